@@ -1,0 +1,1 @@
+"""Built-in operations. Private: the core loads them through entry points."""

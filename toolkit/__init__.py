@@ -1,0 +1,1 @@
+"""A safe, dependable handle on a Minecraft server for any AI agent."""

@@ -1,0 +1,1 @@
+"""What we know about the game's own formats. Nothing here imports Trio."""

@@ -1,0 +1,1 @@
+"""Sockets, framing and listener guards that several transports share."""

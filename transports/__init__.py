@@ -1,0 +1,1 @@
+"""Built-in transports. Private: the core loads them through entry points."""
