@@ -291,8 +291,8 @@ def _write_decimal(value: float) -> str:
     if value == 0 or 1e-3 <= abs(value) < 1e7:
         return repr(value)
     number = Decimal(repr(value))
-    first, *rest = "".join(map(str, number.as_tuple().digits)).rstrip("0")
-    return f"{'-' * (value < 0)}{first}.{''.join(rest) or 0}E{number.adjusted()}"
+    digits = "".join(map(str, number.as_tuple().digits)).rstrip("0")
+    return f"{'-' * (value < 0)}{digits[0]}.{digits[1:] or 0}E{number.adjusted()}"
 
 
 def _shortest_single(value: float) -> float:
