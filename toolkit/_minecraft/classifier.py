@@ -1,0 +1,121 @@
+"""Commands are judged by what they do. Whatever cannot be judged is destructive."""
+
+import re
+from collections.abc import Mapping
+from types import MappingProxyType
+
+from toolkit._effect import Effect
+from toolkit._minecraft import hazards
+from toolkit._minecraft.grammar import Clause, GrammarError, after_entity, unwrap
+from toolkit._minecraft.verbs import EXCEPTIONS, MESSAGES, TARGET_FIRST, USUAL, canonical_verb
+
+PREFIX = "command:"
+
+_NO_OVERRIDES: Mapping[str, Effect] = MappingProxyType({})
+_NAMEABLE = re.compile(r"[\w.:+?-]{1,64}")
+_SPACES = re.compile("  +")
+_BOX_VERBS = frozenset({"clone", "fill", "fillbiome"})
+_CHANGES_SPEAKER = frozenset({"as", "on", "summon"})
+
+
+def classify(command: str, overrides: Mapping[str, Effect] = _NO_OVERRIDES) -> dict[str, Effect]:
+    """The approval keys that `command` needs, each with its effect. The greatest is the command's effect.
+
+    `overrides` gives verbs another effect; a planted command is destructive all the same.
+    """
+    if "\n" in command or "\r" in command or "\0" in command:  # the game would see other text than we do
+        return {PREFIX + "unknown": Effect.DESTRUCTIVE}
+    try:
+        clauses, verb, arguments = unwrap(command)
+    except GrammarError:
+        return {PREFIX + "execute": Effect.DESTRUCTIVE}
+    overrides = _by_verb(overrides) if overrides else overrides
+    keys = {}
+    everywhere = False
+    if clauses:
+        everywhere = any(map(_reaches_everything, clauses))
+        for own in sorted(set(filter(None, map(_own_verb, clauses)))):
+            keys[PREFIX + own] = overrides.get(own, _widened(USUAL[own], everywhere))
+    if verb is None:
+        return keys or {PREFIX + "execute-if": overrides.get("execute-if", Effect.READ)}
+    if verb not in USUAL and not _NAMEABLE.fullmatch(verb):
+        return keys | {PREFIX + "unknown": Effect.DESTRUCTIVE}
+    effect = _judge(verb, arguments, overrides.get(verb), everywhere)
+    # `tellraw` shows no speaker, so it matters not who runs it.
+    if effect is Effect.SPEAK and verb != "tellraw" and any(c.name in _CHANGES_SPEAKER for c in clauses):
+        effect = Effect.WRITE
+    keys[PREFIX + verb] = max(effect, keys.get(PREFIX + verb, effect))
+    return keys
+
+
+def usual_effect(key: str, overrides: Mapping[str, Effect] = _NO_OVERRIDES) -> Effect:
+    """The effect of a key's command when it is more than a query and nothing makes it worse."""
+    verb = _verb_of(key)
+    return _by_verb(overrides).get(verb, USUAL.get(verb, Effect.DESTRUCTIVE))
+
+
+def canonical_key(key: str) -> str:
+    """A command's key as `classify` spells it. An operation's key is left as it is."""
+    return PREFIX + _verb_of(key) if key.strip().lower().startswith(PREFIX) else key
+
+
+def spoken_text(command: str) -> str | None:
+    """The message, if `command` comes down to `say`, `me`, `msg` or `teammsg`."""
+    try:
+        _, verb, arguments = unwrap(command)
+        if verb not in MESSAGES:
+            return None
+        return (after_entity(arguments) if verb == "msg" else arguments) or None
+    except GrammarError:
+        return None
+
+
+def _verb_of(key: str) -> str:
+    return canonical_verb(key.strip().lower().removeprefix(PREFIX).strip())
+
+
+def _by_verb(overrides: Mapping[str, Effect]) -> Mapping[str, Effect]:
+    return {_verb_of(key): effect for key, effect in overrides.items()}
+
+
+def _own_verb(clause: Clause) -> str | None:
+    """What a clause does by itself, whatever is run after it."""
+    if clause.name in ("store", "summon"):
+        return f"execute-{clause.name}"
+    return "function" if clause.name in ("if", "unless") and clause.arguments[0] == "function" else None
+
+
+def _reaches_everything(clause: Clause) -> bool:
+    return clause.name not in ("if", "unless") and any(map(hazards.selects_everything, clause.arguments))
+
+
+def _widened(effect: Effect, everywhere: bool) -> Effect:
+    return Effect.DESTRUCTIVE if everywhere and effect is Effect.WRITE else effect
+
+
+def _judge(verb: str, arguments: str, override: Effect | None, everywhere: bool) -> Effect:
+    effect = _effect_of_form(verb, arguments)
+    if verb == "tellraw":
+        planted = hazards.tellraw_plants_command(arguments)
+    else:
+        inert = effect is Effect.READ or verb in MESSAGES
+        planted = not inert and hazards.plants_command(arguments, as_path=verb == "data")
+    if planted:
+        return Effect.DESTRUCTIVE
+    if override is not None:
+        return override
+    huge = verb in _BOX_VERBS and hazards.box_is_huge(arguments)
+    return _widened(effect, everywhere or huge or hazards.selects_everything(arguments))
+
+
+def _effect_of_form(verb: str, arguments: str) -> Effect:
+    if verb in EXCEPTIONS:
+        try:
+            rest = _SPACES.sub(" ", after_entity(arguments) if verb in TARGET_FIRST else arguments)
+        except GrammarError:
+            return Effect.DESTRUCTIVE
+        for form, effect in EXCEPTIONS[verb]:
+            if form.match(rest):
+                return effect
+    # Our names for what `execute` does are no commands of the game, though a mod could take one.
+    return Effect.DESTRUCTIVE if verb.startswith("execute-") else USUAL.get(verb, Effect.DESTRUCTIVE)

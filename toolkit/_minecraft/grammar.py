@@ -1,0 +1,131 @@
+"""Just enough of the game's command grammar to find what `execute` and `return` will run.
+
+`run` can be a player, an objective or part of a string, so each argument is stepped over as the game would.
+"""
+
+import re
+from typing import NamedTuple
+
+from toolkit._minecraft.snbt import QUOTED
+from toolkit._minecraft.verbs import canonical_verb
+
+_VERB = re.compile(r"[\x00- /]*+([^ ]*+) *+")
+_WORD = re.compile(r"([^ ]++) *+")
+_GAP = re.compile(r" ++|\Z")
+_MARK = re.compile(r"""[ "'\[\]{}]""")
+
+# Lower-case words stand for themselves. W is an argument that ends at the next space, E an entity,
+# H a score holder and N one that may nest: a block, an item, a predicate or an NBT path.
+_CONDITIONS = """
+    biome W W W W | block W W W N | blocks W W W W W W W W W W | data block W W W N | data entity E N
+    | data storage W N | dimension W | entity E | function W | items block W W W W N | items entity E W N
+    | loaded W W W | predicate N | score H W matches W | score H W W H W | stopwatch W W
+"""
+_STORES = "block W W W N W W | bossbar W W | entity E N W W | score H W | storage W N W W"
+_CLAUSES = {
+    name: [form.split() for form in forms.split("|")]
+    for name, forms in {
+        "align": "W",
+        "anchored": "W",
+        "as": "E",
+        "at": "E",
+        "facing": "entity E W | W W W",
+        "if": _CONDITIONS,
+        "in": "W",
+        "on": "W",
+        "positioned": "as E | over W | W W W",
+        "rotated": "as E | W W",
+        "store": "|".join(f"W {form}" for form in _STORES.split("|")),
+        "summon": "W",
+        "unless": _CONDITIONS,
+    }.items()
+}
+
+
+class GrammarError(ValueError):
+    """The game would not read this as we do, if at all."""
+
+
+class Clause(NamedTuple):
+    """One step of an `execute`, such as `as @a`."""
+
+    name: str
+    arguments: list[str]
+
+
+def unwrap(command: str) -> tuple[list[Clause], str | None, str]:
+    """The `execute` clauses, the innermost verb, and its arguments. An `execute` may end with no verb."""
+    clauses: list[Clause] = []
+    at = 0
+    while True:
+        match = _VERB.match(command, at)
+        assert match is not None  # every part is optional
+        verb, at = canonical_verb(match[1]), match.end()
+        if verb == "return" and command[at : at + 4].lower() == "run ":
+            at += 4
+        elif verb != "execute":
+            return clauses, verb, command[at:].rstrip(" ")
+        else:
+            name, at = _word(command, at)
+            while (name := name.lower()) != "run":
+                arguments, at = _clause(name, command, at)
+                clauses.append(Clause(name, arguments))
+                if at == len(command) and name in ("if", "unless"):
+                    return clauses, None, ""
+                name, at = _word(command, at)
+
+
+def after_entity(arguments: str) -> str:
+    """What follows a leading name, UUID or selector."""
+    return arguments[_argument("E", arguments, 0)[1] :]
+
+
+def _clause(name: str, text: str, start: int) -> tuple[list[str], int]:
+    for form in _CLAUSES.get(name, ()):
+        arguments, at = [], start
+        for kind in form:
+            argument, at = _argument(kind, text, at)
+            if kind.islower() and argument.lower() != kind:
+                break
+            arguments.append(kind if kind.islower() else argument)
+        else:
+            return arguments, at
+    raise GrammarError
+
+
+def _word(text: str, at: int) -> tuple[str, int]:
+    if match := _WORD.match(text, at):
+        return match[1], match.end()
+    raise GrammarError
+
+
+def _argument(kind: str, text: str, at: int) -> tuple[str, int]:
+    """The argument that begins at `at`, and where the next begins."""
+    if kind == "E" and (quoted := QUOTED.match(text, at)):
+        end = quoted.end()
+    elif kind == "N" or (kind in ("E", "H") and text.startswith("@", at)):
+        end = _nested_end(text, at)
+    else:
+        return _word(text, at)
+    if end > at and (gap := _GAP.match(text, end)):
+        return text[at:end], gap.end()
+    raise GrammarError
+
+
+def _nested_end(text: str, at: int) -> int:
+    """The first space outside brackets and strings."""
+    depth = 0
+    while found := _MARK.search(text, at):
+        mark, at = found[0], found.end()
+        if mark == " " and depth == 0:
+            return found.start()
+        if mark in "\"'":
+            string = QUOTED.match(text, found.start())
+            # Versions differ on whether an apostrophe opens a string in a path.
+            if string is None or (mark == "'" and depth == 0):
+                raise GrammarError
+            at = string.end()
+        depth += (mark in "[{") - (mark in "]}")
+    if depth != 0:
+        raise GrammarError
+    return len(text)
