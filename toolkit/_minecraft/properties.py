@@ -1,0 +1,65 @@
+"""`server.properties`, by the rules of java.util.Properties."""
+
+import codecs
+import re
+from collections.abc import Iterator
+
+from toolkit._errors import SetupError
+from toolkit._minecraft.snbt import join_surrogates
+
+_BLANKS = " \t\f"
+_LINE_END = re.compile(r"\r\n|\r|\n")
+_ENTRY = re.compile(r"((?:[^\\=: \t\f]++|\\.)*+)[ \t\f]*+[=:]?[ \t\f]*+(.*)", re.S)
+_ESCAPE = re.compile(r"\\(u[0-9a-fA-F]{4}|.)", re.S)
+_CONTROLS = {"t": "\t", "n": "\n", "r": "\r", "f": "\f"}
+
+
+def parse_properties(data: bytes) -> dict[str, str]:
+    """The file's keys and values. As for the server, trailing spaces and quotes are part of a value."""
+    properties = {}
+    for number, line in _logical_lines(_decode(data)):
+        entry = _ENTRY.match(line)
+        assert entry is not None  # every part is optional
+        properties[_unescape(entry[1], number)] = _unescape(entry[2], number)
+    return properties
+
+
+def _decode(data: bytes) -> str:
+    if data.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
+        return data.decode("utf-32", "replace")
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return data.decode("utf-16", "replace")
+    if b"\0" in data[:2]:  # UTF-16 with no mark: the file begins with an ASCII character
+        return data.decode("utf-16-le" if data[0] else "utf-16-be", "replace")
+    data = data.removeprefix(codecs.BOM_UTF8)
+    try:
+        return data.decode()
+    except UnicodeDecodeError:
+        return data.decode("latin-1")
+
+
+def _logical_lines(text: str) -> Iterator[tuple[int, str]]:
+    """Each entry with its continuation lines joined, and the number of its last line."""
+    parts: list[str] = []
+    for number, raw in enumerate([*_LINE_END.split(text), ""], 1):
+        line = raw.lstrip(_BLANKS)
+        if not parts and line[:1] in ("", "#", "!"):
+            continue
+        if (len(line) - len(line.rstrip("\\"))) % 2 == 0:
+            yield number, "".join([*parts, line])
+            parts = []
+        elif line != "\\":
+            parts.append(line[:-1])
+
+
+def _unescape(text: str, number: int) -> str:
+    def decode(match: re.Match[str]) -> str:
+        code = match[1]
+        if code == "u":  # the line is not quoted, since it may hold a password
+            raise SetupError(
+                f"Line {number} of server.properties has \\u without four hex digits after it. "
+                "Write a backslash as \\\\."
+            )
+        return chr(int(code[1:], 16)) if len(code) > 1 else _CONTROLS.get(code, code)
+
+    return join_surrogates(_ESCAPE.sub(decode, text))
