@@ -99,7 +99,7 @@ def _judge(verb: str, arguments: str, override: Effect | None, everywhere: bool)
         planted = hazards.tellraw_plants_command(arguments)
     else:
         inert = effect is Effect.READ or verb in MESSAGES
-        planted = not inert and hazards.plants_command(arguments, as_path=verb == "data")
+        planted = not inert and hazards.plants_command(arguments, verb)
     if planted:
         return Effect.DESTRUCTIVE
     if override is not None:

@@ -9,6 +9,8 @@ from typing import NamedTuple
 from toolkit._minecraft.snbt import QUOTED
 from toolkit._minecraft.verbs import canonical_verb
 
+MAX_CLAUSES = 1000
+
 _VERB = re.compile(r"[\x00- /]*+([^ ]*+) *+")
 _WORD = re.compile(r"([^ ]++) *+")
 _GAP = re.compile(r" ++|\Z")
@@ -68,6 +70,8 @@ def unwrap(command: str) -> tuple[list[Clause], str | None, str]:
         else:
             name, at = _word(command, at)
             while (name := name.lower()) != "run":
+                if len(clauses) == MAX_CLAUSES:
+                    raise GrammarError
                 arguments, at = _clause(name, command, at)
                 clauses.append(Clause(name, arguments))
                 if at == len(command) and name in ("if", "unless"):

@@ -9,6 +9,7 @@ from toolkit._minecraft.grammar import after_entity
 
 BLOCK_LIMIT = 32_768  # the game's own, until a game rule raises it
 MAX_ESCAPE_LAYERS = 8
+MAX_COMPONENT = 65_536  # a longer one with suspect words in it is not worth the time to parse
 
 # Matched in lower case. A structure block or a jigsaw can load a template with command blocks in it;
 # `interpret` turns stored data into a component, click events and all; `\N{...}` has endless spellings.
@@ -16,7 +17,11 @@ _PLANTED = re.compile(
     r"""command_?block|command["']?\s*+:|click_?event|run_command|run_function|suggest_command|show_dialog"""
     r"""|structure_block|jigsaw|interpret["']?\s*+[:=/#]|\\n\{\s*+[a-z]"""
 )
-_PATH_TO_COMMAND = re.compile(r"\b(?:Command|interpret)\b")
+# `data` names its target by a path, and can copy into the world what we cannot see.
+_PLANTED_BY_DATA = re.compile(
+    r"\b(?:Command|interpret)\b"
+    r"|^(?i:modify ++(?!storage ).* (?:set|merge|append|prepend|insert ++\S++) ++(?:from|string) )"
+)
 _ACTIVE_KEYS = frozenset({"clickevent", "click_event", "interpret"})
 
 # Options after a string or a compound are not looked at, since those can imitate any option.
@@ -29,13 +34,13 @@ _BOUND = re.compile(
 _BOX = re.compile(r"(?:from \S++ ++)?" + r"([~^]?)(-?[\d.]*+) ++" * 6)
 
 
-def plants_command(arguments: str, *, as_path: bool = False) -> bool:
+def plants_command(arguments: str, verb: str) -> bool:
     """Whether this could leave a command for the game, or a click, to run later.
 
     Strings nest, each with its own escapes, so every layer is searched.
     """
     for _ in range(MAX_ESCAPE_LAYERS):
-        if _PLANTED.search(arguments.lower()) or (as_path and _PATH_TO_COMMAND.search(arguments)):
+        if _PLANTED.search(arguments.lower()) or (verb == "data" and _PLANTED_BY_DATA.search(arguments)):
             return True
         if "\\" not in arguments or (decoded := snbt.unescape(arguments, strict=False)) == arguments:
             return False
@@ -45,10 +50,10 @@ def plants_command(arguments: str, *, as_path: bool = False) -> bool:
 
 def tellraw_plants_command(arguments: str) -> bool:
     """As `plants_command`, but the words of the message do not count: only a component's keys can act."""
-    if not plants_command(arguments):
+    if not plants_command(arguments, "tellraw"):
         return False
     try:
-        return _has_active_key(snbt.loads(after_entity(arguments)))
+        return len(arguments) > MAX_COMPONENT or _has_active_key(snbt.loads(after_entity(arguments)))
     except ValueError:
         return True
 

@@ -115,7 +115,9 @@ def parse_data(text: str) -> list[DataReply]:
             value, end = _read_printed(text, header.end(), number_form)
         except snbt.SnbtError:
             raise _unreadable(text, at) from None
-        if text.startswith(_CUT, end):
+        # A string that was cut open swallows the next reply, up to its first quote.
+        swallowed = end < len(text) and _DATA.search(text[header.end() : end].partition(_CUT)[2])
+        if swallowed or text.startswith(_CUT, end):
             raise _unreadable(text, at)
         replies.append(DataReply(strip_colours(text[at : header.start()]).strip(), value))
         at = end

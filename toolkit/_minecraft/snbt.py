@@ -298,8 +298,9 @@ def _write_decimal(value: float) -> str:
 def _shortest_single(value: float) -> float:
     if abs(value) > 3.4028235e38:
         raise SnbtError(f"{float(value)} does not fit in a 32-bit float.")
-    shorter = (float(f"{value:.{places}e}") for places in range(9))
     single = struct.pack("f", value)
+    (value,) = struct.unpack("f", single)
+    shorter = (float(f"{value:.{places}e}") for places in range(9))
     return next(
         (n for n in shorter if abs(n) <= 3.4028235e38 and struct.pack("f", n) == single), float(value)
     )

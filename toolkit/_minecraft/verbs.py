@@ -56,8 +56,6 @@ _FORMS = {
     Effect.DESTRUCTIVE: {
         # Rewards run functions.
         "advancement": "grant",
-        # Data that we cannot see may hold a command.
-        "data": r"modify (?!storage ).* (set|merge|append|prepend|insert \S++) (from|string)",
         # The rules that hold commands in check, or keep a record of them.
         "gamerule": r"(?=\S*(command|block_modifications))\S++",
         # A template may hold command blocks.
