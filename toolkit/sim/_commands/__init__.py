@@ -1,0 +1,30 @@
+"""The game's everyday commands, with the game's texts."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from . import blocks, creatures, data, execute, server, speech
+from .reader import CommandError, Parser, Reader, Source
+
+VANILLA: Mapping[str, Parser] = {
+    name: parser
+    for module in (blocks, creatures, data, execute, server, speech)
+    for name, parser in module.COMMANDS.items()
+}
+
+
+def run(source: Source, command: str, commands: Mapping[str, Parser] = VANILLA) -> list[str]:
+    """Run a command less one leading slash, and give its messages. As in the game, failure is only text."""
+    world, command = source.world, command.removeprefix("/")
+    world.commands.append(command)
+    for wanted, output in world._scripts:
+        if wanted == command if isinstance(wanted, str) else wanted.match(command):
+            return list(output)
+    try:
+        Reader(command, commands).command()(source)
+    except CommandError as error:
+        source.say(*error.args)
+    except (ArithmeticError, RecursionError, ValueError):  # numbers or nesting past what the game holds
+        source.say("An unexpected error occurred trying to execute that command")
+    return source.output

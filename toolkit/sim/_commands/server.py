@@ -1,0 +1,176 @@
+"""Commands about the server and the world as a whole."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+
+from .reader import Action, CommandError, Pieces, Reader, Source
+from .selectors import target
+
+MAX_PLAYERS = 20
+_TIMES = {"day": 1000, "noon": 6000, "night": 13000, "midnight": 18000}
+_WEATHERS = {"clear": "clear", "rain": "rain", "thunder": "rain & thunder"}
+
+
+def weather(reader: Reader) -> Action:
+    kind = reader.choice(*_WEATHERS)
+    if reader.more and (ticks := reader.ticks()) < 1:
+        raise reader.error(f"The tick count must not be less than 1: found {ticks}")
+
+    def run(source: Source) -> None:
+        source.world.weather = kind
+        source.report(f"Set the weather to {_WEATHERS[kind]}")
+
+    return run
+
+
+def time(reader: Reader) -> Action:
+    verb = reader.choice("set", "add", "query")
+    if verb == "query":
+        reader.choice("gametime")  # `daytime` is gone in 26.x
+        return lambda source: source.say(f"The time is {source.world._game_time}")
+    named = reader.option(*_TIMES) if verb == "set" else ""
+    ticks = _TIMES[named] if named else reader.ticks()
+
+    def run(source: Source) -> None:
+        source.world._day_time = ticks + (source.world._day_time if verb == "add" else 0)
+        source.report(f"Set the time to {source.world._day_time % 24000}")
+
+    return run
+
+
+def _status(source: Source) -> str:
+    return "The game is frozen" if source.world.frozen else "The game is running normally"
+
+
+def tick(reader: Reader) -> Action:
+    verb = reader.choice("query", "freeze", "unfreeze", "step", "sprint")
+    ticks = reader.ticks() if verb == "sprint" or (verb == "step" and reader.more) else 1
+
+    def run(source: Source) -> None:
+        world = source.world
+        if verb == "query":
+            source.say(
+                _status(source),
+                "Target tick rate: 20.0 per second.\nAverage time per tick: 1.2ms (Target: 50.0ms)",
+                "Percentiles: P50: 1.0ms P95: 2.1ms P99: 4.7ms. Sample: 100",
+            )
+        elif verb == "sprint":
+            world._steps = ticks
+            source.report("The game is sprinting")
+        elif verb != "step":
+            world.frozen, world._steps = verb == "freeze", 0
+            source.report(_status(source))
+        elif world.frozen:
+            world._steps = ticks
+            source.report(f"Stepping {ticks} tick(s)")
+        else:
+            raise CommandError("Unable to step the game - the game must be frozen first")
+
+    return run
+
+
+def list_players(reader: Reader) -> Action:
+    with_uuids = reader.option("uuids")
+
+    def run(source: Source) -> None:
+        players = source.world.players
+        pieces = ["There are ", str(len(players)), " of a max of ", str(max(MAX_PLAYERS, len(players)))]
+        pieces.append(" players online: ")
+        for index, player in enumerate(players):
+            pieces += [", "] if index else []
+            pieces += [player.name, " (", player.uuid, ")"] if with_uuids else [player.prefix, player.name]
+        source.say(Pieces.of([piece for piece in pieces if piece]))
+
+    return run
+
+
+def _accounts(reader: Reader) -> Callable[[Source], list[str]]:
+    """A selector, or the name of an account that need not be online."""
+    if reader.sees("@"):
+        selected = target(reader, players=True)
+        return lambda source: [player.name for player in selected.players(source)]
+    name = reader.word()
+    return lambda source: [name]
+
+
+def _operator(granting: bool, reader: Reader) -> Action:
+    accounts = _accounts(reader)
+
+    def run(source: Source) -> None:
+        names = [name for name in accounts(source) if (name.lower() in source.world._ops) != granting]
+        if not names:
+            raise CommandError(
+                f"Nothing changed. The player {'already is' if granting else 'is not'} an operator"
+            )
+        for name in names:
+            source.world._ops ^= {name.lower()}
+            source.report(f"Made {name} {'a' if granting else 'no longer a'} server operator")
+
+    return run
+
+
+def kick(reader: Reader) -> Action:
+    selected = target(reader, players=True)
+    reason = reader.rest() if reader.more else "Kicked by an operator"
+
+    def run(source: Source) -> None:
+        for player in selected.players(source):
+            source.world.remove_player(player.name, reason)
+            source.report(f"Kicked {player._display}: {reason}")
+
+    return run
+
+
+def ban(reader: Reader) -> Action:
+    accounts = _accounts(reader)
+    reason = reader.rest() if reader.more else "Banned by an operator."
+
+    def run(source: Source) -> None:
+        world = source.world
+        if not (names := [name for name in accounts(source) if name.lower() not in world._banned]):
+            raise CommandError("Nothing changed. The player is already banned")
+        for name in names:
+            world._banned.add(name.lower())
+            source.report(f"Banned {name}: {reason}")
+            if name.lower() in world._players:
+                world.remove_player(name, "You are banned from this server")
+
+    return run
+
+
+def save_all(reader: Reader) -> Action:
+    reader.option("flush")
+
+    def run(source: Source) -> None:
+        source.say("Saving the game (this may take a moment!)")
+        source.report("Saved the game")
+
+    return run
+
+
+def _autosave(on: bool, reader: Reader) -> Action:
+    def run(source: Source) -> None:
+        if source.world._saving == on:
+            raise CommandError(f"Saving is already turned {'on' if on else 'off'}")
+        source.world._saving = on
+        source.report(f"Automatic saving is now {'enabled' if on else 'disabled'}")
+
+    return run
+
+
+COMMANDS: dict[str, Callable[[Reader], Action]] = {
+    "ban": ban,
+    "deop": partial(_operator, False),
+    "kick": kick,
+    "list": list_players,
+    "op": partial(_operator, True),
+    "save-all": save_all,
+    "save-off": partial(_autosave, False),
+    "save-on": partial(_autosave, True),
+    "seed": lambda reader: lambda source: source.say("Seed: [20260101]"),
+    "tick": tick,
+    "time": time,
+    "weather": weather,
+}

@@ -1,0 +1,87 @@
+"""`say`, `me`, `msg` and `tellraw`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from .._entities import plain
+from .reader import Action, Reader, Source
+from .selectors import Selector, selector, target
+
+_CONTENTS = ("text", "translate", "selector", "score", "keybind", "nbt")
+
+
+def _message(reader: Reader) -> Callable[[Source], str]:
+    """Free text, in which selectors turn into names."""
+    length = len(reader.text[reader.at :].encode("utf-16-le", "surrogatepass")) // 2
+    if length > 256:
+        raise reader.error(f"Chat message was too long ({length} > maximum 256 characters)")
+    parts: list[str | Selector] = []
+    while reader.more or not parts:
+        parts.append(selector(reader) if reader.sees("@[aeprsn]") else reader.need(".[^@]*", ""))
+    return lambda source: "".join(
+        part if isinstance(part, str) else ", ".join(entity._display for entity in part.find(source))
+        for part in parts
+    )
+
+
+def _broadcast(kind: str, form: str, reader: Reader) -> Action:
+    message = _message(reader)
+
+    def run(source: Source) -> None:
+        text = message(source)
+        line = form.format(source.name, text)
+        source.world._tell(kind, source.entity, text, line)
+        for player in source.world.players:
+            source.world._show(player, line)
+
+    return run
+
+
+def msg(reader: Reader) -> Action:
+    selected, message = target(reader, players=True), _message(reader)
+
+    def run(source: Source) -> None:
+        text = message(source)
+        for player in selected.players(source):
+            source.world._show(player, f"{source.name} whispers to you: {text}")
+            source.say(f"You whisper to {player._display}: {text}")
+
+    return run
+
+
+def _is_component(value: Any) -> bool:
+    if isinstance(value, list):
+        return bool(value) and all(map(_is_component, value))
+    if isinstance(value, dict):
+        return (
+            any(key in value for key in _CONTENTS)
+            and isinstance(value.get("text", ""), str)
+            and _is_component(value.get("extra", ""))
+        )
+    return isinstance(value, str)
+
+
+def tellraw(reader: Reader) -> Action:
+    selected = target(reader, players=True)
+    start, component = reader.at, reader.nbt()
+    if not _is_component(component):
+        raise reader.error("Invalid chat component: No matching codec found", start)
+    reader.gap()
+
+    def run(source: Source) -> None:
+        for player in selected.players(source):
+            source.world._tell("tellraw", player, line=plain(component))
+            source.world._show(player, plain(component))
+
+    return run
+
+
+COMMANDS: dict[str, Callable[[Reader], Action]] = {
+    "say": partial(_broadcast, "say", "[{}] {}"),
+    "me": partial(_broadcast, "me", "* {} {}"),
+    "tellraw": tellraw,
+    **dict.fromkeys(("msg", "tell", "w"), msg),
+}
