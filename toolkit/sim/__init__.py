@@ -7,12 +7,14 @@ from ._entities import Entity, Player
 from ._world import World
 
 if TYPE_CHECKING:
+    from ._control.server import ControlServer
     from ._line import ModServer
+    from ._rcon import RconServer
 
-__all__ = ["Entity", "ModServer", "Player", "World"]
+__all__ = ["ControlServer", "Entity", "ModServer", "Player", "RconServer", "World"]
 
 # The servers need Trio; a world alone does not.
-_SERVERS = {"ModServer": "._line"}
+_SERVERS = {"ControlServer": "._control.server", "ModServer": "._line", "RconServer": "._rcon"}
 
 
 def __getattr__(name: str) -> Any:

@@ -178,6 +178,7 @@ class Player(Entity):
     """Items under `head`, `chest`, `legs`, `feet` and `offhand`."""
 
     _fake: bool = attrs.field(default=False, repr=False)
+    _walking: object = attrs.field(default=None, init=False, repr=False)
     _slot: int = attrs.field(default=0, init=False, repr=False)
 
     def give(self, item: str, count: int = 1, components: dict[str, Any] | None = None) -> None:

@@ -10,12 +10,14 @@ import socket
 from collections.abc import AsyncGenerator, Awaitable, Callable, Iterator
 from functools import partial
 from pathlib import Path
+from typing import Literal
 
 import trio
 
+from ._client import ClientMod
 from ._frames import MOD, Frame, RefusedError, encode, frame
 from ._mod import Mod
-from ._requests import BLANKS, Wait, Work, plan_server
+from ._requests import BLANKS, Plan, Wait, Work, plan_server
 from ._server import GONE, Job, Server
 from ._world import GAME_VERSION, World
 
@@ -35,6 +37,8 @@ class ModServer(Server):
         *,
         version: str = "0.8.0",
         server_dir: str | os.PathLike[str] | None = None,
+        vantage: Literal["server", "client"] = "server",
+        sender_form: Literal["profile", "component"] = "profile",
         port: int = 0,
         tick_seconds: float | None = 0.05,
         batch_per_tick: bool = False,
@@ -44,22 +48,31 @@ class ModServer(Server):
         nagle: bool = False,
     ) -> None:
         super().__init__(world, tick_seconds, port)
-        directory = None if server_dir is None else Path(server_dir, "mc-agent-server").absolute()
-        cache = (context_cache_size, context_ttl_seconds)
-        self._mod = Mod(world, version, directory, "\r\n" if crlf else "\n", cache)
-        self._plan = partial(plan_server, self._mod)
+        folder = {"server": "mc-agent-server", "client": "mc-agent"}[vantage]
+        self._mod = (ClientMod if vantage == "client" else Mod)(
+            world,
+            version,
+            None if server_dir is None else Path(server_dir, folder).absolute(),
+            "\r\n" if crlf else "\n",
+            (context_cache_size, context_ttl_seconds),
+        )
+        self._plan: Callable[[str], Plan] = partial(plan_server, self._mod)
+        if isinstance(self._mod, ClientMod):
+            self._plan, self._mod.sender_form = self._mod.plan, sender_form
         self._batch_per_tick, self._nagle = batch_per_tick, nagle
         self._race = random.Random(0)
 
     @contextlib.contextmanager
     def _running(self, nursery: trio.Nursery) -> Iterator[None]:
         mod = self._mod
+        mod.port = self.port
         if mod.directory:
             mod.directory.mkdir(parents=True, exist_ok=True)
             (mod.directory / "port.txt").write_text(str(self.port))
         with mod.running(nursery):
             # Raised before anyone can connect, so only the file has it.
             text = f"{MOD} server started port={self.port} dir={mod.directory}"
+            text = f"{MOD} started port={self.port}" if isinstance(mod, ClientMod) else text
             mod.append("events.jsonl", frame("hello", text=text, event=True))
             yield
 

@@ -6,13 +6,13 @@ import contextlib
 import math
 import time
 import uuid
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator, Mapping
 from pathlib import Path
 
 import trio
 
 from . import _commands
-from ._commands.reader import Source
+from ._commands.reader import Parser, Source
 from ._contexts import ContextCache
 from ._entities import DIMENSIONS, OVERWORLD, Entity, Player
 from ._frames import (
@@ -49,6 +49,7 @@ class Mod:
         self.world, self.version, self.directory, self.newline = world, version, directory, newline
         self.outlets: list[Callable[[Frame], Awaitable[None]]] = []
         self.control = False
+        self.port = 0
         self._cache = cache
         self._clock: Callable[[], float] = time.monotonic
         self._events: Mailbox[Frame] = Mailbox()
@@ -206,9 +207,9 @@ class Mod:
             "player", query=query, found=True, matchedBy=matched, **player_and_view(self.world, player)
         )
 
-    def command(self, line: str) -> Frame:
+    def command(self, line: str, table: Mapping[str, Parser] | None = None) -> Frame:
         command = line.removeprefix("/")
-        output = _commands.run(Source(self.world), command)
+        output = _commands.run(Source(self.world), command, table)
         for text in output:
             self.emit("game", text=text)
         return frame("cmd_ack", detail=command, output=output)

@@ -8,6 +8,7 @@ from functools import partial
 
 import attrs
 
+from . import _snapshots
 from ._frames import MOD, Frame, RefusedError, frame, millis
 from ._mod import Mod
 
@@ -69,6 +70,16 @@ def plan_common(mod: Mod, line: str) -> Plan:
     raise RefusedError(f"unknown command: {line}")
 
 
+def _plan_snapshot(mod: Mod, words: list[str]) -> Work:
+    radius = 0.0
+    if words and re.fullmatch(r"[+-]?[0-9]+(?:\.[0-9]+)?", words[0]):
+        if mod.since("0.9.0"):
+            raise RefusedError(_snapshots.NO_RADIUS)
+        radius = float(words.pop(0))
+    name = words.pop(0) if words and ":" not in words[0] else ""
+    return partial(_snapshots.take, mod, radius, name, words[0] if words else "")
+
+
 def plan_server(mod: Mod, line: str) -> Plan:
     match split(line):
         case "CAPS" | "CAPABILITIES" | "CAPS_GET", "":
@@ -81,6 +92,14 @@ def plan_server(mod: Mod, line: str) -> Plan:
             if not who:
                 raise RefusedError("PLAYER needs a player uuid or name")
             return partial(mod.player, who)
+        case "ENTITIES" | "ENTITY_LIST", dimension if mod.since("0.9.0"):
+            if _JAVA_DOUBLE.fullmatch(dimension):
+                raise RefusedError(_snapshots.NO_RADIUS)
+            return partial(_snapshots.entity_rows, mod, dimension)
+        case "SNAPSHOT", arguments:
+            return _plan_snapshot(mod, arguments.split())
+        case "SNAPSHOTS", "":
+            return partial(_snapshots.listing, mod)
         case "WAIT", ticks if ticks:
             return Wait(java_int(ticks)) if java_int(ticks) > 0 else frame("wait_ack", detail="ticks=0")
     return plan_common(mod, line)

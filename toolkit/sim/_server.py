@@ -66,25 +66,36 @@ class GameThread:
         self.jobs: Mailbox[Job] = Mailbox()
         self.stalled = False
         self._turn = trio.Lock()
+        self._servers = 0
 
     async def run(self, tick_seconds: float | None) -> None:
         """Every server of a world runs this; one at a time does the work."""
-        period, jobs = tick_seconds or math.inf, self.jobs
+        self._servers += 1
+        try:
+            await self._work(tick_seconds or math.inf)
+        finally:
+            self._servers -= 1
+            if not self._servers:  # the game has stopped, and its queue with it
+                self.jobs.items.clear()
+                self.stalled = False
+
+    async def _work(self, period: float) -> None:
+        jobs = self.jobs
         async with self._turn:
             next_tick = trio.current_time() + period
             while True:
                 with trio.move_on_at(next_tick):
                     await jobs.until(lambda: jobs.items)
                 for _ in range(len(jobs.items)):
-                    await self._while_stalled()
+                    await self.while_stalled()
                     if jobs.items:
                         await jobs.items.popleft()()
-                await self._while_stalled()
+                await self.while_stalled()
                 if trio.current_time() >= next_tick:
                     self.world.advance()
                     next_tick = max(next_tick + period, trio.current_time())
 
-    async def _while_stalled(self) -> None:
+    async def while_stalled(self) -> None:
         if self.stalled:
             await self.jobs.until(lambda: not self.stalled)
 
@@ -140,8 +151,10 @@ class Server(abc.ABC):
 
     async def _accept(self, stream: trio.SocketStream) -> None:
         try:
-            with trio.CancelScope() as self._connections[stream], contextlib.suppress(*GONE):
+            with trio.CancelScope() as self._connections[stream]:
                 await self._talk(stream)
+        except* GONE:
+            pass
         finally:
             del self._connections[stream]
 

@@ -16,6 +16,7 @@ import attrs
 
 from toolkit._minecraft import snbt
 
+from . import _disk
 from ._entities import DIMENSIONS, OVERWORLD, Entity, Player, Vector, namespaced, title
 
 SPAWN: Vector = (0.5, 70.0, 0.5)
@@ -79,12 +80,16 @@ class World:
         self._forced: set[Chunk] = set()
         self._ops: set[str] = set()
         self._banned: set[str] = set()
+        self._arriving: set[str] = set()
         self._game_time = self._day_time = self._steps = 0
         self._saving = True
         self._scripts: list[tuple[str | re.Pattern[str], list[str]]] = []
         self._due: dict[int, list[Callable[[], object]]] = {}
         self._listeners: list[Callable[[Happening], None]] = []
         self._thread: Any = None  # the game thread, once a server needs one
+        if self.directory:
+            _disk.load(self, self.directory)
+            self._save()
 
     @property
     def players(self) -> list[Player]:
@@ -119,21 +124,7 @@ class World:
             raise ValueError(f"{name!r} is not a player name: use 1 to 16 ASCII characters and no space")
         if name.lower() in self._players:
             raise ValueError(f"{name} is already online")
-        digest = hashlib.md5(f"OfflinePlayer:{name}".encode(), usedforsecurity=False).digest()
-        player = Player(
-            id=next(self._ids),
-            name=name,
-            uuid=str(uuids.UUID(uuid) if uuid else uuids.UUID(bytes=digest, version=3)),
-            position=_vector(position),
-            yaw=yaw,
-            pitch=pitch,
-            dimension=_dimension(dimension),
-            game_mode=game_mode,
-            prefix=prefix,
-        )
-        self._players[name.lower()] = self._entities[player.uuid] = player
-        self._tell("join", player, line=f"{player._display} joined the game")
-        return player
+        return self._join(name, position, yaw, pitch, dimension, uuid, game_mode=game_mode, prefix=prefix)
 
     def remove_player(self, name: str, reason: str = "Disconnected") -> None:
         """Let a player leave."""
@@ -218,6 +209,28 @@ class World:
         """
         wanted = command.removeprefix("/") if isinstance(command, str) else command
         self._scripts.insert(0, (wanted, [output] if isinstance(output, str) else list(output)))
+
+    def _join(
+        self,
+        name: str,
+        at: Vector,
+        yaw: float,
+        pitch: float,
+        dimension: str,
+        uuid: str | None = None,
+        **more: Any,
+    ) -> Player:
+        digest = hashlib.md5(f"OfflinePlayer:{name}".encode(), usedforsecurity=False).digest()
+        uuid = str(uuids.UUID(uuid) if uuid else uuids.UUID(bytes=digest, version=3))
+        place: dict[str, Any] = {"position": _vector(at), "dimension": _dimension(dimension)}
+        player = Player(id=next(self._ids), name=name, uuid=uuid, yaw=yaw, pitch=pitch, **place, **more)
+        self._players[name.lower()] = self._entities[uuid] = player
+        self._tell("join", player, line=f"{player._display} joined the game")
+        return player
+
+    def _save(self) -> None:
+        if self.directory:
+            _disk.save(self, self.directory)
 
     def _after(self, ticks: int, action: Callable[[], object]) -> None:
         self._due.setdefault(self.tick + ticks, []).append(action)

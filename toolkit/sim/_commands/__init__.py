@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from . import blocks, creatures, data, execute, server, speech
+from .._world import World
+from . import blocks, carpet, creatures, data, execute, server, speech
 from .reader import CommandError, Parser, Reader, Source
 
 VANILLA: Mapping[str, Parser] = {
@@ -14,7 +15,11 @@ VANILLA: Mapping[str, Parser] = {
 }
 
 
-def run(source: Source, command: str, commands: Mapping[str, Parser] = VANILLA) -> list[str]:
+def table(world: World) -> Mapping[str, Parser]:
+    return {**VANILLA, "player": carpet.player} if world._carpet else VANILLA
+
+
+def run(source: Source, command: str, commands: Mapping[str, Parser] | None = None) -> list[str]:
     """Run a command less one leading slash, and give its messages. As in the game, failure is only text."""
     world, command = source.world, command.removeprefix("/")
     world.commands.append(command)
@@ -22,7 +27,7 @@ def run(source: Source, command: str, commands: Mapping[str, Parser] = VANILLA) 
         if wanted == command if isinstance(wanted, str) else wanted.match(command):
             return list(output)
     try:
-        Reader(command, commands).command()(source)
+        Reader(command, commands or table(world)).command()(source)
     except CommandError as error:
         source.say(*error.args)
     except (ArithmeticError, RecursionError, ValueError):  # numbers or nesting past what the game holds

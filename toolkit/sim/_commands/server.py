@@ -145,6 +145,10 @@ def save_all(reader: Reader) -> Action:
 
     def run(source: Source) -> None:
         source.say("Saving the game (this may take a moment!)")
+        try:
+            source.world._save()
+        except OSError:
+            raise CommandError("Unable to save the game (is there enough disk space?)") from None
         source.report("Saved the game")
 
     return run
