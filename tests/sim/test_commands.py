@@ -107,6 +107,13 @@ def test_a_killed_mob_keeps_its_uuid_until_the_world_has_run(world):
     assert run(world, summon) == ["Summoned new Cow"]
 
 
+@pytest.mark.parametrize("value", ["1", "[1]", "[{}]", '"x"'])
+def test_saved_data_of_the_wrong_type_is_ignored(world, value):
+    fields = ",".join(f"{key}:{value}" for key in ("active_effects", "Tags", "Items", "Health", "Motion"))
+    run(world, f"summon cow 0 70 0 {{{fields}}}")
+    assert run(world, "effect give @e[type=cow,tag=!a] speed") == ["Applied effect Speed to Cow"]
+
+
 def test_give_stacks_and_clear_counts(world):
     run(world, "give Wren apple 60")
     run(world, "give Wren apple 10")

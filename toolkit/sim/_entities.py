@@ -151,11 +151,13 @@ class Entity:
         match data.pop("Rotation", None):
             case [float(yaw) | int(yaw), float(pitch) | int(pitch)]:
                 self.yaw, self.pitch = float(yaw), float(pitch)
-        for key, kind in (("Health", int | float), ("Tags", list), ("Items", list)):
-            if not isinstance(data.get(key), kind):
-                data.pop(key, None)
+        if not isinstance(data.get("Health"), int | float):
+            data.pop("Health", None)
+        for key, kind in (("Tags", str), ("Items", dict), ("active_effects", dict)):
+            if isinstance(listed := data.pop(key, None), list):
+                data[key] = [each for each in listed if isinstance(each, kind)]
         for item in data.get("Items", ()):
-            if isinstance(item, dict) and isinstance(item.get("Slot"), int):
+            if isinstance(item.get("Slot"), int):
                 item["Slot"] = Byte(item["Slot"] % 128)
         if "CustomName" in data:
             self.name = plain(data["CustomName"])

@@ -173,7 +173,7 @@ def effect(reader: Reader) -> Action:
         entities, removed = selected.entities(source), False
         for entity in entities:
             active = entity.nbt.pop("active_effects", [])
-            kept = [each for each in active if name and each["id"] != name]
+            kept = [each for each in active if name and each.get("id") != name]
             removed |= kept != active
             if giving:
                 kept.append({"id": name, "duration": duration, "amplifier": amplifier})
