@@ -1,0 +1,86 @@
+"""Which operations a caller may reach at all. Whether one call needs a yes is for `approvals`."""
+
+from collections.abc import Collection
+from typing import TYPE_CHECKING
+
+from toolkit._core.agents import Agent
+from toolkit._core.registry import Operation
+from toolkit._effect import Effect
+from toolkit._errors import ToolkitError
+
+if TYPE_CHECKING:
+    from toolkit._core.core import Core
+
+
+def check_owner_only(agent: Agent, operation: Operation, params: Collection[str]) -> None:
+    if agent.role == "owner":
+        return
+    if operation.declared.owner_only:
+        raise ToolkitError("forbidden", f"Only the owner may call {operation.name}.")
+    for name in operation.signature.owner_only:
+        if name in params:
+            raise ToolkitError("forbidden", f"Only the owner may give {operation.name} the parameter {name}.")
+
+
+class Access:
+    def __init__(self, core: "Core") -> None:
+        self._core = core
+        self._store = core.store("access")
+        self._off_in_settings = frozenset(core.settings.policy.disabled_operations)
+        self.switched_off: frozenset[str] = self._off_in_settings.union(self._store.get("off", ()))
+
+    def check(self, agent: Agent, operation: Operation) -> None:
+        if refusal := self._refusal(agent, operation):
+            raise ToolkitError("forbidden", refusal)
+
+    def permits(self, agent: Agent, operation: Operation) -> bool:
+        return self._refusal(agent, operation) is None
+
+    def offered(self, agent: Agent) -> list[Operation]:
+        """What it may call and the link can do. Plumbing outside its tools works, but is not shown."""
+        return [
+            operation
+            for operation in self._core.registry.operations.values()
+            if self.permits(agent, operation)
+            and not self.missing(operation)
+            and _is_among(operation, agent.tools)
+            and (agent.role != "observer" or operation.declared.effect is Effect.READ)
+        ]
+
+    def missing(self, operation: Operation) -> list[str]:
+        """The capabilities that it needs and the link lacks."""
+        declared, link = operation.declared, self._core.link
+        missing = [name for name in declared.requires if name not in link.capabilities]
+        if declared.vantage and declared.vantage != link.settings.vantage and not missing:
+            return [f"{declared.vantage} vantage"]
+        return missing
+
+    def switch(self, name: str, *, on: bool) -> None:
+        operation = self._core.registry.find(name, self._core.registry.operations.keys)
+        if operation.declared.always:
+            raise ToolkitError(
+                "bad_request", f"The Toolkit itself needs {name}, so it cannot be switched off."
+            )
+        if on and name in self._off_in_settings:
+            raise ToolkitError("bad_request", f"{name} is in policy.disabled_operations in the settings.")
+        off = set(self._store.get("off", ()))
+        off = off - {name} if on else off | {name}
+        self._store.set("off", sorted(off))
+        self.switched_off = self._off_in_settings | off
+        self._core.changed.fire()
+
+    def _refusal(self, agent: Agent, operation: Operation) -> str | None:
+        declared = operation.declared
+        if declared.owner_only and agent.role != "owner":
+            return f"Only the owner may call {operation.name}."
+        if declared.always and not declared.owner_only:
+            return None
+        if self.switched_off and not declared.always and _is_among(operation, self.switched_off):
+            return f"The owner has switched {operation.name} off."
+        if not _is_among(operation, agent.tools):
+            return f"{operation.name} is not among the tools that the owner gave {agent.name}."
+        return None
+
+
+def _is_among(operation: Operation, names: Collection[str] | None) -> bool:
+    return names is None or operation.name in names or operation.declared.stands_for in names

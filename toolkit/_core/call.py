@@ -1,0 +1,105 @@
+"""What stands behind the public `Plugin` and `Call`. Built-ins may use the rest of it."""
+
+import re
+from typing import TYPE_CHECKING, Any
+
+from toolkit._call import Call, Caller, Plugin, Store
+from toolkit._client import EventStream
+from toolkit._core.access import check_owner_only
+from toolkit._core.execution import Execution
+from toolkit._core.game import GamePort, unsupported
+from toolkit._core.registry import LoadedPlugin, Operation
+from toolkit._errors import ToolkitError
+from toolkit._json import Json, encode, to_plain
+
+if TYPE_CHECKING:
+    from toolkit._core.core import Core
+
+MAX_EVENT_BYTES = 65_536
+_EVENT_NAME = re.compile(r"[a-z][a-z0-9_]{0,63}")
+_FORGEABLE = frozenset({"context_id", "contextId", "echo", "replay"})
+
+
+class RunningPlugin(Plugin):
+    def __init__(self, core: "Core", plugin: LoadedPlugin) -> None:
+        self.core = core
+        self._plugin = plugin
+
+    @property
+    def settings(self) -> Any:
+        return self._plugin.settings
+
+    @property
+    def store(self) -> Store:
+        return self.core.store(f"{'builtin' if self._plugin.builtin else 'plugin'}:{self._plugin.name}")
+
+    def emit(self, name: str, /, **fields: object) -> None:
+        if not _EVENT_NAME.fullmatch(name):
+            raise ValueError(f"name an event with lower-case letters, digits and _, not {name!r}")
+        if reserved := _FORGEABLE & set(fields):
+            raise ValueError(f"an event cannot set {', '.join(sorted(reserved))}")
+        event = to_plain(fields) | {"type": f"{self._plugin.name}.{name}", "category": "plugin"}
+        if len(encode(event)) > MAX_EVENT_BYTES:
+            raise ValueError(f"an event holds at most {MAX_EVENT_BYTES:,} bytes")
+        self.core.events.publish([event])
+
+    def events(self, *categories: str, since: int | None = None) -> EventStream:
+        return self.core.client("plugin").events(*categories, since=since)
+
+
+class RunningCall(RunningPlugin, Call):
+    def __init__(self, execution: Execution, operation: Operation) -> None:
+        self.core = execution.core
+        self._plugin = operation.plugin
+        self.execution = execution
+        self.operation = operation
+
+    @property
+    def game(self) -> GamePort:
+        return GamePort(self.execution)
+
+    @property
+    def caller(self) -> Caller:
+        agent = self.execution.agent
+        return Caller(agent.name, agent.role, agent.player)
+
+    @property
+    def state(self) -> Any:
+        return self._plugin.state
+
+    def progress(self, done: float, total: float | None = None, message: str = "") -> None:
+        if self.execution.on_progress:
+            self.execution.on_progress(done, total, message)
+
+    async def invoke(self, operation: str, /, **params: object) -> Any:
+        registry = self.core.registry
+        found = registry.find(operation, registry.operations.keys)
+        cleaned = found.signature.clean(params)
+        check_owner_only(self.execution.agent, found, cleaned)
+        arguments = found.signature.bind(cleaned)
+        inner = RunningCall(self.execution, found)
+        await inner.check_capabilities()
+        return await inner.run(arguments)
+
+    async def check_capabilities(self) -> None:
+        declared, link = self.operation.declared, self.core.link
+        if not declared.requires or declared.offline:
+            return
+        if not link.connected:
+            await link.wait_connected()
+        if missing := self.core.access.missing(self.operation):
+            raise unsupported(self.operation.name, missing, link.name)
+
+    async def run(self, arguments: Json) -> Any:
+        declared = self.operation.declared
+        if declared.effect and not declared.requires:  # what it changes, it changes out of our sight
+            self.execution.begin()
+        result = await self.operation.handler(self, **arguments)
+        if self._plugin.builtin:
+            return result
+        try:
+            return to_plain(result)
+        except ValueError as error:
+            raise ToolkitError(
+                "internal", f"{self.operation.label} returned what JSON cannot hold: {error}."
+            ) from None

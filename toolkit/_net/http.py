@@ -1,0 +1,78 @@
+"""An ASGI app behind the guards that every listener has. Importing this loads Hypercorn."""
+
+import logging
+from collections.abc import Callable
+from typing import Any
+
+import trio
+from hypercorn.app_wrappers import ASGIWrapper
+from hypercorn.config import Config
+from hypercorn.trio.tcp_server import TCPServer
+from hypercorn.trio.worker_context import WorkerContext
+from starlette.responses import JSONResponse
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from toolkit._core.transports import TransportHost
+from toolkit._errors import ToolkitError, error_to_json
+from toolkit._net.listener import Visit, listen
+from toolkit._net.origin import check_host_and_origin
+from toolkit._tasks import open_background
+
+MAX_HEAD_BYTES = 16_384
+_STATUS = {"unauthorized": 401, "forbidden": 403, "busy": 503}
+
+# Sees a request's head. Returns whom it proves (the app finds that as scope["user"]), returns None for a page
+# that anyone may have, or raises.
+Authenticate = Callable[[Scope], object | None]
+
+
+async def serve_http(
+    host: TransportHost,
+    address: str,
+    port: int,
+    app: ASGIApp,
+    authenticate: Authenticate,
+    task_status: trio.TaskStatus[None],
+) -> None:
+    config = Config()
+    config.h11_max_incomplete_size = MAX_HEAD_BYTES
+    config.max_app_queue_size = 2
+    config.keep_alive_timeout = 120
+    config.include_server_header = False
+    config.errorlog = logging.getLogger(f"toolkit.{host.name}")
+
+    async def converse(stream: Any, visit: Visit) -> None:
+        async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
+            try:
+                if scope["type"] != "http":
+                    return
+                check_host_and_origin(scope["headers"], address, host.core.settings.network)
+                scope["user"] = authenticate(scope)
+                if scope["user"] is not None:
+                    visit.admit()
+            except ToolkitError as error:
+                await _refusal(error)(scope, receive, send)
+            else:
+                await app(scope, receive, send)
+
+        # We accept the connection and Hypercorn serves it, so that strangers wait in our doorway.
+        async with open_background() as nursery:
+            nursery.start_soon(_close_when_cancelled, stream)
+            await TCPServer(ASGIWrapper(guarded), config, WorkerContext(None), {}, stream).run()  # type: ignore[arg-type]
+
+    await listen(host, address, port, converse, task_status)
+
+
+def _refusal(error: ToolkitError) -> JSONResponse:
+    challenge = {"WWW-Authenticate": "Bearer"} if error.code == "unauthorized" else {}
+    return JSONResponse(
+        error_to_json(error), _STATUS.get(error.code, 400), {"Connection": "close"} | challenge
+    )
+
+
+async def _close_when_cancelled(stream: trio.SocketStream) -> None:
+    """Hypercorn shields its sends, so a peer that stops reading could hold on for ever."""
+    try:
+        await trio.sleep_forever()
+    finally:
+        stream.socket.close()

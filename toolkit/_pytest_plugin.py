@@ -1,0 +1,1 @@
+"""The `mc_toolkit` fixtures."""
