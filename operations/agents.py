@@ -1,0 +1,117 @@
+"""The owner manages agents."""
+
+from typing import Annotated, Literal
+
+from toolkit import Effect, Param, ToolkitError
+from toolkit._core.agents import Agent, hash_token, new_token
+from toolkit._core.call import RunningCall
+from toolkit._json import Json
+from toolkit._minecraft.text import player_target
+from toolkit._operation import builtin
+
+Role = Literal["observer", "assistant", "owner"]
+Tools = Annotated[
+    list[str] | None, Param(description='The only operations it may call; ["*"] lifts the limit')
+]
+PlayerName = Annotated[str | None, Param(description="Which player its user is")]
+
+
+@builtin(Effect.READ, owner_only=True)
+async def agent_list(call: RunningCall) -> list[Json]:
+    """Every agent, with its role and limits."""
+    return [agent.describe() for agent in call.core.agents.all()]
+
+
+@builtin(Effect.WRITE, owner_only=True, secret=True)
+async def agent_add(
+    call: RunningCall,
+    name: str,
+    role: Role = "assistant",
+    tools: Tools = None,
+    player: PlayerName = None,
+    unattended: bool = False,
+) -> Json:
+    """Make an agent. Its token is shown this once; only a hash is kept."""
+    token = new_token()
+    agent = Agent(
+        name.lower(),
+        role,
+        _checked(player),
+        _operation_names(call, tools),
+        unattended,
+        False,
+        hash_token(token),
+    )
+    call.core.agents.add(agent)
+    return {"name": agent.name, "token": token}
+
+
+@builtin(Effect.WRITE, owner_only=True)
+async def agent_set(
+    call: RunningCall,
+    name: str,
+    role: Role | None = None,
+    tools: Tools = None,
+    player: PlayerName = None,
+    no_player: bool = False,
+    unattended: bool | None = None,
+) -> Json:
+    """Change an agent. It holds at once, on open connections too."""
+    given = {"role": role, "player": _checked(player), "unattended": unattended}
+    changes: Json = {field: value for field, value in given.items() if value is not None}
+    if tools is not None:
+        changes["tools"] = _operation_names(call, tools)
+    if no_player:
+        changes["player"] = None
+    return call.core.agents.change(name, **changes).describe()
+
+
+@builtin(Effect.WRITE, owner_only=True, secret=True)
+async def agent_rotate(call: RunningCall, name: str) -> Json:
+    """Give an agent a new token. The old one stops working at once."""
+    token = new_token()
+    return {"name": call.core.agents.change(name, token_hash=hash_token(token)).name, "token": token}
+
+
+@builtin(Effect.WRITE, owner_only=True)
+async def agent_revoke(call: RunningCall, name: str) -> Json:
+    """Shut an agent out, and close its asks."""
+    agent = call.core.agents.change(name, revoked=True, token_hash=None)
+    call.core.approvals.asks.close_for(agent.name)
+    return agent.describe()
+
+
+@builtin(Effect.WRITE, owner_only=True, always=True)
+async def operation_switch(call: RunningCall, name: str, on: bool) -> Json:
+    """Switch an operation off for everyone, or on again."""
+    call.core.access.switch(_operation_name(call, name), on=on)
+    return {"off": sorted(call.core.access.switched_off)}
+
+
+@builtin(Effect.READ, owner_only=True, always=True)
+async def operations_off(call: RunningCall) -> list[str]:
+    """The operations that are switched off."""
+    return sorted(call.core.access.switched_off)
+
+
+def _checked(player: str | None) -> str | None:
+    if player:
+        player_target(player)
+    return player
+
+
+def _operation_names(call: RunningCall, tools: list[str] | None) -> list[str] | None:
+    if tools is None or "*" in tools:
+        return None
+    return sorted({_operation_name(call, name) for name in tools})
+
+
+def _operation_name(call: RunningCall, given: str) -> str:
+    """Owners see MCP tool names too, so those are taken."""
+    registry, name = call.core.registry, given.strip()
+    name = "events" if name == "subscribe" else name if "__" in name else name.lower().removeprefix("mc_")
+    try:
+        operation = registry.find(name, registry.operations.keys)
+    except ToolkitError as error:
+        raise ToolkitError("bad_request", error.message) from None
+    return operation.declared.stands_for or operation.name

@@ -1,0 +1,119 @@
+"""The owner answers asks, keeps standing answers and reads the audit log."""
+
+from typing import Annotated, Literal
+
+from toolkit import Effect, Param, ToolkitError
+from toolkit._core.call import RunningCall
+from toolkit._json import Json
+from toolkit._minecraft.classifier import PREFIX, canonical_key, usual_effect
+from toolkit._operation import builtin
+
+Key = Annotated[str, Param(max_length=128, description="An operation, or a command's verb as command:give")]
+Level = Annotated[Literal["write", "destructive"] | None, Param(description="Else the key's usual effect")]
+
+
+@builtin(Effect.READ, owner_only=True)
+async def approvals(call: RunningCall) -> Json:
+    """The asks that wait for an answer, and every standing answer."""
+    asks = call.core.approvals.asks
+    return {
+        "asks": [asks.describe(ask) for ask in asks.pending()],
+        "answers": call.core.approvals.answers.list(),
+    }
+
+
+@builtin(Effect.READ, owner_only=True)
+async def ask(call: RunningCall, id: str) -> Json:  # noqa: A002
+    """One ask, with its exact arguments."""
+    asks = call.core.approvals.asks
+    return asks.describe(asks.get(id))
+
+
+@builtin(Effect.WRITE, owner_only=True, timeout=3600)
+async def approve(
+    call: RunningCall,
+    id: str,  # noqa: A002
+    run: Annotated[bool, Param(description="Run the stored call once, and leave no standing yes")] = False,
+) -> Json:
+    """Say yes to an ask."""
+    asks = call.core.approvals.asks
+    if not run:
+        return asks.describe(call.core.approvals.answer(id, allow=True))
+    stored = asks.get_pending(id)
+    asks.set_state(stored, "approved")
+    try:
+        as_agent = call.core.client("approve", acting_as=stored.agent)
+        result = await as_agent.request(stored.operation, stored.params, on_progress=call.progress)
+    except BaseException as error:
+        if asks.get(stored.id).state == "approved":  # nothing ran, so the ask is as it was
+            is_stale = isinstance(error, ToolkitError) and error.code == "approval_required"
+            asks.set_state(stored, "expired" if is_stale else "pending")
+        raise
+    asks.set_state(stored, "used")
+    return asks.describe(asks.get(stored.id)) | {"result": result}
+
+
+@builtin(Effect.WRITE, owner_only=True)
+async def deny(call: RunningCall, id: str) -> Json:  # noqa: A002
+    """Say no to an ask. The no stands until it is withdrawn."""
+    return call.core.approvals.asks.describe(call.core.approvals.answer(id, allow=False))
+
+
+@builtin(Effect.WRITE, owner_only=True)
+async def allow(call: RunningCall, agent: str, key: Key, effect: Level = None) -> Json:
+    """Give a standing yes ahead of time. It turns that key's "ask every time" switch off."""
+    name, key, level = _resolved(call, agent, key, effect)
+    call.core.approvals.answers.record(name, key, level, "yes", every_time=False)
+    return {"agent": name, "key": key, "effect": str(level), "answer": "yes", "askEveryTime": False}
+
+
+@builtin(Effect.WRITE, owner_only=True)
+async def ask_every_time(call: RunningCall, agent: str, key: Key, on: bool, effect: Level = None) -> Json:
+    """Turn a key's switch. While it is on, a yes covers one call with exactly its arguments."""
+    name, key, level = _resolved(call, agent, key, effect)
+    call.core.approvals.answers.switch(name, key, level, every_time=on)
+    return {"agent": name, "key": key, "effect": str(level), "askEveryTime": on}
+
+
+@builtin(Effect.WRITE, owner_only=True)
+async def withdraw(call: RunningCall, agent: str, key: Key, effect: Level = None) -> Json:
+    """Withdraw a standing yes or no, and any unused one-time yes under that key."""
+    name, key = call.core.agents.get(agent).name, canonical_key(key)
+    count = call.core.approvals.answers.withdraw(name, key, Effect[effect.upper()] if effect else None)
+    count += call.core.approvals.asks.close_for(name, key)
+    if not count:
+        raise ToolkitError("bad_request", f"{name} has no answer for {key}. `toolkit approvals` lists them.")
+    return {"agent": name, "key": key, "withdrawn": count}
+
+
+@builtin(Effect.READ, owner_only=True)
+async def audit(
+    call: RunningCall,
+    limit: Annotated[int, Param(ge=1, le=1000)] = 50,
+    agent: str | None = None,
+    before: Annotated[
+        int | None, Param(ge=1, le=2**62, description="Only entries older than this id")
+    ] = None,
+    steps: Annotated[
+        int, Param(ge=0, le=10_000, description="How many of each entry's changes to show")
+    ] = 20,
+) -> list[Json]:
+    """The newest changes and refusals: who, what and the outcome."""
+    return call.core.audit.entries(agent and agent.lower(), before, limit, steps)
+
+
+def _resolved(call: RunningCall, agent: str, key: str, effect: str | None) -> tuple[str, str, Effect]:
+    core, key = call.core, canonical_key(key)
+    if key.startswith(PREFIX):
+        usual = usual_effect(key, core.settings.policy.commands)
+    elif (operation := core.registry.operations.get(key)) and not operation.declared.owner_only:
+        usual = operation.declared.effect
+        if operation.signature.commands and usual < Effect.WRITE:
+            raise ToolkitError(
+                "bad_request", "Commands are approved verb by verb. Name one, such as command:give."
+            )
+    else:
+        raise ToolkitError(
+            "bad_request", f"{key!r} is not an agent's operation. For a game command, write {PREFIX}{key}."
+        )
+    return core.agents.get(agent).name, key, Effect[effect.upper()] if effect else max(usual, Effect.WRITE)

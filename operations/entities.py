@@ -1,0 +1,102 @@
+"""The entities round a player."""
+
+import math
+from collections import Counter
+from typing import Annotated
+
+from operations.players import find_online
+from toolkit import Effect, Param
+from toolkit._core.call import RunningCall
+from toolkit._core.game import GamePort
+from toolkit._json import Json
+from toolkit._operation import builtin
+
+Near = Annotated[
+    str | None, Param(max_length=256, description="The player to centre on; else the first one online")
+]
+Radius = Annotated[float, Param(description="Blocks; 0 is the whole dimension")]
+
+
+@builtin(Effect.READ, requires=["entities"], tool=False, timeout=60)
+async def entities(call: RunningCall, radius: Radius = 0, near: Near = None) -> Json:
+    """Every entity within a radius, in tick order. `origin` says where the radius was measured from."""
+    return await _entities(call.game, max(radius, 0), near)
+
+
+@builtin(Effect.READ, requires=["entities"], stands_for="entities", timeout=60)
+async def entity_summary(
+    call: RunningCall,
+    radius: Radius = 64,
+    limit: Annotated[int, Param(ge=0, le=1000)] = 40,
+    types: Annotated[str, Param(description="Only these, such as cow,sheep")] = "",
+    near: Near = None,
+) -> Json:
+    """The entities round a player: a count for each type, and the nearest ones."""
+    reply = await _entities(call.game, max(radius, 0), near)
+    wanted = {_type_id(name) for name in types.split(",") if name.strip()}
+    found = [entity for entity in reply["entities"] if not wanted or entity.get("type") in wanted]
+    origin = reply["origin"]
+    if origin:
+        found.sort(key=lambda entity: _distance(entity, origin))
+    notes: Json = {
+        name: reply[name] for name in ("found", "readable", "note", "unavailable") if name in reply
+    }
+    return {
+        "radius": radius,
+        "origin": origin,
+        **notes,
+        "total": len(found),
+        "counts": dict(Counter(str(entity.get("type")) for entity in found).most_common()),
+        "shown": [_brief(entity, origin) for entity in found[:limit]],
+        "truncated": len(found) > limit,
+    }
+
+
+async def _entities(game: GamePort, radius: float, near: str | None) -> Json:
+    player = await find_online(game, near) if near else _first_player(await game.state())
+    nothing = {"type": "entities", "radius": radius, "entities": []}
+    if near and not player:
+        return nothing | {"found": False, "origin": None, "note": f"No online player matches {near}."}
+    if not player:
+        note = "Nobody is online, so there is no origin: this is the whole overworld."
+        return await game.request("entities") | {"origin": None, "note": note}
+    origin = {"player": player.get("name")} | {
+        name: player.get(name) for name in ("dimension", "x", "y", "z")
+    }
+    # Left to itself the mod measures from its first player, which spares it sending the whole dimension.
+    reply = await game.request("entities", radius=radius or None, around=origin, is_first=not near)
+    seen = reply.get("dimension")
+    if near and seen not in (None, origin["dimension"]):
+        note = (
+            f"{origin['player']} is in {origin['dimension']}, which cannot be read: "
+            f"this mod lists only the dimension of its first player, {seen}."
+        )
+        return nothing | {"found": True, "readable": False, "origin": origin, "note": note}
+    if radius and reply.get("radius") != radius:
+        reply["entities"] = [entity for entity in reply["entities"] if _distance(entity, origin) <= radius]
+    return reply | {"radius": radius, "origin": origin}
+
+
+def _first_player(state: Json) -> Json | None:
+    if "x" in state:  # the client vantage: its own player
+        return state
+    return next(iter(state.get("playerList") or ()), None)
+
+
+def _type_id(name: str) -> str:
+    name = name.strip().lower()
+    return name if ":" in name else f"minecraft:{name}"
+
+
+def _distance(entity: Json, origin: Json) -> float:
+    try:
+        return math.dist([entity[axis] for axis in "xyz"], [origin[axis] for axis in "xyz"])
+    except (KeyError, TypeError):  # the game can report NaN for a position
+        return math.inf
+
+
+def _brief(entity: Json, origin: Json | None) -> Json:
+    brief: Json = {name: entity[name] for name in ("type", "name", "uuid", "health") if name in entity}
+    brief |= {axis: round(entity[axis], 1) for axis in "xyz" if entity.get(axis) is not None}
+    distance = _distance(entity, origin) if origin else math.inf
+    return brief | {"distance": round(distance, 1)} if math.isfinite(distance) else brief

@@ -1,0 +1,42 @@
+"""Signed webhooks, as a sibling task and as `toolkit forward`."""
+
+import contextlib
+import functools
+from collections.abc import Mapping
+
+import trio
+
+from toolkit import Client
+from toolkit._core.transports import TransportHost
+from toolkit._errors import SetupError
+from toolkit._settings import Receiver
+from toolkit._webhook import destination_of
+from transports.forwarder.courier import Courier
+from transports.forwarder.post import open_http
+
+
+async def serve(host: TransportHost, *, task_status: trio.TaskStatus[None]) -> None:
+    settings = host.core.settings
+    await forward(host.owner(), settings.receivers, settings.reconnect_delay, task_status=task_status)
+
+
+async def forward(
+    client: Client,
+    receivers: Mapping[str, Receiver],
+    reconnect_delay: float,
+    *,
+    task_status: trio.TaskStatus[None] = trio.TASK_STATUS_IGNORED,
+) -> None:
+    if not receivers:
+        raise SetupError(
+            "Forwarding is off: no receiver is configured. Set MC_AGENT_WEBHOOK_URL and "
+            "MC_AGENT_WEBHOOK_SECRET, or add [receivers.NAME] to toolkit.toml."
+        )
+    destinations = {name: destination_of(name, receiver) for name, receiver in receivers.items()}
+    async with contextlib.AsyncExitStack() as stack:
+        clients = {name: await stack.enter_async_context(open_http(to)) for name, to in destinations.items()}
+        async with trio.open_nursery() as nursery:
+            for name, receiver in receivers.items():
+                courier = Courier(client, clients[name], name, receiver, destinations[name])
+                await nursery.start(functools.partial(courier.run, reconnect_delay))
+            task_status.started()

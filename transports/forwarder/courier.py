@@ -1,0 +1,87 @@
+"""Delivers one receiver's events, in order. It keeps no state, so it may be killed at any moment."""
+
+import logging
+import time
+
+import httpx
+import trio
+from attrs import evolve, frozen
+
+from toolkit import Client, ToolkitError
+from toolkit._core.deliveries import filter_of
+from toolkit._cursor import POLL_SECONDS
+from toolkit._json import Json, to_plain
+from toolkit._settings import Receiver
+from toolkit._tasks import backoff
+from toolkit._webhook import Destination, body_of, headers_for
+from transports.forwarder.post import post
+
+log = logging.getLogger("toolkit.forwarder")
+
+
+@frozen
+class Courier:
+    client: Client
+    http: httpx.AsyncClient
+    name: str
+    receiver: Receiver
+    destination: Destination
+
+    async def run(self, reconnect_delay: float, *, task_status: trio.TaskStatus[None]) -> None:
+        """Waits out a daemon that is away, and another forwarder that holds the receiver."""
+        first: Json = {"receiver": self.name, "wanted": to_plain(filter_of(self.receiver))}
+        params, complaint, has_started = first, None, False
+        while True:
+            try:
+                delivery = await self.client.request("delivery_next", params)
+                if params is first:
+                    log.info(
+                        "Forwarding %s to %s as %s.",
+                        ",".join(self.receiver.events),
+                        self.destination,
+                        self.name,
+                    )
+                params, complaint = {"receiver": self.name, "wait": POLL_SECONDS}, None
+                if not has_started:
+                    has_started = True
+                    task_status.started()
+                if delivery:
+                    await self._attempt(delivery)
+            except ToolkitError as error:
+                if not (has_started or error.retryable):
+                    raise
+                if not has_started:
+                    has_started = True
+                    task_status.started()
+                if error.message != complaint:
+                    log.warning(
+                        "%s", "Lost the daemon; waiting for it." if error.code == "result_unknown" else error
+                    )
+                params, complaint = first, error.message
+                await trio.sleep(max(reconnect_delay, 0.01))
+
+    async def _attempt(self, delivery: Json) -> None:
+        receiver, event, attempt = self.receiver, delivery["event"], delivery["attempts"] + 1
+        body = body_of(event, raw=receiver.raw_text)
+        # Hermes remembers ids across all its routes, so each receiver needs its own.
+        delivery_id = f"{self.name}:{event['eventId']}"
+        headers = headers_for(body, self.destination.secret, delivery_id, event, attempt, time.time())
+        verdict = await post(self.http, self.destination.url, body, headers, receiver.timeout)
+        if verdict.outcome == "retry" and receiver.max_attempts and attempt >= receiver.max_attempts:
+            verdict = evolve(
+                verdict, outcome="dead", summary=f"{verdict.summary} at attempt {attempt}, the last"
+            )
+        reason = None if verdict.outcome == "delivered" and not verdict.cause else str(verdict)
+        await self.client.call(
+            "delivery_report", receiver=self.name, seq=delivery["seq"], outcome=verdict.outcome, reason=reason
+        )
+
+        what = f"event {event['eventId']} to {self.destination}"
+        if verdict.outcome == "delivered":
+            log.log(logging.WARNING if reason else logging.INFO, "delivered %s (%s)", what, verdict)
+        elif verdict.outcome == "dead":
+            log.error("gave up on %s (%s). `toolkit deliveries retry` sends it again.", what, verdict)
+        else:
+            pause = max(backoff(attempt, receiver.backoff, receiver.max_backoff), verdict.retry_after)
+            log.warning("could not deliver %s (%s); next try in %.1f s", what, verdict, pause)
+            await trio.sleep(min(pause, delivery["secondsLeft"]))

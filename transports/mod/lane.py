@@ -1,0 +1,111 @@
+"""One connection to the mod. It is read at all times: the game freezes on a client that stops reading."""
+
+import contextlib
+import socket
+import struct
+import sys
+from collections.abc import AsyncIterator, Callable
+
+import trio
+
+from toolkit._core.link import LinkError, Request
+from toolkit._errors import ToolkitError
+from toolkit._json import Json, decode_from_game
+from toolkit._net.lines import LineFramer
+from toolkit._net.wire import Wire, open_wire
+from transports.mod.protocol import Matcher, is_greeting, is_reply, line_for
+
+MAX_LINE_BYTES = 64 << 20
+GREETING_SECONDS = 5.0
+
+_RESET_ON_CLOSE = struct.pack("hh" if sys.platform == "win32" else "ii", 1, 0)
+_QUICKACK = getattr(socket, "TCP_QUICKACK", None)
+
+
+class Lane:
+    """Every connection gets every event; only the lane with `on_events` keeps them."""
+
+    def __init__(self, wire: Wire, on_events: Callable[[list[Json]], None] | None) -> None:
+        self._wire = wire
+        self._on_events = on_events
+        self._framer = LineFramer(MAX_LINE_BYTES)
+        self._matcher = Matcher()
+        self.greeting: Json | None = None
+
+    def send(self, request: Request) -> None:
+        line = line_for(request)
+        if request.claim():
+            self._matcher.in_flight.append(request)
+            self._wire.send(line, alone=len(self._matcher.in_flight) == 1)
+
+    async def read_forever(self) -> None:
+        while True:
+            await self.read()
+
+    async def read(self) -> None:
+        if not (data := await self._wire.receive()):
+            raise LinkError("The game closed the connection.")
+        events: list[Json] = []
+        try:
+            for line in self._framer.feed(data):
+                self._take(line, events)
+        finally:
+            if events and self._on_events:
+                self._on_events(events)
+        if (
+            self._matcher.in_flight and _QUICKACK
+        ):  # the mod holds its next reply back until this one is acknowledged
+            self._wire.socket.setsockopt(socket.IPPROTO_TCP, _QUICKACK, 1)
+
+    def _take(self, line: bytes | None, events: list[Json]) -> None:
+        in_flight = self._matcher.in_flight
+        if line is None:
+            if len(in_flight) == 1 and not in_flight[0].changes:
+                in_flight[0].fail(
+                    ToolkitError("too_large", f"The game's reply is over {MAX_LINE_BYTES >> 20} MiB.")
+                )
+            raise LinkError(f"The mod sent a line of over {MAX_LINE_BYTES >> 20} MiB.")
+        if not line.strip() or (
+            not self._on_events and line.endswith(b'"event":true}') and b"task_error" not in line
+        ):
+            return
+        frame = _frame(line)
+        if is_reply(frame):
+            self._matcher.take(frame)
+        elif is_greeting(frame):
+            self.greeting = frame
+        elif frame.get("type") == "task_error" and in_flight and not self._on_events:
+            raise LinkError(
+                f"A request failed inside the game client and gets no reply ({frame.get('message')})."
+            )
+        else:
+            events.append(frame)
+
+
+def _frame(line: bytes) -> Json:
+    with contextlib.suppress(ValueError, RecursionError):
+        if isinstance(frame := decode_from_game(line), dict):
+            return frame
+    raise LinkError("What answers on the mod's port does not speak its protocol.")
+
+
+@contextlib.asynccontextmanager
+async def open_lane(
+    host: str, port: int, on_events: Callable[[list[Json]], None] | None = None
+) -> AsyncIterator[Lane]:
+    where = f"{host}:{port}"
+    try:
+        with trio.fail_after(GREETING_SECONDS):
+            stream = await trio.open_tcp_stream(host, port)
+    except (OSError, trio.TooSlowError):
+        raise LinkError(f"The mod does not answer at {where}. Is the game running?") from None
+    # The mod runs an unterminated last line. A reset keeps it from running half a command if we die.
+    stream.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, _RESET_ON_CLOSE)
+    async with open_wire(stream) as wire:
+        lane = Lane(wire, on_events)
+        with trio.move_on_after(GREETING_SECONDS):
+            while not lane.greeting:
+                await lane.read()
+        if not lane.greeting:
+            raise LinkError(f"What listens at {where} sent no greeting. The port file may be stale.")
+        yield lane

@@ -1,0 +1,84 @@
+"""The `mod` link. The mod's replies overtake one another, so each kind of request has its own connection."""
+
+import trio
+
+from toolkit._core.core import Core
+from toolkit._core.link import Link, LinkError, Request
+from toolkit._discovery import Discovery, discover
+from toolkit._errors import ToolkitError, first_cause
+from toolkit._json import Json
+from transports.mod.lane import Lane, open_lane
+
+MAX_WAITS = 64
+
+
+class ModLink(Link):
+    name = "mod"
+    window = 256
+
+    _game: Lane  # requests for the game thread, pipelined
+    _now: Lane  # marks, which the mod answers at once; and events
+    _nursery: trio.Nursery
+
+    def __init__(self, core: Core) -> None:
+        super().__init__(core)
+        self._found = self.discover()
+        self._waits = 0
+
+    def discover(self) -> Discovery:
+        return discover(self.settings)
+
+    def details(self) -> Json:
+        address = {"host": self.settings.mod.host, "port": self._found.port, "portSource": self._found.source}
+        return {"mod": address, "discovery": self._found.describe()}
+
+    async def converse(self) -> None:
+        self._found = self.discover()
+        host, port = self.settings.mod.host, self._found.port
+        if port is None:
+            raise LinkError(str(self._found.error))
+        early: list[Json] = []  # until we know that this is the right game
+
+        def on_events(events: list[Json]) -> None:
+            self.publish(events) if self.connected else early.extend(events)
+
+        async with open_lane(host, port, on_events) as self._now, trio.open_nursery() as self._nursery:
+            greeting = self._check_vantage(self._now.greeting or {}, port)
+            self.simulated = bool(greeting.get("simulator"))
+            self._nursery.start_soon(self._now.read_forever)
+            async with open_lane(host, port) as self._game:
+                self.came_up(greeting, map(str, greeting.get("capabilities") or ()))
+                self.publish(early)
+                await self._game.read_forever()
+
+    def send(self, request: Request) -> None:
+        if request.op != "wait":
+            (self._now if request.op == "mark" else self._game).send(request)
+        elif self._waits >= MAX_WAITS:
+            raise ToolkitError("busy", f"{MAX_WAITS} waits are already running. Try again when one ends.")
+        else:
+            self._nursery.start_soon(self._wait, request)
+            self._waits += 1
+
+    async def _wait(self, request: Request) -> None:
+        """A wait's reply does not say which wait it ends, so each has a connection to itself."""
+        try:
+            async with open_lane(self.settings.mod.host, self._found.port or 0) as lane:
+                lane.send(request)
+                while not (request.done or request.abandoned):
+                    with trio.move_on_after(1):
+                        await lane.read()
+            request.lose("Its caller gave up.")
+        except* (LinkError, OSError) as group:
+            request.lose(str(first_cause(group)))
+        finally:
+            self._waits -= 1
+
+    def _check_vantage(self, greeting: Json, port: int) -> Json:
+        found, wanted = greeting.get("instance") or "client", self.settings.vantage
+        if found != wanted:
+            raise LinkError(
+                f"Port {port} is the mod's {found} vantage, and this daemon wants the {wanted} vantage. "
+                f"Check the port file, or use --vantage {found}."
+            )
+        return greeting

@@ -1,0 +1,111 @@
+"""Requests as lines, and which reply answers which. No I/O.
+
+Requests carry no id. Those for the game thread are answered in order, so each reply is checked against the
+oldest request; if it does not fit, the connection can no longer be trusted.
+"""
+
+from collections import deque
+
+from toolkit._core.link import LinkError, Request
+from toolkit._errors import ToolkitError
+from toolkit._json import Json
+
+_REPLIES = frozenset(
+    {
+        "pong",
+        "state",
+        "entities",
+        "capabilities",
+        "screen",
+        "player",
+        "context",
+        "context_stats",
+        "snapshots",
+        "error",
+    }
+)
+# These come from the mod's reader thread, so they can overtake the answer to an earlier request.
+_OVERTAKING = ("unknown command", "bad command", "server is not accepting work", "PLAYER needs")
+
+# For each request: its verb, the parameters that follow it, and its reply's type.
+_FORMS = {
+    "probe": ("STATE", (), "state"),
+    "state": ("STATE", (), "state"),
+    "entities": ("ENTITIES", ("radius",), "entities"),
+    "player": ("PLAYER", ("player",), "player"),
+    "context": ("CONTEXT", ("id",), "context"),
+    "command": ("CMD", ("command",), "cmd_ack"),
+    "mark": ("MARK", ("text",), "mark_ack"),
+    "wait": ("WAIT", ("ticks",), "wait_ack"),
+    "snapshot": ("SNAPSHOT", ("radius", "name", "dimension"), "snapshot_ack"),
+    "snapshots": ("SNAPSHOTS", (), "snapshots"),
+    "chat": ("CHAT", ("message",), "chat_ack"),
+    "screen": ("SCREEN", (), "screen"),
+    "connect": ("CONNECT", ("address",), "connect_ack"),
+    "world": ("WORLD", ("level",), "world_ack"),
+    "lan": ("LAN", ("port", "mode"), "lan_ack"),
+    "record_start": ("SAMPLE_START", ("ticks", "radius", "interval"), "sample_start_ack"),
+    "record_stop": ("SAMPLE_STOP", (), "sample_stop_ack"),
+}
+# The field in which a reply repeats its request's argument.
+_REPEATS = {
+    "command": "detail",
+    "mark": "detail",
+    "chat": "detail",
+    "player": "query",
+    "context": "context_id",
+}
+
+
+def line_for(request: Request) -> bytes:
+    verb, names, _ = _FORMS[request.op]
+    if request.op == "entities" and not request.params.get("is_first"):
+        names = ()  # the mod would measure from its first player
+    words = (str(value) for name in names if (value := request.params.get(name)) is not None)
+    return " ".join([verb, *words]).encode() + b"\n"
+
+
+def is_reply(frame: Json) -> bool:
+    kind = str(frame.get("type"))
+    return not frame.get("event") and (kind in _REPLIES or kind.endswith("_ack"))
+
+
+def is_greeting(frame: Json) -> bool:
+    return frame.get("type") == "hello" and "protocol" in frame
+
+
+class Matcher:
+    """The requests in flight on one connection. One whose caller gave up stays for its own late reply."""
+
+    def __init__(self) -> None:
+        self.in_flight: deque[Request] = deque()
+
+    def take(self, reply: Json) -> None:
+        if not self.in_flight:
+            raise LinkError(f"The mod sent a {reply.get('type')} reply that nobody asked for.")
+        request = self.in_flight[0]
+        if reply["type"] == "error":
+            message = str(reply.get("message"))
+            if len(self.in_flight) > 1 and message.startswith(_OVERTAKING):
+                raise LinkError(
+                    f"The mod refused one of several requests, and did not say which ({message[:200]})."
+                )
+            self.in_flight.popleft().fail(ToolkitError("game_error", f"The game refused: {message}"))
+        elif _answers(reply, request):
+            self.in_flight.popleft().resolve(reply)
+        else:
+            raise LinkError(
+                f"The mod's {reply['type']} reply does not answer the oldest request, a {request.op}."
+            )
+
+
+def _answers(reply: Json, request: Request) -> bool:
+    _, names, expected = _FORMS[request.op]
+    if reply["type"] != expected:
+        return False
+    repeated = reply.get(_REPEATS.get(request.op, ""))
+    return repeated is None or _bare(str(repeated)) == _bare(request.params[names[0]])
+
+
+def _bare(text: str) -> str:
+    return text.lstrip("/ \t").strip()
