@@ -1,0 +1,145 @@
+"""A real core on the simulator, in the test's own process."""
+
+import contextlib
+import json
+import time
+
+import attrs
+import pytest
+import trio
+
+from toolkit import ToolkitError
+from toolkit._core.core import open_core
+from toolkit._core.transports import load_transports
+from toolkit._load_settings import settings_from
+from toolkit._net.lines import LineFramer
+from toolkit._tasks import open_background
+from toolkit.sim import ModServer, World
+
+
+class Clock:
+    """The wall clock, which a test can put forward."""
+
+    ahead = 0.0
+
+    def __call__(self):
+        return time.time() + self.ahead
+
+
+@attrs.define
+class Rig:
+    core: object
+    world: object
+    server: object
+
+    @property
+    def owner(self):
+        return self.core.client("test")
+
+    async def call(self, operation, /, **params):
+        return await self.owner.call(operation, **params)
+
+    async def token(self, name="bot", **options):
+        return (await self.call("agent_add", name=name, **options))["token"]
+
+    async def agent(self, name="bot", **options):
+        await self.token(name, **options)
+        return self.core.client("test", acting_as=name)
+
+    def port(self, transport="jsonl"):
+        return self.core.transports.hosts[transport].status["port"]
+
+    async def chat(self, text, sender="Wren"):
+        """Say something as a player, and return the journalled event."""
+        stream = self.owner.events("chat")
+        self.world.chat(sender, text)
+        return await anext(stream)
+
+    async def link_is(self, *, connected):
+        while self.core.link.connected != connected:
+            await self.core.changed.wait()
+
+
+@contextlib.asynccontextmanager
+async def open_game(folder, world=None, **options):
+    """The simulator behind the mod's protocol, with Wren online unless a world is given."""
+    if world is None:
+        world = World()
+        world.add_player("Wren", position=(8.5, 70.0, 2.5))
+    server = ModServer(world, server_dir=folder / "server", **options)
+    async with open_background() as nursery:
+        await nursery.start(server.serve)
+        yield world, server
+
+
+@contextlib.asynccontextmanager
+async def open_daemon(
+    folder, game=(None, None), settings=None, *, transports=(), plugins=None, clock=time.time, wait=True
+):
+    """Opening it again on the same folder is a restart. Every listener takes a free port: see `Rig.port`."""
+    usual = {"server_dir": str(folder / "server"), "reconnect_delay": 0.01}
+    usual |= {name: {"port": 0} for name in ("api", "mcp", "console", "ws")}
+    for name, value in (settings or {}).items():
+        usual[name] = usual.get(name, {}) | value if isinstance(value, dict) else value
+    loaded = settings_from(usual, home=folder / "home")
+    link, others = load_transports([loaded.link, *transports])
+    async with open_core(loaded, link=link, transports=others, modules=plugins, clock=clock) as core:
+        if wait:
+            await core.link.wait_connected()
+        yield Rig(core, *game)
+
+
+@contextlib.asynccontextmanager
+async def open_rig(folder, settings=None, *, world=None, game=None, **options):
+    async with (
+        open_game(folder, world, **(game or {})) as both,
+        open_daemon(folder, both, settings, **options) as rig,
+    ):
+        yield rig
+
+
+@contextlib.contextmanager
+def refused(code, match=None):
+    with pytest.raises(ToolkitError, match=match) as raised:
+        yield raised
+    assert raised.value.code == code, raised.value
+
+
+async def until(condition):
+    """For state that announces no change. It yields to other tasks; the test's timeout is its deadline."""
+    while not condition():  # noqa: ASYNC110
+        await trio.sleep(0.002)
+
+
+class RawClient:
+    """A JSON-lines client that shares no code with ours but the line framer."""
+
+    def __init__(self, stream):
+        self.stream = stream
+        self._framer = LineFramer(1 << 28)
+        self._lines = []
+
+    @classmethod
+    async def connect(cls, port):
+        return cls(await trio.open_tcp_stream("127.0.0.1", port))
+
+    async def send(self, request):
+        await self.stream.send_all(
+            request if isinstance(request, bytes) else json.dumps(request).encode() + b"\n"
+        )
+
+    async def receive(self):
+        """The next message, or None once the daemon has hung up."""
+        while not self._lines:
+            try:
+                data = await self.stream.receive_some()
+            except trio.BrokenResourceError:
+                return None
+            if not data:
+                return None
+            self._lines += self._framer.feed(data)
+        return json.loads(self._lines.pop(0))
+
+    async def ask(self, request):
+        await self.send(request)
+        return await self.receive()

@@ -1,0 +1,104 @@
+"""The command line. A command's module is imported only when it runs, so `toolkit call` starts quickly."""
+
+import importlib
+import os
+import sys
+from typing import Annotated, Any
+
+import typer
+from typer.core import TyperGroup
+
+from toolkit._errors import ToolkitError, first_cause
+from toolkit._printable import printable
+from toolkit._version import __version__
+from toolkit.cli.options import Target, with_target
+
+# Each name is a function, or a Typer for a group, in that module of this package.
+_COMMANDS = {
+    "demo": "demo",
+    "init": "init",
+    "setup": "setup",
+    "doctor": "doctor",
+    "serve": "serve",
+    "run": "serve",
+    "forward": "serve",
+    "discover": "serve",
+    "mcp": "mcp",
+    "call": "call",
+    "watch": "call",
+    "console": "console",
+    "agent": "agents",
+    "operations": "agents",
+    "approvals": "approvals",
+    "approve": "approvals",
+    "deny": "approvals",
+    "allow": "approvals",
+    "audit": "approvals",
+    "deliveries": "deliveries",
+    "body": "bodies",
+    "plugins": "plugins",
+    "plugin": "plugins",
+    "skill": "skill",
+}
+
+
+class _LazyCommands(TyperGroup):
+    def list_commands(self, ctx: Any) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: Any, cmd_name: str) -> Any:
+        if cmd_name not in _COMMANDS:
+            from toolkit._errors import did_you_mean
+
+            if not ctx.resilient_parsing:
+                ctx.fail(f"No such command {cmd_name!r}.{did_you_mean(cmd_name, _COMMANDS)}")
+            return None
+        found = getattr(importlib.import_module(f"toolkit.cli.{_COMMANDS[cmd_name]}"), cmd_name)
+        holder = typer.Typer(add_completion=False)
+        if isinstance(found, typer.Typer):
+            holder.add_typer(found, name=cmd_name)
+        else:
+            holder.command(cmd_name, **getattr(found, "command_options", {}))(found)
+        return typer.main.get_group(holder).commands[cmd_name]
+
+
+app = typer.Typer(cls=_LazyCommands, no_args_is_help=True, pretty_exceptions_enable=False)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"minecraft-toolkit {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+@with_target
+def root(
+    target: Target,
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """A safe, dependable handle on a Minecraft server for any AI agent. Start with `toolkit demo`."""
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):  # a Windows code page cannot hold all chat
+        getattr(stream, "reconfigure", dict)(errors="backslashreplace")
+    try:
+        app(windows_expand_args=False)
+    except (ToolkitError, BaseExceptionGroup) as raised:
+        if not isinstance(error := first_cause(raised), ToolkitError):
+            raise
+        report(error)
+        sys.exit(1)
+    except BrokenPipeError:  # `toolkit watch | head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def report(error: ToolkitError) -> None:
+    print(f"error: {printable(error.message)}", file=sys.stderr)
+    if "counts" in error.details:  # a batch that was cut short
+        from toolkit.cli.output import print_json
+
+        print_json(error.details, file=sys.stderr)

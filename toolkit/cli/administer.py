@@ -1,0 +1,40 @@
+"""Administrative commands go to the daemon, or with none running open the same core under the state lock."""
+
+from typing import Any
+
+from toolkit._errors import ToolkitError
+from toolkit._home import is_loopback
+from toolkit.cli.options import Target
+from toolkit.cli.output import progress_bar
+
+
+def administer(target: Target, operation: str, /, **params: object) -> Any:
+    try:
+        client = target.connect()
+    except ToolkitError as error:
+        if error.code != "not_connected" or not is_loopback(target.endpoint().host):
+            raise
+        return _without_daemon(target, operation, params)
+    with client, progress_bar() as on_progress:
+        return client.request(operation, params, timeout=target.timeout, on_progress=on_progress)
+
+
+def _without_daemon(target: Target, operation: str, params: dict[str, object]) -> Any:
+    import logging
+
+    import trio
+
+    from toolkit._core.agents import Credential, hash_token
+    from toolkit._core.core import open_core
+    from toolkit._core.local import Connection, LocalClient
+
+    async def call() -> Any:
+        endpoint = target.endpoint()
+        async with open_core(target.settings()) as core:
+            credential = Credential(hash_token(endpoint.token or core.owner_token), endpoint.agent)
+            return await LocalClient(core, Connection("cli"), credential).request(operation, params)
+
+    logging.getLogger("toolkit").addHandler(
+        logging.NullHandler()
+    )  # a broken plugin is not this command's news
+    return trio.run(call)

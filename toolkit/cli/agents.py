@@ -1,0 +1,144 @@
+"""`toolkit agent` and `toolkit operations`."""
+
+import enum
+from typing import Annotated, Any
+
+import typer
+
+from toolkit.cli.administer import administer
+from toolkit.cli.options import AsJson, Target, with_target
+from toolkit.cli.output import print_json, print_table, say
+
+agent = typer.Typer(help="Make and manage the agents that may use this daemon.", no_args_is_help=True)
+operations = typer.Typer(help="List operations, or switch one off for everyone.")
+
+
+class Role(enum.StrEnum):
+    observer = "observer"
+    assistant = "assistant"
+    owner = "owner"
+
+
+_ROLES = "An observer reads. An assistant also speaks, and asks for the rest. An owner does anything."
+Tools = Annotated[str | None, typer.Option(help="The only operations it may call, with commas; * for all.")]
+Player = Annotated[str | None, typer.Option(help="Which player its user is.")]
+_UNATTENDED = "Nobody watches it, so it is never asked in place."
+
+
+@agent.command()
+@with_target
+def add(
+    target: Target,
+    name: str,
+    role: Annotated[Role, typer.Option(case_sensitive=False, help=_ROLES)] = Role.assistant,
+    tools: Tools = None,
+    player: Player = None,
+    unattended: Annotated[bool, typer.Option("--unattended", help=_UNATTENDED)] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Make an agent, and show its token this once."""
+    made = administer(
+        target, "agent_add", name=name, role=role, tools=_split(tools), player=player, unattended=unattended
+    )
+    _show_token(made, as_json)
+
+
+@agent.command("list")
+@with_target
+def list_agents(target: Target, as_json: AsJson = False) -> None:
+    """Show every agent."""
+    _show_agents(administer(target, "agent_list"), as_json)
+
+
+@agent.command("set")
+@with_target
+def set_agent(
+    target: Target,
+    name: str,
+    role: Annotated[Role | None, typer.Option(case_sensitive=False, help=_ROLES)] = None,
+    tools: Tools = None,
+    player: Player = None,
+    unattended: Annotated[bool | None, typer.Option("--unattended/--attended", help=_UNATTENDED)] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Change an agent, at once. --player "" clears its player."""
+    changes = {"role": role, "tools": _split(tools), "player": player, "no_player": player == ""}
+    changed = administer(target, "agent_set", name=name, unattended=unattended, **changes)
+    print_json(changed) if as_json else _show_agents([changed], as_json)
+
+
+@agent.command()
+@with_target
+def rotate(target: Target, name: str, as_json: AsJson = False) -> None:
+    """Give an agent a new token. The old one stops working at once."""
+    _show_token(administer(target, "agent_rotate", name=name), as_json)
+
+
+@agent.command()
+@with_target
+def revoke(target: Target, name: str, as_json: AsJson = False) -> None:
+    """Shut an agent out, at once."""
+    revoked = administer(target, "agent_revoke", name=name)
+    print_json(revoked) if as_json else say(f"{revoked['name']} is revoked.")
+
+
+@operations.callback(invoke_without_command=True)
+@with_target
+def list_operations(target: Target, as_json: AsJson = False) -> None:
+    offered = administer(target, "operations")["operations"]
+    if as_json:
+        return print_json(offered)
+    rows = [(entry["name"], entry["effect"], entry["description"].partition("\n")[0]) for entry in offered]
+    print_table(("Operation", "At most", "What it does"), rows, empty="None is offered.")
+    if any(entry["name"] == "operations_off" for entry in offered) and (
+        off := administer(target, "operations_off")
+    ):
+        say(f"\nSwitched off: {', '.join(off)}")
+    return None
+
+
+@operations.command()
+@with_target
+def off(target: Target, name: str) -> None:
+    """Switch an operation off for everyone."""
+    administer(target, "operation_switch", name=name, on=False)
+    say(f"{name} is off.")
+
+
+@operations.command()
+@with_target
+def on(target: Target, name: str) -> None:
+    """Switch an operation on again."""
+    administer(target, "operation_switch", name=name, on=True)
+    say(f"{name} is on.")
+
+
+def _split(names: str | None) -> list[str] | None:
+    return None if names is None else names.replace(",", " ").split()
+
+
+def _show_token(made: dict[str, Any], as_json: bool) -> None:
+    if as_json:
+        print_json(made)
+    else:
+        say(f"The token of {made['name']}, shown this once. Give it as MC_AGENT_TOKEN, or as a bearer token:")
+        say(made["token"])
+
+
+def _show_agents(agents: list[dict[str, Any]], as_json: bool) -> None:
+    rows = [
+        (
+            each["name"],
+            "revoked" if each["revoked"] else each["role"],
+            "all" if each["tools"] is None else ",".join(each["tools"]) or "none",
+            each["player"],
+            "yes" if each["unattended"] else "no",
+        )
+        for each in agents
+    ]
+    if as_json:
+        print_json(agents)
+    else:
+        print_table(
+            ("Agent", "Role", "Tools", "Player", "Unattended"), rows, empty="There are no agents yet."
+        )

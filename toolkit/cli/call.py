@@ -1,0 +1,125 @@
+"""`toolkit call` and `toolkit watch`."""
+
+import contextlib
+import json
+import sys
+from collections.abc import Callable
+from typing import Annotated, Any
+
+import typer
+
+from toolkit._errors import ToolkitError
+from toolkit.cli import report
+from toolkit.cli.options import Target, command_options, with_target
+from toolkit.cli.output import print_json, progress_bar
+
+_Describe = Callable[[], dict[str, Any]]
+
+
+@command_options(add_help_option=False)
+@with_target
+def call(
+    target: Target,
+    context: typer.Context,
+    method: Annotated[str | None, typer.Argument(help="The operation.", show_default=False)] = None,
+    params: Annotated[
+        list[str] | None,
+        typer.Argument(
+            help="name=value pairs, one JSON object, or - to read that from input.", show_default=False
+        ),
+    ] = None,
+    key: Annotated[
+        str | None, typer.Option(help="Repeating a call with this key never runs it again.")
+    ] = None,
+    sim: Annotated[bool, typer.Option("--sim", help="Try it on the simulator, with no daemon.")] = False,
+    show_help: Annotated[
+        bool, typer.Option("--help", help="Show this, or the operation's parameters.")
+    ] = False,
+) -> None:
+    """Call one operation and print its result: `toolkit call player player=Wren`."""
+    if method is None:
+        print(context.get_help())
+        raise typer.Exit(0 if show_help else 2)
+    if show_help or sim:
+        from toolkit.cli import trial
+
+        if show_help:
+            trial.print_operation_help(target, method)
+        else:
+            print_json(
+                trial.call_on_simulator(target, method, lambda schema: read_params(params or [], schema))
+            )
+        return
+    with target.connect() as client, progress_bar() as on_progress:
+        arguments = read_params(
+            params or [], lambda: schema_of(client.call("operations")["operations"], method)
+        )
+        try:
+            result = client.request(
+                method, arguments, key=key, timeout=target.timeout, on_progress=on_progress
+            )
+        except KeyboardInterrupt as interrupt:
+            if isinstance(interrupt.__cause__, ToolkitError):
+                report(interrupt.__cause__)
+            raise
+    print_json(result)
+
+
+@with_target
+def watch(
+    target: Target,
+    events: Annotated[str, typer.Option(help="Categories, with commas.")] = "*",
+    since: Annotated[int | None, typer.Option(min=0, help="Start after this seq, not from now.")] = None,
+    limit: Annotated[int, typer.Option(hidden=True)] = 200,  # mc-bridge's cap on a replay; we skip nothing
+) -> None:
+    """Print events as they happen, one a line. It rides out a restart of the daemon."""
+    with contextlib.suppress(KeyboardInterrupt), target.connect() as client:
+        for event in client.events(events, since=since):
+            print_json(event, indent=None)
+
+
+def schema_of(operations: list[dict[str, Any]], name: str) -> dict[str, Any]:
+    return next((dict(entry["schema"]) for entry in operations if entry["name"] == name), {})
+
+
+def read_params(words: list[str], schema: _Describe) -> dict[str, Any]:
+    """`name=value` pairs take their types from the schema, so `text=123` stays text."""
+    if not words:
+        return {}
+    if words == ["-"] or (len(words) == 1 and words[0].lstrip().startswith(("{", "["))):
+        return _json_object(sys.stdin.buffer.read() if words == ["-"] else words[0])
+    properties = schema().get("properties", {})
+    params: dict[str, Any] = {}
+    for word in words:
+        name, equals, text = word.partition("=")
+        if not equals:
+            raise typer.BadParameter(f"{word[:60]!r} is not name=value. Quote a value that has spaces.")
+        described = properties.get(name, {"type": "string"})
+        value = _typed(text, described)
+        if described.get("type") == "array":
+            items = value if isinstance(value, list) else [_typed(text, described.get("items", {}))]
+            params.setdefault(name, []).extend(items)
+        elif name in params:
+            raise typer.BadParameter(f"{name} is given twice.")
+        else:
+            params[name] = value
+    return params
+
+
+def _typed(text: str, described: dict[str, Any]) -> Any:
+    if described.get("type") == "string":
+        return text
+    try:
+        return json.loads(text.lower() if described.get("type") == "boolean" else text)
+    except (ValueError, RecursionError):
+        return text
+
+
+def _json_object(text: str | bytes) -> dict[str, Any]:
+    try:
+        params = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise typer.BadParameter(f"not valid JSON ({error}). name=value pairs need no JSON quotes.") from None
+    if not isinstance(params, dict):
+        raise typer.BadParameter("the JSON must be one object.")
+    return params

@@ -1,0 +1,92 @@
+"""The options that every command takes, before its name or after it."""
+
+import functools
+import inspect
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
+
+import typer
+
+from toolkit._blocking import SyncClient
+from toolkit._home import Endpoint, find_endpoint
+
+if TYPE_CHECKING:
+    from toolkit._settings import Settings
+
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+
+
+def _shared(kind: type, text: str, **options: Any) -> Any:
+    return Annotated[
+        kind | None, typer.Option(help=text, show_default=False, rich_help_panel="Daemon", **options)
+    ]
+
+
+_SHARED = {
+    "api_host": _shared(str, "The daemon's address; 127.0.0.1 by default."),
+    "api_port": _shared(int, "The daemon's port; 8765 by default.", min=1, max=65535),
+    "timeout": _shared(float, "A call's deadline in seconds, in place of the operation's own."),
+    "agent": _shared(str, "Act as this agent, not as the owner."),
+    "config": _shared(Path, "The settings file, in place of toolkit.toml in the home."),
+}
+
+
+class Target(NamedTuple):
+    """Which daemon a command is about, and whom it acts as."""
+
+    api_host: str | None = None
+    api_port: int | None = None
+    timeout: float | None = None
+    agent: str | None = None
+    config: Path | None = None
+
+    def endpoint(self) -> Endpoint:
+        return find_endpoint(self.api_host, self.api_port, agent=self.agent, config=self.config)
+
+    def connect(self) -> SyncClient:
+        return SyncClient(self.endpoint())
+
+    def settings(
+        self, flags: Mapping[str, Any] | None = None, webhook_file: Path | None = None
+    ) -> "Settings":
+        """`flags` maps dotted settings such as `mod.port` to values; None means not given."""
+        from toolkit._load_settings import load_settings
+
+        address = {"api.host": self.api_host, "api.port": self.api_port}
+        return load_settings(address | dict(flags or {}), file=self.config, webhook_file=webhook_file)
+
+
+def with_target(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the shared options. Its first parameter receives them as a `Target`."""
+
+    @functools.wraps(command)
+    def wrapper(context: typer.Context, **arguments: Any) -> None:
+        given = {name: value for name in _SHARED if (value := arguments.pop(name)) is not None}
+        context.obj = (context.obj or Target())._replace(**given)
+        if context.invoked_subcommand is None:
+            command(context.obj, **arguments, **({"context": context} if wants_context else {}))
+
+    keyword = functools.partial(inspect.Parameter, kind=inspect.Parameter.KEYWORD_ONLY)
+    declared = inspect.signature(command).parameters
+    wants_context = "context" in declared
+    _, *own = (parameter for name, parameter in declared.items() if name != "context")
+    parameters = [
+        keyword("context", annotation=typer.Context),
+        *(parameter.replace(kind=parameter.KEYWORD_ONLY) for parameter in own),
+        *(keyword(name, annotation=kind, default=None) for name, kind in _SHARED.items()),
+    ]
+    vars(wrapper)["__signature__"] = inspect.Signature(parameters)
+    wrapper.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    del wrapper.__wrapped__
+    return wrapper
+
+
+def command_options(**options: Any) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Arguments for `Typer.command`, for a top-level command."""
+
+    def attach(command: Callable[..., None]) -> Callable[..., None]:
+        vars(command)["command_options"] = options
+        return command
+
+    return attach

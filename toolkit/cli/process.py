@@ -1,0 +1,56 @@
+"""Running a long-lived command until it is told to stop."""
+
+import os
+import signal
+import threading
+from collections.abc import Awaitable, Callable
+from importlib.metadata import entry_points
+from typing import Any
+
+import trio
+
+from toolkit._core.shadowing import explain_shadowing
+from toolkit._errors import SetupError
+
+HARD_EXIT_SECONDS = 1.7
+_SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGBREAK") if hasattr(signal, name)]
+
+
+def run_until_signalled(main: Callable[[], Awaitable[object]]) -> None:
+    """SIGINT and SIGTERM cancel `main`. What will not end in time is cut off; the journal survives that."""
+
+    async def guarded() -> None:
+        token = trio.lowlevel.current_trio_token()
+        with trio.CancelScope() as scope:
+
+            def on_signal(*_: object) -> None:
+                exit_soon()
+                token.run_sync_soon(scope.cancel)
+
+            for number in _SIGNALS:
+                signal.signal(number, on_signal)
+            try:
+                await main()
+            finally:
+                for number in _SIGNALS:
+                    signal.signal(number, lambda *_: exit_soon())
+
+    trio.run(guarded)
+
+
+def exit_soon() -> None:
+    timer = threading.Timer(HARD_EXIT_SECONDS, os._exit, [0])
+    timer.daemon = True
+    timer.start()
+
+
+def load_sidecar(name: str) -> Any:
+    """A built-in transport's form as a process of its own. The core imports no transport by name."""
+    for entry in entry_points(group="toolkit.sidecars", name=name):
+        try:
+            return entry.load()
+        except ImportError as error:
+            raise SetupError(f"Cannot load {name}: {explain_shadowing(entry) or error}") from None
+    raise SetupError(
+        f"Cannot load {name}: the package minecraft-toolkit is not installed. Install it with pip."
+    )

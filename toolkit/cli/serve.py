@@ -1,0 +1,179 @@
+"""The daemon, the forwarder as its own process, and port discovery."""
+
+import enum
+import functools
+import logging
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated
+
+import trio
+import typer
+
+from toolkit._discovery import discover as find_game
+from toolkit._embed import open_serving
+from toolkit._errors import SetupError, did_you_mean
+from toolkit._load_settings import override_receiver
+from toolkit._remote import open_remote
+from toolkit._settings import Settings
+from toolkit.cli.logs import start_logging
+from toolkit.cli.options import Target, with_target
+from toolkit.cli.output import print_json
+from toolkit.cli.process import exit_soon, load_sidecar, run_until_signalled
+
+log = logging.getLogger("toolkit")
+
+
+class VantageChoice(enum.StrEnum):
+    server = "server"
+    client = "client"
+
+
+Vantage = Annotated[
+    VantageChoice | None, typer.Option(case_sensitive=False, help="The mod's side; server by default.")
+]
+ServerDir = Annotated[Path | None, typer.Option(help="The Minecraft server's folder.", show_default=False)]
+ModPort = Annotated[int | None, typer.Option(min=1, max=65535, help="The mod's port.", show_default=False)]
+PortFile = Annotated[Path | None, typer.Option(help="The mod's port.txt.", show_default=False)]
+ReconnectDelay = Annotated[float | None, typer.Option(min=0, help="Seconds between attempts; 2 by default.")]
+LogJson = Annotated[bool, typer.Option("--log-json", help="Log one JSON object a line.")]
+Unused = Annotated[int | None, typer.Option(hidden=True)]  # mc-bridge's bound on what we keep on disk
+Text = Annotated[str | None, typer.Option(show_default=False)]
+Port = Annotated[int | None, typer.Option(min=0, max=65535, show_default=False)]
+
+
+def _daemon_command(usual: Callable[[Settings], list[str]], summary: str) -> Callable[..., None]:
+    def command(
+        target: Target,
+        transport: Annotated[
+            list[str] | None,
+            typer.Option(
+                help="With commas: jsonl, mcp, mcp-stdio, console, ws, forwarder; mod, rcon, control or sim."
+            ),
+        ] = None,
+        server_dir: ServerDir = None,
+        vantage: Vantage = None,
+        mod_host: Text = None,
+        mod_port: ModPort = None,
+        port_file: PortFile = None,
+        rcon_host: Text = None,
+        rcon_port: Port = None,
+        control_host: Text = None,
+        control_port: Port = None,
+        mcp_port: Port = None,
+        console_port: Port = None,
+        ws_port: Port = None,
+        include: Annotated[str | None, typer.Option(help="Only these MCP tools, with commas.")] = None,
+        exclude: Annotated[str | None, typer.Option(help="Not these MCP tools.")] = None,
+        no_auth: Annotated[
+            bool, typer.Option("--no-auth", help="Let old mc-bridge scripts in with no token.")
+        ] = False,
+        reconnect_delay: ReconnectDelay = None,
+        log_json: LogJson = False,
+        buffer: Unused = None,
+    ) -> None:
+        settings = target.settings(
+            {
+                "transport": transport and ",".join(transport),
+                "server_dir": server_dir,
+                "vantage": vantage,
+                "mod.host": mod_host,
+                "mod.port": mod_port,
+                "mod.port_file": port_file,
+                "rcon.host": rcon_host,
+                "rcon.port": rcon_port,
+                "control.host": control_host,
+                "control.port": control_port,
+                "mcp.port": mcp_port,
+                "mcp.include": include,
+                "mcp.exclude": exclude,
+                "mcp.agent": target.agent,
+                "console.port": console_port,
+                "ws.port": ws_port,
+                "api.no_auth": no_auth or None,
+                "reconnect_delay": reconnect_delay,
+            }
+        )
+        names = list(dict.fromkeys(["jsonl", *(settings.transport or usual(settings))]))
+        start_logging(settings, as_json=log_json, news=sys.stderr if "mcp-stdio" in names else None)
+        run_until_signalled(functools.partial(_serve, settings, names))
+
+    command.__doc__ = summary
+    return with_target(command)
+
+
+async def _serve(settings: Settings, names: list[str]) -> None:
+    async with open_serving(settings, names) as core:
+        if settings.receivers and "forwarder" not in names:
+            log.info("Webhooks wait for `toolkit forward`: forwarder is not among the transports.")
+        log.info("Ready. State is in %s.", settings.state)
+        await core.stop_requested.wait()
+        exit_soon()
+        await trio.sleep(0.05)  # lets the answer to `stop` leave
+
+
+serve = _daemon_command(
+    lambda settings: ["mcp", "console", *(["forwarder"] if settings.receivers else [])],
+    "Run the daemon, with MCP over HTTP, the console, and webhooks if a receiver is configured.",
+)
+run = _daemon_command(lambda _: [], "Run the daemon with the JSON-lines API alone, as mc-bridge does.")
+
+
+@with_target
+def forward(
+    target: Target,
+    receiver: Annotated[list[str] | None, typer.Option(help="Serve only this receiver.")] = None,
+    events: Annotated[str | None, typer.Option(help="Categories; chat,game,mark,error by default.")] = None,
+    max_attempts: Annotated[
+        int | None, typer.Option(min=1, help="Else tries go on until the event is too old.")
+    ] = None,
+    backoff: Annotated[
+        float | None, typer.Option(min=0, help="The first pause in seconds; 1 by default.")
+    ] = None,
+    max_backoff: Annotated[
+        float | None, typer.Option(min=0, help="The longest pause; 30 by default.")
+    ] = None,
+    delivery_timeout: Annotated[
+        float | None, typer.Option(help="Seconds for one attempt; 10 by default.")
+    ] = None,
+    reconnect_delay: ReconnectDelay = None,
+    log_json: LogJson = False,
+    queue: Unused = None,
+) -> None:
+    """Send a daemon's events as signed webhooks. --config also takes mc-bridge's JSON file."""
+    is_json = target.config is not None and target.config.suffix.lower() != ".toml"
+    webhook_file, target = (target.config, target._replace(config=None)) if is_json else (None, target)
+    settings = target.settings({"reconnect_delay": reconnect_delay}, webhook_file)
+    for name in set(receiver or ()) - set(settings.receivers):
+        raise SetupError(
+            f"There is no receiver {name!r} in the settings.{did_you_mean(name, settings.receivers)}"
+        )
+    flags = {"events": events, "max_attempts": max_attempts, "backoff": backoff, "max_backoff": max_backoff}
+    receivers = {
+        name: override_receiver(configured, flags | {"timeout": delivery_timeout}, "command line")
+        for name, configured in settings.receivers.items()
+        if not receiver or name in receiver
+    }
+
+    async def main() -> None:
+        async with open_remote(target.endpoint()) as client:
+            await load_sidecar("forward")(client, receivers, settings.reconnect_delay)
+
+    start_logging(settings, as_json=log_json)
+    run_until_signalled(main)
+
+
+@with_target
+def discover(
+    target: Target,
+    server_dir: ServerDir = None,
+    vantage: Vantage = None,
+    mod_port: ModPort = None,
+    port_file: PortFile = None,
+) -> None:
+    """Show where the mod's port would be found. Exits with 2 if nowhere."""
+    flags = {"server_dir": server_dir, "vantage": vantage, "mod.port": mod_port, "mod.port_file": port_file}
+    found = find_game(target.settings(flags))
+    print_json(found.describe())
+    raise typer.Exit(0 if found.port else 2)

@@ -1,0 +1,74 @@
+"""`toolkit call NAME --help` and `toolkit call --sim NAME`, which need no daemon."""
+
+import json
+import sys
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import attrs
+import trio
+
+from toolkit._core.registry import Registry
+from toolkit._embed import open_serving
+from toolkit._errors import ToolkitError
+from toolkit._json import Json
+from toolkit._printable import printable
+from toolkit.cli.call import schema_of
+from toolkit.cli.options import Target
+from toolkit.cli.output import print_table, say
+
+
+def print_operation_help(target: Target, name: str) -> None:
+    try:
+        with target.connect() as client:
+            entry = next(entry for entry in client.call("operations")["operations"] if entry["name"] == name)
+    except (ToolkitError, StopIteration):
+        registry = Registry(target.settings())
+        entry = registry.find(name, registry.operations.keys).describe()
+    say(
+        f"Usage: toolkit call {name} [NAME=VALUE]...\n\n{entry['description']}\n\n"
+        f"Effect: at most {entry['effect']}\n"
+    )
+    schema = entry["schema"]
+    rows = [
+        (key, type_name(described), default_text(key, schema), described.get("description"))
+        for key, described in schema["properties"].items()
+    ]
+    print_table(("Parameter", "Type", "Default", "Meaning"), rows, empty="It takes no parameters.")
+
+
+def type_name(described: Json) -> str:
+    if "enum" in described:
+        return " | ".join(map(str, described["enum"]))
+    if "anyOf" in described:
+        return " | ".join(map(type_name, described["anyOf"]))
+    kind = str(described.get("type", "any"))
+    return f"list of {type_name(described['items'])}" if described.get("items") else kind
+
+
+def default_text(key: str, schema: Json) -> str:
+    described = schema["properties"][key]
+    if key in schema.get("required", ()):
+        return "required"
+    return json.dumps(described["default"]) if "default" in described else ""
+
+
+def call_on_simulator(target: Target, name: str, read_params: Callable[[Callable[[], Json]], Json]) -> Any:
+    async def attempt(home: Path) -> Any:
+        settings = attrs.evolve(target.settings(), home=home, receivers={})
+        async with open_serving(settings, ["sim"]) as core:
+            client = core.client("cli")
+            offered = await client.operations()
+            result = await client.request(
+                name, read_params(lambda: schema_of(offered, name)), timeout=target.timeout
+            )
+            for entry in core.audit.entries(None, None, 1, 100):
+                for step in entry["steps"]:
+                    print(f"simulator ran: {printable(step)}", file=sys.stderr)
+            return result
+
+    print("This is the simulator, with one player, Wren. No real server is touched.", file=sys.stderr)
+    with tempfile.TemporaryDirectory(prefix="toolkit-") as home:
+        return trio.run(attempt, Path(home))
