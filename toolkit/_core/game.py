@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 _READS = frozenset({"state", "player", "context", "entities", "wait", "snapshots", "screen"})
 _CAPABILITY = {"snapshots": "snapshot", "record_start": "record", "record_stop": "record"}
+_OPTIONAL = frozenset({"name", "dimension", "mode"})
 _TRIMMED = "".join(map(chr, range(0x21)))  # what the mod strips from both ends of a request
 
 
@@ -56,8 +57,9 @@ class GamePort(Game):
         for name, value in params.items():
             if isinstance(value, str):
                 params[name] = check_line(value, name).strip(_TRIMMED)
-                if not params[name]:
+                if not params[name] and name not in _OPTIONAL:
                     raise ToolkitError("bad_request", f"The {name} is empty.")
+                params[name] = params[name] or None
         changes = self._check_command(params["command"]) if op == "command" else op not in _READS
         return Request(op, params, changes=changes, before_send=self._before_send)
 

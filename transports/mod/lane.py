@@ -9,6 +9,7 @@ from collections.abc import AsyncIterator, Callable
 import trio
 
 from toolkit._core.link import LinkError, Request
+from toolkit._core.mod_versions import offered
 from toolkit._errors import ToolkitError
 from toolkit._json import Json, decode_from_game
 from toolkit._net.lines import LineFramer
@@ -31,9 +32,10 @@ class Lane:
         self._framer = LineFramer(MAX_LINE_BYTES)
         self._matcher = Matcher()
         self.greeting: Json | None = None
+        self.capabilities: frozenset[str] = frozenset()
 
     def send(self, request: Request) -> None:
-        line = line_for(request)
+        line = line_for(request, self.capabilities)
         if request.claim():
             self._matcher.in_flight.append(request)
             self._wire.send(line, alone=len(self._matcher.in_flight) == 1)
@@ -73,7 +75,7 @@ class Lane:
         if is_reply(frame):
             self._matcher.take(frame)
         elif is_greeting(frame):
-            self.greeting = frame
+            self.greeting, self.capabilities = frame, offered(frame.get("capabilities") or ())
         elif frame.get("type") == "task_error" and in_flight and not self._on_events:
             raise LinkError(
                 f"A request failed inside the game client and gets no reply ({frame.get('message')})."

@@ -47,7 +47,7 @@ class ModLink(Link):
             self.simulated = bool(greeting.get("simulator"))
             self._nursery.start_soon(self._now.read_forever)
             async with open_lane(host, port) as self._game:
-                self.came_up(greeting, map(str, greeting.get("capabilities") or ()))
+                self.came_up(greeting, self._now.capabilities)
                 self.publish(early)
                 await self._game.read_forever()
 

@@ -4,9 +4,13 @@ Requests carry no id. Those for the game thread are answered in order, so each r
 oldest request; if it does not fit, the connection can no longer be trusted.
 """
 
+import re
 from collections import deque
+from collections.abc import Collection
+from decimal import Decimal
 
 from toolkit._core.link import LinkError, Request
+from toolkit._core.mod_versions import in_our_shape, params_for
 from toolkit._errors import ToolkitError
 from toolkit._json import Json
 
@@ -26,12 +30,13 @@ _REPLIES = frozenset(
 )
 # These come from the mod's reader thread, so they can overtake the answer to an earlier request.
 _OVERTAKING = ("unknown command", "bad command", "server is not accepting work", "PLAYER needs")
+_NUMBER = re.compile(r"-?(?:NaN|Infinity|[0-9]+\.?[0-9]*(?:[eE]-?[0-9]+)?[fFdD]?)")  # as Java reads one
 
 # For each request: its verb, the parameters that follow it, and its reply's type.
 _FORMS = {
     "probe": ("STATE", (), "state"),
     "state": ("STATE", (), "state"),
-    "entities": ("ENTITIES", ("radius",), "entities"),
+    "entities": ("ENTITIES", ("radius", "dimension"), "entities"),
     "player": ("PLAYER", ("player",), "player"),
     "context": ("CONTEXT", ("id",), "context"),
     "command": ("CMD", ("command",), "cmd_ack"),
@@ -57,12 +62,20 @@ _REPEATS = {
 }
 
 
-def line_for(request: Request) -> bytes:
+def line_for(request: Request, capabilities: Collection[str]) -> bytes:
     verb, names, _ = _FORMS[request.op]
-    if request.op == "entities" and not request.params.get("is_first"):
-        names = ()  # the mod would measure from its first player
-    words = (str(value) for name in names if (value := request.params.get(name)) is not None)
-    return " ".join([verb, *words]).encode() + b"\n"
+    params = params_for(request, capabilities)
+    if request.op == "snapshot" and "radius" not in params and _NUMBER.fullmatch(params.get("name", "")):
+        raise ToolkitError(
+            "bad_request",
+            f"This mod would take the name {params['name']} for a radius. Start the name with a letter.",
+        )
+    return " ".join([verb, *(_word(params[name]) for name in names if name in params)]).encode() + b"\n"
+
+
+def _word(value: object) -> str:
+    """SNAPSHOT knows a radius only as a plain decimal, and would take 1e-05 for a name."""
+    return format(Decimal(repr(value)), "f") if isinstance(value, float) else str(value)
 
 
 def is_reply(frame: Json) -> bool:
@@ -92,7 +105,7 @@ class Matcher:
                 )
             self.in_flight.popleft().fail(ToolkitError("game_error", f"The game refused: {message}"))
         elif _answers(reply, request):
-            self.in_flight.popleft().resolve(reply)
+            self.in_flight.popleft().resolve(in_our_shape(reply))
         else:
             raise LinkError(
                 f"The mod's {reply['type']} reply does not answer the oldest request, a {request.op}."
