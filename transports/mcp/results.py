@@ -1,0 +1,111 @@
+"""What a model reads: compact JSON, sent once, and never more than it can take."""
+
+from typing import Any
+
+from mcp import types
+
+from toolkit._errors import ToolkitError, error_to_json
+from toolkit._json import Json, encode
+
+# Hermes passes 60,000 characters whole, counted after it has escaped ours as a JSON string.
+MAX_BYTES = 30_000
+_NOTE_BYTES = 2_000
+_SMALLEST_SHARE = 200
+_MAX_PARTS_NAMED = 5
+
+# Hermes shuts a server out after three errors in a row, so a refusal is an ordinary result.
+_FAULTS = frozenset({"bad_request", "unknown_method", "too_large", "internal"})
+
+_HOW_TO_NARROW = (
+    "The call finished, but its result was too long to show whole. Do not repeat a change. "
+    "To read more, ask for less at a time: a lower limit, a smaller radius, a filter or a shorter batch."
+)
+_HOW_TO_GO_ON = "This page was too long to show whole. Pass `next` as `since` for the events that follow."
+
+
+def success(value: object) -> types.CallToolResult:
+    return _as_result(value, is_error=False)
+
+
+def failure(error: ToolkitError) -> types.CallToolResult:
+    # The question is for a person. A model that saw it might put it to the player instead.
+    details = {name: value for name, value in error.details.items() if name != "question"}
+    body = error_to_json(ToolkitError(error.code, error.message, details))
+    return _as_result(body, is_error=error.code in _FAULTS)
+
+
+def _as_result(value: object, *, is_error: bool) -> types.CallToolResult:
+    text = encode(value)
+    if len(text) > MAX_BYTES:
+        text = encode(cut(value))
+    return types.CallToolResult(
+        content=[types.TextContent(type="text", text=text.decode())], is_error=is_error
+    )
+
+
+def cut(value: Any) -> Json:
+    """Small fields stay whole; long lists and texts lose their ends, and `resultCut` says which."""
+    whole = value if isinstance(value, dict) else {"result": value}
+    parts: dict[str, str] = {}
+    kept: Json = _fit(whole, MAX_BYTES - _NOTE_BYTES, "", parts)
+    note = _HOW_TO_NARROW
+    if "events" in parts and isinstance(whole.get("next"), int):
+        last_shown = whole["events"][len(kept["events"]) - 1]
+        if isinstance(last_shown, dict) and "seq" in last_shown:
+            kept["next"], note = last_shown["seq"], _HOW_TO_GO_ON
+    named = {path[:40]: shown for path, shown in list(parts.items())[:_MAX_PARTS_NAMED]}
+    return {"resultCut": {"shown": named, "note": note}} | kept
+
+
+def _fit(value: Any, room: int, path: str, parts: dict[str, str]) -> Any:
+    if _size(value) <= room:
+        return value
+    if room >= _SMALLEST_SHARE // 2:
+        if isinstance(value, str):
+            return _fit_text(value, room, path, parts)
+        if isinstance(value, list | tuple):
+            return _fit_list(list(value), room, path, parts)
+        if isinstance(value, dict):
+            return _fit_object(value, room, path, parts)
+    parts[path] = "nothing"
+    return None
+
+
+def _fit_text(text: str, room: int, path: str, parts: dict[str, str]) -> str:
+    kept = text[:room]
+    while (size := _size(kept + "...")) > room:
+        kept = kept[: len(kept) * room // size]
+    parts[path] = f"{len(kept)} of {len(text)} characters"
+    return kept + "..."
+
+
+def _fit_list(items: list[Any], room: int, path: str, parts: dict[str, str]) -> list[Any]:
+    count, used = 0, 1
+    while (used := used + _size(items[count]) + 1) <= room:
+        count += 1
+    if (shown := max(count, 1)) < len(items):
+        parts[path] = f"{shown} of {len(items)} items"
+    return items[:count] or [_fit(items[0], room - 2, f"{path}[0]", parts)]
+
+
+def _fit_object(fields: Json, room: int, path: str, parts: dict[str, str]) -> Json:
+    """Each field gets an even share of what the smaller ones left."""
+    sizes = {name: _size(value) for name, value in fields.items()}
+    names, room, least = [], room - 2, 0
+    for name in sorted(fields, key=lambda name: sizes[name] + _size(name)):
+        label, share = _size(name) + 2, min(sizes[name], _SMALLEST_SHARE)
+        if least + share + label > room:
+            parts[path or "."] = f"{len(names)} of {len(fields)} fields"
+            break
+        names.append(name)
+        room, least = room - label, least + share
+    kept = {}
+    for index, name in enumerate(sorted(names, key=sizes.__getitem__)):
+        share = room // (len(names) - index)
+        kept[name] = _fit(fields[name], share, f"{path}.{name}" if path else name, parts)
+        room -= _size(kept[name])
+    return {name: kept[name] for name in fields if name in kept}
+
+
+def _size(value: object) -> int:
+    return len(encode(value))

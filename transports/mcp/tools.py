@@ -1,0 +1,72 @@
+"""Operations as MCP tools."""
+
+import logging
+from collections.abc import Callable
+
+from mcp import types
+
+from toolkit._errors import SetupError, ToolkitError, did_you_mean
+from toolkit._json import Json
+from toolkit._settings import Mcp
+
+log = logging.getLogger("toolkit.mcp")
+
+_READS = types.ToolAnnotations(read_only_hint=True)
+_ADDS = types.ToolAnnotations(destructive_hint=False)
+_DESTROYS = types.ToolAnnotations(destructive_hint=True)
+_ANNOTATIONS = {"read": _READS, "speak": _ADDS, "write": _ADDS, "destructive": _DESTROYS}
+
+
+def is_selected(entry: Json, settings: Mcp) -> bool:
+    """By `include` and `exclude`, which take an operation's name or its tool's."""
+    names = _names_of(entry)
+    is_included = not settings.include or not names.isdisjoint(map(str.lower, settings.include))
+    return bool(names) and is_included and names.isdisjoint(map(str.lower, settings.exclude))
+
+
+def check_selection(settings: Mcp, installed: Callable[[], list[Json]]) -> None:
+    for option, names in (("include", settings.include), ("exclude", settings.exclude)):
+        for name in names:
+            known = {known for entry in installed() for known in _names_of(entry)}
+            if name.lower() not in known:
+                problem = f"{option}: there is no MCP tool {name!r}.{did_you_mean(name, known)}"
+                if "__" not in name:
+                    raise SetupError(problem)
+                log.warning(problem)  # a plugin that is broken today must not stop the rest
+
+
+def _names_of(entry: Json) -> set[str]:
+    tool = entry["tool"]
+    return {name.lower() for name in (entry["name"], tool, tool.removeprefix("mc_"))} if tool else set()
+
+
+def as_tool(entry: Json) -> types.Tool:
+    return types.Tool(
+        name=entry["tool"],
+        description=" ".join(entry["description"].split()),
+        input_schema=_public_schema(entry),
+        annotations=_ANNOTATIONS[entry["effect"]],
+    )
+
+
+def _public_schema(entry: Json) -> Json:
+    schema, hidden = dict(entry["schema"]), entry["ownerOnlyParams"]
+    schema["properties"] = {name: rule for name, rule in schema["properties"].items() if name not in hidden}
+    if required := [name for name in schema.pop("required", ()) if name not in hidden]:
+        schema["required"] = required
+    return schema
+
+
+def refuse_owner_params(entry: Json, arguments: Json) -> None:
+    """Even from the owner's token. An alias could hide one, so such a tool takes only what it lists."""
+    if not entry["ownerOnlyParams"]:
+        return
+    listed = _public_schema(entry)["properties"]
+    for name in arguments:
+        if name in entry["ownerOnlyParams"]:
+            raise ToolkitError(
+                "forbidden", f"Only the owner may give {name}, and not over MCP. Leave it out."
+            )
+        if name not in listed:
+            hint = did_you_mean(name, listed)
+            raise ToolkitError("bad_request", f"{entry['tool']} has no parameter {name[:80]!r}.{hint}")
