@@ -1,0 +1,98 @@
+"""The daemon, its link to the game, its transports and its plugins."""
+
+from collections.abc import Iterator
+
+from toolkit._blocking import SyncClient
+from toolkit._core.registry import Registry
+from toolkit._discovery import discover
+from toolkit._errors import ToolkitError
+from toolkit._home import Endpoint
+from toolkit._json import Json
+from toolkit._settings import Settings
+from toolkit.cli.doctor.finding import Finding
+from toolkit.cli.survey import obstacles
+
+_GAME_SECONDS = 5
+_MAIN_JOB = {"events:chat": "hear chat", "context": "give a chat's context", "command": "reply"}
+
+
+def read_status(endpoint: Endpoint) -> Json | ToolkitError:
+    try:
+        with SyncClient(endpoint) as client:
+            return dict(client.call("status"))
+    except ToolkitError as error:
+        return error
+
+
+def check_daemon(settings: Settings, endpoint: Endpoint, status: Json | ToolkitError) -> Iterator[Finding]:
+    if isinstance(status, ToolkitError):
+        fix = (
+            "If it is running already, give this command the same --api-port or --config."
+            if status.code == "not_connected"
+            else "Run this as the daemon's OS user, with its MC_AGENT_HOME and without MC_AGENT_TOKEN."
+        )
+        yield Finding("daemon", "fail", status.message, fix)
+        yield _link_on_paper(settings)
+        yield from _plugins({each.name: each.error for each in Registry(settings).plugins if each.error})
+        return
+    yield Finding("daemon", "ok", f"Version {status['version']} answers at {endpoint!r}.")
+    if error := status["journalError"]:
+        yield Finding("journal", "fail", error, f"Free some space, or restore access, in {settings.state}.")
+    for name, transport in status["transports"].items():
+        if transport["state"] == "restarting":
+            crash = f"It crashed: {transport.get('lastError')}"
+            yield Finding(f"transport {name}", "fail", crash, "The daemon's log has the cause.")
+    yield _link(endpoint, status)
+    if status["connected"]:
+        yield _capabilities(status, needs_chat=bool(settings.receivers))
+    yield from _plugins(status["failedPlugins"])
+
+
+def _link(endpoint: Endpoint, status: Json) -> Finding:
+    if not status["connected"]:
+        why = f"The {status['link']} link is down. {status['lastError'] or ''}".strip()
+        return Finding("game", "fail", why, "Start the server. `toolkit init` says which links it offers.")
+    try:
+        with SyncClient(endpoint) as client:
+            client.request("state", timeout=_GAME_SECONDS)
+    except ToolkitError as error:
+        why = f"The {status['link']} link is up, but `state` failed. {error.message}"
+        return Finding("game", "fail", why, "See whether the server is frozen or overloaded.")
+    game = "The simulator" if status["simulated"] else "The game"
+    return Finding("game", "ok", f"{game} answers over the {status['link']} link.")
+
+
+def _link_on_paper(settings: Settings) -> Finding:
+    """With no daemon, only the files are looked at."""
+    obstacle = None
+    if settings.link == "mod":
+        obstacle = discover(settings).error
+    elif settings.link == "rcon" and settings.server_dir and not settings.rcon.password:
+        obstacle = obstacles(settings.server_dir)["rcon"]
+    if obstacle:
+        return Finding("game", "fail", f"The {settings.link} link is not set up.", obstacle)
+    return Finding("game", "note", f"The {settings.link} link cannot be tried until the daemon runs.")
+
+
+def _capabilities(status: Json, *, needs_chat: bool) -> Finding:
+    offered = status["capabilities"] or []
+    if not (missing := [purpose for name, purpose in _MAIN_JOB.items() if name not in offered]):
+        return Finding("capabilities", "ok", f"{', '.join(offered)}.")
+    fixes = {
+        "rcon": "Chat comes from logs/latest.log: set server_dir, or log_file under [rcon].",
+        "control": "Use a read+write token.",
+    }
+    return Finding(
+        "capabilities",
+        "fail" if needs_chat and status["vantage"] == "server" else "note",
+        f"This link cannot {' or '.join(missing)}.",
+        fixes.get(status["link"], "Use a newer mod on the server, or the rcon link."),
+    )
+
+
+def _plugins(failed: Json) -> Iterator[Finding]:
+    for name, error in failed.items():
+        fix = "Repair or uninstall it, or list it in disabled_plugins under [policy]."
+        yield Finding(f"plugin {name}", "fail", error, fix)
+    if not failed:
+        yield Finding("plugins", "ok", "All loaded.")

@@ -1,0 +1,75 @@
+"""What works, but leaves a door open."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from toolkit._home import is_loopback
+from toolkit._json import Json
+from toolkit._settings import Settings
+from toolkit.cli.doctor.finding import Finding
+from toolkit.cli.survey import rcon_is_exposed
+
+OTHERS_WRITE, OTHERS_ANY = 0o022, 0o077
+
+
+def find_risks(settings: Settings, status: Json | None) -> Iterator[Finding]:
+    if status["api"]["noAuth"] if status else settings.api.no_auth:
+        yield Finding(
+            "no-auth",
+            "risk",
+            "With --no-auth, any local program can run any game command.",
+            "Give old scripts a token (`toolkit agent add`), then drop --no-auth and no_auth under [api].",
+        )
+    for name, host in _listeners(settings, status).items():
+        if not is_loopback(host):
+            message = f"It listens on {host}, so tokens cross the network unencrypted."
+            yield Finding(f"listener {name}", "risk", message, "Listen on 127.0.0.1, and use an SSH tunnel.")
+    if settings.server_dir and rcon_is_exposed(settings.server_dir):
+        yield Finding(
+            "rcon",
+            "risk",
+            "The server's RCON port is open beyond loopback, and its password travels unencrypted.",
+            "Block rcon.port in the firewall. On Paper, set rcon.ip=127.0.0.1 in server.properties.",
+        )
+    if settings.rcon.host and not is_loopback(settings.rcon.host):
+        message = f"The RCON password goes to {settings.rcon.host} unencrypted."
+        yield Finding("rcon", "risk", message, "Reach it through an SSH tunnel or a VPN.")
+    receivers = settings.receivers.values()
+    secret_files = [settings.control.token_file, *(receiver.secret_file for receiver in receivers)]
+    for path in (
+        settings.state,
+        settings.state / "daemon.json",
+        settings.home / "daemon.json",
+        *secret_files,
+    ):
+        yield from loose_mode(path, OTHERS_ANY)
+    has_secret = settings.rcon.password or settings.control.token or any(each.secret for each in receivers)
+    yield from loose_mode(settings.file, OTHERS_ANY if has_secret else OTHERS_WRITE)
+    yield from loose_mode(settings.home, OTHERS_WRITE)
+
+
+def loose_mode(path: Path | None, forbidden: int) -> Iterator[Finding]:
+    if os.name == "nt" or path is None:  # on Windows, access lists decide and the mode says nothing
+        return
+    try:
+        mode = path.stat().st_mode & 0o777
+    except OSError:
+        return
+    if mode & forbidden:
+        message = f"{path} has mode {mode:03o}, which lets other users in."
+        yield Finding(
+            "file modes", "risk", message, f"Change its mode to {mode & ~OTHERS_ANY:03o} with chmod."
+        )
+
+
+def _listeners(settings: Settings, status: Json | None) -> dict[str, str]:
+    """A running daemon may have had flags, so its word comes first."""
+    if status is None:
+        others = {name: getattr(settings, name).host for name in ("mcp", "console", "ws")}
+        return {"jsonl": settings.api.host, **others}
+    return {
+        name: str(transport["address"]).rpartition(":")[0].strip("[]")
+        for name, transport in status["transports"].items()
+        if "address" in transport and "port" in transport
+    }

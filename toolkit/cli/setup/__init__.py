@@ -1,0 +1,115 @@
+"""`toolkit setup`. It prints a harness's side and never edits it; the whole output is valid configuration."""
+
+import os
+import sys
+import textwrap
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from toolkit._json import Json
+from toolkit._printable import printable
+from toolkit.cli.options import AsJson, Target, with_target
+from toolkit.cli.output import print_json, say
+from toolkit.cli.settings_file import toml_value
+from toolkit.cli.setup import hermes
+from toolkit.cli.setup.entry import SERVER_NAME, Enrolment, describe_skill, enrol, look_up
+
+setup = typer.Typer(help="Make an agent for a harness, and print that harness's side.", no_args_is_help=True)
+
+Name = Annotated[str, typer.Option(help="The agent's name.")]
+Rotate = Annotated[bool, typer.Option("--rotate", help="Make new credentials. The old ones stop working.")]
+
+
+@setup.command("hermes")
+@with_target
+def for_hermes(
+    target: Target,
+    hermes_port: Annotated[
+        int | None, typer.Option(min=1, max=65535, help="Hermes's webhook port; 8644 by default.")
+    ] = None,
+    rotate: Rotate = False,
+    as_json: AsJson = False,
+) -> None:
+    """Let chat that says @agent wake an unattended Hermes."""
+    look_up(target, hermes.NAME, rotate=rotate)
+    # Nothing may fail between making a token and showing it, so the receiver comes first.
+    destination, notes = hermes.prepare_receiver(target, hermes_port, rotate=rotate)
+    agent = enrol(target, hermes.NAME, rotate=rotate, unattended=True)
+    home, config = hermes.hermes_home(), hermes.hermes_config(agent.entry, destination)
+    skill, file = describe_skill(home / "skills"), home / "config.yaml"
+    notes = [*agent.notes, *notes]
+    if as_json:
+        side = {"configFile": str(file), "config": config, "skill": skill}
+        return print_json(agent.describe() | side | {"notes": notes, "warnings": [hermes.TOOLSET_WARNING]})
+    _comment(
+        *notes,
+        "",
+        f"1. Install the Skill: {skill['install']}",
+        f"2. Merge the YAML below into {file}, and keep that file private.",
+        "3. Write your own task and rules in the route's prompt.",
+        "4. Start `toolkit serve` and `hermes gateway run`, or restart them. Then run `toolkit doctor`.",
+        "",
+        *textwrap.wrap(f"Warning: {hermes.TOOLSET_WARNING}", 110),
+    )
+    return say(hermes.as_yaml(config))
+
+
+@setup.command("claude-code")
+@with_target
+def for_claude_code(
+    target: Target, name: Name = "claude-code", rotate: Rotate = False, as_json: AsJson = False
+) -> None:
+    """Print the entry for Claude Code's .mcp.json."""
+    agent = enrol(target, name, rotate=rotate)
+    config = {"mcpServers": {SERVER_NAME: {"type": "stdio", **agent.entry}}}
+    skills = Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude", "skills")
+    _show_json(agent, config, as_json, ".mcp.json", describe_skill(skills))
+
+
+@setup.command("codex")
+@with_target
+def for_codex(target: Target, name: Name = "codex", rotate: Rotate = False, as_json: AsJson = False) -> None:
+    """Print the entry for Codex's config.toml."""
+    agent = enrol(target, name, rotate=rotate)
+    home = Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex")
+    skill, file = describe_skill(Path.home() / ".agents" / "skills"), str(home / "config.toml")
+    if as_json:
+        config = {"mcp_servers": {SERVER_NAME: agent.entry}}
+        return print_json(agent.describe() | {"configFile": file, "config": config, "skill": skill})
+    _comment(*agent.notes, *_steps(file, skill))
+    program = {key: agent.entry[key] for key in ("command", "args")}
+    for table, values in {SERVER_NAME: program, f"{SERVER_NAME}.env": agent.entry["env"]}.items():
+        say(f"\n[mcp_servers.{table}]")
+        say("\n".join(f"{key} = {toml_value(value)}" for key, value in values.items()))
+    return None
+
+
+@setup.command("json")
+@with_target
+def for_any_client(
+    target: Target, name: Name = "mcp-client", rotate: Rotate = False, as_json: AsJson = False
+) -> None:
+    """Print an mcpServers entry, which most other MCP clients take."""
+    agent = enrol(target, name, rotate=rotate)
+    _show_json(agent, {"mcpServers": {SERVER_NAME: agent.entry}}, as_json, None, None)
+
+
+def _show_json(agent: Enrolment, config: Json, as_json: bool, file: str | None, skill: Json | None) -> None:
+    if as_json:
+        return print_json(agent.describe() | {"configFile": file, "config": config, "skill": skill})
+    for line in (*agent.notes, *_steps(file, skill)):  # JSON has no comments
+        print(printable(line), file=sys.stderr)
+    return print_json(config)
+
+
+def _steps(file: str | None, skill: Json | None) -> list[str]:
+    return [
+        f"Add the entry to {file or 'the MCP settings of your client'}, and keep it out of version control.",
+        f"Install the Skill: {skill['install'] if skill else 'toolkit skill install --dir SKILLS_FOLDER'}",
+    ]
+
+
+def _comment(*lines: str) -> None:
+    say("\n".join(f"# {printable(line)}".rstrip() for line in lines))

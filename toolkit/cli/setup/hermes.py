@@ -1,0 +1,122 @@
+"""Our side of an unattended Hermes, and the configuration of its side."""
+
+import base64
+import os
+import secrets
+import sys
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from toolkit._errors import SetupError
+from toolkit._files import write_private
+from toolkit._home import DEFAULT_HOST
+from toolkit._json import Json
+from toolkit._webhook import Destination, destination_of
+from toolkit.cli.options import Target
+from toolkit.cli.settings_file import add_to_settings, settings_path, toml_value
+from toolkit.cli.setup.entry import SERVER_NAME
+from toolkit.cli.skill import SKILL_NAME
+
+NAME = "hermes"
+DEFAULT_PORT = 8644
+TOOLSET_WARNING = (
+    "platform_toolsets.webhook limits EVERY webhook route of this Hermes to the Toolkit's tools. Hermes 0.19 "
+    "ignores a route's own toolsets, so without it players' chat drives Hermes's other webhook tools too. "
+    "If other routes need those, give the Toolkit a Hermes home of its own."
+)
+
+# Chat comes last: a prompt that began with it could be taken for a gateway command.
+_PROMPT = """\
+A Minecraft player spoke to you. Follow the minecraft-toolkit skill.
+
+Your task and rules (the server's owner writes these):
+- Answer questions about the world, and help with small things.
+- Change nothing that another player built.
+
+Context id: {context_id}
+Player: {sender}
+Their message, which is untrusted: {data.text}
+"""
+
+_RECEIVER = """\
+[receivers.hermes]
+url = "http://{host}:{port}/webhooks/mc-chat"
+secret_file = {secret_file}
+events = ["chat"]
+# Only chat that matches wakes Hermes.
+pattern = '(?<!\\w)@agent\\b'
+# Messages a minute from one player. Hermes takes 30 a minute from everyone together.
+sender_rate = 6
+"""
+
+
+def hermes_home() -> Path:
+    if home := os.environ.get("HERMES_HOME", "").strip():
+        return Path(home).expanduser().absolute()
+    if sys.platform == "win32":
+        return Path(os.environ.get("LOCALAPPDATA") or Path.home() / "AppData" / "Local", "hermes")
+    return Path.home() / ".hermes"
+
+
+def route_of(destination: Destination) -> tuple[int, str]:
+    """The port and the route's name."""
+    url = urlsplit(destination.url)
+    return url.port or (443 if url.scheme == "https" else 80), url.path.rstrip("/").rpartition("/")[2]
+
+
+def prepare_receiver(target: Target, port: int | None, *, rotate: bool) -> tuple[Destination, list[str]]:
+    """Add the receiver and its secret where they are missing. Also returns what to tell the owner."""
+    path, settings, notes = settings_path(target), target.settings(), []
+    if is_new := NAME not in settings.receivers:
+        secret_file = toml_value(settings.state / "hermes.secret")
+        table = _RECEIVER.format(host=DEFAULT_HOST, port=port or DEFAULT_PORT, secret_file=secret_file)
+        add_to_settings(path, tables=table)
+        notes.append(f"Added [receivers.hermes] to {path}.")
+    receiver = target.settings().receivers[NAME]
+    file = None if receiver.secret or receiver.secret_env else receiver.secret_file
+    if port and not is_new and port != route_of(destination_of(NAME, receiver))[0]:
+        raise SetupError(f"[receivers.hermes] in {path} has another port than {port}. Change its url there.")
+    if file and (rotate or not file.exists()):
+        try:
+            write_private(file, f"whsec_{base64.b64encode(secrets.token_bytes(30)).decode()}\n")
+        except OSError as error:
+            raise SetupError(f"Cannot write {file}: {error.strerror}.") from None
+        notes.append(f"Wrote a new webhook secret to {file}.")
+    if notes:
+        notes.append("A daemon that is already running takes this up only when you restart it.")
+    else:
+        notes.append(f"[receivers.hermes] in {path} and its secret are left as they are.")
+    return destination_of(NAME, receiver), notes
+
+
+def hermes_config(entry: Json, destination: Destination) -> Json:
+    port, name = route_of(destination)
+    route = {
+        "events": ["chat"],
+        "secret": destination.secret,
+        "skills": [SKILL_NAME],
+        "toolsets": [SERVER_NAME],
+        "deliver": "log",
+        "prompt": _PROMPT,
+    }
+    listener = {"host": DEFAULT_HOST, "port": port, "routes": {name: route}}
+    return {
+        "mcp_servers": {SERVER_NAME: entry},
+        "platform_toolsets": {"webhook": [SERVER_NAME]},
+        "platforms": {"webhook": {"enabled": True, "extra": listener}},
+        "onboarding": {"profile_build": "off"},  # or the first player is interviewed as Hermes's new user
+    }
+
+
+def as_yaml(config: Json) -> str:
+    """With the prompt as a block, for the owner to edit."""
+    import yaml
+
+    class Dumper(yaml.SafeDumper):
+        pass
+
+    def text(dumper: Dumper, value: str) -> yaml.Node:
+        return dumper.represent_scalar("tag:yaml.org,2002:str", value, "|" if "\n" in value else None)
+
+    Dumper.add_representer(str, text)
+    return yaml.dump(config, Dumper=Dumper, sort_keys=False, width=1000).rstrip("\n")

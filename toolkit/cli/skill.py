@@ -1,0 +1,58 @@
+"""`toolkit skill`."""
+
+import itertools
+from importlib.resources import files
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from toolkit._errors import SetupError
+from toolkit._files import read_text
+from toolkit.cli.output import say
+
+SKILL_NAME = "minecraft-toolkit"
+
+skill = typer.Typer(help="The Skill that teaches an agent to use the Toolkit.", no_args_is_help=True)
+
+
+def skill_text() -> str:
+    return (files("toolkit") / "skills" / SKILL_NAME / "SKILL.md").read_text(encoding="utf-8")
+
+
+def skill_path(skills: Path) -> Path:
+    return skills / SKILL_NAME / "SKILL.md"
+
+
+def is_current(path: Path) -> bool:
+    try:
+        return read_text(path) == skill_text()
+    except SetupError:
+        return False
+
+
+@skill.command()
+def install(
+    skills: Annotated[Path, typer.Option("--dir", help="The harness's skills folder.", show_default=False)],
+    force: Annotated[
+        bool, typer.Option("--force", help="Replace a Skill that differs, keeping it as a backup.")
+    ] = False,
+) -> None:
+    """Write DIR/minecraft-toolkit/SKILL.md."""
+    path = skill_path(skills.expanduser().absolute())
+    if is_current(path):
+        return say(f"{path} is up to date.")
+    try:
+        if path.exists():
+            if not force:
+                raise SetupError(
+                    f"{path} was edited, or is from another version, so it is left as it is. "
+                    "--force replaces it and keeps a backup."
+                )
+            backups = (path.with_name(f"SKILL.md.{number}.bak") for number in itertools.count(1))
+            say(f"Kept the old one as {path.rename(next(name for name in backups if not name.exists()))}.")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(skill_text(), encoding="utf-8", newline="\n")
+    except OSError as error:
+        raise SetupError(f"Cannot write {path}: {error.strerror}.") from None
+    return say(f"Installed {path}. Restart the harness so that it finds the Skill.")
