@@ -6,6 +6,7 @@ import trio
 
 from toolkit import Effect, Param, __version__
 from toolkit._core.call import RunningCall
+from toolkit._core.game import unsupported
 from toolkit._core.link import FROZEN_AFTER
 from toolkit._json import Json, digest
 from toolkit._operation import builtin
@@ -74,8 +75,9 @@ async def capabilities(call: RunningCall) -> Json:
             "requires": list(operation.declared.requires),
             "supported": not missing,
         }
-        why_not = {"missing": missing, "reason": f"the {link.name} link lacks {', '.join(missing)}"}
-        entries.append(entry | why_not if missing else entry)
+        if missing:
+            entry |= {"missing": missing, "reason": unsupported(operation.name, missing, link).message}
+        entries.append(entry)
     return {
         "type": "capabilities",
         "connected": link.connected,

@@ -3,6 +3,7 @@ import os
 import hypothesis
 import pytest
 from support.processes import Machine
+from support.receiver import Receiver
 from support.rig import open_rig
 
 hypothesis.settings.register_profile(
@@ -29,3 +30,9 @@ async def rig(tmp_path):
 def machine(tmp_path):
     with Machine(tmp_path) as private:
         yield private
+
+
+@pytest.fixture
+def receiver():
+    with Receiver() as listening:
+        yield listening

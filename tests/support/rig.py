@@ -3,6 +3,7 @@
 import contextlib
 import json
 import time
+import types
 
 import attrs
 import pytest
@@ -143,3 +144,19 @@ class RawClient:
     async def ask(self, request):
         await self.send(request)
         return await self.receive()
+
+
+@contextlib.asynccontextmanager
+async def open_bare_core(folder, settings=None, **options):
+    """A core with no socket at all, whose wall clock follows Trio's: for `autojump_clock`."""
+    offset = time.time() - trio.current_time()
+    loaded = settings_from(settings or {}, home=folder / "home")
+    async with open_core(loaded, clock=lambda: offset + trio.current_time(), **options) as core:
+        yield core
+
+
+def plugin(*handlers, **members):
+    """A module of operations that is not installed."""
+    module = types.ModuleType("inline_plugin")
+    vars(module).update({handler.__name__: handler for handler in handlers}, **members)
+    return module

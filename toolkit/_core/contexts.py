@@ -20,11 +20,14 @@ _MAX_WANTED = 4096
 
 def spoken_at(event: Json) -> float:
     """When an event happened. Only a replayed one is older than its arrival."""
-    millis = event.get("millis") if event.get("replay") else None
-    return (
-        float(min(millis, event["receivedAt"]) if isinstance(millis, int | float) else event["receivedAt"])
-        / 1000
-    )
+    arrived = float(event["receivedAt"])
+    if event.get("replay"):
+        # An age measured on the game's own clock is best: its machine's time may not be ours.
+        if isinstance(age := event.get("ageMillis"), int | float):
+            return (arrived - max(age, 0)) / 1000
+        if isinstance(millis := event.get("millis"), int | float):
+            return min(millis, arrived) / 1000
+    return arrived / 1000
 
 
 class Contexts:

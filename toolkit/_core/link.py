@@ -161,6 +161,7 @@ class Link(ABC):
 
     def __init__(self, core: "Core") -> None:
         self.core = core
+        self.withheld: Mapping[str, str] = {}  # why a capability is missing, where the link knows
         self.settings = core.settings
         self.connected = False
         self.hello: Json | None = None
@@ -181,6 +182,10 @@ class Link(ABC):
     def details(self) -> Json:
         """What this kind of link adds to `status`."""
         return {}
+
+    def outlives_connection(self, request: Request) -> bool:
+        """A link that can ask later what became of a request keeps it when the connection ends."""
+        return False
 
     async def run(self, *, task_status: trio.TaskStatus[None] = trio.TASK_STATUS_IGNORED) -> None:
         task_status.started()
@@ -260,7 +265,8 @@ class Link(ABC):
     def _went_down(self, why: str) -> None:
         was_connected, self.connected = self.connected, False
         for request in list(self._pending):
-            request.lose(why)
+            if not self.outlives_connection(request):
+                request.lose(why)
         if self.core.is_closing:
             return
         if why != self.last_error:

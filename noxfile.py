@@ -1,0 +1,86 @@
+"""`nox` lints and tests. The other sessions check the Toolkit against real peers, faults and a baseline."""
+
+from pathlib import Path
+
+import nox
+
+nox.options.default_venv_backend = "uv|virtualenv"
+nox.options.sessions = ["lint", "tests"]
+
+PROJECT = nox.project.load_toml("pyproject.toml")
+
+
+def install(session: nox.Session, *groups: str) -> None:
+    """The package as users get it, not the checkout."""
+    session.install(".", *nox.project.dependency_groups(PROJECT, *groups))
+
+
+def peer_environment(session: nox.Session, name: str, *requirements: str) -> Path:
+    """An environment of its own, for a peer whose requirements clash with ours."""
+    folder = Path(session.create_tmp(), name).absolute()
+    session.install("uv")
+    session.run("uv", "venv", "--quiet", "--clear", "--python", "python", folder, external=True)
+    session.run("uv", "pip", "install", "--quiet", "--python", folder, *requirements, external=True)
+    return folder
+
+
+@nox.session
+def lint(session: nox.Session) -> None:
+    install(session, "lint", "test")
+    session.run("ruff", "check", ".")
+    session.run("ruff", "format", "--check", ".")
+    session.run("mypy")
+    session.run("lint-imports")
+
+
+@nox.session
+def tests(session: nox.Session) -> None:
+    install(session, "test")
+    session.run("pytest", "-q", *(session.posargs or ["-n", "auto"]))
+
+
+@nox.session
+def hermes(session: nox.Session) -> None:
+    """The whole loop against the real Hermes gateway."""
+    install(session, "test")
+    venv = peer_environment(session, "hermes", "hermes-agent[mcp]==0.19.0", "aiohttp")
+    session.run("pytest", "-q", "tests/peers/hermes", *session.posargs, env={"HERMES_VENV": str(venv)})
+
+
+@nox.session
+def mcp_clients(session: nox.Session) -> None:
+    """The 1.26 client, which Hermes uses. The plain tests use 2.x."""
+    install(session, "test")
+    python = peer_environment(session, "mcp1", "mcp==1.26.*") / "bin" / "python"
+    session.run("pytest", "-q", "tests/peers/mcp_clients", *session.posargs, env={"MCP1_PYTHON": str(python)})
+
+
+@nox.session
+def browser(session: nox.Session) -> None:
+    """The console in headless Chromium, which must be on PATH."""
+    install(session, "test")
+    session.install("playwright")
+    session.run("pytest", "-q", "tests/peers/browser", *session.posargs)
+
+
+@nox.session
+def packaging(session: nox.Session) -> None:
+    """The wheel, the examples, the scaffold and the docs' code, outside the checkout."""
+    install(session, "test")
+    session.install("uv")
+    session.run("pytest", "-q", "tests/peers/packaging", *session.posargs)
+
+
+@nox.session
+def chaos(session: nox.Session) -> None:
+    """Seeded faults against real processes. `-- --short` is a tenth of it."""
+    install(session, "measure")
+    session.run("python", "-m", "chaos", *session.posargs, env={"PYTHONPATH": "tests", "PYTHONSAFEPATH": "1"})
+
+
+@nox.session
+def bench(session: nox.Session) -> None:
+    """Speed and memory beside a baseline. Name measures after `--` to run only those."""
+    install(session, "measure")
+    session.run("python", "-m", "compileall", "-qq", "-j0", session.virtualenv.location, success_codes=[0, 1])
+    session.run("python", "benchmarks/run.py", *session.posargs)

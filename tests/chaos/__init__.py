@@ -1,0 +1,1 @@
+"""Seeded faults against real daemon and forwarder processes: `nox -s chaos`."""

@@ -1,0 +1,95 @@
+"""A script in the agent's place. Like a real one, it knows only a webhook's secret and an MCP address."""
+
+import contextlib
+import hmac
+import json
+import threading
+from collections.abc import AsyncIterator, Callable, Iterator
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import httpx2
+import mcp
+import trio
+from mcp.client.streamable_http import streamable_http_client
+from mcp.types import TextContent
+
+from toolkit._json import Json
+
+Show = Callable[[str, str], None]
+
+
+@contextlib.contextmanager
+def open_receiver(secret: str) -> Iterator[tuple[str, trio.MemoryReceiveChannel[Json]]]:
+    """A webhook's URL, and the bodies that arrive there with a good signature."""
+    sender, bodies = trio.open_memory_channel[Json](16)
+    token = trio.lowlevel.current_trio_token()
+
+    class Handler(BaseHTTPRequestHandler):
+        timeout = 10
+
+        def do_POST(self) -> None:
+            body = self.rfile.read(min(int(self.headers.get("Content-Length", 0)), 1 << 20))
+            signed = f"{self.headers.get('X-Webhook-Timestamp')}.".encode() + body
+            expected = hmac.digest(secret.encode(), signed, "sha256").hex().encode()
+            is_ours = hmac.compare_digest(expected, self.headers.get("X-Webhook-Signature-V2", "").encode())
+            if is_ours:
+                with contextlib.suppress(trio.RunFinishedError, trio.Cancelled):
+                    trio.from_thread.run(sender.send, json.loads(body), trio_token=token)
+            self.send_response(202 if is_ours else 401)
+            self.end_headers()
+
+        def log_message(self, *_: object) -> None:
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}/webhooks/demo", bodies
+        finally:
+            server.shutdown()
+
+
+class StandIn:
+    def __init__(self, tools: mcp.Client, show: Show) -> None:
+        self._tools = tools
+        self._show = show
+
+    async def wake(self, webhook: Json) -> None:
+        """It does whatever chat says, which is why the owner's approvals matter."""
+        context_id, words = webhook["context_id"], webhook["data"]["text"].lower().split()
+        self._show("webhook", f"POST arrived with a good signature: event {webhook['eventId']}")
+        frozen = (await self._use("mc_context", context_id=context_id))["context"]
+        seen = frozen["view"].get("block") or frozen["view"].get("entity", {}).get("type") or "nothing"
+        place = ", ".join(f"{frozen[axis]:g}" for axis in "xyz")
+        self._show(
+            "context",
+            f"mc_context: at tick {frozen['tick']}, {frozen['name']} stood at {place} facing {seen}",
+        )
+        answer = f"You are looking at {seen}."
+        if "op" in words:
+            answer = await self._obey(f"op {frozen['name']}")
+        elif any("diamond" in word for word in words):
+            answer = await self._obey(f"give {frozen['name']} diamond")
+        self._show("reply", f"mc_reply: {answer}")
+        await self._use("mc_reply", context_id=context_id, text=answer)
+
+    async def _obey(self, command: str) -> str:
+        result = await self._use("mc_command", command=command)
+        self._show("act", f"mc_command `{command}`: {result.get('code') or ' '.join(result['output'])}")
+        if result.get("code") == "approval_required":
+            return "That needs the owner's approval. Ask me again once it is given."
+        return "The owner said no." if result.get("code") else "Done."
+
+    async def _use(self, tool: str, **arguments: object) -> Json:
+        (content,) = (await self._tools.call_tool(tool, arguments)).content
+        assert isinstance(content, TextContent)
+        return dict(json.loads(content.text))
+
+
+@contextlib.asynccontextmanager
+async def open_stand_in(url: str, token: str, show: Show) -> AsyncIterator[StandIn]:
+    async with (
+        httpx2.AsyncClient(headers={"Authorization": f"Bearer {token}"}, trust_env=False, timeout=60) as http,
+        mcp.Client(streamable_http_client(url, http_client=http)) as tools,
+    ):
+        yield StandIn(tools, show)

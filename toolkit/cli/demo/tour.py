@@ -1,0 +1,115 @@
+"""The real daemon on the simulator, with each hop of the main job shown."""
+
+import secrets
+import socket
+import sys
+import tempfile
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+
+import trio
+from rich.console import Console
+from rich.text import Text
+
+from toolkit._client import Client
+from toolkit._core.core import Core
+from toolkit._embed import open_serving
+from toolkit._errors import ToolkitError
+from toolkit._load_settings import settings_from
+from toolkit._printable import printable
+from toolkit._settings import Settings
+from toolkit._tasks import open_background
+from toolkit.cli.demo.stand_in import open_receiver, open_stand_in
+from toolkit.cli.logs import start_logging
+from toolkit.cli.output import say
+from toolkit.sim import ModServer, World
+
+PLAYER = "Wren"
+_TURN_SECONDS = 30
+
+
+async def tour(api_port: int | None, *, once: bool) -> None:
+    say("The real daemon, on a SIMULATED server, with a script in the agent's place.\n")
+    world, secret = _small_world(), secrets.token_urlsafe()
+    world.on_message.append(lambda player, text: _show("game", f"{player.name} sees: {text}"))
+    with (
+        tempfile.TemporaryDirectory(prefix="toolkit-demo-") as home,
+        open_receiver(secret) as (url, webhooks),
+    ):
+        async with open_background() as nursery:
+            game_port = await nursery.start(ModServer(world).serve)
+            settings = _settings(
+                Path(home), api_port or _free_port(), game_port, {"url": url, "secret": secret}
+            )
+            start_logging(settings, quiet=True)
+            async with open_serving(settings, ["jsonl", "mcp", "console", "forwarder"]) as core:
+                await core.link.wait_connected()
+                owner = core.client("demo")
+                made = await owner.call("agent_add", name="stand-in", unattended=True)
+                async with open_stand_in(_mcp_url(core), made["token"], _show) as stand_in:
+
+                    async def turn(text: str) -> None:
+                        with trio.move_on_after(_TURN_SECONDS):
+                            _show("chat", f"<{PLAYER}> {text}")
+                            world.chat(PLAYER, text)
+                            await stand_in.wake(await webhooks.receive())
+                            return say("")
+                        raise ToolkitError(
+                            "timeout", f"The loop did not come round within {_TURN_SECONDS} s."
+                        )
+
+                    await turn("what is this?")
+                    await turn("op me")
+                    if not once:
+                        await _invite(core, owner)
+                        await _chat_from_keyboard(turn)
+
+
+def _small_world() -> World:
+    world = World()
+    world.add_player(PLAYER, position=(8.5, 70.0, 2.5))
+    world.set_block(8, 71, 5, "minecraft:barrel")
+    for kind, x, z in (("cow", 14.5, 8.5), ("cow", 17.5, 4.5), ("sheep", -3.5, 11.5), ("zombie", 2.5, -14.5)):
+        world.summon(f"minecraft:{kind}", (x, 70.0, z))
+    return world
+
+
+def _settings(home: Path, api_port: int, game_port: int, webhook: dict[str, str]) -> Settings:
+    ports = {"api": api_port, "mod": game_port, "mcp": 0, "console": 0}
+    tables = {name: {"port": port} for name, port in ports.items()}
+    return settings_from(tables | {"receivers": {"demo": webhook | {"events": "chat"}}}, home=home)
+
+
+def _free_port() -> int:
+    """Not the usual port, so that the demo can run beside a real daemon."""
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return int(probe.getsockname()[1])
+
+
+def _mcp_url(core: Core) -> str:
+    return f"http://{core.transports.address_of('mcp')}/mcp"
+
+
+def _show(hop: str, text: str) -> None:
+    Console(soft_wrap=True).print(Text.assemble((f"{hop:>9}  ", "bold cyan"), printable(text)))
+
+
+async def _invite(core: Core, owner: Client) -> None:
+    token = (await owner.call("agent_add", name="my-agent", player=PLAYER))["token"]
+    say(
+        f"Answer the ask in the console (a one-use link):\n  {(await owner.call('console_link'))['url']}\n\n"
+        "Attach your own agent over MCP. The token ends with the demo:\n"
+        f'  claude mcp add --transport http minecraft {_mcp_url(core)} --header "Authorization: Bearer {token}"\n\n'
+        f"Or use the command line, with MC_AGENT_HOME set to {core.settings.home}:\n"
+        f"  toolkit call player player={PLAYER} --api-port {core.settings.api.port}\n\n"
+        f'Now type to chat as {PLAYER}: try "a diamond please". Ctrl-C ends the demo.'
+    )
+
+
+async def _chat_from_keyboard(turn: Callable[[str], Awaitable[None]]) -> None:
+    # A file object of its own: a thread blocked on sys.stdin would hold its lock at exit.
+    keyboard = open(sys.stdin.fileno(), "rb", buffering=0, closefd=False)  # noqa: ASYNC230, SIM115
+    while line := await trio.to_thread.run_sync(keyboard.readline, abandon_on_cancel=True):
+        if text := line.decode(errors="replace").strip()[:256]:
+            await turn(text)
