@@ -10,7 +10,7 @@ from hypercorn.config import Config
 from hypercorn.trio.tcp_server import TCPServer
 from hypercorn.trio.worker_context import WorkerContext
 from starlette.responses import JSONResponse
-from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from toolkit._core.transports import TransportHost
 from toolkit._errors import ToolkitError, error_to_json
@@ -41,26 +41,62 @@ async def serve_http(
     config.include_server_header = False
     config.errorlog = logging.getLogger(f"toolkit.{host.name}")
 
+    def admit(scope: Scope, visit: Visit) -> ASGIApp:
+        """Whatever should answer this request, chosen by its head alone."""
+        reached = scope["server"][0] if address in ("0.0.0.0", "::") else address
+        try:
+            check_host_and_origin(scope["headers"], reached, host.core.settings.network)
+            scope["user"] = authenticate(scope)
+            if scope["user"] is not None:
+                visit.admit()
+        except ToolkitError as error:
+            return _refusal(error)
+        return app
+
     async def converse(stream: Any, visit: Visit) -> None:
         async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
-            try:
-                if scope["type"] != "http":
-                    return
-                check_host_and_origin(scope["headers"], address, host.core.settings.network)
-                scope["user"] = authenticate(scope)
-                if scope["user"] is not None:
-                    visit.admit()
-            except ToolkitError as error:
-                await _refusal(error)(scope, receive, send)
+            if scope["type"] == "http":
+                await _answer(admit(scope, visit), scope, receive, send, nursery)
             else:
-                await app(scope, receive, send)
+                await send({"type": "websocket.close"})
 
         # We accept the connection and Hypercorn serves it, so that strangers wait in our doorway.
         async with open_background() as nursery:
             nursery.start_soon(_close_when_cancelled, stream)
-            await TCPServer(ASGIWrapper(guarded), config, WorkerContext(None), {}, stream).run()  # type: ignore[arg-type]
+            await _Connection(ASGIWrapper(guarded), config, WorkerContext(None), {}, stream).run()  # type: ignore[arg-type]
 
     await listen(host, address, port, converse, task_status)
+
+
+class _Connection(TCPServer):
+    async def _read_data(self) -> None:
+        """Hypercorn would hold a closed connection, and so its place, until the keep-alive time is up."""
+        await super()._read_data()
+        await self.context.terminated.set()
+
+
+async def _answer(app: ASGIApp, scope: Scope, receive: Receive, send: Send, nursery: trio.Nursery) -> None:
+    """Hypercorn cannot finish a response while its queue is full of a body that the app left unread."""
+    is_finished = False
+
+    async def discard_body() -> None:
+        while (await receive())["type"] != "http.disconnect":
+            pass
+
+    async def send_freely(message: Message) -> None:
+        nonlocal is_finished
+        if message["type"] != "http.response.body" or message.get("more_body"):
+            return await send(message)
+        async with open_background() as sending:
+            sending.start_soon(discard_body)
+            await send(message)
+        is_finished = True
+
+    try:
+        await app(scope, receive, send_freely)
+    finally:
+        if not is_finished:  # Hypercorn will end the response, and the connection
+            nursery.start_soon(discard_body)
 
 
 def _refusal(error: ToolkitError) -> JSONResponse:

@@ -27,8 +27,12 @@ def check_host_and_origin(headers: Headers, address: str, network: Network) -> N
     """`address` is where we listen. Any port will do, since a tunnel may change it."""
     host = (header(headers, b"host") or "").lower()
     name = (parts[1] or parts[2]) if (parts := _HOST.fullmatch(host)) else ""
-    ours = {address, *(allowed.strip().lower() for allowed in network.allowed_hosts)} - {"", "0.0.0.0", "::"}
-    if not (is_loopback(name) or name in ours):
+    ours = {address.lower(), *(allowed.strip().lower() for allowed in network.allowed_hosts)} - {
+        "",
+        "0.0.0.0",
+        "::",
+    }
+    if not (is_loopback(name) or name in ours or host in ours):
         raise ToolkitError("forbidden", "This Host is not ours. Add a proxy's name to network.allowed_hosts.")
     origin = header(headers, b"origin")
     if origin is not None and origin.lower() not in (f"http://{host}", f"https://{host}"):

@@ -91,7 +91,8 @@ def _fit_list(items: list[Any], room: int, path: str, parts: dict[str, str]) -> 
 def _fit_object(fields: Json, room: int, path: str, parts: dict[str, str]) -> Json:
     """Each field gets an even share of what the smaller ones left."""
     sizes = {name: _size(value) for name, value in fields.items()}
-    names, room, least = [], room - 2, 0
+    names: list[str] = []
+    room, least = room - 2, 0
     for name in sorted(fields, key=lambda name: sizes[name] + _size(name)):
         label, share = _size(name) + 2, min(sizes[name], _SMALLEST_SHARE)
         if least + share + label > room:

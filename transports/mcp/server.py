@@ -2,10 +2,9 @@
 
 import functools
 import logging
-import re
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import trio
 from attrs import frozen
@@ -18,14 +17,13 @@ from toolkit._client import Client, OnProgress
 from toolkit._errors import ToolkitError, did_you_mean, first_cause
 from toolkit._json import Json
 from toolkit._settings import Mcp
-from toolkit._tasks import open_background
+from toolkit._tasks import Signal, open_background
 from toolkit._version import __version__
 from transports.mcp.asking import Asker, Context
+from transports.mcp.calls import Calls
+from transports.mcp.progress import open_progress
 from transports.mcp.results import failure
-from transports.mcp.tools import as_tool, check_selection, is_selected, refuse_owner_params
-
-if TYPE_CHECKING:
-    from toolkit._core.transports import TransportHost
+from transports.mcp.tools import as_tool, is_selected, refuse_owner_params
 
 log = logging.getLogger("toolkit.mcp")
 
@@ -33,9 +31,6 @@ RESTART_SECONDS = 3.0  # how long a call waits for a daemon that is away
 MAX_LISTENERS = 64
 _RETRY_SECONDS = 0.1
 _WATCH_RETRY_SECONDS = 0.5
-
-# Hermes sends a call again when a JSON-RPC error holds one of these.
-_RESEND_PHRASES = re.compile(r"(connection) (closed)|(broken) (pipe)|(session) (expired)", re.IGNORECASE)
 
 PLAYBOOK = """\
 These tools act on a live Minecraft server. The list holds only what you may do on it now.
@@ -61,21 +56,9 @@ class Offer:
     name: str = "minecraft-toolkit"
     instructions: str | None = PLAYBOOK
 
-    def __attrs_post_init__(self) -> None:
-        check_selection(self.settings, self.installed)
-
-
-def offer_of(host: "TransportHost", connect: Callable[[str], Client]) -> Offer:
-    """For a server inside the daemon."""
-
-    def installed() -> list[Json]:
-        return [operation.describe() for operation in host.core.registry.operations.values()]
-
-    return Offer(connect, installed, host.core.settings.mcp, host.owner())
-
 
 class ToolServer(Server[Any]):
-    def __init__(self, offer: Offer, nursery: trio.Nursery) -> None:
+    def __init__(self, offer: Offer, calls: Calls, nursery: trio.Nursery) -> None:
         super().__init__(
             offer.name,
             version=__version__,
@@ -88,10 +71,14 @@ class ToolServer(Server[Any]):
         )
         self.add_notification_handler("notifications/initialized", types.NotificationParams, self._announce)
         self._offer = offer
+        self._calls = calls
         self._nursery = nursery
         self._asker = Asker(offer.owner)
-        self._changes = InMemorySubscriptionBus()
-        self._listeners = ListenHandler(self._changes, max_subscriptions=MAX_LISTENERS)
+        self._bus = InMemorySubscriptionBus()
+        self._listeners = ListenHandler(self._bus, max_subscriptions=MAX_LISTENERS)
+        self._changes = 0
+        self._changed = Signal()
+        self._sessions: set[int] = set()
         self._client: Client | None = None
         self._offered: dict[str, Json] | None = None
 
@@ -112,28 +99,36 @@ class ToolServer(Server[Any]):
             try:
                 entries = await client.operations(changed_from=entries)
                 await self._adopt(entries)
-            except ToolkitError:
+            except ToolkitError as error:
                 entries = None
+                if error.code == "unauthorized":
+                    await self._adopt([])
                 await trio.sleep(_WATCH_RETRY_SECONDS)
 
     async def _adopt(self, entries: list[Json]) -> dict[str, Json]:
         offered = {entry["tool"]: entry for entry in entries if is_selected(entry, self._offer.settings)}
         earlier, self._offered = self._offered, offered
         if earlier not in (None, offered):
-            await self._changes.publish(ToolsListChanged())
+            self._changes += 1
+            self._changed.fire()
+            await self._bus.publish(ToolsListChanged())
         return offered
 
     async def _announce(self, context: Context, _: object) -> None:
         """Tells a 2025 client of changes. The SDK ends this task with the session."""
-        noted, changes = trio.open_memory_channel[object](1)
-        unsubscribe = self._changes.subscribe(
-            lambda event: None if noted.statistics().current_buffer_used else noted.send_nowait(event)
-        )
+        session = id(context.session.client_params)
+        if session in self._sessions:  # it said `initialized` twice
+            return
+        self._sessions.add(session)
         try:
-            async for _change in changes:
-                await context.session.send_tool_list_changed()
+            while True:
+                known = self._changes
+                await self._changed.wait()
+                while known != self._changes:
+                    known = self._changes
+                    await context.session.send_tool_list_changed()
         finally:
-            unsubscribe()
+            self._sessions.remove(session)
 
     async def _listen(
         self, context: Context, params: types.SubscriptionsListenRequestParams
@@ -147,8 +142,7 @@ class ToolServer(Server[Any]):
         except Exception as raised:
             error = _as_toolkit_error(raised)
             if not _is_daemon_away(error, reads=True):
-                message = _RESEND_PHRASES.sub(lambda found: found[0].replace(" ", "-"), error.message)
-                raise MCPError(types.INTERNAL_ERROR, message, {"code": error.code}) from None
+                raise MCPError(types.INTERNAL_ERROR, error.message, {"code": error.code}) from None
             offered = await self._adopt(self._usual_tools()) if self._offered is None else self._offered
         return types.ListToolsResult(tools=[as_tool(entry) for entry in offered.values()])
 
@@ -160,12 +154,13 @@ class ToolServer(Server[Any]):
     ) -> types.CallToolResult | types.InputRequiredResult:
         """Never a JSON-RPC error, which a client may take as a reason to send the call again."""
         try:
-            client, arguments = self._client_for(context), params.arguments or {}
-            entry = await self._find(client, params.name)
-            refuse_owner_params(entry, arguments)
-            async with _open_progress(context) as on_progress:
-                attempt = functools.partial(_request, client, entry, arguments, on_progress)
-                return await self._asker.call(context, params, attempt)
+            with self._calls.one():
+                client, arguments = self._client_for(context), params.arguments or {}
+                entry = await self._find(client, params.name)
+                refuse_owner_params(entry, arguments)
+                async with open_progress(context) as on_progress:
+                    attempt = functools.partial(_request, client, entry, arguments, on_progress)
+                    return await self._asker.call(context, params, attempt)
         except Exception as raised:
             return failure(_as_toolkit_error(raised))
 
@@ -178,20 +173,22 @@ class ToolServer(Server[Any]):
             await self._adopt(offered)
         except ToolkitError:  # the call itself will meet this
             offered = []
-        for entries in (lambda: offered, self._offer.installed):
-            for entry in entries():
-                if entry["tool"] == tool:
-                    if not is_selected(entry, self._offer.settings):
-                        raise ToolkitError("forbidden", f"The owner left {tool} out of this server's tools.")
-                    return entry
+        if entry := _with_tool(offered, tool) or _with_tool(self._offer.installed(), tool):
+            if not is_selected(entry, self._offer.settings):
+                raise ToolkitError("forbidden", f"The owner left {tool} out of this server's tools.")
+            return entry
         hint = did_you_mean(tool, self._offered or ()) or " List the tools again."
         raise ToolkitError("unknown_method", f"There is no tool {tool[:80]!r}.{hint}")
 
 
 @asynccontextmanager
-async def open_server(offer: Offer) -> AsyncIterator[ToolServer]:
+async def open_server(offer: Offer, calls: Calls) -> AsyncIterator[ToolServer]:
     async with open_background() as nursery:
-        yield ToolServer(offer, nursery)
+        yield ToolServer(offer, calls, nursery)
+
+
+def _with_tool(entries: list[Json], tool: str) -> Json | None:
+    return next((entry for entry in entries if entry["tool"] == tool), None)
 
 
 async def _request(client: Client, entry: Json, arguments: Json, on_progress: OnProgress | None) -> Any:
@@ -200,8 +197,11 @@ async def _request(client: Client, entry: Json, arguments: Json, on_progress: On
         try:
             return await client.request(entry["name"], arguments, on_progress=on_progress)
         except ToolkitError as error:
+            # A new daemon listens a moment before it has saved the owner's token.
+            is_starting = deadline is not None and error.code == "unauthorized"
             deadline = deadline or trio.current_time() + RESTART_SECONDS
-            if not _is_daemon_away(error, reads=entry["effect"] == "read") or trio.current_time() >= deadline:
+            is_away = is_starting or _is_daemon_away(error, reads=entry["effect"] == "read")
+            if not is_away or trio.current_time() >= deadline:
                 raise
         await trio.sleep(_RETRY_SECONDS)
 
@@ -210,36 +210,6 @@ def _is_daemon_away(error: ToolkitError, *, reads: bool) -> bool:
     """And the request is safe to repeat: it never left, or it changes nothing."""
     never_left = error.code == "not_connected" and "daemon" in error.details
     return never_left or (reads and error.code == "result_unknown")
-
-
-@asynccontextmanager
-async def _open_progress(context: Context) -> AsyncIterator[OnProgress | None]:
-    """A slow client skips reports; it never holds the call up."""
-    if (context.meta or {}).get("progress_token") is None:
-        yield None
-        return
-    noted, reports = trio.open_memory_channel[tuple[float, float | None, str]](1)
-
-    def note(done: float, total: float | None, message: str) -> None:
-        if noted.statistics().current_buffer_used:
-            reports.receive_nowait()
-        noted.send_nowait((done, total, message))
-
-    async def relay() -> None:
-        furthest = None
-        async for done, total, message in reports:
-            if furthest is None or done > furthest:  # the protocol demands that it grows
-                furthest = done
-                await context.session.report_progress(done, total, message or None)
-        relayed.set()
-
-    relayed = trio.Event()
-    async with open_background() as nursery:
-        nursery.start_soon(relay)
-        yield note
-        noted.close()
-        with trio.move_on_after(1):
-            await relayed.wait()
 
 
 def _as_toolkit_error(raised: Exception) -> ToolkitError:

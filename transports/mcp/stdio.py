@@ -5,7 +5,7 @@ import functools
 import os
 import re
 from collections.abc import AsyncIterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import attrs
 import trio
@@ -16,11 +16,24 @@ from toolkit._json import Json
 from toolkit._remote import RemoteClient
 from toolkit._settings import Settings
 from toolkit._tasks import open_background
+from transports.mcp.calls import Calls, cancelled_only_after
 from transports.mcp.pipes import open_pipes
-from transports.mcp.server import Offer, offer_of, open_server
+from transports.mcp.server import Offer, open_server
+from transports.mcp.tools import check_selection, installed_in
 
 if TYPE_CHECKING:
     from toolkit._core.transports import TransportHost
+
+
+async def serve(host: "TransportHost", *, task_status: trio.TaskStatus[None]) -> None:
+    await _serve(_open_in_daemon(host), task_status)
+    host.core.stop_requested.set()
+
+
+async def serve_sidecar(settings: Settings, endpoint: Endpoint, standalone: str | None = None) -> None:
+    await _serve(
+        _open_sidecar(settings, endpoint) if standalone is None else _open_alone(settings, standalone)
+    )
 
 
 def local_agent(client_name: str) -> str:
@@ -29,65 +42,79 @@ def local_agent(client_name: str) -> str:
     return f"local-{name or 'client'}"[:64]
 
 
-async def serve(host: "TransportHost", *, task_status: trio.TaskStatus[None]) -> None:
-    agent, token = host.core.settings.mcp.agent, os.environ.get("MC_AGENT_TOKEN")
+async def _serve(
+    opening: contextlib.AbstractAsyncContextManager[Offer],
+    task_status: trio.TaskStatus[None] = trio.TASK_STATUS_IGNORED,
+) -> None:
+    """Until standard input closes. The pipes come first, since a plugin may print as it loads."""
+    calls = Calls()
+    inward, messages = trio.open_memory_channel[Any](0)
 
-    def connect(client_name: str) -> Client:
-        if token is None:
-            return host.owner(acting_as=local_agent(client_name) if agent is None else agent)
-        client = host.authenticate(token.strip())
-        client.credential = attrs.evolve(client.credential, acting_as=agent)
-        return client
+    async def relay(incoming: Any) -> None:
+        async with inward, incoming:
+            with contextlib.suppress(trio.BrokenResourceError):
+                async for message in incoming:
+                    await inward.send(message)
+            await calls.end()
 
-    offer = offer_of(host, connect)
-    if agent is not None or token is not None:
-        await connect("").operations()  # a wrong name or token ends the start-up
-    async with open_pipes() as streams, open_server(offer) as server:
+    async with (
+        cancelled_only_after(calls.end),
+        open_pipes() as (incoming, outgoing),
+        opening as offer,
+        open_server(offer, calls) as server,
+        open_background() as nursery,
+    ):
+        check_selection(offer.settings, offer.installed)
+        nursery.start_soon(relay, incoming)
         task_status.started()
-        await server.run(*streams, server.create_initialization_options())
-    host.core.stop_requested.set()
-
-
-async def serve_sidecar(settings: Settings, endpoint: Endpoint, standalone: str | None = None) -> None:
-    """Serves until standard input closes. Plugins load only once their prints can do no harm."""
-    async with open_pipes() as streams:
-        offering = _open_standalone(settings, standalone) if standalone else _open_daemon(settings, endpoint)
-        async with offering as offer, open_server(offer) as server:
-            await server.run(*streams, server.create_initialization_options())
+        await server.run(messages, outgoing, server.create_initialization_options())
 
 
 @contextlib.asynccontextmanager
-async def _open_daemon(settings: Settings, endpoint: Endpoint) -> AsyncIterator[Offer]:
+async def _open_in_daemon(host: "TransportHost") -> AsyncIterator[Offer]:
+    settings, token = host.core.settings.mcp, os.environ.get("MC_AGENT_TOKEN")
+
+    def connect(client_name: str) -> Client:
+        if token is None:
+            return host.owner(local_agent(client_name) if settings.agent is None else settings.agent)
+        client = host.authenticate(token.strip())
+        client.credential = attrs.evolve(client.credential, acting_as=settings.agent)
+        return client
+
+    if settings.agent is not None or token is not None:
+        await connect("").operations()  # a wrong name or token ends the start-up
+    yield Offer(connect, installed_in(host.core), settings, host.owner())
+
+
+@contextlib.asynccontextmanager
+async def _open_sidecar(settings: Settings, endpoint: Endpoint) -> AsyncIterator[Offer]:
+    def connect(client_name: str) -> Client:
+        is_named = endpoint.token or endpoint.agent
+        return RemoteClient(
+            endpoint if is_named else endpoint._replace(agent=local_agent(client_name)), nursery
+        )
+
     async with open_background() as nursery:
-
-        def connect(client_name: str) -> Client:
-            is_named = endpoint.token or endpoint.agent
-            return RemoteClient(
-                endpoint if is_named else endpoint._replace(agent=local_agent(client_name)), nursery
-            )
-
         owner = RemoteClient(endpoint._replace(token=None, agent=None), nursery)
         yield Offer(connect, functools.cache(lambda: _installed_here(settings)), settings.mcp, owner)
 
 
 def _installed_here(settings: Settings) -> list[Json]:
-    """What a daemon would have. `likely` marks what it would offer on the usual link of this vantage."""
+    """What a daemon would have. `likely` marks what the mod of this vantage would let it offer."""
     from toolkit._core.link import CLIENT_CAPABILITIES, SERVER_CAPABILITIES
     from toolkit._core.registry import Registry
 
     capabilities = SERVER_CAPABILITIES if settings.vantage == "server" else CLIENT_CAPABILITIES
-    return [
-        operation.describe()
-        | {
-            "likely": capabilities.issuperset(operation.declared.requires)
-            and operation.declared.vantage in (None, settings.vantage)
-        }
-        for operation in Registry(settings).operations.values()
-    ]
+    entries = []
+    for operation in Registry(settings).operations.values():
+        declared = operation.declared
+        likely = capabilities.issuperset(declared.requires) and declared.vantage in (None, settings.vantage)
+        entries.append(operation.describe() | {"likely": likely})
+    return entries
 
 
 @contextlib.asynccontextmanager
-async def _open_standalone(settings: Settings, plugin: str) -> AsyncIterator[Offer]:
+async def _open_alone(settings: Settings, plugin: str) -> AsyncIterator[Offer]:
     from toolkit._standalone import open_standalone
 
     async with open_standalone(settings, plugin) as client:

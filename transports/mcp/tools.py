@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from mcp import types
 
@@ -9,12 +10,19 @@ from toolkit._errors import SetupError, ToolkitError, did_you_mean
 from toolkit._json import Json
 from toolkit._settings import Mcp
 
+if TYPE_CHECKING:
+    from toolkit._core.core import Core
+
 log = logging.getLogger("toolkit.mcp")
 
 _READS = types.ToolAnnotations(read_only_hint=True)
 _ADDS = types.ToolAnnotations(destructive_hint=False)
 _DESTROYS = types.ToolAnnotations(destructive_hint=True)
 _ANNOTATIONS = {"read": _READS, "speak": _ADDS, "write": _ADDS, "destructive": _DESTROYS}
+
+
+def installed_in(core: "Core") -> Callable[[], list[Json]]:
+    return lambda: [operation.describe() for operation in core.registry.operations.values()]
 
 
 def is_selected(entry: Json, settings: Mcp) -> bool:

@@ -1,0 +1,94 @@
+import pytest
+from mcp import types
+from mcp_front.clients import answering, body_of, call, over_http
+
+from transports.mcp import asking
+
+GIVE = {"command": "give Wren minecraft:dirt 1"}
+OP = {"command": "op Wren"}
+YES = {"approval": types.ElicitResult(action="accept", content={})}
+
+
+async def test_a_yes_runs_the_call_once_and_stands(served, generation):
+    asked = []
+    options = {"elicitation_callback": answering("accept", asked)}
+    async with over_http(served, await served.token(), generation, **options) as client:
+        assert "code" not in await call(client, "mc_command", **GIVE)
+        assert served.world.commands == [GIVE["command"]]
+        assert "code" not in await call(client, "mc_command", **GIVE)
+    (question,) = asked
+    assert "bot" in question.message
+    assert GIVE["command"] in question.message
+    assert not question.requested_schema.get("required")
+
+
+async def test_a_destructive_command_is_asked_about_each_time(served, generation):
+    asked = []
+    options = {"elicitation_callback": answering("accept", asked)}
+    async with over_http(served, await served.token(), generation, **options) as client:
+        for _ in range(2):
+            await call(client, "mc_command", **OP)
+    assert (len(asked), served.world.commands) == (2, ["op Wren"] * 2)
+
+
+async def test_a_considered_no_stands(served, generation, monkeypatch):
+    monkeypatch.setattr(asking, "QUICKEST_NO", 0)
+    asked = []
+    options = {"elicitation_callback": answering("decline", asked)}
+    async with over_http(served, await served.token(), generation, **options) as client:
+        for _ in range(2):
+            assert (await call(client, "mc_command", **GIVE))["code"] == "denied"
+    assert (len(asked), served.world.commands) == (1, [])
+
+
+@pytest.mark.parametrize(
+    ("action", "limits"),
+    [("decline", {"QUICKEST_NO": 60}), ("cancel", {"QUICKEST_NO": 0}), ("accept", {"ANSWER_SECONDS": 0})],
+    ids=["hasty decline", "cancel", "late yes"],
+)
+async def test_no_answer_records_nothing(served, generation, monkeypatch, action, limits):
+    for name, value in limits.items():
+        monkeypatch.setattr(asking, name, value)
+    options = {"elicitation_callback": answering(action, [])}
+    async with over_http(served, await served.token(), generation, **options) as client:
+        body = await call(client, "mc_command", **GIVE)
+    approvals = await served.call("approvals")
+    assert body["code"] == "approval_required"
+    assert "question" not in body["details"]
+    assert [ask["id"] for ask in approvals["asks"]] == [body["details"]["ask"]]
+    assert (approvals["answers"], served.world.commands) == ([], [])
+
+
+async def test_an_unattended_agent_is_never_asked_in_place(served, generation):
+    asked = []
+    options = {"elicitation_callback": answering("accept", asked)}
+    async with over_http(served, await served.token(unattended=True), generation, **options) as client:
+        assert (await call(client, "mc_command", **GIVE))["code"] == "approval_required"
+    assert asked == []
+
+
+async def test_a_nonce_is_good_once_for_one_agent_and_one_call(served):
+    def by_hand(client, arguments, **options):
+        return client.session.call_tool("mc_command", arguments, allow_input_required=True, **options)
+
+    options = {"elicitation_callback": answering("cancel", [])}
+    async with (
+        over_http(served, await served.token(), **options) as client,
+        over_http(served, await served.token("other"), **options) as other,
+    ):
+        spoiled, nonce = [(await by_hand(client, OP)).request_state for _ in range(2)]
+        for who, arguments, state in [
+            (client, OP, None),
+            (client, OP, nonce[::-1]),
+            (other, OP, nonce),
+            (client, {"command": "op Moss"}, spoiled),
+            (client, OP, spoiled),
+        ]:
+            result = await by_hand(who, arguments, request_state=state, input_responses=YES)
+            assert isinstance(result, types.InputRequiredResult)
+        assert served.world.commands == []
+
+        assert "code" not in body_of(await by_hand(client, OP, request_state=nonce, input_responses=YES))
+        replayed = await by_hand(client, OP, request_state=nonce, input_responses=YES)
+        assert isinstance(replayed, types.InputRequiredResult)
+    assert served.world.commands == ["op Wren"]

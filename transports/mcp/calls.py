@@ -1,0 +1,66 @@
+"""Calls in flight, and how they end when the server does.
+
+The SDK answers what it cuts off with the error "Connection closed", on which Hermes sends the call again.
+So each call first gets an ordinary result.
+"""
+
+import contextlib
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+
+import trio
+
+from toolkit._errors import ToolkitError
+from toolkit._tasks import open_background
+
+MAX_IN_FLIGHT = 256
+FLUSH_SECONDS = 0.25
+
+
+class Calls:
+    def __init__(self) -> None:
+        self._scopes: set[trio.CancelScope] = set()
+        self._have_ended = False
+
+    @contextlib.contextmanager
+    def one(self) -> Iterator[None]:
+        if self._have_ended:
+            raise ToolkitError("not_connected", "The MCP server is stopping. Nothing was run.")
+        if len(self._scopes) >= MAX_IN_FLIGHT:
+            raise ToolkitError("busy", f"An agent may have {MAX_IN_FLIGHT} calls in flight. Wait for some.")
+        with trio.CancelScope() as scope:
+            self._scopes.add(scope)
+            try:
+                yield
+            finally:
+                self._scopes.remove(scope)
+        if scope.cancelled_caught:
+            raise ToolkitError(
+                "result_unknown",
+                "The MCP server stopped during this call, which may have run. Look before you repeat it.",
+            )
+
+    async def end(self) -> None:
+        self._have_ended = True
+        for scope in self._scopes:
+            scope.cancel()
+        if self._scopes:
+            await trio.sleep(FLUSH_SECONDS)  # the SDK does not say when an answer has left
+
+
+@contextlib.asynccontextmanager
+async def cancelled_only_after(farewell: Callable[[], Awaitable[None]]) -> AsyncIterator[None]:
+    """A cancellation from outside reaches the block once `farewell` has returned."""
+    block = trio.CancelScope(shield=True)
+
+    async def pass_on() -> None:
+        try:
+            await trio.sleep_forever()
+        finally:
+            with trio.move_on_after(2 * FLUSH_SECONDS, shield=True):
+                await farewell()
+            block.cancel()
+
+    async with open_background() as nursery:
+        nursery.start_soon(pass_on)
+        with block:
+            yield
