@@ -51,7 +51,7 @@ class ConsoleApp:
         }
 
     def authenticate(self, scope: Scope) -> Credential | None:
-        """The page itself holds no data. A header, unlike a cookie, is never sent on another page's behalf."""
+        """The page holds no data. A header, unlike a cookie, is never sent on another page's behalf."""
         if scope["path"] not in _API:
             return None
         passes = self._sign_ins.links if scope["path"] == _SIGN_IN else self._sign_ins.sessions

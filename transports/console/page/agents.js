@@ -1,0 +1,121 @@
+// Agents, the owner's standing answers to each, and the operations' switches.
+
+import { act, confirmed, toast } from "./actions.js";
+import { approvals } from "./asks.js";
+import { h } from "./dom.js";
+import { Feed } from "./feeds.js";
+import { badge, button, card, effectBadge, empty, loaded, segments, table, toggle } from "./widgets.js";
+
+const ROLES = {
+  observer: "Reads, and nothing more.",
+  assistant: "Reads and speaks; asks before it changes anything.",
+  owner: "Does anything without asking, and manages other agents.",
+};
+const ANSWERS = { yes: ["Yes", "good"], no: ["No", "bad"] };
+
+const roster = new Feed((read) => read("agent_list"));
+const switches = new Feed((read) => read("operation_switches"), 5000);
+
+async function setRole({ name }, role) {
+  if (role !== "owner" || (await confirmed(`Make ${name} an owner?`, ROLES.owner, "Make owner"))) {
+    await act("agent_set", { name, role }, roster);
+  }
+}
+
+async function revoke({ name }) {
+  const effect = "Its token stops working at once, and its asks are closed. This cannot be undone.";
+  if (await confirmed(`Revoke ${name}?`, effect, "Revoke"))
+    await act("agent_revoke", { name }, roster, approvals);
+}
+
+function answerRow({ agent, key, effect, answer, askEveryTime }) {
+  const turn = (on) => act("ask_every_time", { agent, key, effect, on }, approvals);
+  const withdraw = () => act("withdraw", { agent, key, effect }, approvals);
+  return [
+    `${key} ${effect}`,
+    h("code", key),
+    effectBadge(effect),
+    badge(...(ANSWERS[answer] ?? ["None"])),
+    toggle(null, askEveryTime, turn, { "aria-label": `Ask every time for ${key}` }),
+    button("Withdraw", withdraw, { off: !answer, "aria-label": `Withdraw the answer for ${key}` }),
+  ];
+}
+
+function grantForm(agent) {
+  const onsubmit = async (event) => {
+    event.preventDefault();
+    const granted = await act("allow", { agent, key: event.target.elements.grant.value.trim() }, approvals);
+    if (!granted) return;
+    event.target.reset();
+    toast(`${agent} may now use ${granted.key} without asking.`);
+  };
+  const field = {
+    name: "grant",
+    required: "",
+    placeholder: "command:give",
+    autocomplete: "off",
+    spellcheck: false,
+  };
+  return h(
+    "form.row",
+    { onsubmit },
+    h("label.row", "Allow ahead of time", h("input", field)),
+    h("button", "Grant"),
+  );
+}
+
+function agentCard(agent) {
+  const { name, role, player, tools, unattended } = agent;
+  const answers = (approvals.value?.answers ?? []).filter((answer) => answer.agent === name);
+  const leaveAlone = (on) => act("agent_set", { name, unattended: on }, roster);
+  return card(
+    name,
+    [
+      segments(`Role of ${name}`, Object.keys(ROLES), role, (chosen) => setRole(agent, chosen)),
+      button("Revoke", () => revoke(agent), { class: "danger", "aria-label": `Revoke ${name}` }),
+    ],
+    h(
+      "div.profile.row",
+      h(
+        "p",
+        ROLES[role],
+        player && ` Its user plays as ${player}.`,
+        tools && ` Tools: ${tools.join(", ") || "none"}.`,
+      ),
+      toggle("Unattended", unattended, leaveAlone, { title: "Never ask it in place; its asks come here" }),
+    ),
+    answers.length > 0 &&
+      table(["Standing answer for", "Effect", "Answer", "Ask every time", ""], answers.map(answerRow)),
+    role === "assistant" && grantForm(name),
+  );
+}
+
+function agentCards(all) {
+  const { active = [], revoked } = Object.groupBy(all, (agent) => (agent.revoked ? "revoked" : "active"));
+  const none = empty("No agents yet", h("code", "toolkit agent add NAME"), " makes one and shows its token.");
+  return [
+    active.length ? active.map(agentCard) : card("Your agents", null, none),
+    revoked && h("p.muted", `Revoked: ${revoked.map(({ name }) => name).join(", ")}`),
+  ];
+}
+
+const operationSwitch = ({ name, description, on }) =>
+  toggle(h("code", name), on, (on) => act("operation_switch", { name, on }, switches), {
+    key: name,
+    title: description,
+  });
+
+export const agents = {
+  title: "Agents",
+  about: "Who may do what. Changes hold at once, on open connections too.",
+  icon: "M5 8h14v11H5zM12 8V4M9.5 13v1M14.5 13v1M2 12v3M22 12v3",
+  feeds: [roster, switches],
+  render: () => [
+    loaded(roster, agentCards),
+    card(
+      "Operations",
+      h("span.muted.small", "One that is off is off for everyone, this console too."),
+      loaded(switches, (all) => h("div.switches", all.map(operationSwitch))),
+    ),
+  ],
+};

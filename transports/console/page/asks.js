@@ -1,0 +1,142 @@
+// Asks. A card never moves or leaves while it is on show: new ones join at the end, and answered ones stay.
+
+import { act } from "./actions.js";
+import { h } from "./dom.js";
+import { Feed, change } from "./feeds.js";
+import { badge, button, card, count, effectBadge, empty, loaded, when } from "./widgets.js";
+
+const ARMING = 600; // a click that comes this soon after a card appeared was meant for something else
+const MAX_SHOWN = 4000;
+const OUTCOMES = {
+  allowed: ["Allowed from now on", "good"],
+  approved: ["Allowed for one call", "good"],
+  used: ["Ran once", "good"],
+  denied: ["Denied", "bad"],
+  expired: ["Expired", ""],
+};
+
+export const approvals = new Feed((read) => read("approvals"));
+
+const seen = new Map(); // by id, in order of arrival: { ask, isArmed, isBusy, isWhole, result }
+
+function remember(ask) {
+  if (!seen.has(ask.id)) seen.set(ask.id, {});
+  return Object.assign(seen.get(ask.id), { ask });
+}
+
+const board = new Feed(async (read) => {
+  const { asks } = await read("approvals");
+  const waiting = new Set(asks.map((ask) => ask.id));
+  const left = [...seen.values()].filter(({ ask }) => ask.state === "pending" && !waiting.has(ask.id));
+  for (const { ask } of left) asks.push(await read("ask", { id: ask.id }).catch((error) => lost(ask, error)));
+  return asks;
+});
+
+function lost(ask, error) {
+  if (error.code !== "bad_request") throw error;
+  return { ...ask, state: "expired" };
+}
+
+export const askList = {
+  feeds: [board],
+  enter() {
+    seen.clear();
+    board.value = undefined;
+  },
+  render: () =>
+    loaded(board, (asks) => {
+      asks.forEach(remember);
+      if (seen.size) return [...seen.values()].map((entry) => askCard(entry, board));
+      const hint = "When an assistant wants to change the game, its request waits here for your answer.";
+      return card("Asks", null, empty("Nothing waits for you", hint));
+    }),
+};
+
+export function askPage(id) {
+  const feed = new Feed((read) => read("ask", { id }));
+  return {
+    title: "An agent asks",
+    feeds: [feed],
+    render: () => loaded(feed, (ask) => askCard(remember(ask), feed)),
+  };
+}
+
+function askCard(entry, feed) {
+  const { ask } = entry;
+  entry.arming ??= setTimeout(() => change(entry, { isArmed: true }), ARMING);
+  const { rows, isCut } = argumentRows(ask.params, entry.isWhole ? Infinity : MAX_SHOWN);
+  const off = ask.state !== "pending" || !entry.isArmed || entry.isBusy;
+  const answer = (method, params) => async () => {
+    change(entry, { isBusy: true });
+    const done = await act(method, { id: ask.id, ...params }, feed, approvals);
+    change(entry, { isBusy: false, result: done?.result });
+  };
+  const worst = ask.needs.some((need) => need.effect === "destructive") ? "destructive" : "write";
+  return h(
+    "article.card.ask",
+    { key: ask.id, class: ask.state === "pending" ? worst : "closed", "aria-label": `Ask ${ask.id}` },
+    h("h2", h("b", ask.agent), " asks to run ", h("code", ask.operation)),
+    h(
+      "p.muted.small",
+      "On ",
+      h("bdi", ask.server),
+      " · asked ",
+      when(ask.at),
+      " · expires ",
+      when(ask.expiresAt),
+    ),
+    h(
+      "ul.row",
+      ask.needs.map((need) => h("li.need", h("code", need.key), effectBadge(need.effect))),
+    ),
+    h(
+      "figure.words",
+      h("figcaption", "Exact arguments, in the agent's own words"),
+      rows.length ? h("dl", rows) : h("p.muted", "No arguments."),
+      isCut && button("Show the rest, to answer yes", () => change(entry, { isWhole: true })),
+    ),
+    h(
+      "p.covers",
+      ask.covers.split("`").map((part, index) => (index % 2 ? h("code", part) : part)),
+    ),
+    h(
+      "footer",
+      button("Allow", answer("approve"), { class: "primary", off: off || isCut }),
+      button("Run once", answer("approve", { run: true }), {
+        off: off || isCut,
+        title: "Run this call now, and leave no standing yes",
+      }),
+      button("Deny", answer("deny"), { class: "danger", off }),
+      h("span.outcome", { role: "status" }, outcome(entry)),
+    ),
+    entry.result !== undefined && h("details", h("summary", "What it returned"), json(entry.result)),
+  );
+}
+
+function outcome({ ask, isBusy }) {
+  if (isBusy) return badge("Working…");
+  return ask.state !== "pending" && badge(...(OUTCOMES[ask.state] ?? [ask.state]));
+}
+
+const json = (value) =>
+  h(
+    "pre",
+    JSON.stringify(value, null, 2)
+      .split("\n")
+      .map((line) => h("div", line)),
+  );
+
+function argumentRows(params, room) {
+  const lines = (value) => (Array.isArray(value) && value.length ? value : [value]);
+  const rows = Object.entries(params).map(([name, value]) => {
+    const shown = [];
+    for (const line of lines(value)) {
+      const text = typeof line === "string" && line ? line : JSON.stringify(line);
+      if (room > 0) shown.push(h("div", text.slice(0, room)));
+      room -= text.length;
+    }
+    const size = Array.isArray(value) && ` (${count(value.length, "item")})`;
+    return h("div", h("dt", name, size), h("dd", shown));
+  });
+  return { rows, isCut: room < 0 };
+}

@@ -1,0 +1,94 @@
+// The game link, the transports and the plugins.
+
+import { h } from "./dom.js";
+import { isUnreachable, status } from "./feeds.js";
+import { badge, card, duration, loaded, notice, table } from "./widgets.js";
+
+export function linkState() {
+  if (isUnreachable()) return ["Daemon away", "bad"];
+  if (!status.value || status.error) return ["Unknown", null];
+  const { connected, frozen } = status.value;
+  return !connected ? ["Disconnected", "bad"] : frozen ? ["Frozen", "warn"] : ["Connected", "good"];
+}
+
+/** Each as `[what, why]`. */
+export function problems(now) {
+  const stopped = Object.entries(now.transports).filter(([, { state }]) => state === "restarting");
+  const unserved = Object.entries(now.receivers).filter(([, { served }]) => !served);
+  return [
+    !now.connected && ["The game is not connected.", now.lastError],
+    now.frozen && ["The game is frozen.", `It has not answered for ${duration(now.stalledSeconds)}.`],
+    now.journalError && ["The journal cannot be written.", now.journalError],
+    ...stopped.map(([name, { lastError }]) => [`The transport ${name} crashed.`, lastError]),
+    ...unserved.map(([name]) => [`Nothing delivers to ${name}.`, "Run the forwarder transport."]),
+    ...Object.entries(now.failedPlugins).map(([name, why]) => [`The plugin ${name} failed to load.`, why]),
+  ].filter(Boolean);
+}
+
+const facts = (pairs) =>
+  h(
+    "dl.facts",
+    Object.entries(pairs).map(([name, value]) => value && h("div", h("dt", name), h("dd", value))),
+  );
+
+const transportRow = ([name, { state, address, clients, restarts }]) => [
+  name,
+  h("b", name),
+  badge(state, { running: "good", restarting: "bad" }[state]),
+  address ? h("code", address) : "–",
+  clients ?? "–",
+  restarts,
+];
+
+const show = (now) => [
+  now.simulated &&
+    notice("info", h("b", "This is the simulator. "), "No real Minecraft server is connected."),
+  now.api.noAuth && notice("warn", h("b", "--no-auth is on. "), "Any local program can run game commands."),
+  problems(now).map(([what, why]) => notice("bad", h("b", what), " ", why)),
+  h(
+    "div.split",
+    card(
+      "Game link",
+      badge(...linkState()),
+      facts({
+        Server: now.server,
+        Link: `${now.link}, ${now.vantage} vantage`,
+        Minecraft: now.hello?.minecraft,
+        Mod: now.hello?.mod && `${now.hello.mod} ${now.hello.version}`,
+        Capabilities:
+          now.capabilities &&
+          h(
+            "div.row",
+            now.capabilities.map((name) => badge(name)),
+          ),
+      }),
+    ),
+    card(
+      "Daemon",
+      null,
+      facts({
+        Version: now.version,
+        "Up for": duration(now.uptimeSeconds),
+        "Events kept": now.events.buffered.toLocaleString("en"),
+        "Last event": `number ${now.events.lastSeq}`,
+      }),
+    ),
+  ),
+  card(
+    "Transports",
+    null,
+    table(
+      ["Name", "State", "Address", "Clients", "Restarts"],
+      Object.entries(now.transports).map(transportRow),
+    ),
+  ),
+];
+
+export const health = {
+  title: "Health",
+  about: "The link to the game, and the daemon's own parts.",
+  icon: "M3 12h4l3-7 4 14 3-7h4",
+  feeds: [],
+  alerts: () => status.value && problems(status.value).length,
+  render: () => loaded(status, show),
+};

@@ -1,0 +1,68 @@
+// Signs in, picks the view that the address names, and draws it.
+
+import { agents } from "./agents.js";
+import { isSignedIn, signIn } from "./api.js";
+import { approvals, askPage } from "./asks.js";
+import { audit } from "./audit.js";
+import { deliveries } from "./deliveries.js";
+import { patch } from "./dom.js";
+import { follow, status } from "./feeds.js";
+import { health } from "./health.js";
+import { live } from "./live.js";
+import { map } from "./map.js";
+import { overview } from "./overview.js";
+import { bareFrame, fullFrame, signedOut } from "./shell.js";
+
+const VIEWS = { overview, live, map, agents, deliveries, audit, health };
+
+const askId = location.pathname.match(/^\/asks\/(\w+)$/)?.[1];
+const onlyAsk = askId && askPage(askId);
+
+let view; // undefined while signed out
+let content;
+let refusal;
+
+/** While the pointer is on a control, news that could move it waits. A steady view moves none. */
+function isPointedAt() {
+  const control = document.querySelector("main :is(button, summary, input, select):hover");
+  return control && !view.isSteady && !onlyAsk && matchMedia("(hover: hover)").matches;
+}
+
+function draw(byOwner = true) {
+  if (view && (byOwner || !isPointedAt())) content = view.render();
+  const hadFocus = document.activeElement;
+  patch(document.getElementById("app"), frame());
+  if (!hadFocus.isConnected) document.querySelector("main").focus({ preventScroll: true });
+  const waiting = view && approvals.value?.asks.length;
+  document.title = `${waiting ? `(${waiting}) ` : ""}${view?.title ?? "Sign in"} · Minecraft Toolkit`;
+}
+
+function frame() {
+  if (!view) return bareFrame("Sign in", signedOut(askId, refusal));
+  return onlyAsk ? bareFrame(view.title, content, "Open the whole console") : fullFrame(VIEWS, view, content);
+}
+
+/** A browser has six connections for all its tabs, so a hidden one holds none: it only counts the asks. */
+function listen() {
+  follow(!view ? [] : document.hidden ? [approvals] : [status, approvals, ...view.feeds]);
+}
+
+async function route() {
+  const code = new URLSearchParams(location.hash.slice(1)).get("code");
+  if (code) {
+    history.replaceState(null, "", location.pathname);
+    refusal = await signIn(code).catch((error) => (isSignedIn() ? undefined : error.message));
+  }
+  const name = location.hash.slice(2);
+  view = isSignedIn() ? onlyAsk || (Object.hasOwn(VIEWS, name) ? VIEWS[name] : overview) : undefined;
+  view?.enter?.();
+  listen();
+  draw();
+  scrollTo(0, 0);
+}
+
+addEventListener("redraw", (event) => draw(event.detail.byOwner));
+addEventListener("hashchange", route);
+addEventListener("storage", () => isSignedIn() === Boolean(view) || route());
+document.addEventListener("visibilitychange", listen);
+route();

@@ -1,0 +1,72 @@
+// What surrounds a view: the navigation, or the bare frame of a single ask and of the signed-out page.
+
+import { toast } from "./actions.js";
+import { signOut } from "./api.js";
+import { h } from "./dom.js";
+import { isUnreachable, status } from "./feeds.js";
+import { linkState } from "./health.js";
+import { badge, button, notice } from "./widgets.js";
+
+const brand = () =>
+  h("a.brand", { href: "/" }, h("img", { src: "/page/icon.svg", alt: "" }), "Minecraft Toolkit");
+const simulated = () => status.value?.simulated && badge("Simulated world", "info");
+const main = (...content) => h("main", { tabindex: -1 }, content);
+
+const away = () =>
+  isUnreachable() && h("p.toast.bad.away", { role: "alert" }, "The daemon does not answer. Trying again…");
+
+const leave = () => signOut().catch((error) => toast(`${error.message} You are still signed in.`, "bad"));
+
+function link([name, view], current) {
+  const alerts = view.alerts?.();
+  return h(
+    "a",
+    { href: `#/${name}`, "aria-current": view === current ? "page" : null },
+    h("svg", { viewBox: "0 0 24 24", "aria-hidden": true }, h("path", { d: view.icon })),
+    h("span", view.title),
+    alerts > 0 && h("b", alerts > 99 ? "99+" : alerts),
+  );
+}
+
+export const fullFrame = (views, view, content) =>
+  h(
+    "div.full",
+    { key: "full" },
+    button("Skip to the content", () => document.querySelector("main").focus(), { class: "skip" }),
+    h(
+      "aside",
+      brand(),
+      h(
+        "nav",
+        Object.entries(views).map((entry) => link(entry, view)),
+      ),
+      button("Sign out", leave, { class: "quiet" }),
+    ),
+    main(
+      h(
+        "header",
+        h("div", h("h1", view.title), h("p.muted", view.about)),
+        h("div.row", h("bdi.server", status.value?.server), simulated(), badge(...linkState())),
+      ),
+      h("div.stack", { key: view.title }, content),
+    ),
+    away(),
+  );
+
+export const bareFrame = (title, content, footer) =>
+  h(
+    "div.bare",
+    { key: title },
+    h("header.row", brand(), footer && simulated()),
+    main(h("h1.offscreen", title), content, footer && h("p", h("a", { href: "/" }, footer))),
+    away(),
+  );
+
+export const signedOut = (askId, refusal) =>
+  h(
+    "section.card.gate",
+    h("h2", askId ? "Sign in to see this ask" : "Sign in to the console"),
+    refusal && notice("bad", refusal.replaceAll("`", "")),
+    h("p.muted", "Run this on the machine where the Toolkit runs. It opens a link that signs you in once."),
+    h("pre", askId ? `toolkit console ${askId}` : "toolkit console"),
+  );

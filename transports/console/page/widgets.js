@@ -1,0 +1,97 @@
+// The pieces that views are made of.
+
+import { h } from "./dom.js";
+
+const EFFECT_TONES = { speak: "info", write: "warn", destructive: "bad" };
+
+export const badge = (text, tone) => h("span.badge", { class: tone }, text);
+export const effectBadge = (effect) => badge(effect, EFFECT_TONES[effect]);
+export const empty = (title, ...hint) => h("div.empty", h("strong", title), h("p", hint));
+export const notice = (tone, ...text) => h("p.notice", { class: tone }, text);
+export const count = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
+export const plainId = (id) => String(id).replace("minecraft:", "").replaceAll("_", " ");
+
+export const card = (title, tools, ...body) =>
+  h("section.card", { key: title }, h("header", h("h2", title), h("div.row", tools)), body);
+
+/** The last good value stays on show while the daemon is away. */
+export function loaded(feed, show) {
+  if (feed.error && feed.error.code !== "unreachable") return empty("Not available", feed.error.message);
+  return feed.value === undefined ? h("div.empty", "Loading…") : show(feed.value);
+}
+
+/**
+ * It is never `disabled`, which would drop the focus. A double click counts once, since the first click may
+ * have brought another button under the pointer.
+ */
+export function button(label, action, { off = false, ...props } = {}) {
+  const onclick = (event) => void (off || event.detail > 1 || action());
+  return h("button", { type: "button", onclick, "aria-disabled": off || null, ...props }, label);
+}
+
+export const toggle = (label, on, turn, props) =>
+  h(
+    "button.switch",
+    { role: "switch", "aria-checked": on, onclick: () => turn(!on), ...props },
+    h("i"),
+    label,
+  );
+
+export const segments = (label, options, chosen, choose) =>
+  h(
+    "div.segments",
+    { role: "group", "aria-label": label },
+    options.map((option) =>
+      button(option, () => option === chosen || choose(option), { "aria-pressed": option === chosen }),
+    ),
+  );
+
+export const select = (label, options, chosen, choose) =>
+  h(
+    "select",
+    { "aria-label": label, onchange: (event) => choose(event.target.value) },
+    options.map(([value, text]) =>
+      h("option", { key: value, value, selected: value === chosen ? "" : null }, text),
+    ),
+  );
+
+/** `rows` are `[key, ...cells]`. On a narrow screen each row becomes a block, its cells labelled. */
+export const table = (columns, rows) =>
+  h(
+    "table",
+    h(
+      "thead",
+      h(
+        "tr",
+        columns.map((column) => h(column ? "th" : "td", column)),
+      ),
+    ),
+    h(
+      "tbody",
+      rows.map(([key, ...cells]) =>
+        h(
+          "tr",
+          { key },
+          cells.map((cell, index) => h("td", { "data-label": columns[index] }, h("div", cell))),
+        ),
+      ),
+    ),
+  );
+
+export function when(millis) {
+  const date = new Date(millis);
+  const day = date.toDateString() === new Date().toDateString() ? {} : { month: "short", day: "numeric" };
+  const clock = { hour: "2-digit", minute: "2-digit", second: "2-digit", hourCycle: "h23" };
+  return h("time", { title: date.toLocaleString() }, date.toLocaleString([], { ...day, ...clock }));
+}
+
+export function duration(seconds) {
+  const units = [
+    [86400, "day"],
+    [3600, "hour"],
+    [60, "minute"],
+    [1, "second"],
+  ];
+  const [size, unit] = units.find(([size]) => seconds >= 2 * size) ?? units.at(-1);
+  return count(Math.max(0, Math.round(seconds / size)), unit);
+}
