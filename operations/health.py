@@ -1,0 +1,33 @@
+"""How well the server keeps up."""
+
+from toolkit import Effect
+from toolkit._core.call import RunningCall
+from toolkit._json import Json
+from toolkit._minecraft.failures import is_unknown_command
+from toolkit._minecraft.replies import ReplyError, parse_tick_query
+from toolkit._operation import builtin
+
+
+@builtin(Effect.READ, requires=["command"], vantage="server")
+async def health(call: RunningCall) -> Json:
+    """The server's tick rate and time for each tick."""
+    output = await call.game.command("tick query")
+    try:
+        report = parse_tick_query("".join(output))
+    except ReplyError as error:
+        too_old = "This server has no `tick query`, which came with Minecraft 1.20.3."
+        reason = too_old if is_unknown_command(output) else error.message
+        return {"type": "health", "known": False, "reason": reason}
+    # The game states its target and how long a tick takes; the rate follows from those.
+    possible = 1000 / report.ms_per_tick if report.ms_per_tick else report.target_rate
+    rates = {"frozen": 0.0, "sprinting": possible}
+    percentiles = {"p50": report.p50, "p95": report.p95, "p99": report.p99}
+    return {
+        "type": "health",
+        "known": True,
+        "status": report.status,
+        "tickRate": round(rates.get(report.status, min(possible, report.target_rate)), 1),
+        "targetTickRate": report.target_rate,
+        "msPerTick": report.ms_per_tick,
+        "msPercentiles": {name: value for name, value in percentiles.items() if value is not None},
+    }

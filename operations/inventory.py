@@ -1,0 +1,96 @@
+"""What a player carries."""
+
+from typing import Any
+
+from operations.players import Who, find_online
+from toolkit import Effect
+from toolkit._core.call import RunningCall
+from toolkit._core.game import GamePort
+from toolkit._json import Json, encode
+from toolkit._minecraft import snbt
+from toolkit._minecraft.replies import ReplyError, Truncated, parse_data
+from toolkit._operation import builtin
+
+MAX_DETAIL_BYTES = 2000  # a book or a full shulker box would crowd out everything else
+_WORN = {103: "head", 102: "chest", 101: "legs", 100: "feet", -106: "offhand"}  # slots until 1.21.5
+
+
+class _PlayerLeftError(Exception):
+    pass
+
+
+@builtin(Effect.READ, requires=["command"], vantage="server", timeout=60)
+async def inventory(call: RunningCall, player: Who) -> Json:
+    """What a player carries and wears. Slots 0 to 8 are the hotbar."""
+    absent = {"type": "inventory", "found": False, "error": f"no online player matches {player}"}
+    if not (online := await find_online(call.game, player)):
+        return absent
+    data = _PlayerData(call.game, online["uuid"])
+    try:
+        carried, worn, selected = await data.carried(), await data.worn(), await data.get("SelectedItemSlot")
+    except _PlayerLeftError:
+        return absent
+    worn |= {place: carried.pop(slot) for slot, place in _WORN.items() if slot in carried}
+    return {
+        "type": "inventory",
+        "found": True,
+        "name": online.get("name"),
+        "uuid": online["uuid"],
+        "selectedSlot": selected,
+        "items": [{"slot": slot, **item} for slot, item in sorted(carried.items())],
+        "equipment": worn,
+    }
+
+
+class _PlayerData:
+    """Where the server cuts an answer short, as Paper does, this asks for its parts."""
+
+    def __init__(self, game: GamePort, uuid: str) -> None:
+        self._game = game
+        self._uuid = uuid
+
+    async def get(self, path: str) -> Any:
+        output = "".join(await self._game.command(f"data get entity {self._uuid} {path}"))
+        if output.startswith("Found no elements matching"):
+            return None
+        if output == "No entity was found":
+            raise _PlayerLeftError
+        if len(replies := parse_data(output)) != 1:
+            raise ReplyError("The server's answer is not the data asked for", output)
+        return replies[0].value
+
+    async def carried(self) -> dict[int, Json]:
+        try:
+            return {int(item["Slot"]): _describe(item) for item in await self.get("Inventory") or ()}
+        except Truncated:
+            return await self._each({slot: f"Inventory[{{Slot:{slot}b}}]" for slot in (*range(36), *_WORN)})
+
+    async def worn(self) -> dict[str, Json]:
+        try:
+            return {place: _describe(item) for place, item in (await self.get("equipment") or {}).items()}
+        except Truncated:
+            return await self._each({place: f"equipment.{place}" for place in _WORN.values()})
+
+    async def _each(self, paths: dict[Any, str]) -> dict[Any, Json]:
+        return {key: item for key, path in paths.items() if (item := await self._item(path))}
+
+    async def _item(self, path: str) -> Json | None:
+        try:
+            return _describe(item) if (item := await self.get(path)) else None
+        except Truncated:
+            kind = await self.get(f"{path}.id")
+        count = await self.get(f"{path}.count") or await self.get(f"{path}.Count")
+        try:
+            details = await self.get(f"{path}.components") or await self.get(f"{path}.tag")
+        except Truncated:
+            details = snbt.loads(snbt.FOLD)
+        return _describe({"id": kind, "count": count, "components": details}) if kind else None
+
+
+def _describe(item: Json) -> Json:
+    """One form for items from before and after 1.20.5."""
+    described = {"id": item.get("id"), "count": int(item.get("count") or item.get("Count") or 1)}
+    details = item.get("components", item.get("tag"))
+    if snbt.is_folded(details) or len(encode(snbt.plain(details))) > MAX_DETAIL_BYTES:
+        return described | {"unavailable": ["components"]}
+    return described | {"components": snbt.plain(details)} if details else described

@@ -1,0 +1,5 @@
+"""The `rcon` link: any server, through its RCON port and its log."""
+
+from transports.rcon.link import RconLink
+
+__all__ = ["RconLink"]

@@ -1,0 +1,78 @@
+"""Turns the lines of a log into events, and keeps the roster up with them."""
+
+import re
+
+from toolkit._json import Json
+from transports.rcon.lines import Line, read_deed, without_addresses
+from transports.rcon.roster import Account, Roster
+
+_MAX_ARRIVING = 256
+_MAX_DISPLAY = 256
+_PLAIN_NAME = re.compile(r"[.*]?\w+")
+
+
+class Chronicle:
+    def __init__(self, roster: Roster, version: str | None = None) -> None:
+        self.version = version
+        self._roster = roster
+        self._uuids: dict[str, str] = {}  # of those who may yet be turned away
+        self._newest: str | None = None  # whose display name the next "joined the game" gives
+
+    def event(self, line: Line) -> Json | None:
+        known, fields = self._roster.known, line.fields
+        match line.kind:
+            case "chat":
+                return self._chat(fields["display"], fields["text"])
+            case "told":
+                return self._deed(fields["text"])
+            case "uuid":
+                self._uuids[fields["player"]] = fields["uuid"]
+                if len(self._uuids) > _MAX_ARRIVING:
+                    del self._uuids[next(iter(self._uuids))]
+            case "login":
+                name = self._newest = fields["player"]
+                self._roster.add(Account(name, self._uuids.pop(name, None)))
+                return _game("join", f"{name} joined the game", known[name])
+            case "disconnect" if (name := fields["player"]) in known or _PLAIN_NAME.fullmatch(name):
+                reason = without_addresses(fields["reason"])
+                return _game("leave", f"{name} left the game", known.pop(name, Account(name)), reason=reason)
+            case "lag":
+                behind, ticks = int(fields["ms"]), int(fields["ticks"])
+                return _game("lag", f"The server is {behind} ms behind", behindMillis=behind, ticks=ticks)
+            case "starting":
+                self.version = fields["version"]
+                known.clear()
+            case "ready":
+                return _game(
+                    "start", "The server has started", seconds=float(fields["seconds"].replace(",", "."))
+                )
+            case "stopping":
+                return _game("stop", "The server is stopping")
+        return None
+
+    def _chat(self, display: str, text: str) -> Json | None:
+        if f"<{display}>" in self._roster.known:  # a line about a player whose name has the brackets in it
+            return None
+        account = self._roster.speaker(display)
+        identity = {"sender": account.name, "uuid": account.uuid} if account else {"sender": None}
+        return {"type": "chat", "text": text, **identity, "displayName": display}
+
+    def _deed(self, text: str) -> Json | None:
+        """Only the exact display name of an online player counts: `[Alex] Steve died` is Alex's `say`."""
+        for space in re.finditer(" ", text[:_MAX_DISPLAY]):
+            if not (deed := read_deed(text[space.end() :])):
+                continue
+            (kind, fields), display = deed, text[: space.start()]
+            if kind == "join":  # the login line was the event, since plugins rewrite this one
+                if self._newest and self._newest in display:
+                    self._roster.add(Account(self._newest, display=display))
+                    self._newest = None
+                return None
+            if len(accounts := self._roster.shown_as(display)) == 1:
+                return _game(kind, text, accounts[0], **fields)
+        return None
+
+
+def _game(kind: str, text: str, account: Account | None = None, **fields: object) -> Json:
+    player = {"player": account.name, "uuid": account.uuid} if account else {}
+    return {"type": kind, "category": "game", "text": text, **player, **fields}

@@ -1,0 +1,113 @@
+"""One RCON connection, which runs one command at a time."""
+
+import contextlib
+import itertools
+from collections.abc import AsyncIterator
+
+import trio
+
+from toolkit._core.link import LinkError
+from toolkit._minecraft.text import strip_colours
+from toolkit._tasks import open_background
+from transports.rcon.address import Address
+from transports.rcon.packets import (
+    COMMAND,
+    LOGIN,
+    LOGIN_REPLY,
+    MAX_REPLY_BYTES,
+    OUTPUT,
+    REFUSED,
+    Packet,
+    PacketReader,
+)
+
+LOGIN_SECONDS = 10
+_AFTER_REFUSAL = 5.0
+# The game cuts its output every 4,096 characters, and other servers at or just under 4,096 bytes.
+_FULL_PIECE = 4000
+_TWIN_SECONDS = 0.5
+_LAST_WORDS_SECONDS = 0.05  # for whoever awaits the answer to `stop`, or to a wrong password
+_CLOSED = "The server closed the RCON connection."
+
+
+class Connection:
+    def __init__(self, stream: trio.abc.Stream) -> None:
+        self.is_open = True
+        self._stream = stream
+        self._ids = itertools.count()
+        self._arrive, self._arrived = trio.open_memory_channel[Packet](16)
+
+    async def listen(self) -> None:
+        """Reads at all times, so that a server that has gone is noticed before a command is sent to it."""
+        reader = PacketReader()
+        with contextlib.suppress(trio.BrokenResourceError):
+            async for data in self._stream:
+                for packet in reader.feed(data):
+                    await self._arrive.send(packet)
+        self.is_open = False
+        self._arrive.close()
+        await trio.sleep(_LAST_WORDS_SECONDS)
+        raise LinkError(_CLOSED)
+
+    async def log_in(self, password: str) -> bool:
+        await self._send(LOGIN, password)
+        async for packet in self._arrived:
+            if packet.kind == LOGIN_REPLY:  # some servers send an empty output first
+                return packet.id != REFUSED
+        return False  # Cuberite hangs up instead
+
+    async def run(self, command: str) -> str:
+        """The command's whole output, without colour codes."""
+        number = await self._send(COMMAND, command)
+        first = await self._receive(number)
+        output = bytearray(first.body)
+        if first.kind != OUTPUT:  # Cuberite: the whole output and an empty twin, in either order
+            with trio.move_on_after(0 if output else _TWIN_SECONDS):
+                output += (await self._receive(number)).body
+        elif len(output) >= _FULL_PIECE:
+            # Nothing marks the end, but the answer to a later packet follows it. Sent any sooner, that
+            # packet could share a read with the command, and the game would hang up.
+            marker = await self._send(OUTPUT, "")
+            while (packet := await self._receive(number, marker)).id == number:
+                output += packet.body
+                if len(output) > MAX_REPLY_BYTES:
+                    raise LinkError("The server's answer is over 16 MiB. Ask for less at a time.")
+        return strip_colours(output.decode(errors="replace"))
+
+    async def _send(self, kind: int, text: str) -> int:
+        number = next(self._ids) % 0x7FFFFFFF + 1
+        await self._stream.send_all(Packet(number, kind, text.encode(errors="replace")).encode())
+        return number
+
+    async def _receive(self, *numbers: int) -> Packet:
+        async for packet in self._arrived:
+            if packet.id == REFUSED:
+                raise LinkError("The server no longer accepts this RCON login.")
+            if packet.id in numbers:
+                return packet
+        raise LinkError(_CLOSED)
+
+
+@contextlib.asynccontextmanager
+async def open_connection(address: Address) -> AsyncIterator[Connection]:
+    try:
+        with trio.fail_after(LOGIN_SECONDS):
+            stream = await trio.open_tcp_stream(address.host, address.port)  # with TCP_NODELAY
+    except (OSError, UnicodeError, trio.TooSlowError):
+        raise LinkError(
+            f"Nothing answers RCON at {address}. Start the server, or restart it if you have just set "
+            "enable-rcon=true."
+        ) from None
+    async with stream, open_background() as nursery:
+        connection = Connection(stream)
+        nursery.start_soon(connection.listen)
+        with trio.move_on_after(LOGIN_SECONDS) as waiting:
+            if not await connection.log_in(address.password):
+                raise LinkError(
+                    f"{address} refused the RCON password. Check {address.password_source}; "
+                    "the server reads its own only as it starts.",
+                    pause=_AFTER_REFUSAL,
+                )
+        if waiting.cancelled_caught:
+            raise LinkError(f"{address} does not answer an RCON login. Check that it is rcon.port.")
+        yield connection

@@ -1,0 +1,119 @@
+"""The queue in front of the connection: callers' commands and our own questions take turns."""
+
+import re
+from collections import deque
+from collections.abc import Callable
+from typing import TypeVar
+
+import trio
+
+from toolkit._core.link import LinkError, Request
+from toolkit._errors import ToolkitError
+from toolkit._json import Json
+from toolkit._minecraft.replies import ReplyError
+from toolkit._tasks import Signal, open_background
+from transports.rcon.address import Address
+from transports.rcon.connection import Connection, open_connection
+
+T = TypeVar("T")
+
+SILENCE_SECONDS = 60  # as long as the game's own watchdog waits
+_LOOK_EVERY = 0.25
+_QUESTION = "question"
+_SYNTAX_ERROR = re.compile(
+    r"(Unknown or incomplete command.{1,40}? error|Incorrect argument for command)\n?(.+)"
+)
+
+
+class Console:
+    def __init__(self, frame: Callable[..., Json]) -> None:
+        self._frame = frame
+        self._queue: deque[Request] = deque()  # bounded by the link's pending requests
+        self._more = Signal()
+        self._is_serving = False
+        self._silent_since: float | None = None
+
+    @property
+    def silent_seconds(self) -> float:
+        return 0.0 if self._silent_since is None else trio.current_time() - self._silent_since
+
+    def put(self, request: Request) -> None:
+        if not self._is_serving:
+            raise ToolkitError("not_connected", "The game is not connected.")
+        self._queue.append(request)
+        self._more.fire()
+
+    async def ask(self, command: str) -> str:
+        """The output of a command of ours that changes nothing."""
+        self.put(request := Request(_QUESTION, {"command": command}))
+        return "".join((await request.result())["output"])
+
+    async def read(self, command: str, parse: Callable[[str], T]) -> T:
+        """Asks again after an answer of the wrong shape: vanilla's RCON clients share one output buffer."""
+        try:
+            return parse(await self.ask(command))
+        except ReplyError:
+            return parse(await self.ask(command))
+
+    async def serve(self, address: Address, task_status: trio.TaskStatus[None]) -> None:
+        try:
+            while True:
+                async with open_connection(address) as connection:
+                    # A command of an earlier connection may yet print into the shared buffer. It has
+                    # run by the time that this one is answered, so nobody else gets its output.
+                    await self._run(connection, Request(_QUESTION, {"command": "list"}))
+                    if not self._is_serving:
+                        self._is_serving = True
+                        task_status.started()
+                    await self._work(connection)
+        finally:
+            self._is_serving, self._silent_since = False, None
+            for request in self._queue:
+                _lose_question(request)
+            self._queue.clear()
+
+    async def _work(self, connection: Connection) -> None:
+        """Returns when a caller has given up on a command that was sent."""
+        while True:
+            while not (self._queue and connection.is_open):
+                await self._more.wait()
+            request = self._queue.popleft()
+            if request.claim() and not await self._run(connection, request):
+                return
+
+    async def _run(self, connection: Connection, request: Request) -> bool:
+        command = request.params["command"]
+        self._silent_since = self._silent_since or trio.current_time()
+        try:
+            async with open_background() as nursery:
+                nursery.start_soon(_give_up, request, nursery.cancel_scope)
+                output = _messages(await connection.run(command))
+                self._silent_since = None
+                request.resolve(self._frame("cmd_ack", detail=command.removeprefix("/"), output=output))
+        finally:
+            _lose_question(request)
+        request.lose("Its caller gave up.")
+        return request.reply is not None
+
+
+async def _give_up(request: Request, waiting: trio.CancelScope) -> None:
+    """A caller's command may take as long as the caller waits; a question of ours has a limit."""
+    if request.op == _QUESTION:
+        await trio.sleep(SILENCE_SECONDS)
+        raise LinkError(f"The server has not answered for {SILENCE_SECONDS} s. It may be frozen.")
+    while not request.abandoned:  # noqa: ASYNC110
+        await trio.sleep(_LOOK_EVERY)
+    waiting.cancel()
+
+
+def _lose_question(request: Request) -> None:
+    if request.op == _QUESTION:  # the link fails callers' commands, with the cause
+        request.lose("The RCON connection ended.")
+
+
+def _messages(output: str) -> list[str]:
+    """RCON runs messages together. Only those of a syntax error can be told apart again."""
+    output = output.rstrip("\n")
+    if output.endswith("<--[HERE]") and (parts := _SYNTAX_ERROR.fullmatch(output)):
+        return list(parts.groups())
+    return [output] if output else []

@@ -1,0 +1,122 @@
+"""What one line of a server's log says. Players write part of it, so every form is matched whole."""
+
+import re
+
+from attrs import field, frozen
+
+from toolkit._errors import SetupError
+from toolkit._json import Json
+from toolkit._minecraft.text import strip_colours
+
+MAX_LINE = 8192  # longer lines are never the game's own messages
+
+_ANSI = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
+_CLOCK = re.compile(r"(?<!\d)(\d\d):(\d\d):(\d\d)")
+_HEADER = re.compile(
+    r"\[(?:[^\s\[\]]{6,20} )?\d\d:\d\d:\d\d(?:[.,]\d+)?"
+    r"(?: [A-Z]+\]:"  # Bukkit's console
+    r"|\] \[(?P<thread>.{0,200}?)/[A-Z]+\](?::| \[[^\]]*\]:| \([^)]*\):?)) "
+)
+_SYSTEM = "System chat: "
+_UNSIGNED = "[Not Secure] "
+_CHAT = re.compile(r"(?:\[[\w-]+\])?<(?P<sender>.{1,256}?)> (?P<text>.*)", re.S)
+# What a loose `chat_pattern` would take for a sender: a command line, an address, or our own words.
+_NO_SENDER = re.compile(r" issued server command| lost connection|/[\d\[]|^\[(?:Rcon|Server)\b|^\[[^\]]*$")
+_ADDRESS = re.compile(
+    r"/?(?:\d{1,3}(?:\.\d{1,3}){3}|\[?(?:[0-9a-fA-F]{0,4}:){2,7}[0-9a-fA-F]{1,4}\]?)(?::\d+)?"
+)
+
+_NAME = r"(?P<player>[!-~]{1,16}?)"
+_FORMS = {
+    kind: re.compile(form)
+    for kind, form in {
+        "uuid": rf"UUID of player {_NAME} is (?P<uuid>[0-9a-f]{{8}}(?:-[0-9a-f]{{4}}){{3}}-[0-9a-f]{{12}})",
+        "login": rf"{_NAME}\[(?:IP hidden|<ip address withheld>|[^\s\[\]]*(?:\[[^\s\[\]]*\]:\d+)?)\]"
+        r" logged in with entity id \d+ at \(.*\)",
+        "disconnect": rf"{_NAME} lost connection: (?P<reason>.*)",
+        "lag": r"Can't keep up! [^<]{0,80}Running (?P<ms>\d{1,12})ms"
+        r"(?: or| behind, skipping) (?P<ticks>\d{1,12}) tick.{0,20}",
+        "starting": r"Starting minecraft server version (?P<version>.{1,80})",
+        "ready": r"Done \((?P<seconds>\d{1,9}[.,]\d+)s\)! For help, type \"help\".{0,20}",
+        "stopping": r"Stopping server",
+    }.items()
+}
+
+# These follow a display name, which only the roster can tell from the words after it.
+_DEEDS = {
+    "join": re.compile(r"(?:\(formerly known as \S+\) )?joined the game"),
+    "advancement": re.compile(
+        r"has (?:made the (?P<task>advancement)|reached the (?P<goal>goal)"
+        r"|completed the (?P<challenge>challenge)) \[(?P<title>.*)\]",
+        re.S,
+    ),
+    "death": re.compile(
+        r"(?:was (?:slain|shot|killed|blown up|burne?[dt] to a crisp|doomed to fall|fireballed"
+        r"|frozen to death|impaled|obliterated|poked to death|pricked to death|pummeled|roasted|skewered|smashed|speared"
+        r"|squashed|squished|struck by lightning|stung to death|knocked into the void)"
+        r"|blew up|burned to death|died|discovered the floor was lava|didn't want to live|drowned"
+        r"|experienced kinetic energy|fell (?:from|off|out of|too far|while)|froze to death"
+        r"|hit the ground too hard|left the confines of this world|starved to death|suffocated in a wall"
+        r"|tried to swim in lava|walked into|went (?:off with a bang|up in flames)|withered away)(?: .*)?",
+        re.S,
+    ),
+}
+
+
+@frozen
+class Line:
+    kind: str  # "chat", one of `_FORMS`, "told" for what may be a player's deed, or "other"
+    fields: Json = field(factory=dict)
+    clock: int | None = None  # seconds since midnight, in the server's own time zone
+
+
+class LineReader:
+    def __init__(self, header: str | None = None, chat: str | None = None) -> None:
+        self._header = re.compile(header) if header else _HEADER
+        self._chat = re.compile(chat, re.S) if chat else None
+        if self._chat and not {"sender", "text"} <= self._chat.groupindex.keys():
+            raise SetupError(
+                "rcon.chat_pattern needs the groups (?P<sender>...) and (?P<text>...), "
+                r"as in '(?P<sender>\w+): (?P<text>.*)'."
+            )
+
+    def read(self, line: str) -> Line | None:
+        """None for a line with no header, which continues the message before it."""
+        line = _ANSI.sub("", line) if len(line) <= MAX_LINE else ""
+        if not (header := self._header.match(line)):
+            return None
+        thread = header.groupdict().get("thread") or ""
+        kind, fields = self._message(strip_colours(line[header.end() :]), "Chat Thread" in thread)
+        time = _CLOCK.search(header[0])
+        return Line(kind, fields, int(time[1]) * 3600 + int(time[2]) * 60 + int(time[3]) if time else None)
+
+    def _message(self, message: str, is_chat_thread: bool) -> tuple[str, Json]:
+        if message.startswith(_SYSTEM):
+            return "told", {"text": message.removeprefix(_SYSTEM).rstrip()}
+        spoken = message.removeprefix(_UNSIGNED)
+        chat = self._chat and self._chat.fullmatch(spoken)
+        if not (chat and chat["sender"] and not _NO_SENDER.search(spoken[: chat.end("sender")])):
+            chat = _CHAT.fullmatch(spoken)
+        if chat:
+            return "chat", {"display": chat["sender"], "text": chat["text"] or ""}
+        if is_chat_thread or spoken != message or message.startswith("* "):
+            return "other", {}
+        for kind, form in _FORMS.items():
+            if found := form.fullmatch(message.rstrip()):
+                return kind, found.groupdict()
+        return "told", {"text": message.rstrip()}
+
+
+def read_deed(words: str) -> tuple[str, Json] | None:
+    """What the words after a player's display name say that the player did."""
+    for kind, form in _DEEDS.items():
+        if found := form.fullmatch(words):
+            if kind != "advancement":
+                return kind, {}
+            frame = next(name for name in ("task", "goal", "challenge") if found[name])
+            return kind, {"frame": frame, "title": found["title"]}
+    return None
+
+
+def without_addresses(text: str) -> str:
+    return _ADDRESS.sub("(address)", text)

@@ -1,0 +1,174 @@
+"""Answers the game port's requests, in the mod's shapes, with what commands can tell."""
+
+import contextlib
+from collections.abc import Awaitable, Callable
+
+import trio
+
+from toolkit._core.core import Core
+from toolkit._core.link import Link, Request
+from toolkit._errors import SetupError, ToolkitError
+from toolkit._json import Json
+from toolkit._minecraft.replies import ReplyError
+from transports.rcon.address import Address, find_address, log_path, server_folder
+from transports.rcon.console import Console
+from transports.rcon.entities import NEVER_KNOWN, Survey
+from transports.rcon.follower import Follower
+from transports.rcon.packets import MAX_BODY_BYTES
+from transports.rcon.queries import Queries
+from transports.rcon.roster import Census, Roster
+from transports.rcon.witness import Witness
+
+_TICK = 0.05
+_STANDSTILL = 0.25  # game time that has not moved for so long is frozen or paused, not merely late
+_PLAYER_PATHS = ("Pos", "Rotation", "Dimension", "Motion", "Health", "OnGround", "playerGameType")
+_PLAYER_FIELDS = ("dimension", "yaw", "pitch", "health", "gameMode", "invulnerable", "eye", "view")
+
+
+class RconLink(Link):
+    name = "rcon"
+    max_command_bytes = MAX_BODY_BYTES
+    hears_own_speech = False
+
+    _nursery: trio.Nursery
+
+    def __init__(self, core: Core) -> None:
+        super().__init__(core)
+        if self.settings.vantage != "server":
+            raise SetupError("The rcon link reaches a server, not a game client. Leave out --vantage client.")
+        self._address: Address | None = None
+        self._console = Console(self._frame)
+        self._log = log_path(self.settings)
+        self._follower = Follower(self, self._log) if self._log else None
+        self.queries = Queries(self._console)
+        self.census = Census(self.queries, self._follower.roster if self._follower else Roster())
+        self.witness = Witness(self)
+        self.shares_files = False
+        self.capabilities = self._offered()
+
+    async def run(self, *, task_status: trio.TaskStatus[None] = trio.TASK_STATUS_IGNORED) -> None:
+        async with trio.open_nursery() as nursery:
+            if self._follower:
+                await nursery.start(self._follower.run)
+            await super().run(task_status=task_status)
+
+    async def converse(self) -> None:
+        self._address = find_address(self.settings)
+        self.shares_files = self._address.level is not None
+        async with trio.open_nursery() as self._nursery:
+            await self._nursery.start(self._console.serve, self._address)
+            # A question fails only as the connection ends, and `serve` then says why.
+            with contextlib.suppress(ToolkitError):
+                await self.queries.learn_dialect()
+                self.came_up(self._frame("hello", instance="server", link=self.name), self._offered())
+                await self.census.take()
+
+    def send(self, request: Request) -> None:
+        if request.op == "command":
+            self._console.put(request)
+        elif request.op == "context":
+            if request.claim():
+                request.resolve(self._frame("context", **self.witness.find(request.params["id"])))
+        elif request.op == "mark":
+            if request.claim():
+                self.publish([self._frame("mark", text=request.params["text"])])
+                request.resolve(self._frame("mark_ack", detail=request.params["text"]))
+        else:
+            self._nursery.start_soon(self._answer, request, getattr(self, f"_{request.op}"))
+
+    def stalled_seconds(self) -> float:
+        return self._console.silent_seconds
+
+    def details(self) -> Json:
+        address, follower = self._address, self._follower
+        found = {"host": address and address.host, "port": address and address.port}
+        files = {"log": self._log and str(self._log), "logError": follower and follower.error}
+        return {"rcon": found | files}
+
+    def advertise(self) -> None:
+        self.capabilities = self._offered()
+        self.core.changed.fire()
+
+    def _offered(self) -> frozenset[str]:
+        offered = {"command", "state", "wait", "mark"}
+        has_log = self._follower and self._follower.is_found
+        if has_log:
+            offered |= {"events:chat", "events:game"}
+        if self.queries.has_data:
+            offered |= {"player", "entities", "context"} if has_log else {"player", "entities"}
+        return frozenset(offered)
+
+    def _frame(self, kind: str, **fields: object) -> Json:
+        return {"type": kind, "millis": int(self.core.now() * 1000), **fields}
+
+    async def _answer(self, request: Request, answer: Callable[[Request], Awaitable[Json]]) -> None:
+        try:
+            if request.claim():
+                request.resolve(await answer(request))
+        except ToolkitError as error:
+            request.fail(error)
+
+    async def _server_frame(self, kind: str, unavailable: list[str], **fields: object) -> Json:
+        """What is None is left out and named."""
+        fields = {"instance": "server", "tick": await self.queries.game_time(), **fields}
+        unknown = [name for name, value in fields.items() if value is None]
+        known = {name: value for name, value in fields.items() if value is not None}
+        return self._frame(kind, **known, unavailable=unknown + unavailable)
+
+    async def _probe(self, _: Request) -> Json:
+        return {"tick": await self.queries.game_time()}
+
+    async def _state(self, _: Request) -> Json:
+        count, listed = None, None
+        with contextlib.suppress(ReplyError):  # another dialect's `list`
+            count, accounts = await self.census.take()
+            places = [await self.queries.fields(str(each.uuid), ("Pos", "Dimension")) for each in accounts]
+            pairs = zip(accounts, places, strict=True)
+            listed = [{"name": account.name, "uuid": account.uuid, **place} for account, place in pairs]
+        folder, level = server_folder(self.settings), self._address and self._address.level
+        return await self._server_frame(
+            "state",
+            ["levels", "playerList"] if listed and len(listed) < (count or 0) else ["levels"],
+            inWorld=True,
+            levelName=level,
+            worldDir=str(folder.absolute() / level) if folder and level else None,
+            players=count,
+            serverVersion=self._follower and self._follower.chronicle.version,
+            playerList=None if count and not listed else listed,
+        )
+
+    async def _player(self, request: Request) -> Json:
+        query = request.params["player"]
+        _, accounts = await self.census.take()
+        digits = query.lower().replace("-", "")
+        matches = [("uuid", each) for each in accounts if str(each.uuid).replace("-", "") == digits]
+        matches += [("name", each) for each in accounts if each.name.lower() == query.lower()]
+        for matched_by, account in matches[:1]:
+            if "x" in (fields := await self.queries.fields(str(account.uuid), _PLAYER_PATHS)):
+                record = {"uuid": account.uuid, "type": "minecraft:player", "name": account.name, **fields}
+                missing = [*NEVER_KNOWN, *(name for name in _PLAYER_FIELDS if name not in record)]
+                return await self._server_frame(
+                    "player", missing, query=query, found=True, matchedBy=matched_by, player=record
+                )
+        error = f"no online player matches {query}"
+        return await self._server_frame("player", [], query=query, found=False, error=error)
+
+    async def _entities(self, request: Request) -> Json:
+        radius = request.params.get("radius")
+        survey = Survey(self.queries, radius, request.params.get("around"))
+        found = await survey.take((await self.census.take())[1])
+        return await self._server_frame("entities", radius=radius or 0.0, dimension=survey.dimension, **found)
+
+    async def _wait(self, request: Request) -> Json:
+        """Counts game time, and by the clock while that stands still."""
+        left: float = request.params["ticks"]
+        last, moved_at = await self.queries.game_time(), trio.current_time()
+        while left > 0 and not request.abandoned:
+            await trio.sleep(min(max(left, 1) * _TICK, 1))
+            tick, now = await self.queries.game_time(), trio.current_time()
+            if tick is not None and last is not None and tick > last:
+                left, moved_at = left - (tick - last), now
+            elif now - moved_at >= _STANDSTILL:
+                left, moved_at = left - (now - moved_at) / _TICK, now
+            last = tick
+        return self._frame("wait_ack", detail="ticks=0")

@@ -1,0 +1,103 @@
+"""Reading the game through commands, in pieces small enough that Paper leaves them whole."""
+
+import contextlib
+import re
+from collections.abc import Iterable
+from typing import Any
+
+from toolkit._json import Json
+from toolkit._minecraft import snbt
+from toolkit._minecraft.failures import is_failure
+from toolkit._minecraft.replies import PlayerList, ReplyError, parse_list
+from transports.rcon.console import Console
+
+_DATA = " has the following entity data: "
+_UUID = re.compile(rf"{_DATA}\[I; (-?\d{{1,10}}), (-?\d{{1,10}}), (-?\d{{1,10}}), (-?\d{{1,10}})\]")
+_TIME = re.compile(r"The (?:game )?time is (\d{1,19})")
+_GAME_MODES = dict(enumerate(("survival", "creative", "adventure", "spectator")))
+_VECTORS = {"Pos": ("x", "y", "z"), "Motion": ("vx", "vy", "vz"), "Rotation": ("yaw", "pitch")}
+
+
+class Queries:
+    def __init__(self, console: Console) -> None:
+        self.console = console
+        self.namespace = ""
+        self.has_data = True  # whether the server has `execute` and `data` as they are since 1.13
+
+    async def learn_dialect(self) -> None:
+        """Plugins take over `list` and `time`. Where they can, `minecraft:` reaches the game's own."""
+        self.namespace = ""
+        with contextlib.suppress(ReplyError):
+            parse_list(await self.console.ask("minecraft:list"))
+            self.namespace = "minecraft:"
+        self.has_data = await self.test("execute if entity @a") is not None
+
+    async def test(self, command: str) -> bool | None:
+        """Whether an `execute if` holds; None where the server does not understand it."""
+        with contextlib.suppress(ReplyError):
+            return await self.console.read(command, _parse_test)
+        return None
+
+    async def game_time(self) -> int | None:
+        found = _TIME.search(await self.console.ask(f"{self.namespace}time query gametime"))
+        return int(found[1]) if found else None
+
+    async def listing(self) -> PlayerList:
+        command = f"{self.namespace}list uuids" if self.has_data else f"{self.namespace}list"
+        return await self.console.read(command, parse_list)
+
+    async def displays(self, execute: str) -> dict[str, str]:
+        """The display name, by UUID, of each entity that an `execute ... as` selects."""
+        return parse_uuids(await self.console.ask(f"{execute} run data get entity @s UUID"))
+
+    async def fields(self, uuid: str, paths: Iterable[str]) -> Json:
+        """Those parts of an entity's record that it has; nothing once it is gone."""
+        data = {}
+        for path in paths:
+            with contextlib.suppress(ReplyError):
+                data[path] = await self.console.read(f"data get entity {uuid} {path}", _parse_value)
+        return to_record(data)
+
+
+def to_record(data: Json) -> Json:
+    """An entity's saved data, under the mod's names."""
+    record: Json = {}
+    for path, names in _VECTORS.items():
+        if isinstance(vector := data.get(path), list) and len(vector) == len(names):
+            record |= zip(names, snbt.plain(vector), strict=True)
+    if isinstance(health := data.get("Health"), float):
+        record |= {"health": snbt.plain(health), "alive": health > 0}
+    for path, name in (("OnGround", "onGround"), ("Invulnerable", "invulnerable")):
+        if isinstance(data.get(path), int):
+            record[name] = bool(data[path])
+    if isinstance(mode := data.get("playerGameType"), int) and mode in _GAME_MODES:
+        record["gameMode"] = _GAME_MODES[mode]
+    if isinstance(data.get("Dimension"), str):
+        record["dimension"] = data["Dimension"]
+    return record
+
+
+def parse_uuids(output: str) -> dict[str, str]:
+    """Unlike `parse_data`, this is not thrown by a mob that is named after the game's own words."""
+    found, at = {}, 0
+    for match in _UUID.finditer(output):
+        with contextlib.suppress(snbt.SnbtError):
+            found[snbt.uuid_from_ints(map(int, match.groups()))] = output[at : match.start()].strip()
+        at = match.end()
+    return found
+
+
+def _parse_value(output: str) -> Any:
+    _, is_data, printed = output.rpartition(_DATA)
+    with contextlib.suppress(snbt.SnbtError):
+        if is_data:
+            return snbt.loads(printed)
+    if is_failure([output]):
+        return None
+    raise ReplyError("The server's answer is not the data asked for", output)
+
+
+def _parse_test(output: str) -> bool:
+    if not output.startswith(("Test passed", "Test failed")):
+        raise ReplyError("The server's answer is not the result of a test", output)
+    return output.startswith("Test passed")

@@ -1,0 +1,98 @@
+"""Who is online, and which account a name in the log stands for."""
+
+import itertools
+import re
+from collections.abc import Iterable, Iterator
+
+import trio
+from attrs import astuple, frozen
+
+from toolkit._minecraft.text import NAME_LENGTH, selector
+from transports.rcon.queries import Queries
+
+_MAX_KNOWN = 2000
+_MAX_GUESSES = 200
+_TAG = re.compile(r"\[[^\[\]]*\]|\([^()]*\)")
+_WORD = re.compile(r"[.*]?\w+", re.ASCII)
+_UNSPACED = re.compile(r"[!-~]+")
+
+
+@frozen
+class Account:
+    name: str
+    uuid: str | None = None
+    display: str | None = None  # with the team's prefix and suffix
+
+
+class Roster:
+    """Players are added by the log and by RCON, but removed by the log alone, which may be behind."""
+
+    def __init__(self, stored: Iterable[list[str]] = ()) -> None:
+        self.known = {account.name: account for account in itertools.starmap(Account, stored)}
+
+    def to_store(self) -> list[tuple[str, ...]]:
+        return [astuple(account) for account in self.known.values()]
+
+    def add(self, account: Account) -> None:
+        old = self.known.pop(account.name, account)
+        self.known[account.name] = Account(
+            account.name, account.uuid or old.uuid, account.display or old.display
+        )
+        if len(self.known) > _MAX_KNOWN:
+            del self.known[next(iter(self.known))]
+
+    def shown_as(self, display: str) -> list[Account]:
+        return [account for account in self.known.values() if display in (account.name, account.display)]
+
+    def speaker(self, display: str) -> Account | None:
+        """The one account that is shown so, or whose name stands among ranks that only chat shows."""
+        words = set(_TAG.sub(" ", display).split())
+        fitting = self.shown_as(display) or [self.known[word] for word in words if word in self.known]
+        return fitting[0] if len(fitting) == 1 else None
+
+
+class Census:
+    """Asks the game who is online."""
+
+    def __init__(self, queries: Queries, roster: Roster) -> None:
+        self._queries = queries
+        self._roster = roster
+        self._names: dict[tuple[str, str], str | None] = {}  # by UUID and display name
+        self._turn = trio.Lock()
+
+    async def take(self) -> tuple[int, list[Account]]:
+        """How many are online, and those whose account could be told, in the server's order."""
+        async with self._turn:
+            listing = await self._queries.listing()
+            listed = {player.uuid: player.name for player in listing.players if player.uuid}
+            displays = await self._queries.displays("execute as @a") if listing.online else {}
+            accounts = []
+            for uuid in listed | displays:
+                name = listed.get(uuid) or await self._name(uuid, displays[uuid])
+                if name:
+                    accounts.append(Account(name, uuid, displays.get(uuid)))
+                    self._roster.add(accounts[-1])
+            self._names = {key: name for key, name in self._names.items() if key[0] in displays}
+            return listing.online, accounts
+
+    async def _name(self, uuid: str, display: str) -> str | None:
+        """Paper cuts `list uuids` short, but a selector will say whether a guess is right."""
+        if (uuid, display) not in self._names:
+            logged = [account.name for account in self._roster.known.values() if account.uuid == uuid]
+            name = None
+            for guess in list(dict.fromkeys([*logged, *_guesses(display)]))[:_MAX_GUESSES]:
+                if uuid in await self._queries.displays(f"execute as {selector('@a', name=guess)}"):
+                    name = guess
+                    break
+            self._names[uuid, display] = name
+        return self._names[uuid, display]
+
+
+def _guesses(display: str) -> Iterator[str]:
+    """Each part of a display name that could be the account's, the likeliest first."""
+    display = display[:256]
+    yield from (word for word in reversed(_WORD.findall(_TAG.sub(" ", display))) if len(word) <= NAME_LENGTH)
+    runs = _UNSPACED.findall(display)[::-1]
+    sizes = range(NAME_LENGTH, 0, -1)
+    yield from (part for run in runs for size in sizes for part in (run[-size:], run[:size]))
+    yield from (run[at : at + size] for size in sizes for run in runs for at in range(len(run) - size))
