@@ -53,13 +53,21 @@ async def entity_summary(
 
 
 async def _entities(game: GamePort, radius: float, near: str | None) -> Json:
-    player = await find_online(game, near) if near else _first_player(await game.state())
+    is_client = game.link.settings.vantage == "client"
+    if not near:
+        player = _first_player(await game.state())
+    else:
+        player = await (_find_in_sight if is_client else find_online)(game, near)
     nothing = {"type": "entities", "radius": radius, "entities": []}
     if near and not player:
-        return nothing | {"found": False, "origin": None, "note": f"No online player matches {near}."}
+        who = "player in this client's sight" if is_client else "online player"
+        return nothing | {"found": False, "origin": None, "note": f"No {who} matches {near}."}
     if not player:
         note = "Nobody is online, so there is no origin: this is the whole overworld."
-        return await game.request("entities") | {"origin": None, "note": note}
+        return await game.request("entities") | {
+            "origin": None,
+            "note": "No world is open." if is_client else note,
+        }
     origin = {"player": player.get("name")} | {
         name: player.get(name) for name in ("dimension", "x", "y", "z")
     }
@@ -79,8 +87,18 @@ async def _entities(game: GamePort, radius: float, near: str | None) -> Json:
 
 def _first_player(state: Json) -> Json | None:
     if "x" in state:  # the client vantage: its own player
-        return state
+        key = str(state.get("dimension"))  # ResourceKey[minecraft:dimension / minecraft:overworld]
+        return state | {"dimension": key.rpartition(" ")[2].removesuffix("]")}
     return next(iter(state.get("playerList") or ()), None)
+
+
+async def _find_in_sight(game: GamePort, who: str) -> Json | None:
+    """A client knows other players only as entities."""
+    me, wanted = _first_player(await game.state()), who.strip().lower().replace("-", "")
+    for entity in (await game.request("entities"))["entities"]:
+        if me and "name" in entity and wanted in (entity["name"].lower(), entity["uuid"].replace("-", "")):
+            return {**entity, "dimension": me["dimension"]}
+    return None
 
 
 def _type_id(name: str) -> str:

@@ -19,6 +19,7 @@ _GRACE = 5.0  # an echo is written by another thread than the answer, so it may 
 _FEEDBACK = 1.0  # the client vantage's answer has no output: what follows this closely is its feedback
 _MAX_KEPT = 20_000
 _SELECTOR = re.compile(r"@[aenprs]")
+_HEADING = r"<.{1,128}?> |\[(?:\[[^]]*]|[^][]){1,128}] |You whisper to .{1,128}?: |\* .{0,128}?%s "
 
 
 @define(eq=False)
@@ -27,17 +28,25 @@ class _Words:
 
     kind: str
     text: str
-    is_command: bool
+    is_command: bool = False
+    is_displayed: bool = False  # a client hears the line as it is shown
     until: float = math.inf
 
     def match(self, event: Json) -> bool:
         heard = str(event.get("text", "")).strip()
-        if heard == self.text:
-            return True
-        if self.is_command and (selector := _SELECTOR.search(self.text)):  # the game expands it to names
-            return heard.startswith(self.text[: selector.start()]) and _timing(event) == "broadcast"
-        # A client hears the displayed line.
-        return heard in (f"<{event.get('sender')}> {self.text}", f"[{event.get('sender')}] {self.text}")
+        if self.kind == "snapshot":
+            return heard.startswith(self.text)
+        if self.is_displayed and (heading := re.match(_HEADING % re.escape(str(event.get("sender"))), heard)):
+            heard = heard[heading.end() :]
+        if heard != self.text and self.is_command and (selector := _SELECTOR.search(self.text)):
+            was_run = self.is_displayed or _timing(event) == "broadcast"
+            return was_run and heard.startswith(self.text[: selector.start()])  # the game put names there
+        return heard == self.text
+
+
+def may_be_echo(event: Json) -> bool:
+    """Chat that was captured on receipt came from a player's keyboard."""
+    return event.get("type") in ("game", "chat", "mark", "snapshot") and _timing(event) != "receipt"
 
 
 def _timing(event: Json) -> object:
@@ -50,7 +59,7 @@ class Echoes:
         self._core = core
         self._said: dict[Request, _Words] = {}
         self._commands: dict[Request, int] = {}  # in flight, each with its number
-        self._commands_sent = 0
+        self.commands_sent = 0
         self._output: Counter[str] = Counter()
         self._output_until = 0.0
         self._feedback_until = 0.0
@@ -58,16 +67,19 @@ class Echoes:
         self._undecided: deque[tuple[int, Json]] = deque()
 
     def sending(self, request: Request) -> None:
-        params = request.params
-        if request.op == "command":
-            self._commands_sent += 1
-            self._commands[request] = self._commands_sent
-            if request.changes and (text := spoken_text(params["command"])):
-                self._said[request] = _Words("chat", text.strip(), is_command=True)
+        params, is_client = request.params, self._core.settings.vantage == "client"
+        if request.op == "command" or (request.op == "chat" and params["message"].startswith("/")):
+            self.commands_sent += 1
+            self._commands[request] = self.commands_sent
+            if request.changes and (text := spoken_text(params.get("command") or params["message"])):
+                self._said[request] = _Words("chat", text.strip(), is_command=True, is_displayed=is_client)
+        if request.op == "chat":
+            self._said.setdefault(request, _Words("chat", params["message"].strip(), is_displayed=True))
         elif request.op == "mark":
-            self._said[request] = _Words("mark", params["text"].strip(), is_command=False)
-        elif request.op == "chat":
-            self._said[request] = _Words("chat", params["message"].strip(), is_command=False)
+            self._said[request] = _Words("mark", params["text"].strip())
+        elif request.op == "snapshot":
+            name = params.get("name")
+            self._said[request] = _Words("snapshot", f"name={name} " if name else "name=snap-")
 
     def answered(self, request: Request) -> None:
         now = trio.current_time()
@@ -90,37 +102,44 @@ class Echoes:
         """The events that can be journalled now, ours with `echo: true`."""
         ready = []
         for event in events:
-            kind = event.get("type")
-            if kind == "game":
-                self._undecided.append((self._commands_sent, event))
+            if event.get("type") == "game":
+                self._undecided.append((self.commands_sent, event))
                 ready += self._decide()
-            elif self._said and kind in ("chat", "mark") and self._is_ours(event):
-                ready.append(event | {"echo": True})
             else:
-                ready.append(event)
+                ready.append(self.judge(event, 0) or event)
         return ready
 
+    def judge(self, event: Json, commands_sent: int) -> Json | None:
+        """The event, marked if it is ours. None while a command sent before it came may still own it."""
+        if event.get("type") != "game":
+            is_ours = bool(self._said) and may_be_echo(event) and self._is_ours(event)
+        elif not (is_ours := self._is_our_output(str(event.get("text")))):
+            if next(iter(self._commands.values()), math.inf) <= commands_sent:
+                return None
+            is_ours = trio.current_time() <= self._feedback_until
+        return event | {"echo": True} if is_ours else event
+
     def _decide(self) -> list[Json]:
-        now, decided = trio.current_time(), []
-        oldest_in_flight = next(iter(self._commands.values()), math.inf)
+        decided = []
         while self._undecided:
-            last_possible, event = self._undecided[0]
-            text = str(event.get("text"))
-            if self._output[text] and now <= self._output_until:
-                self._output[text] -= 1
-                if not self._output[text]:
-                    del self._output[text]
-                decided.append(event | {"echo": True})
-            elif oldest_in_flight > last_possible or len(self._undecided) > _MAX_KEPT:
-                decided.append(event | {"echo": True} if now <= self._feedback_until else event)
-            else:
+            commands_sent, event = self._undecided[0]
+            if (
+                judged := self.judge(event, commands_sent if len(self._undecided) <= _MAX_KEPT else 0)
+            ) is None:
                 break
+            decided.append(judged)
             self._undecided.popleft()
         return decided
 
-    def _is_ours(self, event: Json) -> bool:
-        if _timing(event) == "receipt":  # it came from a player's keyboard
+    def _is_our_output(self, text: str) -> bool:
+        if not self._output[text] or trio.current_time() > self._output_until:
             return False
+        self._output[text] -= 1
+        if not self._output[text]:
+            del self._output[text]
+        return True
+
+    def _is_ours(self, event: Json) -> bool:
         if event["type"] == "chat" and not self._core.link.hears_own_speech:
             return False
         self._forget_words(now := trio.current_time())

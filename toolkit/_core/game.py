@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 from toolkit._call import Game
-from toolkit._core.link import Request
+from toolkit._core.link import Link, Request
 from toolkit._effect import Effect
 from toolkit._errors import ToolkitError
 from toolkit._json import Json, encode
@@ -19,9 +19,10 @@ _OPTIONAL = frozenset({"name", "dimension", "mode"})
 _TRIMMED = "".join(map(chr, range(0x21)))  # what the mod strips from both ends of a request
 
 
-def unsupported(what: str, missing: list[str], link_name: str) -> ToolkitError:
-    message = f"{what} needs the capability {', '.join(missing)}, which this {link_name} link does not have."
-    return ToolkitError("unsupported", message, {"missing": missing})
+def unsupported(what: str, missing: list[str], link: Link | str) -> ToolkitError:
+    name, why = (link, "") if isinstance(link, str) else (link.name, link.withheld.get(missing[0], ""))
+    message = f"{what} needs the capability {', '.join(missing)}, which this {name} link does not have. {why}"
+    return ToolkitError("unsupported", message.strip(), {"missing": missing})
 
 
 class GamePort(Game):

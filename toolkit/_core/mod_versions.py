@@ -49,7 +49,7 @@ def params_for(request: Request, capabilities: Collection[str]) -> Json:
 
 
 def in_our_shape(reply: Json) -> Json:
-    """Entity rows as the flat records of earlier versions. A row has no `radius`, so the caller applies it."""
+    """Entity rows as the flat records of earlier versions. The caller applies the radius."""
     if reply.get("type") != "entities" or reply.get("schema") != SCHEMA:
         return reply
     return reply | {"entities": [_flat(row) for row in reply["entities"]], "unavailable": list(_GONE)}

@@ -14,7 +14,7 @@ from toolkit._errors import ToolkitError
 from toolkit._json import Json, decode_from_game
 from toolkit._net.lines import LineFramer
 from toolkit._net.wire import Wire, open_wire
-from transports.mod.protocol import Matcher, is_greeting, is_reply, line_for
+from transports.mod.protocol import Matcher, is_greeting, is_reply, line_for, with_plain_sender
 
 MAX_LINE_BYTES = 64 << 20
 GREETING_SECONDS = 5.0
@@ -39,6 +39,12 @@ class Lane:
         if request.claim():
             self._matcher.in_flight.append(request)
             self._wire.send(line, alone=len(self._matcher.in_flight) == 1)
+
+    def send_fenced(self, request: Request) -> None:
+        """A client gives no reply to work that throws. The barrier's reply, coming first, shows that."""
+        self.send(request)
+        if not request.done:
+            self.send(Request("barrier", {}))
 
     async def read_forever(self) -> None:
         while True:
@@ -67,21 +73,15 @@ class Lane:
                     ToolkitError("too_large", f"The game's reply is over {MAX_LINE_BYTES >> 20} MiB.")
                 )
             raise LinkError(f"The mod sent a line of over {MAX_LINE_BYTES >> 20} MiB.")
-        if not line.strip() or (
-            not self._on_events and line.endswith(b'"event":true}') and b"task_error" not in line
-        ):
+        if not line.strip() or (not self._on_events and line.endswith(b'"event":true}')):
             return
         frame = _frame(line)
         if is_reply(frame):
             self._matcher.take(frame)
         elif is_greeting(frame):
             self.greeting, self.capabilities = frame, offered(frame.get("capabilities") or ())
-        elif frame.get("type") == "task_error" and in_flight and not self._on_events:
-            raise LinkError(
-                f"A request failed inside the game client and gets no reply ({frame.get('message')})."
-            )
         else:
-            events.append(frame)
+            events.append(with_plain_sender(frame))
 
 
 def _frame(line: bytes) -> Json:

@@ -4,12 +4,13 @@ import trio
 
 from toolkit._core.core import Core
 from toolkit._core.link import Link, LinkError, Request
+from toolkit._core.waits import Waits, wait_ack
 from toolkit._discovery import Discovery, discover
-from toolkit._errors import ToolkitError, first_cause
+from toolkit._errors import first_cause
 from toolkit._json import Json
 from transports.mod.lane import Lane, open_lane
 
-MAX_WAITS = 64
+TICK_SECONDS = 0.05
 
 
 class ModLink(Link):
@@ -23,7 +24,8 @@ class ModLink(Link):
     def __init__(self, core: Core) -> None:
         super().__init__(core)
         self._found = self.discover()
-        self._waits = 0
+        self._waits = Waits()
+        self._is_client = self.settings.vantage == "client"
 
     def discover(self) -> Discovery:
         return discover(self.settings)
@@ -52,13 +54,14 @@ class ModLink(Link):
                 await self._game.read_forever()
 
     def send(self, request: Request) -> None:
-        if request.op != "wait":
-            (self._now if request.op == "mark" else self._game).send(request)
-        elif self._waits >= MAX_WAITS:
-            raise ToolkitError("busy", f"{MAX_WAITS} waits are already running. Try again when one ends.")
+        if request.op == "mark":
+            self._now.send(request)
+        elif request.op == "wait":
+            self._waits.start(self._nursery, self._count_ticks if self._is_client else self._wait, request)
+        elif self._is_client:
+            self._game.send_fenced(request)
         else:
-            self._nursery.start_soon(self._wait, request)
-            self._waits += 1
+            self._game.send(request)
 
     async def _wait(self, request: Request) -> None:
         """A wait's reply does not say which wait it ends, so each has a connection to itself."""
@@ -68,11 +71,17 @@ class ModLink(Link):
                 while not (request.done or request.abandoned):
                     with trio.move_on_after(1):
                         await lane.read()
-            request.lose("Its caller gave up.")
         except* (LinkError, OSError) as group:
             request.lose(str(first_cause(group)))
-        finally:
-            self._waits -= 1
+
+    async def _count_ticks(self, request: Request) -> None:
+        """The client answers WAIT in the same tick, so its clock is watched instead."""
+        state = await self.submit(Request("state", {})).result()
+        end = state["tick"] + request.params["ticks"]
+        while state["tick"] < end and not request.abandoned:
+            await trio.sleep(min((end - state["tick"]) * TICK_SECONDS, 1))
+            state = await self.submit(Request("state", {})).result()
+        request.resolve(wait_ack(state.get("millis")))
 
     def _check_vantage(self, greeting: Json, port: int) -> Json:
         found, wanted = greeting.get("instance") or "client", self.settings.vantage

@@ -31,6 +31,8 @@ _REPLIES = frozenset(
 # These come from the mod's reader thread, so they can overtake the answer to an earlier request.
 _OVERTAKING = ("unknown command", "bad command", "server is not accepting work", "PLAYER needs")
 _NUMBER = re.compile(r"-?(?:NaN|Infinity|[0-9]+\.?[0-9]*(?:[eE]-?[0-9]+)?[fFdD]?)")  # as Java reads one
+# A client names a chat's sender by the string form of a Java object: a profile or a text component.
+_SENDER = re.compile(r"[\w.]*GameProfile\S{0,9}?\[id=[^,]*, ?name=([^,\]]+)|\w*Component\{content='([^']+)'")
 
 # For each request: its verb, the parameters that follow it, and its reply's type.
 _FORMS = {
@@ -45,6 +47,7 @@ _FORMS = {
     "snapshot": ("SNAPSHOT", ("radius", "name", "dimension"), "snapshot_ack"),
     "snapshots": ("SNAPSHOTS", (), "snapshots"),
     "chat": ("CHAT", ("message",), "chat_ack"),
+    "barrier": ("CAPS", (), "capabilities"),  # the client answers it on its game thread
     "screen": ("SCREEN", (), "screen"),
     "connect": ("CONNECT", ("address",), "connect_ack"),
     "world": ("WORLD", ("level",), "world_ack"),
@@ -87,6 +90,11 @@ def is_greeting(frame: Json) -> bool:
     return frame.get("type") == "hello" and "protocol" in frame
 
 
+def with_plain_sender(event: Json) -> Json:
+    found = _SENDER.match(str(event.get("sender"))) if event.get("type") == "chat" else None
+    return event | {"sender": found[1] or found[2], "senderRaw": event["sender"]} if found else event
+
+
 class Matcher:
     """The requests in flight on one connection. One whose caller gave up stays for its own late reply."""
 
@@ -94,16 +102,24 @@ class Matcher:
         self.in_flight: deque[Request] = deque()
 
     def take(self, reply: Json) -> None:
+        if self.in_flight and self.in_flight[0].op == "barrier" and reply["type"] != "capabilities":
+            self.in_flight.popleft()  # overtaken by a parse error; its own reply then ends the connection
         if not self.in_flight:
             raise LinkError(f"The mod sent a {reply.get('type')} reply that nobody asked for.")
         request = self.in_flight[0]
         if reply["type"] == "error":
             message = str(reply.get("message"))
-            if len(self.in_flight) > 1 and message.startswith(_OVERTAKING):
+            if message.startswith(_OVERTAKING) and sum(each.op != "barrier" for each in self.in_flight) > 1:
                 raise LinkError(
                     f"The mod refused one of several requests, and did not say which ({message[:200]})."
                 )
             self.in_flight.popleft().fail(ToolkitError("game_error", f"The game refused: {message}"))
+        elif (
+            reply["type"] == "capabilities" and len(self.in_flight) > 1 and self.in_flight[1].op == "barrier"
+        ):
+            message = f"The {request.op} failed inside the game client. A task_error event has the cause."
+            self.in_flight.popleft().fail(ToolkitError("game_error", message))
+            self.in_flight.popleft()
         elif _answers(reply, request):
             self.in_flight.popleft().resolve(in_our_shape(reply))
         else:

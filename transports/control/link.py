@@ -1,0 +1,227 @@
+"""The `control` link."""
+
+import logging
+from collections.abc import Iterable
+
+import trio
+
+from toolkit._core.core import Core
+from toolkit._core.link import CONNECT_WAIT, Link, LinkError, Request
+from toolkit._core.mod_versions import offered, params_for
+from toolkit._core.waits import Waits, wait_ack
+from toolkit._errors import SetupError, ToolkitError
+from toolkit._json import Json
+from toolkit._tasks import open_background
+from toolkit._version import __version__
+from transports.control.channel import SILENCE_SECONDS, Channel, open_channel
+from transports.control.exchange import Exchange
+from transports.control.protocol import WRITES, Limits, conclude, is_undecided, pack
+from transports.control.stream import Stream
+from transports.control.target import Target, check_settings, find_target
+from transports.control.writes import Writes
+
+log = logging.getLogger("toolkit.link")
+
+REJECTED_SECONDS = 300.0  # ten bad tokens in a minute would lock this address out
+OVERDUE_SECONDS = 1.0
+
+_BLOCKED_SECONDS = 65.0
+_ECHO_SECONDS = 5.0
+_RECALL_SECONDS = 30.0
+_WAIT_STEP = 200  # ticks; a longer wait would hold its slot after its caller has gone
+
+
+class ControlLink(Link):
+    name = "control"
+    window = 256  # what the server's limit leaves out waits here, in order
+    shares_files = False
+
+    _exchange: Exchange
+    _nursery: trio.Nursery
+
+    def __init__(self, core: Core) -> None:
+        super().__init__(core)
+        check_settings(self.settings)
+        self._writes = Writes(core.store("link"))
+        self._stream = Stream(core, self._writes.is_ours)
+        self._target: Target | None = None
+        self._rejected: tuple[Target, float, str] | None = None
+        self._may_settle = False
+        self._waits = Waits()
+
+    def details(self) -> Json:
+        target, permissions = self._target, (self.hello or {}).get("permissions")
+        where = {name: getattr(target, name, None) for name in ("host", "port", "fingerprint")}
+        return {"control": where | {"permissions": permissions} | self._stream.resume_from}
+
+    async def run(self, *, task_status: trio.TaskStatus[None] = trio.TASK_STATUS_IGNORED) -> None:
+        async with open_background() as nursery:
+            nursery.start_soon(self._bound_settling)
+            await super().run(task_status=task_status)
+
+    async def converse(self) -> None:
+        self._may_settle = False
+        target = self._find_target()
+        async with open_channel(target) as channel, trio.open_nursery() as self._nursery:
+            self._come_up(await self._greet(channel, target))
+            self._nursery.start_soon(self._write_forever, channel)
+            self._nursery.start_soon(self._keep_alive)
+            self._nursery.start_soon(self._settle_forever)
+            while True:
+                while channel.received:
+                    self._take(channel.received.popleft())
+                self._stream.flush()
+                await channel.fill()
+
+    def outlives_connection(self, request: Request) -> bool:
+        """A change that was sent waits for one attempt to reconnect, which may learn its outcome."""
+        return self._may_settle and request.changes and request.sent_at is not None
+
+    def send(self, request: Request) -> None:
+        if request.op == "probe":
+            self._exchange.add(request, "state" if "state" in self.capabilities else "ping", {})
+        elif request.op == "wait":
+            self._waits.start(self._nursery, self._wait, request)
+        else:
+            self._exchange.add(request, request.op, params_for(request, self.capabilities))
+
+    def _find_target(self) -> Target:
+        try:
+            target = self._target = find_target(self.settings)
+        except SetupError as error:
+            raise LinkError(error.message) from None
+        if self._rejected:  # the files are still read, so that a new token is tried at once
+            rejected, until, why = self._rejected
+            if target == rejected and trio.current_time() < until:
+                raise LinkError(why)
+        return target
+
+    async def _greet(self, channel: Channel, target: Target) -> Json:
+        client = {"name": "minecraft-toolkit", "version": __version__}
+        hello = {"type": "hello", "protocol": 1, "token": target.token, "client": client}
+        await channel.send(pack(hello | self._stream.resume_from))
+        await channel.fill()
+        answer = channel.received.popleft()
+        if answer.get("type") == "welcome":
+            return answer
+        if answer.get("code") == "unauthorized":
+            why = (
+                f"{target.address} rejected the control token; it may have expired or been revoked. Make a "
+                "new one with `/mcagent control token add`. A changed token file is tried at once."
+            )
+            self._rejected = target, trio.current_time() + REJECTED_SECONDS, why
+            raise LinkError(why)
+        why = f"{target.address} turned the link away ({answer.get('code')}: {answer.get('message')})."
+        raise LinkError(why, pause=_BLOCKED_SECONDS if answer.get("code") == "rate_limited" else 0)
+
+    def _come_up(self, welcome: Json) -> None:
+        advertised, permissions = offered(welcome.get("capabilities") or ()), welcome.get("permissions") or ()
+        needs = {name: "write" if name.partition(":")[0] in WRITES else "read" for name in advertised}
+        self.withheld = {
+            name: f"Its token is {'read' if needed == 'write' else 'write'}-only: use a read+write one."
+            for name, needed in needs.items()
+            if needed not in permissions
+        }
+        self.simulated = bool(welcome.get("simulator"))
+        self._exchange = Exchange(Limits.of(welcome), self._writes.name)
+        self._may_settle = self._stream.is_recalling = True
+        self._stream.begin(welcome)
+        self._stream.flush()  # a link that is said to be up already has its place to resume from
+        hello = welcome | {"version": welcome.get("modVersion"), "instance": "server"}
+        self.came_up(hello, advertised.difference(self.withheld))
+
+    def _take(self, frame: Json) -> None:
+        kind = frame.get("type")
+        if kind == "event":
+            self._stream.take(frame)
+        elif kind == "reply":
+            request = self._exchange.release(str(frame.get("id")))
+            if request and not (request.op in WRITES and is_undecided(frame)):
+                conclude(request, frame)
+        elif kind == "error":  # it names no request, so the connection can no longer account for them all
+            raise LinkError(f"The server reported {frame.get('code')}: {frame.get('message')}.")
+
+    def _ask(self, op: str, **params: object) -> Request:
+        """A request of the link's own, which ends with the connection's tasks."""
+        return self._exchange.add(Request(op, params), op, params)
+
+    async def _write_forever(self, channel: Channel) -> None:
+        while True:
+            if frames := self._exchange.claim_frames():
+                self._writes.save()
+                await channel.send(frames)
+            else:
+                await self._exchange.moved.wait()
+
+    async def _keep_alive(self) -> None:
+        while True:
+            await trio.sleep(min(self._exchange.limits.idle_seconds, SILENCE_SECONDS) / 3)
+            await _answer(self._ask("ping"))
+
+    async def _wait(self, request: Request) -> None:
+        left = request.params["ticks"]
+        while left > 0 and not request.abandoned:
+            await self._ask("wait", ticks=min(left, _WAIT_STEP)).result()
+            left -= _WAIT_STEP
+        request.resolve(wait_ack(int(self.core.now() * 1000)))
+
+    async def _settle_forever(self) -> None:
+        await self._recall()
+        aged_at = trio.current_time()
+        while True:
+            await trio.sleep(OVERDUE_SECONDS)
+            now, unanswered = trio.current_time(), self._writes.unanswered()
+            await self._settle(
+                name for name, write in unanswered.items() if now - (write.sent_at or 0) >= OVERDUE_SECONDS
+            )
+            if now - aged_at >= _ECHO_SECONDS and self._stream.is_caught_up:
+                aged_at = now
+                self._writes.age()
+
+    async def _recall(self) -> None:
+        """Ask what became of the writes before this connection, for their callers and for their echoes."""
+        names = self._writes.recent()
+        with trio.move_on_after(_RECALL_SECONDS):
+            while names:
+                entries = await self._settle(names)
+                for entry in entries.values():
+                    self._stream.recall(entry.get("result") or {})
+                if names := [name for name, entry in entries.items() if entry.get("state") == "pending"]:
+                    await trio.sleep(OVERDUE_SECONDS / 10)
+        self._stream.is_recalling = False
+        self._stream.flush()
+
+    async def _settle(self, names: Iterable[str]) -> dict[str, Json]:
+        """Look writes up in the mod's ledger. None is ever sent again."""
+        asked = {name: self._ask("request_status", requestId=name) for name in names}
+        entries = {name: await _answer(request) for name, request in asked.items()}
+        for name, write in self._writes.unanswered().items():
+            state = entries.get(name, {"state": "pending"}).get("state")
+            if state in ("completed", "failed"):
+                self._exchange.release(name)
+                conclude(write, entries[name])
+            elif state != "pending" and name not in self._exchange.in_flight:
+                write.lose("The link dropped, and the game has no record of it.")
+        self._stream.flush()
+        return entries
+
+    async def _bound_settling(self) -> None:
+        """Callers do not sit out a long pause between attempts."""
+        while True:
+            await self.core.changed.wait()
+            with trio.move_on_after(CONNECT_WAIT):
+                while not self.connected:
+                    await self.core.changed.wait()
+            if not self.connected:
+                for write in self._writes.unanswered().values():
+                    write.lose("The link dropped, and has not come back.")
+                self._stream.is_recalling = False
+                self._stream.flush()
+
+
+async def _answer(request: Request) -> Json:
+    try:
+        return await request.result()
+    except ToolkitError as error:
+        log.debug("The game refused a %s: %s", request.op, error)
+        return {"state": "pending"} if error.retryable else {}
