@@ -29,12 +29,12 @@ async def serve(host: TransportHost, *, task_status: trio.TaskStatus[None]) -> N
 
     async def converse(stream: trio.SocketStream, visit: Visit) -> None:
         meter = _Meter(stream, visit)
-        with contextlib.suppress(ConnectionClosed):
+        with contextlib.suppress(ConnectionClosed, UnicodeError):  # the latter from a handshake's bad header
             async with open_background() as background:
                 if not (request := await meter.read_handshake(background)):
                     return
                 try:
-                    credential = _authenticate(host, request, visit)
+                    credential = _authenticate(host, request, visit, stream.socket.getsockname()[0])
                 except ToolkitError as error:
                     await _reject(request, error)
                     return
@@ -52,12 +52,15 @@ async def serve(host: TransportHost, *, task_status: trio.TaskStatus[None]) -> N
     await listen(host, where.host, where.port, converse, task_status)
 
 
-def _authenticate(host: TransportHost, request: WebSocketRequest, visit: Visit) -> Credential | None:
-    """None leaves it to the first message."""
+def _authenticate(
+    host: TransportHost, request: WebSocketRequest, visit: Visit, reached: str
+) -> Credential | None:
+    """None leaves it to the first message. `reached` is the address at which the peer found us."""
     # The library keeps Host out of the headers, and has no public way to it.
     headers = [(b"host", request._event.host.encode()), *request.headers]
     settings = host.core.settings
-    check_host_and_origin(headers, settings.ws.host, settings.network)
+    address = reached if settings.ws.host in ("0.0.0.0", "::") else settings.ws.host
+    check_host_and_origin(headers, address, settings.network)
     if header(headers, b"authorization") is None:
         return None
     credential = host.authenticate(bearer_token(headers) or "").credential
