@@ -34,6 +34,7 @@ def init(cli, machine):
         (CONTROL | PLAIN, "control", "set up for the control link"),
         (PLAIN, "rcon", "Set enable-rcon=true and a long rcon.password in"),
         ({"server.properties": "enable-rcon=true"}, "rcon", "Set a long rcon.password in"),
+        ({"server.properties": "motd=C:\\users"}, "rcon", "Line 1 of server.properties"),
         (PLAIN | {"mods/mc-agent-interface-0.8.0.jar": ""}, "mod", "Start the server with the interface mod"),
     ],
 )

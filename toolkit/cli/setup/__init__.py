@@ -1,4 +1,4 @@
-"""`toolkit setup`. It prints a harness's side and never edits it; the whole output is valid configuration."""
+"""`toolkit setup`. It prints a harness's side and never edits it; standard output is valid configuration."""
 
 import os
 import sys
