@@ -86,7 +86,8 @@ async def _answer(app: ASGIApp, scope: Scope, receive: Receive, send: Send, nurs
     async def send_freely(message: Message) -> None:
         nonlocal is_finished
         if message["type"] != "http.response.body" or message.get("more_body"):
-            return await send(message)
+            await send(message)
+            return
         async with open_background() as sending:
             sending.start_soon(discard_body)
             await send(message)

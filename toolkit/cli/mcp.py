@@ -1,21 +1,16 @@
 """MCP on standard input and output, as a client of the daemon."""
 
-import enum
 import functools
 import gc
 import sys
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
+from toolkit._settings import Vantage
 from toolkit.cli.logs import start_logging
 from toolkit.cli.options import Target, with_target
 from toolkit.cli.process import load_sidecar, run_until_signalled
-from toolkit.cli.serve import Vantage
-
-
-class TransportChoice(enum.StrEnum):
-    stdio = "stdio"
 
 
 @with_target
@@ -26,12 +21,14 @@ def mcp(
     standalone: Annotated[
         str | None, typer.Option(metavar="PLUGIN", help="Serve this plugin alone, with no daemon or game.")
     ] = None,
-    vantage: Vantage = None,
-    transport: Annotated[
-        TransportChoice, typer.Option(case_sensitive=False, help="For HTTP, use `toolkit serve`.")
-    ] = TransportChoice.stdio,
+    vantage: Annotated[
+        Vantage | None,
+        typer.Option(case_sensitive=False, help="Whose tools to list until the daemon answers."),
+    ] = None,
+    transport: Annotated[Literal["stdio"], typer.Option(help="For HTTP, use `toolkit serve`.")] = "stdio",
 ) -> None:
     """Serve MCP on stdio for a harness. It starts without the daemon and outlives its restarts."""
+    gc.disable()  # start-up builds many objects, and next to none of them is garbage
     settings = target.settings(
         {
             "mcp.include": include and ",".join(include),
@@ -43,8 +40,7 @@ def mcp(
     if not (endpoint.agent or endpoint.token):
         endpoint = endpoint._replace(agent=settings.mcp.agent)
     start_logging(settings, news=sys.stderr)
-    gc.disable()  # the SDK builds many objects as it loads, and none of them is garbage
     serve = load_sidecar("mcp")
     gc.freeze()
     gc.enable()
-    run_until_signalled(functools.partial(serve, settings, endpoint, standalone))
+    run_until_signalled(functools.partial(serve, settings, endpoint, standalone, target.timeout))

@@ -14,11 +14,14 @@ from toolkit._tasks import open_background
 
 MAX_IN_FLIGHT = 256
 FLUSH_SECONDS = 0.25
+FINISH_SECONDS = 1.0
+_QUIET_SECONDS = 0.05
 
 
 class Calls:
     def __init__(self) -> None:
         self._scopes: set[trio.CancelScope] = set()
+        self._begun = 0
         self._have_ended = False
 
     @contextlib.contextmanager
@@ -29,6 +32,7 @@ class Calls:
             raise ToolkitError("busy", f"An agent may have {MAX_IN_FLIGHT} calls in flight. Wait for some.")
         with trio.CancelScope() as scope:
             self._scopes.add(scope)
+            self._begun += 1
             try:
                 yield
             finally:
@@ -38,6 +42,15 @@ class Calls:
                 "result_unknown",
                 "The MCP server stopped during this call, which may have run. Look before you repeat it.",
             )
+
+    async def finish(self) -> None:
+        """The input has closed. Quick requests that were piped in still get their answers."""
+        with trio.move_on_after(FINISH_SECONDS):
+            seen = None
+            while seen != (self._begun, 0):
+                seen = self._begun, len(self._scopes)
+                await trio.sleep(_QUIET_SECONDS)
+        await self.end()
 
     async def end(self) -> None:
         self._have_ended = True

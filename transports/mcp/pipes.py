@@ -3,7 +3,7 @@
 import contextlib
 import os
 import sys
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from typing import Any
 
 import trio
@@ -16,24 +16,35 @@ from toolkit._net.lines import LineFramer
 MAX_LINE_BYTES = 16 << 20
 
 
+OpenStreams = Callable[[], contextlib.AbstractAsyncContextManager[tuple[Any, Any]]]
+
+
 @contextlib.asynccontextmanager
-async def open_pipes() -> AsyncIterator[tuple[Any, Any]]:
-    """While they are open, whatever else is printed goes to standard error."""
-    async with contextlib.AsyncExitStack() as stack:
+async def claim_pipes() -> AsyncIterator[OpenStreams]:
+    """From here on, stray prints go to standard error. Nothing is read until the streams are opened."""
+    with contextlib.redirect_stdout(sys.stderr):
         # The SDK's own reader is a thread, which is slower and cannot be cancelled. A terminal needs it
         # too, since making that non-blocking would upset the shell.
         if sys.platform == "win32" or os.isatty(0) or os.isatty(1):
-            with contextlib.redirect_stdout(sys.__stdout__):
-                streams = await stack.enter_async_context(stdio_server())
+            yield _open_stock_streams
         else:
-            reader = await stack.enter_async_context(trio.lowlevel.FdStream(os.dup(0)))
-            writer = await stack.enter_async_context(trio.lowlevel.FdStream(os.dup(1)))
-            with open(os.devnull, "rb") as nothing:  # noqa: ASYNC230, PTH123
-                os.dup2(nothing.fileno(), 0)
-            os.dup2(2, 1)
-            lines: Any = _Lines(reader, writer)
-            streams = await stack.enter_async_context(stdio_server(lines, lines))
-        yield streams
+            async with (
+                trio.lowlevel.FdStream(os.dup(0)) as reader,
+                trio.lowlevel.FdStream(os.dup(1)) as writer,
+            ):
+                nothing = os.open(os.devnull, os.O_RDONLY)
+                os.dup2(nothing, 0)
+                os.close(nothing)
+                os.dup2(2, 1)
+                lines: Any = _Lines(reader, writer)
+                yield lambda: stdio_server(lines, lines)
+
+
+@contextlib.asynccontextmanager
+async def _open_stock_streams() -> AsyncIterator[tuple[Any, Any]]:
+    with contextlib.redirect_stdout(sys.__stdout__):  # the SDK takes its descriptor, and diverts that itself
+        async with stdio_server() as streams:
+            yield streams
 
 
 class _Lines:
@@ -46,12 +57,13 @@ class _Lines:
 
     async def __aiter__(self) -> AsyncIterator[str]:
         framer = LineFramer(MAX_LINE_BYTES)
-        async for data in self._reader:
-            for line in framer.feed(bytes(data)):
-                if line is None:
-                    await self._refuse_long_line()
-                elif line.strip():
-                    yield line.decode("utf-8-sig", errors="replace")
+        with contextlib.suppress(trio.BrokenResourceError):
+            async for data in self._reader:
+                for line in framer.feed(bytes(data)):
+                    if line is None:
+                        await self._refuse_long_line()
+                    elif line.strip():
+                        yield line.decode("utf-8-sig", errors="replace")
 
     async def write(self, text: str) -> None:
         with contextlib.suppress(trio.BrokenResourceError):  # the client has gone; its input ends next

@@ -17,7 +17,7 @@ _MAX_PARTS_NAMED = 5
 _FAULTS = frozenset({"bad_request", "unknown_method", "too_large", "internal"})
 
 _HOW_TO_NARROW = (
-    "The call finished, but its result was too long to show whole. Do not repeat a change. "
+    "This result was too long to show whole. Do not repeat a change to see the rest. "
     "To read more, ask for less at a time: a lower limit, a smaller radius, a filter or a shorter batch."
 )
 _HOW_TO_GO_ON = "This page was too long to show whole. Pass `next` as `since` for the events that follow."
@@ -49,7 +49,7 @@ def cut(value: Any) -> Json:
     parts: dict[str, str] = {}
     kept: Json = _fit(whole, MAX_BYTES - _NOTE_BYTES, "", parts)
     note = _HOW_TO_NARROW
-    if "events" in parts and isinstance(whole.get("next"), int):
+    if "events" in parts and isinstance(kept["events"], list) and isinstance(whole.get("next"), int):
         last_shown = whole["events"][len(kept["events"]) - 1]
         if isinstance(last_shown, dict) and "seq" in last_shown:
             kept["next"], note = last_shown["seq"], _HOW_TO_GO_ON

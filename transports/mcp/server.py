@@ -2,18 +2,18 @@
 
 import functools
 import logging
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from typing import Any
 
 import trio
 from attrs import frozen
-from mcp import MCPError, types
+from mcp import types
 from mcp.server.lowlevel import NotificationOptions, Server
 from mcp.server.models import InitializationOptions
 from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler, ToolsListChanged
 
-from toolkit._client import Client, OnProgress
+from toolkit._client import Client
 from toolkit._errors import ToolkitError, did_you_mean, first_cause
 from toolkit._json import Json
 from toolkit._settings import Mcp
@@ -53,6 +53,7 @@ class Offer:
     installed: Callable[[], list[Json]]  # every operation, offered or not
     settings: Mcp
     owner: Client | None = None  # records answers given in place, and does nothing else
+    timeout: float | None = None  # in place of each operation's own
     name: str = "minecraft-toolkit"
     instructions: str | None = PLAYBOOK
 
@@ -94,25 +95,24 @@ class ToolServer(Server[Any]):
         return self._client
 
     async def _watch(self, client: Client) -> None:
-        entries = None
+        entries, trouble = None, None
         while True:
             try:
-                entries = await client.operations(changed_from=entries)
+                entries, trouble = await client.operations(changed_from=entries), None
                 await self._adopt(entries)
             except ToolkitError as error:
-                entries = None
-                if error.code == "unauthorized":
-                    await self._adopt([])
+                if error.code not in (trouble, "result_unknown"):
+                    log.warning("MCP: %s", error)
+                entries, trouble = None, error.code
                 await trio.sleep(_WATCH_RETRY_SECONDS)
 
-    async def _adopt(self, entries: list[Json]) -> dict[str, Json]:
+    async def _adopt(self, entries: list[Json]) -> None:
         offered = {entry["tool"]: entry for entry in entries if is_selected(entry, self._offer.settings)}
         earlier, self._offered = self._offered, offered
         if earlier not in (None, offered):
             self._changes += 1
             self._changed.fire()
             await self._bus.publish(ToolsListChanged())
-        return offered
 
     async def _announce(self, context: Context, _: object) -> None:
         """Tells a 2025 client of changes. The SDK ends this task with the session."""
@@ -137,17 +137,14 @@ class ToolServer(Server[Any]):
         return await self._listeners(context, params)
 
     async def _list_tools(self, context: Context, _: object) -> types.ListToolsResult:
+        """With the daemon away or the token refused it still lists tools, whose results then say so."""
         try:
-            offered = await self._adopt(await self._client_for(context).operations())
-        except Exception as raised:
-            error = _as_toolkit_error(raised)
-            if not _is_daemon_away(error, reads=True):
-                raise MCPError(types.INTERNAL_ERROR, error.message, {"code": error.code}) from None
-            offered = await self._adopt(self._usual_tools()) if self._offered is None else self._offered
-        return types.ListToolsResult(tools=[as_tool(entry) for entry in offered.values()])
-
-    def _usual_tools(self) -> list[Json]:
-        return [entry for entry in self._offer.installed() if entry.get("likely", True)]
+            with self._calls.one():
+                await self._adopt(await self._client_for(context).operations())
+        except ToolkitError:
+            if self._offered is None:
+                await self._adopt([entry for entry in self._offer.installed() if entry.get("likely", True)])
+        return types.ListToolsResult(tools=[as_tool(entry) for entry in (self._offered or {}).values()])
 
     async def _call_tool(
         self, context: Context, params: types.CallToolRequestParams
@@ -159,7 +156,14 @@ class ToolServer(Server[Any]):
                 entry = await self._find(client, params.name)
                 refuse_owner_params(entry, arguments)
                 async with open_progress(context) as on_progress:
-                    attempt = functools.partial(_request, client, entry, arguments, on_progress)
+                    request = functools.partial(
+                        client.request,
+                        entry["name"],
+                        arguments,
+                        timeout=self._offer.timeout,
+                        on_progress=on_progress,
+                    )
+                    attempt = functools.partial(_patiently, request, reads=entry["effect"] == "read")
                     return await self._asker.call(context, params, attempt)
         except Exception as raised:
             return failure(_as_toolkit_error(raised))
@@ -191,25 +195,21 @@ def _with_tool(entries: list[Json], tool: str) -> Json | None:
     return next((entry for entry in entries if entry["tool"] == tool), None)
 
 
-async def _request(client: Client, entry: Json, arguments: Json, on_progress: OnProgress | None) -> Any:
+async def _patiently(request: Callable[[], Awaitable[Any]], *, reads: bool) -> Any:
+    """Waits a little for a daemon that is restarting. A change that was sent is never sent again."""
     deadline = None
     while True:
         try:
-            return await client.request(entry["name"], arguments, on_progress=on_progress)
+            return await request()
         except ToolkitError as error:
+            never_left = error.code == "not_connected" and "daemon" in error.details
+            only_read = error.code == "result_unknown" and reads
             # A new daemon listens a moment before it has saved the owner's token.
-            is_starting = deadline is not None and error.code == "unauthorized"
+            too_early = error.code == "unauthorized" and deadline is not None
             deadline = deadline or trio.current_time() + RESTART_SECONDS
-            is_away = is_starting or _is_daemon_away(error, reads=entry["effect"] == "read")
-            if not is_away or trio.current_time() >= deadline:
+            if not (never_left or only_read or too_early) or trio.current_time() >= deadline:
                 raise
         await trio.sleep(_RETRY_SECONDS)
-
-
-def _is_daemon_away(error: ToolkitError, *, reads: bool) -> bool:
-    """And the request is safe to repeat: it never left, or it changes nothing."""
-    never_left = error.code == "not_connected" and "daemon" in error.details
-    return never_left or (reads and error.code == "result_unknown")
 
 
 def _as_toolkit_error(raised: Exception) -> ToolkitError:

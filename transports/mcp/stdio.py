@@ -17,7 +17,7 @@ from toolkit._remote import RemoteClient
 from toolkit._settings import Settings
 from toolkit._tasks import open_background
 from transports.mcp.calls import Calls, cancelled_only_after
-from transports.mcp.pipes import open_pipes
+from transports.mcp.pipes import claim_pipes
 from transports.mcp.server import Offer, open_server
 from transports.mcp.tools import check_selection, installed_in
 
@@ -30,10 +30,13 @@ async def serve(host: "TransportHost", *, task_status: trio.TaskStatus[None]) ->
     host.core.stop_requested.set()
 
 
-async def serve_sidecar(settings: Settings, endpoint: Endpoint, standalone: str | None = None) -> None:
-    await _serve(
-        _open_sidecar(settings, endpoint) if standalone is None else _open_alone(settings, standalone)
-    )
+async def serve_sidecar(
+    settings: Settings, endpoint: Endpoint, standalone: str | None = None, timeout: float | None = None
+) -> None:
+    if standalone is None:
+        await _serve(_open_sidecar(settings, endpoint, timeout))
+    else:
+        await _serve(_open_alone(settings, standalone, timeout))
 
 
 def local_agent(client_name: str) -> str:
@@ -55,19 +58,18 @@ async def _serve(
             with contextlib.suppress(trio.BrokenResourceError):
                 async for message in incoming:
                     await inward.send(message)
-            await calls.end()
+            await calls.finish()
 
-    async with (
-        cancelled_only_after(calls.end),
-        open_pipes() as (incoming, outgoing),
-        opening as offer,
-        open_server(offer, calls) as server,
-        open_background() as nursery,
-    ):
+    async with cancelled_only_after(calls.end), claim_pipes() as open_streams, opening as offer:
         check_selection(offer.settings, offer.installed)
-        nursery.start_soon(relay, incoming)
-        task_status.started()
-        await server.run(messages, outgoing, server.create_initialization_options())
+        async with (
+            open_streams() as (incoming, outgoing),
+            open_server(offer, calls) as server,
+            open_background() as nursery,
+        ):
+            nursery.start_soon(relay, incoming)
+            task_status.started()
+            await server.run(messages, outgoing, server.create_initialization_options())
 
 
 @contextlib.asynccontextmanager
@@ -87,7 +89,9 @@ async def _open_in_daemon(host: "TransportHost") -> AsyncIterator[Offer]:
 
 
 @contextlib.asynccontextmanager
-async def _open_sidecar(settings: Settings, endpoint: Endpoint) -> AsyncIterator[Offer]:
+async def _open_sidecar(
+    settings: Settings, endpoint: Endpoint, timeout: float | None
+) -> AsyncIterator[Offer]:
     def connect(client_name: str) -> Client:
         is_named = endpoint.token or endpoint.agent
         return RemoteClient(
@@ -96,7 +100,8 @@ async def _open_sidecar(settings: Settings, endpoint: Endpoint) -> AsyncIterator
 
     async with open_background() as nursery:
         owner = RemoteClient(endpoint._replace(token=None, agent=None), nursery)
-        yield Offer(connect, functools.cache(lambda: _installed_here(settings)), settings.mcp, owner)
+        installed = functools.cache(lambda: _installed_here(settings))
+        yield Offer(connect, installed, settings.mcp, owner, timeout)
 
 
 def _installed_here(settings: Settings) -> list[Json]:
@@ -114,9 +119,11 @@ def _installed_here(settings: Settings) -> list[Json]:
 
 
 @contextlib.asynccontextmanager
-async def _open_alone(settings: Settings, plugin: str) -> AsyncIterator[Offer]:
+async def _open_alone(settings: Settings, plugin: str, timeout: float | None) -> AsyncIterator[Offer]:
     from toolkit._standalone import open_standalone
 
     async with open_standalone(settings, plugin) as client:
         entries = await client.operations()
-        yield Offer(lambda _: client, lambda: entries, settings.mcp, name=plugin, instructions=None)
+        yield Offer(
+            lambda _: client, lambda: entries, settings.mcp, timeout=timeout, name=plugin, instructions=None
+        )
