@@ -91,7 +91,8 @@ class _Handler(BaseHTTPRequestHandler):
         self.close_connection = status is None
         with contextlib.suppress(OSError):
             if status:
-                head = f"HTTP/1.1 {status} X\r\nLocation: /elsewhere\r\nContent-Length: {len(receiver.answer)}\r\n\r\n"
+                length = len(receiver.answer)
+                head = f"HTTP/1.1 {status} X\r\nLocation: /elsewhere\r\nContent-Length: {length}\r\n\r\n"
                 self.wfile.write(head.encode() + receiver.answer)
         receiver.unseen.put(post)
 

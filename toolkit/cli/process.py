@@ -2,6 +2,7 @@
 
 import os
 import signal
+import sys
 import threading
 from collections.abc import Awaitable, Callable
 from importlib.metadata import entry_points
@@ -18,6 +19,9 @@ _SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGBREAK") 
 
 def run_until_signalled(main: Callable[[], Awaitable[object]]) -> None:
     """SIGINT and SIGTERM cancel `main`. What will not end in time is cut off; the journal survives that."""
+
+    # httpx loads its own command line, with 6 MB of click, rich and pygments, unless that import fails.
+    sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
 
     async def guarded() -> None:
         token = trio.lowlevel.current_trio_token()

@@ -100,7 +100,8 @@ async def _invite(core: Core, owner: Client) -> None:
     say(
         f"Answer the ask in the console (a one-use link):\n  {(await owner.call('console_link'))['url']}\n\n"
         "Attach your own agent over MCP. The token ends with the demo:\n"
-        f'  claude mcp add --transport http minecraft {_mcp_url(core)} --header "Authorization: Bearer {token}"\n\n'
+        f"  claude mcp add --transport http minecraft {_mcp_url(core)} "
+        f'--header "Authorization: Bearer {token}"\n\n'
         f"Or use the command line, with MC_AGENT_HOME set to {core.settings.home}:\n"
         f"  toolkit call player player={PLAYER} --api-port {core.settings.api.port}\n\n"
         f'Now type to chat as {PLAYER}: try "a diamond please". Ctrl-C ends the demo.'

@@ -1,0 +1,13 @@
+import re
+from pathlib import Path
+
+HERE = Path(__file__).parent
+
+
+def test_each_promise_in_the_docs_names_a_test_that_exists():
+    named = set(re.findall(r"`(test_\w+)`", (HERE.parents[1] / "docs" / "reliability.md").read_text("utf-8")))
+    written = {
+        name for path in HERE.glob("*.py") for name in re.findall(r"def (test_\w+)", path.read_text("utf-8"))
+    }
+    assert len(named) > 40
+    assert named <= written
