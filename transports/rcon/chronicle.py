@@ -3,11 +3,10 @@
 import re
 
 from toolkit._json import Json
-from transports.rcon.lines import Line, read_deed, without_addresses
+from transports.rcon.lines import Line, read_deeds, without_addresses
 from transports.rcon.roster import Account, Roster
 
 _MAX_ARRIVING = 256
-_MAX_DISPLAY = 256
 _PLAIN_NAME = re.compile(r"[.*]?\w+")
 
 
@@ -16,7 +15,7 @@ class Chronicle:
         self.version = version
         self._roster = roster
         self._uuids: dict[str, str] = {}  # of those who may yet be turned away
-        self._newest: str | None = None  # whose display name the next "joined the game" gives
+        self._newest = ""  # whose display name the next "joined the game" gives
 
     def event(self, line: Line) -> Json | None:
         known, fields = self._roster.known, line.fields
@@ -59,17 +58,13 @@ class Chronicle:
 
     def _deed(self, text: str) -> Json | None:
         """Only the exact display name of an online player counts: `[Alex] Steve died` is Alex's `say`."""
-        for space in re.finditer(" ", text[:_MAX_DISPLAY]):
-            if not (deed := read_deed(text[space.end() :])):
-                continue
-            (kind, fields), display = deed, text[: space.start()]
-            if kind == "join":  # the login line was the event, since plugins rewrite this one
-                if self._newest and self._newest in display:
-                    self._roster.add(Account(self._newest, display=display))
-                    self._newest = None
-                return None
-            if len(accounts := self._roster.shown_as(display)) == 1:
-                return _game(kind, text, accounts[0], **fields)
+        for deed in read_deeds(text):
+            if deed.kind == "join":  # the login line was the event, since plugins rewrite this one
+                if self._newest in self._roster.known and self._newest in deed.display:
+                    self._roster.add(Account(self._newest, display=deed.display))
+                    self._newest = ""
+            elif len(accounts := self._roster.shown_as(deed.display)) == 1:
+                return _game(deed.kind, text, accounts[0], **deed.fields)
         return None
 
 

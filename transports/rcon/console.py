@@ -28,7 +28,7 @@ _SYNTAX_ERROR = re.compile(
 class Console:
     def __init__(self, frame: Callable[..., Json]) -> None:
         self._frame = frame
-        self._queue: deque[Request] = deque()  # bounded by the link's pending requests
+        self._queue: deque[Request] = deque()  # bounded by what the link keeps pending
         self._more = Signal()
         self._is_serving = False
         self._silent_since: float | None = None

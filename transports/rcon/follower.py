@@ -12,7 +12,7 @@ from attrs import asdict
 
 from toolkit._json import Json
 from transports.rcon.chronicle import Chronicle
-from transports.rcon.lines import Line, LineReader, read_deed
+from transports.rcon.lines import Line, LineReader, read_deeds
 from transports.rcon.roster import Roster
 from transports.rcon.tail import Batch, Place, Tail
 
@@ -23,6 +23,7 @@ log = logging.getLogger("toolkit.link")
 
 POLL_SECONDS = 0.05
 _HISTORY_BYTES = 4 << 20  # read at the first start, only to learn who is online
+_STALE_SECONDS = 60  # lines this old, in a log that was out of reach, are replayed
 _FORMAT = 1
 _DAY, _QUARTER_HOUR = 86_400, 900
 
@@ -48,18 +49,21 @@ class Follower:
 
     async def run(self, task_status: trio.TaskStatus[None]) -> None:
         while found := await self._next():
-            batch, lines = found
-            events = [self._replayed(line, batch) for line in lines]
+            events = self._replay(*found)
             if self._is_new:
-                self._learn_zone(batch, lines)
+                self._learn_zone(*found)
             else:
-                self._publish([event for event in events if event])
+                self._publish(events)
         self._publish([])
         task_status.started()
         while True:
+            was_cut_off = self.error is not None
             while found := await self._next():
-                self._learn_zone(*found)
-                self._publish(await self._live(found[1]))
+                batch, lines = found
+                self._learn_zone(batch, lines)
+                age = was_cut_off and lines and time.time() - self._written_at(lines[0], batch)
+                is_old = age and age > _STALE_SECONDS
+                self._publish(self._replay(batch, lines) if is_old else await self._live(lines))
             await trio.sleep(POLL_SECONDS)
 
     async def _next(self) -> tuple[Batch, list[Line]] | None:
@@ -94,34 +98,41 @@ class Follower:
 
     async def _live(self, lines: list[Line]) -> list[Json]:
         now = {"millis": int(self._link.core.now() * 1000)}
-        witness = self._link.witness
-        if any(line.kind == "chat" or self._names_a_stranger(line) for line in lines):
-            await witness.count_heads()
-        events = [event | now for line in lines if (event := self.chronicle.event(line))]
+        witness, events, has_counted = self._link.witness, [], False
+        for line in lines:
+            if not has_counted and self._needs_count(line):
+                await witness.count_heads()
+                has_counted = True
+            if event := self.chronicle.event(line):
+                events.append(event | now)
+            has_counted &= line.kind != "login"
         await witness.add_contexts([event for event in events if event["type"] == "chat"])
         return events
 
-    def _names_a_stranger(self, line: Line) -> bool:
-        """Whether this may be the deed of a player whose team has changed since we last asked."""
-        words = line.fields["text"].split(" ") if line.kind == "told" else []
-        starts = range(1, min(len(words), 8))
-        at = next((at for at in starts if read_deed(" ".join(words[at:]))), None)
-        return at is not None and not self.roster.shown_as(" ".join(words[:at]))
+    def _needs_count(self, line: Line) -> bool:
+        """Whether the line may name a player who has come, or changed teams, since we last asked."""
+        if line.kind == "chat":
+            return self.roster.speaker(line.fields["display"]) not in self._link.census.recent
+        deed = next(read_deeds(line.fields["text"]), None) if line.kind == "told" else None
+        return deed is not None and deed.kind != "join" and not self.roster.shown_as(deed.display)
 
-    def _replayed(self, line: Line, batch: Batch) -> Json | None:
-        if not (event := self.chronicle.event(line)):
-            return None
-        event |= {"replay": True, "millis": int(self._written_at(line, batch) * 1000)}
-        no_context = {"context": {"available": False, "reason": "replayed"}}
-        return event | no_context if event["type"] == "chat" else event
+    def _replay(self, batch: Batch, lines: list[Line]) -> list[Json]:
+        events = []
+        for line in lines:
+            if event := self.chronicle.event(line):
+                events.append(event | {"replay": True, "millis": int(self._written_at(line, batch) * 1000)})
+                if event["type"] == "chat":  # the player has moved since
+                    events[-1]["context"] = {"available": False, "reason": "replayed"}
+        return events
 
     def _written_at(self, line: Line, batch: Batch) -> float:
-        """A line has only a time of day. It is the last such moment before its file was finished."""
-        latest = batch.end.modified / 1e9 + 1
+        """A line has only a time of day, but a file holds one day: that of its name, or of its last write."""
+        modified = batch.end.modified / 1e9
+        midnight = modified - (modified + self._zone) % _DAY
         with contextlib.suppress(ValueError):
             midnight = calendar.timegm(time.strptime(batch.day or "", "%Y-%m-%d")) - self._zone
-            latest = min(latest, midnight + _DAY - 1)
-        return latest - 1 if line.clock is None else latest - (latest + self._zone - line.clock) % _DAY
+        moment = modified if line.clock is None else midnight + line.clock
+        return moment - _DAY if moment > modified + _QUARTER_HOUR else moment
 
     def _learn_zone(self, batch: Batch, lines: list[Line]) -> None:
         """A server in a container often keeps another time zone than this machine."""

@@ -1,6 +1,7 @@
 """What one line of a server's log says. Players write part of it, so every form is matched whole."""
 
 import re
+from collections.abc import Iterator
 
 from attrs import field, frozen
 
@@ -9,6 +10,7 @@ from toolkit._json import Json
 from toolkit._minecraft.text import strip_colours
 
 MAX_LINE = 8192  # longer lines are never the game's own messages
+_MAX_DISPLAY = 256
 
 _ANSI = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _CLOCK = re.compile(r"(?<!\d)(\d\d):(\d\d):(\d\d)")
@@ -22,9 +24,7 @@ _UNSIGNED = "[Not Secure] "
 _CHAT = re.compile(r"(?:\[[\w-]+\])?<(?P<sender>.{1,256}?)> (?P<text>.*)", re.S)
 # What a loose `chat_pattern` would take for a sender: a command line, an address, or our own words.
 _NO_SENDER = re.compile(r" issued server command| lost connection|/[\d\[]|^\[(?:Rcon|Server)\b|^\[[^\]]*$")
-_ADDRESS = re.compile(
-    r"/?(?:\d{1,3}(?:\.\d{1,3}){3}|\[?(?:[0-9a-fA-F]{0,4}:){2,7}[0-9a-fA-F]{1,4}\]?)(?::\d+)?"
-)
+_ADDRESS = re.compile(r"(?:/?\d{1,3}(?:\.\d{1,3}){3}|/\[?(?:[0-9a-f]{0,4}:){2,7}[\w%]*\]?)(?::\d+)?")
 
 _NAME = r"(?P<player>[!-~]{1,16}?)"
 _FORMS = {
@@ -51,9 +51,9 @@ _DEEDS = {
         re.S,
     ),
     "death": re.compile(
-        r"(?:was (?:slain|shot|killed|blown up|burne?[dt] to a crisp|doomed to fall|fireballed"
-        r"|frozen to death|impaled|obliterated|poked to death|pricked to death|pummeled|roasted|skewered|smashed|speared"
-        r"|squashed|squished|struck by lightning|stung to death|knocked into the void)"
+        r"(?:was (?:slain|shot|killed|blown up|burne?[dt] to a crisp|doomed to fall|fireballed|impaled"
+        r"|frozen to death|obliterated|poked to death|pricked to death|pummeled|roasted|skewered|smashed"
+        r"|speared|squashed|squished|struck by lightning|stung to death|knocked into the void)"
         r"|blew up|burned to death|died|discovered the floor was lava|didn't want to live|drowned"
         r"|experienced kinetic energy|fell (?:from|off|out of|too far|while)|froze to death"
         r"|hit the ground too hard|left the confines of this world|starved to death|suffocated in a wall"
@@ -68,6 +68,13 @@ class Line:
     kind: str  # "chat", one of `_FORMS`, "told" for what may be a player's deed, or "other"
     fields: Json = field(factory=dict)
     clock: int | None = None  # seconds since midnight, in the server's own time zone
+
+
+@frozen
+class Deed:
+    kind: str
+    display: str
+    fields: Json
 
 
 class LineReader:
@@ -107,15 +114,14 @@ class LineReader:
         return "told", {"text": message.rstrip()}
 
 
-def read_deed(words: str) -> tuple[str, Json] | None:
-    """What the words after a player's display name say that the player did."""
-    for kind, form in _DEEDS.items():
-        if found := form.fullmatch(words):
-            if kind != "advancement":
-                return kind, {}
-            frame = next(name for name in ("task", "goal", "challenge") if found[name])
-            return kind, {"frame": frame, "title": found["title"]}
-    return None
+def read_deeds(text: str) -> Iterator[Deed]:
+    """Each way to read a message as a display name and what that player did."""
+    for space in re.finditer(" ", text[:_MAX_DISPLAY]):
+        for kind, form in _DEEDS.items():
+            if found := form.fullmatch(text, space.end()):
+                frame = next((name for name, words in found.groupdict().items() if words), None)
+                fields = {"frame": frame, "title": found["title"]} if frame else {}
+                yield Deed(kind, text[: space.start()], fields)
 
 
 def without_addresses(text: str) -> str:

@@ -1,12 +1,12 @@
 """Answers the game port's requests, in the mod's shapes, with what commands can tell."""
 
 import contextlib
-from collections.abc import Awaitable, Callable
 
 import trio
 
 from toolkit._core.core import Core
-from toolkit._core.link import Link, Request
+from toolkit._core.link import SERVER_CAPABILITIES, Link, Request
+from toolkit._core.waits import Waits, wait_ack
 from toolkit._errors import SetupError, ToolkitError
 from toolkit._json import Json
 from toolkit._minecraft.replies import ReplyError
@@ -16,7 +16,7 @@ from transports.rcon.entities import NEVER_KNOWN, Survey
 from transports.rcon.follower import Follower
 from transports.rcon.packets import MAX_BODY_BYTES
 from transports.rcon.queries import Queries
-from transports.rcon.roster import Census, Roster
+from transports.rcon.roster import Account, Census, Roster
 from transports.rcon.witness import Witness
 
 _TICK = 0.05
@@ -43,8 +43,9 @@ class RconLink(Link):
         self.queries = Queries(self._console)
         self.census = Census(self.queries, self._follower.roster if self._follower else Roster())
         self.witness = Witness(self)
+        self._waits = Waits()
         self.shares_files = False
-        self.capabilities = self._offered()
+        self.advertise()
 
     async def run(self, *, task_status: trio.TaskStatus[None] = trio.TASK_STATUS_IGNORED) -> None:
         async with trio.open_nursery() as nursery:
@@ -60,7 +61,8 @@ class RconLink(Link):
             # A question fails only as the connection ends, and `serve` then says why.
             with contextlib.suppress(ToolkitError):
                 await self.queries.learn_dialect()
-                self.came_up(self._frame("hello", instance="server", link=self.name), self._offered())
+                self.advertise()
+                self.came_up(self._frame("hello", instance="server", link=self.name), self.capabilities)
                 await self.census.take()
 
     def send(self, request: Request) -> None:
@@ -73,8 +75,11 @@ class RconLink(Link):
             if request.claim():
                 self.publish([self._frame("mark", text=request.params["text"])])
                 request.resolve(self._frame("mark_ack", detail=request.params["text"]))
+        elif request.op == "wait":
+            self._waits.start(self._nursery, self._wait, request)
         else:
-            self._nursery.start_soon(self._answer, request, getattr(self, f"_{request.op}"))
+            with contextlib.suppress(RuntimeError):  # the link is going down, and fails its requests
+                self._nursery.start_soon(self._answer, request)
 
     def stalled_seconds(self) -> float:
         return self._console.silent_seconds
@@ -86,25 +91,24 @@ class RconLink(Link):
         return {"rcon": found | files}
 
     def advertise(self) -> None:
-        self.capabilities = self._offered()
+        withheld = {"snapshot": "Snapshots need the interface mod."}
+        if not (self._follower and self._follower.is_found):
+            why = "It has no log to read: give the server's folder as --server-dir."
+            withheld |= dict.fromkeys(("events:chat", "events:game", "context"), why)
+        if not self.queries.has_data:
+            why = "This server lacks the `execute` and `data` commands of Minecraft 1.13 and later."
+            withheld |= dict.fromkeys(("player", "entities", "context"), why)
+        self.withheld, self.capabilities = withheld, SERVER_CAPABILITIES.difference(withheld)
         self.core.changed.fire()
-
-    def _offered(self) -> frozenset[str]:
-        offered = {"command", "state", "wait", "mark"}
-        has_log = self._follower and self._follower.is_found
-        if has_log:
-            offered |= {"events:chat", "events:game"}
-        if self.queries.has_data:
-            offered |= {"player", "entities", "context"} if has_log else {"player", "entities"}
-        return frozenset(offered)
 
     def _frame(self, kind: str, **fields: object) -> Json:
         return {"type": kind, "millis": int(self.core.now() * 1000), **fields}
 
-    async def _answer(self, request: Request, answer: Callable[[Request], Awaitable[Json]]) -> None:
+    async def _answer(self, request: Request) -> None:
+        answers = {"state": self._state, "player": self._player, "entities": self._entities}
         try:
             if request.claim():
-                request.resolve(await answer(request))
+                request.resolve(await answers.get(request.op, self._probe)(request))
         except ToolkitError as error:
             request.fail(error)
 
@@ -122,7 +126,8 @@ class RconLink(Link):
         count, listed = None, None
         with contextlib.suppress(ReplyError):  # another dialect's `list`
             count, accounts = await self.census.take()
-            places = [await self.queries.fields(str(each.uuid), ("Pos", "Dimension")) for each in accounts]
+            displays = {str(account.uuid): account.display for account in accounts}
+            places = await self.queries.fields_of_all(displays, ("Pos", "Dimension")) if accounts else []
             pairs = zip(accounts, places, strict=True)
             listed = [{"name": account.name, "uuid": account.uuid, **place} for account, place in pairs]
         folder, level = server_folder(self.settings), self._address and self._address.level
@@ -139,19 +144,23 @@ class RconLink(Link):
 
     async def _player(self, request: Request) -> Json:
         query = request.params["player"]
-        _, accounts = await self.census.take()
+        found = await self._find(query, self.census.recent)
+        if not (found := found or await self._find(query, (await self.census.take())[1])):
+            error = f"no online player matches {query}"
+            return await self._server_frame("player", [], query=query, found=False, error=error)
+        missing = [*NEVER_KNOWN, *(name for name in _PLAYER_FIELDS if name not in found["player"])]
+        return await self._server_frame("player", missing, query=query, found=True, **found)
+
+    async def _find(self, query: str, accounts: list[Account]) -> Json | None:
+        """The query is only compared: a command names a player by UUID, so no name can be a selector."""
         digits = query.lower().replace("-", "")
         matches = [("uuid", each) for each in accounts if str(each.uuid).replace("-", "") == digits]
         matches += [("name", each) for each in accounts if each.name.lower() == query.lower()]
-        for matched_by, account in matches[:1]:
+        for matched_by, account in matches:
             if "x" in (fields := await self.queries.fields(str(account.uuid), _PLAYER_PATHS)):
                 record = {"uuid": account.uuid, "type": "minecraft:player", "name": account.name, **fields}
-                missing = [*NEVER_KNOWN, *(name for name in _PLAYER_FIELDS if name not in record)]
-                return await self._server_frame(
-                    "player", missing, query=query, found=True, matchedBy=matched_by, player=record
-                )
-        error = f"no online player matches {query}"
-        return await self._server_frame("player", [], query=query, found=False, error=error)
+                return {"matchedBy": matched_by, "player": record}
+        return None
 
     async def _entities(self, request: Request) -> Json:
         radius = request.params.get("radius")
@@ -159,11 +168,15 @@ class RconLink(Link):
         found = await survey.take((await self.census.take())[1])
         return await self._server_frame("entities", radius=radius or 0.0, dimension=survey.dimension, **found)
 
-    async def _wait(self, request: Request) -> Json:
+    async def _wait(self, request: Request) -> None:
         """Counts game time, and by the clock while that stands still."""
+        if not request.claim():
+            return
         left: float = request.params["ticks"]
         last, moved_at = await self.queries.game_time(), trio.current_time()
-        while left > 0 and not request.abandoned:
+        while left > 0:
+            if request.abandoned:
+                return
             await trio.sleep(min(max(left, 1) * _TICK, 1))
             tick, now = await self.queries.game_time(), trio.current_time()
             if tick is not None and last is not None and tick > last:
@@ -171,4 +184,4 @@ class RconLink(Link):
             elif now - moved_at >= _STANDSTILL:
                 left, moved_at = left - (now - moved_at) / _TICK, now
             last = tick
-        return self._frame("wait_ack", detail="ticks=0")
+        request.resolve(wait_ack(int(self.core.now() * 1000)))

@@ -2,13 +2,13 @@
 
 import contextlib
 import re
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import Any
 
 from toolkit._json import Json
 from toolkit._minecraft import snbt
 from toolkit._minecraft.failures import is_failure
-from toolkit._minecraft.replies import PlayerList, ReplyError, parse_list
+from toolkit._minecraft.replies import PlayerList, ReplyError, parse_data, parse_list
 from transports.rcon.console import Console
 
 _DATA = " has the following entity data: "
@@ -50,13 +50,23 @@ class Queries:
         """The display name, by UUID, of each entity that an `execute ... as` selects."""
         return parse_uuids(await self.console.ask(f"{execute} run data get entity @s UUID"))
 
-    async def fields(self, uuid: str, paths: Iterable[str]) -> Json:
+    async def fields(self, uuid: str, paths: Sequence[str]) -> Json:
         """Those parts of an entity's record that it has; nothing once it is gone."""
         data = {}
         for path in paths:
             with contextlib.suppress(ReplyError):
                 data[path] = await self.console.read(f"data get entity {uuid} {path}", _parse_value)
         return to_record(data)
+
+    async def fields_of_all(self, displays: dict[str, str | None], paths: Sequence[str]) -> list[Json]:
+        """`fields` for every player, given by UUID in the server's order, with one command for each path."""
+        with contextlib.suppress(ReplyError):
+            command = "execute as @a run data get entity @s"
+            columns = [parse_data(await self.console.ask(f"{command} {path}")) for path in paths]
+            if all([reply.name for reply in column] == list(displays.values()) for column in columns):
+                rows = zip(*([reply.value for reply in column] for column in columns), strict=True)
+                return [to_record(dict(zip(paths, row, strict=True))) for row in rows]
+        return [await self.fields(uuid, paths) for uuid in displays]  # someone came or went meanwhile
 
 
 def to_record(data: Json) -> Json:

@@ -1,6 +1,7 @@
 """Who is online, and which account a name in the log stands for."""
 
 import itertools
+import math
 import re
 from collections.abc import Iterable, Iterator
 
@@ -12,6 +13,7 @@ from transports.rcon.queries import Queries
 
 _MAX_KNOWN = 2000
 _MAX_GUESSES = 200
+_RECENT_SECONDS = 5.0
 _TAG = re.compile(r"\[[^\[\]]*\]|\([^()]*\)")
 _WORD = re.compile(r"[.*]?\w+", re.ASCII)
 _UNSPACED = re.compile(r"[!-~]+")
@@ -59,6 +61,13 @@ class Census:
         self._roster = roster
         self._names: dict[tuple[str, str], str | None] = {}  # by UUID and display name
         self._turn = trio.Lock()
+        self._latest: list[Account] = []
+        self._taken_at = -math.inf
+
+    @property
+    def recent(self) -> list[Account]:
+        """Whom the last count found, if it was just now. The game saves every player to answer one."""
+        return self._latest if trio.current_time() - self._taken_at < _RECENT_SECONDS else []
 
     async def take(self) -> tuple[int, list[Account]]:
         """How many are online, and those whose account could be told, in the server's order."""
@@ -73,6 +82,7 @@ class Census:
                     accounts.append(Account(name, uuid, displays.get(uuid)))
                     self._roster.add(accounts[-1])
             self._names = {key: name for key, name in self._names.items() if key[0] in displays}
+            self._latest, self._taken_at = accounts, trio.current_time()
             return listing.online, accounts
 
     async def _name(self, uuid: str, display: str) -> str | None:

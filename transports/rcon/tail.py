@@ -98,8 +98,8 @@ class Tail:
         newline = "\n".encode(wide or "ascii")
         # Chat may hold U+2028 and its like, so only LF ends a line.
         if wide:
-            *lines, rest = data[: len(data) & ~1].decode(wide, "surrogatepass").split("\n")
-            used = (len(data) & ~1) - len(rest.encode(wide, "surrogatepass"))
+            *lines, rest = data[: len(data) & ~1].decode(wide, "replace").split("\n")
+            used = (len(data) & ~1) - len(rest.encode(wide))
         else:
             used = data.rfind(newline) + 1
             lines = [self._decode(line) for line in data[:used].split(newline)[:-1]]

@@ -1,0 +1,153 @@
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from support.processes import SHARED
+
+from transports.rcon.chronicle import Chronicle
+from transports.rcon.lines import LineReader
+from transports.rcon.roster import Roster
+
+HEAD = "[12:00:01] [Server thread/INFO]: "
+HEADERS = [
+    HEAD,
+    "[12:00:01 INFO]: ",
+    "\x1b[0;33m[12:00:01 WARN]: \x1b[m",
+    "[12:00:01] [Async Chat Thread - #3/INFO]: ",
+    "[12:00:01] [Netty I/O #2/INFO] (Minecraft) ",
+    "[12:00:01] [Server thread/INFO] [minecraft/MinecraftServer]: ",
+    "[03févr.2025 12:00:01.943] [Server thread/INFO] [net.minecraft.server.MinecraftServer/]: ",
+]
+ONLINE = [["Wren"], ["Moss", None, "[Red] Moss"], ["Admin"]]
+FORGERIES = st.lists(
+    st.sampled_from(
+        [*HEADERS[:2], "<Moss> ", "> ", "Moss", " lost connection: x", " died", "\u2028", "/INFO]: "]
+    )
+    | st.text(st.characters(min_codepoint=32, exclude_characters="§\x7f", codec="utf-8"), max_size=8),
+    max_size=12,
+).map("".join)
+
+
+def events_of(*lines, online=ONLINE, **patterns):
+    reader, chronicle = LineReader(**patterns), Chronicle(Roster(online))
+    return [event for text in lines if (line := reader.read(text)) and (event := chronicle.event(line))]
+
+
+@given(st.sampled_from(HEADERS), st.sampled_from(["", "[Not Secure] ", "[world_nether]"]), FORGERIES)
+def test_no_chat_text_forges_an_event_or_a_sender(header, mark, text):
+    (event,) = events_of(f"{header}{mark}<Wren> {text}")
+    assert (event["type"], event["sender"], event["text"]) == ("chat", "Wren", text)
+
+
+@given(
+    st.sampled_from(["[Rcon] ", "[Not Secure] [Wren] ", "* Wren ", "Wren issued server command: /"]),
+    FORGERIES,
+)
+def test_other_words_of_players_are_never_events(opening, text):
+    assert events_of(HEAD + opening + text) == []
+
+
+@given(st.text())
+def test_a_line_with_no_header_is_no_event(text):
+    assert events_of(f"\tat {text}", f"<Wren> {text}") == []
+
+
+@pytest.mark.parametrize("header", HEADERS)
+def test_every_header_gives_its_time(header):
+    assert LineReader().read(f"{header}x").clock == 12 * 3600 + 1
+
+
+@pytest.mark.parametrize(
+    ("display", "sender"),
+    [
+        ("[Red] Moss", "Moss"),
+        ("[Admin] Wren [AFK]", "Wren"),
+        ("§6Elder§r Wren", "Wren"),
+        ("[Admin] Nickname", None),
+        ("~Wren", None),
+        ("Admin Wren", None),
+        ("Wren2", None),
+    ],
+)
+def test_a_display_name_is_one_account_or_none(display, sender):
+    assert events_of(f"{HEAD}<{display}> hi")[0]["sender"] == sender
+
+
+@pytest.mark.parametrize(
+    ("message", "expected"),
+    [
+        ("System chat: [Red] Moss was slain by Wren using [x died]", {"type": "death", "player": "Moss"}),
+        ("Wren fell from a high place", {"type": "death", "player": "Wren"}),
+        ("Wren has completed the challenge [A [B]]", {"frame": "challenge", "title": "A [B]"}),
+        ("Wren lost connection: reset by /192.0.2.1:5", {"type": "leave", "reason": "reset by (address)"}),
+        ("Wren lost connection: /[2001:db8::1]:5 at 12:30:45", {"reason": "(address) at 12:30:45"}),
+        ("A[/x[/192.0.2.1:5] logged in with entity id 1 at (0, 0, 0)", {"type": "join", "player": "A[/x"}),
+        ('Done (1,5s)! For help, type "help"', {"type": "start", "seconds": 1.5}),
+        (
+            "Can't keep up! Did the system time change? Running 2100ms behind, skipping 42 tick(s)",
+            {"ticks": 42},
+        ),
+        ("Stopping server", {"type": "stop", "category": "game"}),
+    ],
+)
+def test_game_events(message, expected):
+    (event,) = events_of(HEAD + message)
+    assert {name: event[name] for name in expected} == expected
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        "[Wren] Moss died",
+        "[Wren] lost connection: x",
+        "Named entity Pig['Wren'/1] died: Wren was slain by Moss",
+        "Stranger died",
+        "Wren (/192.0.2.7:53024) lost connection: Disconnected",
+        "System chat: <Wren> from a command",
+        "Stopping the server",
+        "<Wren> " + "x" * 100_000,
+    ],
+    ids=lambda message: message[:30],
+)
+def test_lookalikes_are_no_events(message):
+    assert events_of(HEAD + message) == []
+
+
+def test_a_player_named_like_a_chat_line_speaks_for_nobody():
+    login = "<Wren>[/192.0.2.1:5] logged in with entity id 1 at (0, 0, 0)"
+    events = events_of(HEAD + login, f"{HEAD}<Wren> joined the game", f"{HEAD}<<Wren>> hi")
+    assert [(event["type"], event.get("sender")) for event in events] == [("join", None), ("chat", "<Wren>")]
+
+
+def test_patterns_of_ones_own():
+    messages = [
+        "[VIP] Wren: Moss: hi",
+        "Wren issued server command: /login hunter2",
+        "[Rcon: Saved the game]",
+        "Stranger (/192.0.2.7:53024) lost connection: Disconnected",
+        "Moss lost connection: Timed out",
+    ]
+    lines = (f"2026-01-01 12:00:01 | {message}" for message in messages)
+    chat, leave = events_of(*lines, header=r"[\d-]+ [\d:]+ \| ", chat="(?P<sender>.+?): (?P<text>.*)")
+    assert (chat["sender"], chat["text"], leave["type"]) == ("Wren", "Moss: hi", "leave")
+
+
+@pytest.mark.skipif(not SHARED.exists(), reason="the public samples are not beside this checkout")
+def test_public_samples():
+    types = {"login": "join", "disconnect": "leave", "ready": "start", "stopping": "stop"}
+    types |= {kind: kind for kind in ("chat", "death", "advancement", "lag")}
+    renamed = {"ms": "behindMillis", "display": "displayName"}
+    samples = json.loads((SHARED / "samples" / "server-output.json").read_text(encoding="utf-8"))["log_lines"]
+    for sample in samples:
+        parse, line = sample["parse"], LineReader().read(sample["line"])
+        kind, player = parse["kind"], parse.get("player")
+        events = events_of(sample["line"], online=[[player]] if player else [])
+        assert (line is None) == (kind == "continuation"), sample
+        assert [event["type"] for event in events] == ([types[kind]] if kind in types else []), sample
+        if kind in ("uuid", "starting"):
+            assert {"kind": line.kind, **line.fields} == parse
+        for event in events:
+            assert event.get("sender", event.get("player")) == player, sample
+            for name in parse.keys() & {"text", "reason", "frame", "title", "ticks", "seconds", *renamed}:
+                assert event[renamed.get(name, name)] == parse[name], sample
