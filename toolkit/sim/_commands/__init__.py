@@ -16,7 +16,7 @@ VANILLA: Mapping[str, Parser] = {
 
 
 def table(world: World) -> Mapping[str, Parser]:
-    return {**VANILLA, "player": carpet.player} if world._carpet else VANILLA
+    return {**VANILLA, **carpet.COMMANDS} if world._carpet else VANILLA
 
 
 def run(source: Source, command: str, commands: Mapping[str, Parser] | None = None) -> list[str]:

@@ -1,8 +1,9 @@
-"""Carpet's `/player`."""
+"""Carpet's `/player`, and as much of `/script` as tells a fake player from a person."""
 
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Callable
 
 from .._entities import GAME_MODES, Player
@@ -16,6 +17,25 @@ _REPEATED = ("use", "jump", "attack", "swapHands", "drop", "dropStack")
 _PLAIN = ("shadow", "sneak", "unsneak", "sprint", "unsprint", "dismount")
 _COMPASS = {"south": 0.0, "west": 90.0, "north": 180.0, "east": -90.0}
 _SIDES = {"forward": 0.0, "right": 90.0, "backward": 180.0, "back": 180.0, "left": -90.0}
+_QUERY = re.compile(r"query\(player\('([^']*)'\), *'(player_type|id)'\)")
+
+
+def script(reader: Reader) -> Action:
+    """`script run` with a list of such queries."""
+    reader.choice("run")
+    expression = reader.rest()
+
+    def run(source: Source) -> None:
+        def answer(query: re.Match[str]) -> str:
+            if not (found := source.world._players.get(query[1].lower())):
+                return "null"
+            return str(found._id) if query[2] == "id" else "fake" if found._fake else "multiplayer"
+
+        if _QUERY.sub("", expression).strip("[], "):
+            raise CommandError("Error while evaluating expression")
+        source.say(f" = {_QUERY.sub(answer, expression)} (40\N{MICRO SIGN}s)")
+
+    return run
 
 
 def player(reader: Reader) -> Action:
@@ -137,3 +157,6 @@ def _walk(source: Source, body: Player, side: float | None) -> None:
 
     body.velocity = (0.0, 0.0, 0.0)
     source.world._after(1, step)
+
+
+COMMANDS = {"player": player, "script": script}

@@ -1,0 +1,189 @@
+"""Bodies: Carpet's fake players, for an agent to stand, move and speak in the world."""
+
+from collections.abc import Callable
+from typing import Annotated, Any, Literal
+
+import trio
+
+from operations._carried import command_keys
+from operations.bodies import grammar
+from operations.bodies.roster import Login, Roster, find_login
+from operations.players import find_online
+from toolkit import Effect, Param, ToolkitError
+from toolkit._core.call import RunningCall
+from toolkit._json import Json
+from toolkit._minecraft.failures import is_failure, is_unknown_command
+from toolkit._minecraft.replies import ReplyError, parse_data
+from toolkit._operation import Assessment, builtin
+
+PATIENCE = 20.0
+_POLL = 0.05
+_ON_A_SERVER: dict[str, Any] = {"requires": ["command"], "vantage": "server"}
+_FROM_DATA = {"Pos": ("x", "y", "z"), "Motion": ("vx", "vy", "vz"), "Rotation": ("yaw", "pitch")}
+
+GameMode = Literal["survival", "creative", "adventure", "spectator"]
+
+
+def _drives(command_for: Callable[..., str]) -> Callable[[Any], Any]:
+    """Declares a write that sends the command which `command_for` makes of its arguments."""
+
+    async def assess(call: RunningCall, **arguments: Any) -> Assessment:
+        return Assessment(
+            {call.operation.name: Effect.WRITE} | command_keys(call, [command_for(**arguments)])
+        )
+
+    return builtin(Effect.WRITE, assess=assess, **_ON_A_SERVER)
+
+
+def _spawn_command(
+    name: str, x: float, y: float, z: float, gamemode: str, yaw: float, pitch: float, dimension: str
+) -> str:
+    if max(map(abs, (x, y, z, yaw, pitch))) >= 30_000_000:
+        raise ToolkitError("bad_request", "That is outside the world, which ends at 30,000,000.")
+    return grammar.spawn_command(name, (x, y, z), (yaw, pitch), dimension, gamemode)
+
+
+@_drives(_spawn_command)
+async def body_spawn(
+    call: RunningCall,
+    name: str,
+    x: float,
+    y: float,
+    z: float,
+    gamemode: GameMode = "survival",
+    yaw: float = 0,
+    pitch: float = 0,
+    dimension: str = "minecraft:overworld",
+) -> Json:
+    """Spawn a fake player (needs the Carpet mod), and wait until it is there."""
+    command, roster = _spawn_command(name, x, y, z, gamemode, yaw, pitch, dimension), Roster(call)
+    if await find_online(call.game, name):
+        raise ToolkitError("game_error", f"A player called {name} is already online. Choose another name.")
+    roster.expect(name)
+    try:
+        await _send(call, command)
+    except ToolkitError as error:
+        if error.code != "result_unknown" and "logg" not in error.message:  # else it may be ours, arriving
+            roster.forget(name)
+        raise
+    await _until(call, name, online=True)
+    if not (login := await find_login(call, name)) or not roster.is_ours(name, login):
+        raise ToolkitError("game_error", f"{name} left at once, or a person took the name first.")
+    return await _describe(call, name, login)
+
+
+@_drives(grammar.action_command)
+async def body_action(
+    call: RunningCall,
+    name: str,
+    action: Annotated[
+        str,
+        Param(
+            max_length=200,
+            description="Such as: move forward, stop, look at X Y Z, turn left, jump, use, attack continuous",
+        ),
+    ],
+) -> Json:
+    """Make your body act. Movement goes on until `stop`."""
+    return await _drive(call, name, grammar.action_command(name, action))
+
+
+@_drives(grammar.say_command)
+async def body_say(call: RunningCall, name: str, text: str) -> Json:
+    """Speak in chat as your body."""
+    return await _drive(call, name, grammar.say_command(name, text))
+
+
+@_drives(grammar.kill_command)
+async def body_kill(call: RunningCall, name: str) -> Json:
+    """Remove your body."""
+    result = await _drive(call, name, grammar.kill_command(name))
+    if result["found"]:
+        await _until(call, name, online=False)
+        Roster(call).forget(name)
+    return result
+
+
+@builtin(Effect.READ, **_ON_A_SERVER)
+async def body_status(call: RunningCall, name: str) -> Json:
+    """A body's position, motion and rotation, as the server has them."""
+    return await _describe(call, name, await find_login(call, grammar.check_name(name)))
+
+
+@builtin(Effect.READ, **_ON_A_SERVER)
+async def body_list(call: RunningCall) -> Json:
+    """The bodies that are online."""
+    described = [await body_status(call, name) for name in Roster(call).names()]
+    return {"type": "bodies", "bodies": [body for body in described if body["ours"]]}
+
+
+@builtin(Effect.DESTRUCTIVE, owner_only=True, **_ON_A_SERVER)
+async def body_adopt(call: RunningCall, name: str) -> Json:
+    """Let agents drive and speak as a player that the Toolkit did not spawn, until that player leaves."""
+    if login := await find_login(call, grammar.check_name(name)):
+        Roster(call).bind(name, login, adopted=True)
+    return await _describe(call, name, login)
+
+
+@builtin(Effect.WRITE, owner_only=True)
+async def body_release(call: RunningCall, name: str) -> Json:
+    """Take a player away from the agents, and leave it in the game."""
+    return {"type": "body_release", "name": name, "found": Roster(call).forget(grammar.check_name(name))}
+
+
+async def _drive(call: RunningCall, name: str, command: str) -> Json:
+    if not await Roster(call).require(name):
+        return _absent(name)
+    output = await _send(call, command)
+    return {"type": "body_ack", "found": True, "name": name, "command": command, "output": output}
+
+
+async def _send(call: RunningCall, command: str) -> list[str]:
+    output = await call.game.command(command)
+    if is_unknown_command(output):
+        raise ToolkitError(
+            "unsupported",
+            "This server has no `/player` command. Bodies need the Carpet mod, with commandPlayer on.",
+            {"missing": ["carpet"]},
+        )
+    if is_failure(output, command):
+        raise ToolkitError("game_error", f"The game refused: {' '.join(output)}")
+    return output
+
+
+async def _until(call: RunningCall, name: str, *, online: bool) -> None:
+    with trio.move_on_after(PATIENCE):
+        while bool(await find_online(call.game, name)) != online:  # noqa: ASYNC110 (no event tells of it)
+            await trio.sleep(_POLL)
+        return
+    raise ToolkitError(
+        "result_unknown",
+        f"Carpet took the command, but {name} has not {'joined' if online else 'left'} after {PATIENCE:g} s. "
+        "See the server's log, and the body's status, before you repeat it.",
+    )
+
+
+async def _describe(call: RunningCall, name: str, login: Login | None) -> Json:
+    roster = Roster(call)
+    ours = roster.is_ours(name, login)
+    if login is None:
+        return _absent(name) | {"ours": False}
+    wanted = ("name", "uuid", "dimension", "gameMode", "health", "onGround")
+    state = {key: login.player[key] for key in wanted if key in login.player}
+    for path, keys in _FROM_DATA.items():
+        values = [login.player.get(key) for key in keys]
+        state |= dict(zip(keys, await _data(call, name, path) if None in values else values, strict=False))
+    kind = {"ours": ours, "adopted": roster.is_adopted(name), "fake": login.fake}
+    return {"type": "body", "found": True, **state, **kind}
+
+
+async def _data(call: RunningCall, name: str, path: str) -> list[float]:
+    try:
+        replies = parse_data("".join(await call.game.command(f"data get entity {name} {path}")))
+    except ReplyError:  # it has just left
+        return []
+    return [float(value) for reply in replies for value in reply.value]
+
+
+def _absent(name: str) -> Json:
+    return {"type": "body", "found": False, "name": name, "error": f"No player called {name} is online."}
