@@ -52,7 +52,7 @@ def median_latency(port: int, line: bytes, count: int) -> float:
 
 
 def calls_per_second(port: int, line: bytes, clients: int, duration: float) -> float:
-    """Each client has one call in flight. It starts just after an answer, so a tick's phase does not matter."""
+    """Each client has one call in flight. It starts just after an answer, in phase with the tick."""
     with selectors.DefaultSelector() as selector, contextlib.ExitStack() as stack:
         for _ in range(clients):
             connection = stack.enter_context(dial(port))

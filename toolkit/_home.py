@@ -51,6 +51,10 @@ def read_toml(path: Path) -> dict[str, Any]:
             hint = " Put a Windows path in single quotes: 'C:\\server'."
         elif any(quote in text for quote in "\u201c\u201d\u2018\u2019"):
             hint = " It has curly quotes; TOML needs straight ones."
+        elif "\u00a0" in text:
+            hint = " It has a no-break space, as text pasted from a web page can; type a plain one."
+        elif "```" in text:
+            hint = " Remove the ``` lines that were pasted with it."
         raise SetupError(f"{path} is not valid TOML: {error}.{hint}") from None
 
 

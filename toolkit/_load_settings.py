@@ -1,6 +1,7 @@
 """Flags beat `MC_AGENT_*`, which beats a file."""
 
 import json
+import logging
 import os
 import re
 from collections.abc import Mapping
@@ -15,6 +16,8 @@ from toolkit._files import read_text
 from toolkit._home import find_home, normal_key, read_toml, variable
 from toolkit._json import Json
 from toolkit._settings import Config, Receiver, Settings
+
+log = logging.getLogger("toolkit")
 
 RECEIVER_NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
 DEFAULT_RECEIVER = "default"
@@ -93,15 +96,22 @@ def _default_receiver(
     for name in _WEBHOOK_VARIABLES:
         value = variable(f"WEBHOOK_{name}", environ)
         receiver = override_receiver(receiver, {name: value}, f"MC_AGENT_WEBHOOK_{name}")
-    is_complete = receiver.url and (receiver.secret or receiver.secret_env or receiver.secret_file)
-    return {DEFAULT_RECEIVER: receiver} if is_complete or DEFAULT_RECEIVER in settings.receivers else {}
+    has_secret = bool(receiver.secret or receiver.secret_env or receiver.secret_file)
+    if DEFAULT_RECEIVER in settings.receivers or (receiver.url and has_secret):
+        return {DEFAULT_RECEIVER: receiver}
+    if receiver.url or has_secret:
+        has, lacks = ("url", "secret") if receiver.url else ("secret", "url")
+        log.warning(
+            "The webhook is off: it has a %s but no %s (MC_AGENT_WEBHOOK_%s).", has, lacks, lacks.upper()
+        )
+    return {}
 
 
 def _read_webhook_file(path: Path) -> Json:
     try:
         values = json.loads(read_text(path))
     except (ValueError, RecursionError) as error:
-        raise SetupError(f"{path} is not valid JSON: {error}.") from None
+        raise SetupError(f"{path} is not valid JSON (no comments, no last comma): {error}.") from None
     if not isinstance(values, dict):
         raise SetupError(f"{path} must hold one JSON object with url and secret.")
     # The backlog is on disk, so a queue size bounds nothing.

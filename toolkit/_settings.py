@@ -138,7 +138,7 @@ class Config:
 
     version: int = 1
     name: str | None = None
-    link: str = "mod"  # unless `transport` names one
+    link: Literal["mod", "rcon", "control", "sim"] = "mod"  # unless `transport` names one
     transport: tuple[str, ...] | None = None
     server_dir: Path | None = None
     vantage: Vantage = "server"

@@ -85,8 +85,11 @@ class Transports:
         await self._core.nursery.start(self._supervise, host, transport)
 
     def address_of(self, name: str) -> str | None:
+        """Where a program on this machine reaches a running transport."""
         host = self.hosts.get(name)
-        return host.status.get("address") if host and host.status["state"] == "running" else None
+        if not (host and host.status["state"] == "running" and "address" in host.status):
+            return None
+        return str(host.status["address"]).replace("0.0.0.0:", "127.0.0.1:").replace("[::]:", "[::1]:")
 
     def status(self) -> Json:
         return {name: dict(host.status) for name, host in self.hosts.items()}

@@ -90,12 +90,15 @@ async def listen(
 
     listeners = await _bind(host, address, port)
     port = listeners[0].socket.getsockname()[1]
-    shown = f"[{address}]:{port}" if ":" in address else f"{address}:{port}"
-    host.report(address=shown, port=port, clients=0)
-    log.info("%s listens on %s.", host.name, shown)
+    host.report(address=_joined(address, port), port=port, clients=0)
+    log.info("%s listens on %s.", host.name, host.status["address"])
     async with trio.open_nursery() as nursery:
         await nursery.start(trio.serve_listeners, greet, listeners)
         task_status.started()
+
+
+def _joined(address: str, port: int) -> str:
+    return f"[{address}]:{port}" if ":" in address else f"{address}:{port}"
 
 
 async def _bind(host: TransportHost, address: str, port: int) -> list[trio.SocketListener]:
