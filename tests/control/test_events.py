@@ -60,6 +60,21 @@ async def test_a_buffer_that_overflowed_is_reported_before_what_is_left(open_gam
         assert [chat["text"] for chat in chats] == ["7", "8", "9"]
 
 
+@pytest.mark.parametrize("is_first", [True, False])
+async def test_a_replay_too_large_for_the_mod_to_send_does_not_keep_the_link_down(game, is_first):
+    if not is_first:
+        async with game.daemon():
+            pass
+    game.world.script("flood", ["x" * 8000] * 600)
+    game.server._mod.command("flood")
+    game.world.chat("Wren", "latest")
+    await raised(game)
+    async with game.daemon() as rig:
+        events = await heard(rig, "error,chat")
+    expected = [] if is_first else [601 - 256, "latest"]
+    assert [event.get("dropped") or event["text"] for event in events] == expected
+
+
 async def test_a_restarted_game_is_a_gap_and_its_new_run_is_heard_from_the_start(game):
     async with game.daemon() as rig:
         for text in "abc":

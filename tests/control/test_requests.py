@@ -97,6 +97,16 @@ async def test_a_write_that_no_ledger_knows_is_unknown_and_never_resent(game, fa
     assert sent(game, "command") == 1
 
 
+async def test_a_result_too_large_for_the_mod_to_send_does_not_keep_the_link_down(game):
+    game.world.script("flood", ["x" * 500_000] * 9)
+    async with game.daemon() as rig:
+        with refused("result_unknown"):
+            await rig.call("command", command="flood")
+        await rig.link_is(connected=True)
+        assert (await rig.chat("still there?"))["text"] == "still there?"
+        assert game.world.commands == ["flood"]
+
+
 async def test_a_queued_write_whose_caller_gave_up_is_never_sent(open_game):
     async with open_game(max_pending=2) as game, game.daemon() as rig:
         game.server.stall()

@@ -19,9 +19,9 @@ _OPTIONAL = frozenset({"name", "dimension", "mode"})
 _TRIMMED = "".join(map(chr, range(0x21)))  # what the mod strips from both ends of a request
 
 
-def unsupported(what: str, missing: list[str], link: Link | str) -> ToolkitError:
-    name, why = (link, "") if isinstance(link, str) else (link.name, link.withheld.get(missing[0], ""))
-    message = f"{what} needs the capability {', '.join(missing)}, which this {name} link does not have. {why}"
+def unsupported(what: str, missing: list[str], link: Link) -> ToolkitError:
+    lack = f"{what} needs the capability {', '.join(missing)}, which this {link.name} link does not have."
+    message = f"{lack} {link.withheld.get(missing[0], '')}"
     return ToolkitError("unsupported", message.strip(), {"missing": missing})
 
 
@@ -54,7 +54,7 @@ class GamePort(Game):
     def prepare(self, op: str, /, **params: Any) -> Request:
         """A checked request for `link.submit`, so that several can be in flight in order."""
         if (needed := _CAPABILITY.get(op, op)) not in self.link.capabilities:
-            raise unsupported(op, [needed], self.link.name)
+            raise unsupported(op, [needed], self.link)
         for name, value in params.items():
             if isinstance(value, str):
                 params[name] = check_line(value, name).strip(_TRIMMED)

@@ -16,6 +16,7 @@ from toolkit._version import __version__
 from transports.control.channel import SILENCE_SECONDS, Channel, open_channel
 from transports.control.exchange import Exchange
 from transports.control.protocol import WRITES, Limits, conclude, is_undecided, pack
+from transports.control.replay import PATIENCE
 from transports.control.stream import Stream
 from transports.control.target import Target, check_settings, find_target
 from transports.control.writes import Writes
@@ -47,12 +48,13 @@ class ControlLink(Link):
         self._target: Target | None = None
         self._rejected: tuple[Target, float, str] | None = None
         self._may_settle = False
+        self._fruitless_recalls = 0
         self._waits = Waits()
 
     def details(self) -> Json:
         target, permissions = self._target, (self.hello or {}).get("permissions")
         where = {name: getattr(target, name, None) for name in ("host", "port", "fingerprint")}
-        return {"control": where | {"permissions": permissions} | self._stream.resume_from}
+        return {"control": where | {"permissions": permissions} | self._stream.place}
 
     async def run(self, *, task_status: trio.TaskStatus[None] = trio.TASK_STATUS_IGNORED) -> None:
         async with open_background() as nursery:
@@ -99,11 +101,12 @@ class ControlLink(Link):
     async def _greet(self, channel: Channel, target: Target) -> Json:
         client = {"name": "minecraft-toolkit", "version": __version__}
         hello = {"type": "hello", "protocol": 1, "token": target.token, "client": client}
-        await channel.send(pack(hello | self._stream.resume_from))
+        await channel.send(pack(hello | self._stream.replay.ask(self._stream.place)))
         await channel.fill()
         answer = channel.received.popleft()
         if answer.get("type") == "welcome":
             return answer
+        self._stream.replay.bore_fruit()  # it is not the replay that ends this connection
         if answer.get("code") == "unauthorized":
             why = (
                 f"{target.address} rejected the control token; it may have expired or been revoked. Make a "
@@ -127,6 +130,8 @@ class ControlLink(Link):
         self._may_settle = self._stream.is_recalling = True
         self._stream.begin(welcome)
         self._stream.flush()  # a link that is said to be up already has its place to resume from
+        if self._stream.replay.is_scouting:
+            raise LinkError("The game hangs up instead of replaying its events. The link will ask for fewer.")
         hello = welcome | {"version": welcome.get("modVersion"), "instance": "server"}
         self.came_up(hello, advertised.difference(self.withheld))
 
@@ -177,33 +182,39 @@ class ControlLink(Link):
             if now - aged_at >= _ECHO_SECONDS and self._stream.is_caught_up:
                 aged_at = now
                 self._writes.age()
+                self._stream.recalled.clear()
 
     async def _recall(self) -> None:
         """Ask what became of the writes before this connection, for their callers and for their echoes."""
-        names = self._writes.recent()
+        self._fruitless_recalls += 1
+        if self._fruitless_recalls > PATIENCE:  # a result of over 4 MiB ends each connection that asks for it
+            self._writes.give_up("The link drops whenever it asks for the result, which may be too large.")
         with trio.move_on_after(_RECALL_SECONDS):
-            while names:
-                entries = await self._settle(names)
-                for entry in entries.values():
-                    self._stream.recall(entry.get("result") or {})
-                if names := [name for name, entry in entries.items() if entry.get("state") == "pending"]:
-                    await trio.sleep(OVERDUE_SECONDS / 10)
-        self._stream.is_recalling = False
+            names = self._writes.unrecalled()
+            while names := await self._settle(names):  # noqa: ASYNC110 (the ledger can only be polled)
+                await trio.sleep(OVERDUE_SECONDS / 10)
+        self._fruitless_recalls, self._stream.is_recalling = 0, False
         self._stream.flush()
 
-    async def _settle(self, names: Iterable[str]) -> dict[str, Json]:
-        """Look writes up in the mod's ledger. None is ever sent again."""
+    async def _settle(self, names: Iterable[str]) -> list[str]:
+        """Look writes up in the mod's ledger, and return those that still run. None is ever sent again."""
         asked = {name: self._ask("request_status", requestId=name) for name in names}
-        entries = {name: await _answer(request) for name, request in asked.items()}
-        for name, write in self._writes.unanswered().items():
-            state = entries.get(name, {"state": "pending"}).get("state")
-            if state in ("completed", "failed"):
+        unanswered, running = self._writes.unanswered(), []
+        for name, request in asked.items():
+            entry = await _answer(request)
+            self._fruitless_recalls = 0
+            if entry.get("state") == "pending":
+                running.append(name)
+                continue
+            self._writes.recalled.add(name)
+            self._stream.recall(entry.get("result") or {})
+            if name in unanswered and entry.get("state") in ("completed", "failed"):
                 self._exchange.release(name)
-                conclude(write, entries[name])
-            elif state != "pending" and name not in self._exchange.in_flight:
-                write.lose("The link dropped, and the game has no record of it.")
+                conclude(unanswered[name], entry)
+            elif name in unanswered and name not in self._exchange.in_flight:
+                unanswered[name].lose("The link dropped, and the game has no record of it.")
         self._stream.flush()
-        return entries
+        return running
 
     async def _bound_settling(self) -> None:
         """Callers do not sit out a long pause between attempts."""

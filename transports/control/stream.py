@@ -7,6 +7,7 @@ from toolkit._core.core import Core
 from toolkit._core.echoes import may_be_echo
 from toolkit._json import Json
 from toolkit._minecraft.classifier import spoken_text
+from transports.control.replay import Replay
 
 _KEY = "control.place.v1"
 _MAX_HELD = 20_000
@@ -17,45 +18,44 @@ class Stream:
     def __init__(self, core: Core, is_our_write: Callable[[object], bool]) -> None:
         self._core = core
         self._is_our_write = is_our_write
-        self._place: Json = core.store("link").get(_KEY, {})  # after the last event received
+        self.place: Json = core.store("link").get(_KEY, {})  # after the last event received
         # An event that may be our own echo waits until that is known, and later ones wait behind it.
         self._held: deque[tuple[Json | None, int, Json]] = deque()
         self._is_first = False
         self._welcomed_at: object = None
-        self._recalled: dict[tuple[str, str], list[int]] = defaultdict(list)
+        self.recalled: dict[tuple[str, str], list[int]] = defaultdict(list)
         self.is_recalling = False
-
-    @property
-    def resume_from(self) -> Json:
-        """For the hello. A `lastSeq` without its `runId` would skip a new run's events."""
-        return {name: self._place[name] for name in ("runId", "lastSeq") if self._place}
+        self.replay = Replay()
 
     @property
     def is_caught_up(self) -> bool:
         return not self._held
 
     def begin(self, welcome: Json) -> None:
-        replay, known = welcome.get("replay") or {}, self._place
+        last, known = (welcome.get("replay") or {}).get("to") or 0, self.place
         run = {name: welcome.get(name) for name in ("instanceId", "runId")}
         self._is_first = not known or known["instanceId"] != run["instanceId"]
         self._welcomed_at = welcome.get("serverTimeMillis")
-        self._recalled.clear()
         if self._is_first:
-            self._hold(None, run | {"lastSeq": replay.get("to") or 0})
+            self._hold(None, run | {"lastSeq": last})
         elif known["runId"] != run["runId"]:
             message = "The game restarted. Any events from the end of its last run are lost."
             self._hold(_gap(message, None), run | {"lastSeq": 0})
+        self.replay.welcomed(run["runId"], last)
+        if self.place["lastSeq"] >= last or "read" not in (welcome.get("permissions") or ()):
+            self.replay.bore_fruit()
 
     def take(self, frame: Json) -> None:
-        seq, event, last = frame.get("seq"), frame.get("event"), self._place["lastSeq"]
+        seq, event, last = frame.get("seq"), frame.get("event"), self.place["lastSeq"]
         if not (isinstance(seq, int) and isinstance(event, dict) and seq > last):
             return
-        place = self._place | {"lastSeq": seq}
+        place = self.place | {"lastSeq": seq}
+        self.replay.bore_fruit()
         if frame.get("replay") and self._is_first:
             self._hold(None, place)
             return
         if missed := seq - last - 1:
-            message = f"{missed:,} events are lost: the game no longer had them when the link caught up."
+            message = f"{missed:,} events are lost: the game could not send them again."
             self._hold(_gap(message, missed), place | {"lastSeq": seq - 1})
         if frame.get("replay"):
             event["replay"] = True
@@ -74,7 +74,7 @@ class Stream:
         elif spoken_text(detail):
             echoes.append(("chat", ""))  # any words: the game expands selectors in them
         for echo in echoes:
-            self._recalled[echo].append(result.get("millis") or 0)
+            self.recalled[echo].append(result.get("millis") or 0)
 
     def flush(self) -> None:
         events, place = [], None
@@ -90,7 +90,7 @@ class Stream:
             self._core.events.publish(events, {_KEY: place})
 
     def _hold(self, event: Json | None, place: Json) -> None:
-        self._place = place
+        self.place = place
         self._held.append((event, self._core.echoes.commands_sent, place))
 
     def _judge(self, event: Json, ticket: int) -> Json | None:
@@ -103,7 +103,7 @@ class Stream:
             return None
         judged = self._core.echoes.judge(event, 0 if cannot_wait else ticket)
         echo = (event["type"], "" if event["type"] == "chat" else str(event.get("text")))
-        moments = self._recalled.get(echo, ())
+        moments = self.recalled.get(echo, ())
         if judged and any(abs(moment - (event.get("millis") or 0)) <= _ECHO_MILLIS for moment in moments):
             return judged | {"echo": True}
         return judged

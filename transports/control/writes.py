@@ -22,6 +22,7 @@ class Writes:
         # For each prefix, the numbers whose echoes may not have been journalled yet.
         self._recent: dict[str, list[int]] = store.get(_KEY, {})
         self._saved = dict(self._recent)
+        self.recalled: set[str] = set()  # looked up in the ledger since the last `age`
         self._prefixes = {self._prefix, *self._recent}
 
     def name(self, request: Request) -> str:
@@ -41,16 +42,23 @@ class Writes:
         self._unanswered = {name: request for name, request in self._unanswered.items() if not request.done}
         return dict(self._unanswered)
 
-    def recent(self) -> list[str]:
+    def unrecalled(self) -> list[str]:
         spans = ((prefix, range(*span)[-_LEDGER_SIZE:]) for prefix, span in self._recent.items())
-        return [f"{prefix}:{number}" for prefix, numbers in spans for number in numbers][-_LEDGER_SIZE:]
+        names = [f"{prefix}:{number}" for prefix, numbers in spans for number in numbers][-_LEDGER_SIZE:]
+        return [name for name in names if name not in self.recalled]
 
     def is_ours(self, name: object) -> bool:
         return str(name).partition(":")[0] in self._prefixes
 
+    def give_up(self, why: str) -> None:
+        for request in self.unanswered().values():
+            request.lose(why)
+        self._recent, self._answered_below = {}, self._next
+
     def age(self) -> None:
         """Forget those that had been answered by the time of the previous call."""
         first = self._answered_below
+        self.recalled.clear()
         self._recent = {self._prefix: [first, self._next]} if first < self._next else {}
         self._answered_below = next((int(name.partition(":")[2]) for name in self.unanswered()), self._next)
         self.save()
