@@ -1,7 +1,10 @@
 """What stands behind the public `Plugin` and `Call`. Built-ins may use the rest of it."""
 
+import math
 import re
 from typing import TYPE_CHECKING, Any
+
+import trio
 
 from toolkit._call import Call, Caller, Plugin, Store
 from toolkit._client import EventStream
@@ -10,12 +13,13 @@ from toolkit._core.execution import Execution
 from toolkit._core.game import GamePort, unsupported
 from toolkit._core.registry import LoadedPlugin, Operation
 from toolkit._errors import ToolkitError
-from toolkit._json import Json, encode, to_plain
+from toolkit._json import Json, decode, encode, to_plain
 
 if TYPE_CHECKING:
     from toolkit._core.core import Core
 
 MAX_EVENT_BYTES = 65_536
+MAX_INVOKE_DEPTH = 16
 _EVENT_NAME = re.compile(r"[a-z][a-z0-9_]{0,63}")
 _FORGEABLE = frozenset({"context_id", "contextId", "echo", "replay"})
 
@@ -48,7 +52,8 @@ class RunningPlugin(Plugin):
 
 
 class RunningCall(RunningPlugin, Call):
-    def __init__(self, execution: Execution, operation: Operation) -> None:
+    def __init__(self, execution: Execution, operation: Operation, depth: int = 0) -> None:
+        self._depth = depth
         self.core = execution.core
         self._plugin = operation.plugin
         self.execution = execution
@@ -68,16 +73,25 @@ class RunningCall(RunningPlugin, Call):
         return self._plugin.state
 
     def progress(self, done: float, total: float | None = None, message: str = "") -> None:
+        amounts = (done, 0 if total is None else total)
+        if not all(type(amount) in (int, float) and math.isfinite(amount) for amount in amounts):
+            raise TypeError("progress takes finite numbers, and then a message")
         if self.execution.on_progress:
-            self.execution.on_progress(done, total, message)
+            self.execution.on_progress(done, total, to_plain(str(message)))
 
     async def invoke(self, operation: str, /, **params: object) -> Any:
+        if self._depth == MAX_INVOKE_DEPTH:
+            raise RecursionError(f"operations may invoke one another at most {MAX_INVOKE_DEPTH} deep")
+        if (
+            not self._plugin.builtin
+        ):  # or a loop round an operation that never waits would outlast its deadline
+            await trio.lowlevel.checkpoint()
         registry = self.core.registry
         found = registry.find(operation, registry.operations.keys)
         cleaned = found.signature.clean(params)
         check_owner_only(self.execution.agent, found, cleaned)
         arguments = found.signature.bind(cleaned)
-        inner = RunningCall(self.execution, found)
+        inner = RunningCall(self.execution, found, self._depth + 1)
         await inner.check_capabilities()
         return await inner.run(arguments)
 
@@ -88,17 +102,22 @@ class RunningCall(RunningPlugin, Call):
         if not link.connected:
             await link.wait_connected()
         if missing := self.core.access.missing(self.operation):
-            raise unsupported(self.operation.name, missing, link.name)
+            raise unsupported(self.operation.name, missing, link)
 
     async def run(self, arguments: Json) -> Any:
         declared = self.operation.declared
         if declared.effect and not declared.requires:  # what it changes, it changes out of our sight
             self.execution.begin()
-        result = await self.operation.handler(self, **arguments)
         if self._plugin.builtin:
-            return result
+            return await self.operation.handler(self, **arguments)
         try:
-            return to_plain(result)
+            result = await self.operation.handler(self, **arguments)
+        except (Exception, BaseExceptionGroup, KeyboardInterrupt, GeneratorExit, trio.Cancelled):
+            raise
+        except BaseException as error:  # asyncio's CancelledError, say, which would end the daemon
+            raise RuntimeError(repr(error)) from error
+        try:
+            return decode(encode(to_plain(result)))  # the same in-process as over a wire
         except ValueError as error:
             raise ToolkitError(
                 "internal", f"{self.operation.label} returned what JSON cannot hold: {error}."

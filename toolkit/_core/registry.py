@@ -1,5 +1,6 @@
 """Operations by name. Ours come through the same entry points as anyone's."""
 
+import contextlib
 import functools
 import inspect
 import logging
@@ -10,13 +11,14 @@ from importlib.metadata import EntryPoint, entry_points
 from types import ModuleType
 from typing import Any
 
-from attrs import define, field, frozen
+from attrs import define, field, frozen, has
 
 from toolkit._convert import structure
 from toolkit._core.shadowing import explain_shadowing
 from toolkit._core.signature import Signature
 from toolkit._effect import Effect
 from toolkit._errors import ToolkitError, did_you_mean
+from toolkit._home import normal_key
 from toolkit._json import Json
 from toolkit._operation import Declaration, Handler, declaration_of
 from toolkit._settings import Settings
@@ -104,10 +106,13 @@ class Registry:
             return found
         prefix = name.partition("__")[0]
         for plugin in self.plugins:
-            if "__" in name and plugin.name == prefix and not plugin.operations:
+            if "__" in name and plugin.name == prefix and (plugin.error or plugin.disabled):
                 why = f"failed to load: {plugin.error}" if plugin.error else "is disabled in the settings."
                 raise ToolkitError("unknown_method", f"There is no operation {name[:80]!r}: its plugin {why}")
         hint = did_you_mean(name.removeprefix("mc_"), offered()) or " `operations` lists them."
+        if not any(operation.plugin.builtin for operation in self.operations.values()):
+            causes = (plugin.error for plugin in self.plugins if plugin.builtin and plugin.error)
+            hint = next((f" The built-in operations failed to load: {cause}" for cause in causes), hint)
         raise ToolkitError("unknown_method", f"There is no operation {name[:80]!r}.{hint}")
 
     def install(self, plugin: LoadedPlugin, handlers: Iterable[Handler]) -> None:
@@ -128,7 +133,8 @@ class Registry:
             self.plugins.append(plugin)
 
     def fail(self, plugin: LoadedPlugin, cause: str) -> None:
-        log.error("The plugin %s is skipped: %s", plugin.name, cause)
+        if not (plugin.builtin and any(other.error == cause for other in self.plugins)):
+            log.error("The plugin %s is skipped: %s", plugin.name, cause)
         plugin.error = cause
         self._withdraw(plugin)
 
@@ -140,7 +146,8 @@ class Registry:
     def _load(self, plugin: LoadedPlugin, load: Callable[[], Any], entry: EntryPoint | None = None) -> None:
         twin = next((p for p in self.plugins if (p.name, p.builtin) == (plugin.name, plugin.builtin)), None)
         self.plugins.append(plugin)
-        if not plugin.builtin and plugin.name in self._settings.policy.disabled_plugins:
+        disabled = map(normal_key, self._settings.policy.disabled_plugins)
+        if not plugin.builtin and normal_key(plugin.name) in disabled:
             plugin.disabled = True
             return
         try:
@@ -149,7 +156,12 @@ class Registry:
             if not _NAME.fullmatch(plugin.name):
                 raise ValueError("its entry point must be named with letters, digits, and single _ or -")
             module = load()
-            plugin.lifespan = getattr(module, "lifespan", None)
+            hook: Any = getattr(module, "lifespan", None)
+            plugin.lifespan = (
+                contextlib.asynccontextmanager(hook) if inspect.isasyncgenfunction(hook) else hook
+            )
+            if inspect.iscoroutinefunction(hook):
+                raise ValueError("its lifespan hook must `yield` once, between start-up and clean-up")
             if not plugin.builtin:
                 plugin.settings = self._settings_for(plugin.name, getattr(module, "Settings", None))
             self.install(plugin, _handlers_in(module))
@@ -160,9 +172,12 @@ class Registry:
 
     def _settings_for(self, name: str, kind: type | None) -> Any:
         settings = self._settings
-        given = settings.plugins.get(name, {})
+        tables = {normal_key(key): table for key, table in settings.plugins.items()}
+        given = tables.get(normal_key(name), {})
         if kind is None:
             return given
+        if not has(kind):
+            raise ValueError("its Settings must be an attrs class: put @attrs.frozen above it")
         return structure(given, kind, source=settings.source, at=f"plugins.{name}", folder=settings.folder)
 
 

@@ -1,18 +1,13 @@
 """An operation's parameters: one set of annotations gives their schema and their validation."""
 
-import functools
 import inspect
 import math
-import operator
 import re
-import types
-import typing
 from collections.abc import Iterator, Mapping
-from typing import Annotated, Any
 
-import attrs
 import msgspec
 
+from toolkit._core.annotations import checked, hints_of, schema_of, struct_of
 from toolkit._errors import ToolkitError, did_you_mean
 from toolkit._json import Json
 from toolkit._minecraft.text import check_line
@@ -22,7 +17,6 @@ from toolkit._printable import clipped
 MAX_DEPTH = 64
 _LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 _BLANK_COMMAND = re.compile(r"[\x00-\x20/]*")
-_LIMITS = ("description", "ge", "le", "min_length", "max_length", "pattern")
 
 
 class Signature:
@@ -35,31 +29,31 @@ class Signature:
         if not inspect.iscoroutinefunction(handler):
             raise TypeError("it must be an `async def`")
         parameters = list(inspect.signature(handler).parameters.values())
-        hints = typing.get_type_hints(handler, include_extras=True)
-        if not parameters or (
-            parameters[0].name != "call" and "Call" not in str(hints.get(parameters[0].name))
-        ):
+        if not any(first.name == "call" or "Call" in str(first.annotation) for first in parameters[:1]):
             raise TypeError("its first parameter must be `call: Call`")
-        self._name, self._aliases, self._lenient = name, aliases, lenient
-        self._marks: dict[str, list[Param]] = {}
-        fields: list[Any] = []
-        for parameter in parameters[1:]:
+        named = parameters[1:]
+        for parameter in named:
             if parameter.kind not in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY):
                 raise TypeError(f"its parameter {parameter} must be an ordinary named one")
-            if parameter.name not in hints:
+            if parameter.annotation is parameter.empty:
                 raise TypeError(f"its parameter {parameter.name} has no type annotation")
-            kind = _translated(hints[parameter.name], self._marks.setdefault(parameter.name, []))
-            has_default = parameter.default is not parameter.empty
-            fields.append(
-                (parameter.name, kind, parameter.default) if has_default else (parameter.name, kind)
-            )
-        self._struct = msgspec.defstruct("Parameters", fields, kw_only=True)
-        self._optional = {field[0] for field in fields if len(field) == 3}
+        self._name, self._aliases, self._lenient = name, aliases, lenient
+        hints = hints_of(handler, named)
+        self._marks: dict[str, list[Param]] = {key: [] for key in hints}
+        self._optional = {each.name for each in named if each.default is not each.empty}
+        self._struct = struct_of(
+            "Parameters",
+            ((each.name, checked(hints[each.name], self._marks[each.name]), each.default) for each in named),
+        )
+        self.schema = schema_of(self._struct)
+        # Records are checked as stand-ins, and then built as the handler's own classes.
+        self._records = {
+            key: hints[key] for key, kind in self.schema["properties"].items() if "'properties'" in repr(kind)
+        }
         self.commands = [key for key, marks in self._marks.items() if any(mark.command for mark in marks)]
         self.owner_only = [
             key for key, marks in self._marks.items() if any(mark.owner_only for mark in marks)
         ]
-        self.schema = _schema(self._struct)
         for key in self.commands:
             described = self.schema["properties"][key]
             if described.get("items", described).get("type") != "string":
@@ -92,6 +86,13 @@ class Signature:
             )
         except (msgspec.ValidationError, OverflowError) as error:
             raise self._wrong(self._explained(str(error))) from None
+        for name in self._records.keys() & cleaned.keys():
+            try:
+                arguments[name] = msgspec.convert(
+                    cleaned[name], self._records[name], strict=not self._lenient
+                )
+            except Exception as error:  # the class's own validators may raise anything
+                raise self._wrong(f"{name} is wrong: {clipped(str(error), 200).rstrip('.')}.") from None
         for name, value in arguments.items():
             if isinstance(value, float) and not math.isfinite(value):
                 raise self._wrong(f"{name} must be a finite number.")
@@ -144,75 +145,3 @@ class Signature:
 
     def _wrong(self, problem: str) -> ToolkitError:
         return ToolkitError("bad_request", f"{self._name}: {problem}")
-
-
-def _translated(kind: Any, marks: list[Param]) -> Any:
-    """The same annotation with each `Param` as msgspec's `Meta`."""
-    origin, arguments = typing.get_origin(kind), typing.get_args(kind)
-    if origin is Annotated:
-        inner = _translated(arguments[0], marks)
-        for mark in arguments[1:]:
-            marks += [mark] if isinstance(mark, Param) else []
-            inner = _limited(inner, mark)
-        return inner
-    if origin in (typing.Union, types.UnionType):
-        return functools.reduce(operator.or_, (_translated(option, marks) for option in arguments))
-    if origin in (list, dict, tuple):
-        return origin[tuple(_translated(argument, marks) for argument in arguments)]
-    return _translated_class(kind) if isinstance(kind, type) and attrs.has(kind) else kind
-
-
-def _limited(kind: Any, mark: object) -> Any:
-    if not isinstance(mark, Param):
-        return Annotated[kind, mark]
-    options = typing.get_args(kind) if typing.get_origin(kind) in (typing.Union, types.UnionType) else [kind]
-    meta = msgspec.Meta(**{name: getattr(mark, name) for name in _LIMITS})
-    # msgspec puts no limit on a union, so each member gets it.
-    limited = (option if option is types.NoneType else Annotated[option, meta] for option in options)
-    return functools.reduce(operator.or_, limited)
-
-
-def _translated_class(kind: type) -> type:
-    """msgspec reads an attrs class's annotations itself, and would pass over a `Param` there in silence."""
-    for name, hint in typing.get_type_hints(kind, include_extras=True).items():
-        if "Param(" in repr(hint):
-            marks: list[Param] = []
-            kind.__annotations__[name] = _translated(hint, marks)
-            if any(mark.command or mark.owner_only for mark in marks):
-                kind.__annotations__[name] = hint
-                raise TypeError(
-                    f"{kind.__name__}.{name}: only a parameter itself can be command or owner_only"
-                )
-    return kind
-
-
-def _schema(struct: type) -> Json:
-    """Self-contained and short: MCP clients choke on `$ref`, and a model pays for every byte."""
-    (root,), definitions = msgspec.json.schema_components([struct], ref_template="{name}")
-
-    def simplify(node: Any, inside: tuple[str, ...]) -> Any:
-        if not isinstance(node, dict):
-            return [simplify(item, inside) for item in node] if isinstance(node, list) else node
-        node = dict(node)
-        options = [option for option in node.pop("anyOf", ()) if option != {"type": "null"}]
-        node |= options[0] if len(options) == 1 else {"anyOf": options} if options else {}
-        if name := node.pop("$ref", None):
-            if name in inside:
-                raise TypeError(f"{name} contains itself, which a tool's schema cannot say")
-            return simplify(definitions[name] | node, (*inside, name))
-        node.pop("title", None)
-        for key in ("items", "prefixItems", "anyOf", "additionalProperties"):
-            if key in node:
-                node[key] = simplify(node[key], inside)
-        if "properties" in node:
-            node["properties"] = {key: simplify(value, inside) for key, value in node["properties"].items()}
-            node["additionalProperties"] = False
-        if "enum" in node and all(isinstance(choice, str) for choice in node["enum"]):
-            node["type"] = "string"
-        return {
-            key: value
-            for key, value in node.items()
-            if value is not None and (key, value) != ("required", [])
-        }
-
-    return dict(simplify(root, ()))

@@ -1,20 +1,22 @@
 """`toolkit call NAME --help` and `toolkit call --sim NAME`, which need no daemon."""
 
+import contextlib
 import json
 import sys
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 import attrs
 import trio
 
-from toolkit._core.registry import Registry
+from toolkit._core.core import open_core
 from toolkit._embed import open_serving
 from toolkit._errors import ToolkitError
 from toolkit._json import Json
 from toolkit._printable import printable
+from toolkit._settings import Settings
 from toolkit.cli.call import schema_of
 from toolkit.cli.options import Target
 from toolkit.cli.output import print_table, say
@@ -25,8 +27,7 @@ def print_operation_help(target: Target, name: str) -> None:
         with target.connect() as client:
             entry = next(entry for entry in client.call("operations")["operations"] if entry["name"] == name)
     except (ToolkitError, StopIteration):
-        registry = Registry(target.settings())
-        entry = registry.find(name, registry.operations.keys).describe()
+        entry = trio.run(_describe_without_daemon, target, name)
     say(
         f"Usage: toolkit call {name} [NAME=VALUE]...\n\n{entry['description']}\n\n"
         f"Effect: at most {entry['effect']}\n"
@@ -39,11 +40,26 @@ def print_operation_help(target: Target, name: str) -> None:
     print_table(("Parameter", "Type", "Default", "Meaning"), rows, empty="It takes no parameters.")
 
 
+async def _describe_without_daemon(target: Target, name: str) -> Json:
+    with _scratch_settings(target) as settings:
+        async with open_core(settings) as core:
+            return core.registry.find(name, core.registry.operations.keys).describe()
+
+
+@contextlib.contextmanager
+def _scratch_settings(target: Target) -> Iterator[Settings]:
+    """The owner's plugins and tools, with none of their state, receivers or server files."""
+    with tempfile.TemporaryDirectory(prefix="toolkit-") as folder:
+        yield attrs.evolve(target.settings(), home=Path(folder), server_dir=Path(folder), receivers={})
+
+
 def type_name(described: Json) -> str:
     if "enum" in described:
         return " | ".join(map(str, described["enum"]))
     if "anyOf" in described:
         return " | ".join(map(type_name, described["anyOf"]))
+    if fields := described.get("properties"):
+        return f"{{{', '.join(f'{key}: {type_name(field)}' for key, field in fields.items())}}}"
     kind = str(described.get("type", "any"))
     return f"list of {type_name(described['items'])}" if described.get("items") else kind
 
@@ -56,8 +72,7 @@ def default_text(key: str, schema: Json) -> str:
 
 
 def call_on_simulator(target: Target, name: str, read_params: Callable[[Callable[[], Json]], Json]) -> Any:
-    async def attempt(home: Path) -> Any:
-        settings = attrs.evolve(target.settings(), home=home, receivers={})
+    async def attempt(settings: Settings) -> Any:
         async with open_serving(settings, ["sim"]) as core:
             client = core.client("cli")
             offered = await client.operations()
@@ -69,6 +84,6 @@ def call_on_simulator(target: Target, name: str, read_params: Callable[[Callable
                     print(f"simulator ran: {printable(step)}", file=sys.stderr)
             return result
 
-    print("This is the simulator, with one player, Wren. No real server is touched.", file=sys.stderr)
-    with tempfile.TemporaryDirectory(prefix="toolkit-") as home:
-        return trio.run(attempt, Path(home))
+    print("This is the simulator, with one player, Wren. No real game is touched.", file=sys.stderr)
+    with _scratch_settings(target) as settings:
+        return trio.run(attempt, settings)
