@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from toolkit._effect import Effect
     from toolkit._embed import open_toolkit
     from toolkit._errors import ToolkitError
+    from toolkit._http_api import HttpApi
+    from toolkit._minecraft.text import player_target, resource_id, selector, text_component, to_snbt
     from toolkit._operation import Param, operation
     from toolkit._remote import connect
 
@@ -25,6 +27,7 @@ __all__ = [
     "EventStream",
     "Game",
     "Host",
+    "HttpApi",
     "Param",
     "Plugin",
     "Store",
@@ -35,6 +38,11 @@ __all__ = [
     "connect_sync",
     "open_toolkit",
     "operation",
+    "player_target",
+    "resource_id",
+    "selector",
+    "text_component",
+    "to_snbt",
 ]
 
 # Each name is imported when it is first used, so that a script pays for Trio only if it wants it.
@@ -45,6 +53,8 @@ _MODULES = {
     "_effect": ("Effect",),
     "_embed": ("open_toolkit",),
     "_errors": ("ToolkitError",),
+    "_http_api": ("HttpApi",),
+    "_minecraft.text": ("player_target", "resource_id", "selector", "text_component", "to_snbt"),
     "_operation": ("Param", "operation"),
     "_remote": ("connect",),
 }

@@ -27,6 +27,14 @@ def open_serving(
     return open_core(settings, link=link, transports=transports, modules=modules)
 
 
+def given_settings(
+    settings: Mapping[str, Any] | str | os.PathLike[str] | None, home: str | os.PathLike[str]
+) -> Settings:
+    file = Path(settings).absolute() if isinstance(settings, str | os.PathLike) else None
+    data = read_toml(file) if file else settings if isinstance(settings, Mapping) else {}
+    return settings_from(data, home=Path(home).absolute(), file=file)
+
+
 @contextlib.asynccontextmanager
 async def open_toolkit(
     settings: Mapping[str, Any] | str | os.PathLike[str] | None = None,
@@ -40,9 +48,7 @@ async def open_toolkit(
     It runs the transports that `transport` lists, and no others. State is kept under `home`, or else thrown
     away at the end. `plugins` adds modules that are not installed, by name.
     """
-    file = Path(settings).absolute() if isinstance(settings, str | os.PathLike) else None
-    data = read_toml(file) if file else settings if isinstance(settings, Mapping) else {}
     with contextlib.nullcontext(home) if home else tempfile.TemporaryDirectory(prefix="toolkit-") as folder:
-        loaded = settings_from(data, home=Path(folder).absolute(), file=file)
+        loaded = given_settings(settings, folder)
         async with open_serving(loaded, loaded.transport or (), plugins) as core:
             yield core.client("embedded")

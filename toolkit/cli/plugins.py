@@ -1,0 +1,95 @@
+"""`toolkit plugins` and `toolkit plugin new`."""
+
+import importlib.util
+import os
+import re
+import shlex
+import subprocess
+import sys
+from importlib.resources import files
+from pathlib import Path
+from string import Template
+from typing import Annotated
+
+import typer
+
+from toolkit._errors import SetupError
+from toolkit.cli.administer import administer
+from toolkit.cli.options import AsJson, Target, with_target
+from toolkit.cli.output import print_json, print_table, say
+
+plugin = typer.Typer(help="Start a plugin of your own.", no_args_is_help=True)
+
+_NAME = re.compile(r"[a-z][a-z0-9]*(_[a-z0-9]+)*")
+_MAX_NAME = 24  # half of an operation's name
+
+
+@with_target
+def plugins(target: Target, as_json: AsJson = False) -> None:
+    """Show which plugins loaded, which failed and why, and which wait for a restart."""
+    listed = administer(target, "plugins")
+    if as_json:
+        print_json(listed)
+        return
+    rows = (
+        (
+            row["name"],
+            row["kind"],
+            f"{row['package']} {row['version']}" if row["package"] else None,
+            row["state"],
+            row["note"] or ", ".join(row["operations"]),
+        )
+        for row in listed
+    )
+    empty = "No plugins are installed. `toolkit plugin new NAME` starts one."
+    print_table(("Plugin", "Kind", "Package", "State", "Details"), rows, empty=empty)
+
+
+@plugin.command()
+def new(
+    name: Annotated[str, typer.Argument(help="Its operations will be NAME__something.")],
+    directory: Annotated[
+        Path | None, typer.Option(help="Where to write it; ./NAME by default.", show_default=False)
+    ] = None,
+) -> None:
+    """Write a small pip package with an operation, its tests and an entry point."""
+    name = name.strip().lower().replace("-", "_")
+    if not _NAME.fullmatch(name) or len(name) > _MAX_NAME:
+        raise SetupError(
+            f"Name a plugin with up to {_MAX_NAME} letters, digits and single _, a letter first."
+        )
+    if name == "server":
+        raise SetupError("The name server belongs to the tools in toolkit.toml. Choose another.")
+    folder = (directory or Path(name)).expanduser().absolute()
+    written = _write_package(folder, name)
+    say(f"Wrote {', '.join(written)} in {folder}\n\nInstall it beside the Toolkit, test it and try it:\n")
+    say(f"  {_typed(*_installer(), '-e', f'{folder}[test]')}")
+    say(f"  {_typed(sys.executable, '-m', 'pytest', str(folder))}")
+    say(f"  toolkit call --sim {name}__weather kind=rain\n\nA running daemon loads it at its next start.")
+
+
+def _write_package(folder: Path, name: str) -> list[str]:
+    module = f"{name}_plugin"
+    names = {"name": name, "module": module, "package": f"toolkit-{name.replace('_', '-')}"}
+    templates = {"pyproject.toml": "pyproject", f"{module}.py": "module", f"test_{module}.py": "test"}
+    if taken := [file for file in templates if (folder / file).exists()]:
+        raise SetupError(f"{folder / taken[0]} exists, so nothing was written. Choose another --directory.")
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        for file, template in templates.items():
+            text = (files("toolkit.cli") / "plugin_template" / f"{template}.tmpl").read_text("utf-8")
+            (folder / file).write_text(Template(text).substitute(names), "utf-8")
+    except OSError as error:
+        raise SetupError(f"Cannot write in {folder}: {error.strerror}.") from None
+    return list(templates)
+
+
+def _installer() -> list[str]:
+    """For the interpreter that runs the Toolkit. An environment made by uv has no pip."""
+    if importlib.util.find_spec("pip"):
+        return [sys.executable, "-m", "pip", "install"]
+    return ["uv", "pip", "install", "--python", sys.executable]
+
+
+def _typed(*words: str) -> str:
+    return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
