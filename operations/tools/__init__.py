@@ -1,0 +1,101 @@
+"""Tools with no Python: `[tools.NAME]` in toolkit.toml becomes the operation `server__NAME`."""
+
+import contextlib
+import logging
+from collections.abc import AsyncIterator
+from pathlib import Path
+
+import trio
+
+from operations.tools.definition import read_tools
+from operations.tools.running import Cooldowns, handler_for
+from toolkit import Effect, ToolkitError
+from toolkit._core.call import RunningCall, RunningPlugin
+from toolkit._core.registry import LoadedPlugin
+from toolkit._errors import SetupError
+from toolkit._home import read_toml
+from toolkit._json import Json
+from toolkit._load_settings import settings_from
+from toolkit._operation import builtin
+from toolkit._tasks import open_background
+
+log = logging.getLogger("toolkit.tools")
+
+WATCH_EVERY = 0.5
+
+
+class Toolbox:
+    """The owner's tools. A change takes effect whole or not at all."""
+
+    def __init__(self, host: RunningPlugin) -> None:
+        self._core = host.core
+        self._cooldowns = Cooldowns(host.store, host.core.now)
+        self._plugin = LoadedPlugin("server")
+        self._loaded: Json = {}
+        settings = host.core.settings
+        usual = settings.home / "toolkit.toml"
+        # The usual file counts if it appears later. If it was there and not read, it is someone else's.
+        self._file = settings.file or (None if usual.exists() else usual)
+
+    def load(self, *, from_file: bool) -> list[str]:
+        core, plugin = self._core, self._plugin
+        source = str(self._file) if from_file else core.settings.source
+        try:
+            tables = self._read_file() if from_file else core.settings.tools
+            if tables != self._loaded or plugin.error:
+                tools = read_tools(tables, source, core.settings.policy.commands)
+                core.registry.install(plugin, [handler_for(tool, self._cooldowns) for tool in tools])
+                self._cooldowns.forget_expired(tools)
+                self._loaded = tables
+                core.changed.fire()
+                log.info("Tools from %s: %s.", source, ", ".join(tool.name for tool in tools) or "none")
+        except (ToolkitError, ValueError) as error:
+            message = str(error) if isinstance(error, ToolkitError) else f"{source}: {error}."
+            message += " The tools stay as they were." if plugin.operations else ""
+            if message != plugin.error:
+                log.error("%s", message)
+            plugin.error = message
+            if plugin not in core.registry.plugins:
+                core.registry.plugins.append(plugin)
+            raise SetupError(message) from None
+        return [operation.name for operation in plugin.operations]
+
+    async def watch(self) -> None:
+        """A file is read once it has stopped changing, since an editor may empty it before it writes."""
+        read = seen = None
+        while self._file:
+            await trio.sleep(WATCH_EVERY)
+            earlier, seen = seen, _stamp(self._file)
+            if seen and seen == earlier and seen != read:
+                read = seen
+                with contextlib.suppress(SetupError):
+                    self.load(from_file=True)
+
+    def _read_file(self) -> Json:
+        if self._file is None:
+            raise SetupError("This Toolkit was not started from a settings file, so it has none to reload.")
+        return settings_from(read_toml(self._file), home=self._core.settings.home, file=self._file).tools
+
+
+def _stamp(file: Path) -> tuple[int, int] | None:
+    try:
+        status = file.stat()
+    except OSError:
+        return None
+    return status.st_mtime_ns, status.st_size
+
+
+@contextlib.asynccontextmanager
+async def lifespan(host: RunningPlugin) -> AsyncIterator[Toolbox]:
+    toolbox = Toolbox(host)
+    with contextlib.suppress(SetupError):  # it is in the log and in `status`, and the rest must serve
+        toolbox.load(from_file=False)
+    async with open_background() as nursery:
+        nursery.start_soon(toolbox.watch)
+        yield toolbox
+
+
+@builtin(Effect.WRITE, owner_only=True)
+async def reload(call: RunningCall) -> Json:
+    """Read the tools in toolkit.toml again, now. Other settings need a restart."""
+    return {"tools": call.state.load(from_file=True)}
