@@ -1,0 +1,88 @@
+"""Where the game keeps its snapshots, if that is on this machine, and who may name a place outside it."""
+
+import os
+from pathlib import Path
+
+from toolkit import ToolkitError
+from toolkit._core.call import RunningCall
+from toolkit._core.mod_versions import check_snapshot_name
+from toolkit._discovery import SERVER_PORT_FILE
+from toolkit._json import Json, digest
+from toolkit._printable import clipped
+
+_FORMAT = 1
+ELSEWHERE = "The game's files are not on this machine"
+
+
+def snapshot_root(call: RunningCall) -> Path | None:
+    """Where the mod last said that it wrote, or else its usual place."""
+    settings = call.core.settings
+    if not call.core.link.shares_files:
+        return None
+    learnt = call.store.get("root", {})
+    places = [Path(learnt["path"])] if learnt.get("server") == _server(call) else []
+    places += [settings.mod.port_file.parent / "snapshots"] if settings.mod.port_file else []
+    server = settings.server_dir or Path.cwd()
+    places += [server / SERVER_PORT_FILE.parent / "snapshots", server / "snapshots"]
+    return next((place.absolute() for place in places if place.is_dir()), None)
+
+
+def folder_of(call: RunningCall, ack: Json, name: str) -> Path | None:
+    """The folder that the mod has just written, if we can reach it."""
+    folder = local_path(call, ack.get("dir"))
+    if folder is None or folder.name != name or folder.is_symlink():
+        return None
+    call.store.set("root", {"version": _FORMAT, "server": _server(call), "path": str(folder.parent)})
+    return folder
+
+
+def local_path(call: RunningCall, named_by_game: object) -> Path | None:
+    if not (named_by_game and isinstance(named_by_game, str) and call.core.link.shares_files):
+        return None
+    path = ((call.core.settings.server_dir or Path.cwd()) / named_by_game).absolute()
+    return path if os.path.isdir(path) else None  # noqa: PTH112 (which never raises)
+
+
+def locate(call: RunningCall, directory: str) -> Path:
+    """A snapshot by name or path. Only the owner's path is touched before it is known to be inside."""
+    root, is_owner = snapshot_root(call), call.caller.role == "owner"
+    is_path = "/" in directory or "\\" in directory
+    if is_path and is_owner:
+        folder = Path(os.path.expanduser(directory)).absolute()  # noqa: PTH111 (which never raises)
+    else:
+        parent, name = os.path.split(os.path.normpath(directory)) if is_path else ("", directory)
+        inside = {os.path.normcase(form(root)) for form in (os.path.normpath, os.path.realpath) if root}
+        if is_path and os.path.normcase(parent) not in inside:
+            raise _outside(directory)
+        check_snapshot_name(name)
+        if root is None and not call.core.link.shares_files:
+            raise ToolkitError("unsupported", f"{ELSEWHERE}. The owner can give the path of a copy.")
+        if root is None:
+            raise _not_found(name)
+        folder = root / name
+        if not is_owner and folder.resolve().parent != root.resolve():
+            raise _outside(directory)
+    if not os.path.isdir(folder):  # noqa: PTH112
+        raise _not_found(directory)
+    return folder
+
+
+def _server(call: RunningCall) -> str:
+    settings = call.core.settings
+    return digest(str((settings.server_dir or Path.cwd()).absolute()), str(settings.mod))
+
+
+def _outside(directory: str) -> ToolkitError:
+    return ToolkitError(
+        "forbidden",
+        f"{clipped(directory, 200)!r} is not in the snapshot folder, and only the owner may name other "
+        "paths. Give the snapshot's name.",
+    )
+
+
+def _not_found(directory: str) -> ToolkitError:
+    return ToolkitError(
+        "bad_request",
+        f"There is no snapshot {clipped(directory, 200)!r} on this machine. `snapshots` lists the game's; "
+        "if it is among them, start the daemon with --server-dir.",
+    )

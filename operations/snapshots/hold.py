@@ -1,0 +1,179 @@
+"""Holding the world still, and always letting go.
+
+What must be undone is stored as a debt before it is done. The call pays it when it ends, however it ends;
+failing that, the lifespan hook does, as soon as the game can be reached.
+"""
+
+import contextlib
+import logging
+import math
+from collections.abc import AsyncIterator, Iterable
+
+import trio
+from attrs import Factory, define
+
+from operations.snapshots.sending import outputs_of, within
+from toolkit import Effect, ToolkitError
+from toolkit._core.call import RunningCall, RunningPlugin
+from toolkit._json import Json
+from toolkit._minecraft.failures import is_failure
+from toolkit._minecraft.replies import ReplyError, parse_tick_query
+from toolkit._operation import builtin
+from toolkit._tasks import backoff, open_background
+
+log = logging.getLogger("toolkit.snapshots")
+
+MAX_CHUNKS = 10_000
+_FORMAT = 1
+_DEBT = "debt"
+_CLEAN_UP_SECONDS = 0.8
+_LOAD_SECONDS = 60.0
+_TICK = {True: "tick freeze", False: "tick unfreeze"}
+
+Chunk = tuple[int, int]
+
+
+@define
+class Turns:
+    world: trio.Lock = Factory(trio.Lock)  # or one fork would unfreeze another
+    scratch: trio.Lock = Factory(trio.Lock)
+    is_held: bool = False
+
+
+class Hold:
+    was_frozen: bool | None = None
+
+    def __init__(self, call: RunningCall) -> None:
+        self._call = call
+        self.forced: list[Chunk] = []
+
+    async def read_tick_state(self) -> None:
+        try:
+            report = parse_tick_query("".join(await self._call.game.command("tick query")))
+        except ReplyError as error:
+            raise ToolkitError(
+                "game_error", f"{error.message}. So the world cannot be frozen safely: pass freeze=false."
+            ) from None
+        self.was_frozen = report.status == "frozen"
+
+    async def set_frozen(self, frozen: bool) -> None:
+        assert self.was_frozen is not None
+        if frozen != self.was_frozen:
+            self._owe(frozen=self.was_frozen)
+        elif self._call.store.get(_DEBT, {}).get("frozen") is None:
+            return
+        if is_failure(output := await self._call.game.command(_TICK[frozen])):
+            raise ToolkitError("game_error", f"The game refused `{_TICK[frozen]}`: {' '.join(output)}")
+        if frozen == self.was_frozen:
+            self._owe(frozen=None)
+
+    async def stop_saving(self) -> None:
+        """So that no autosave rewrites a file while it is copied."""
+        self._owe(saving=True)
+        if is_failure(await self._call.game.command("save-off")):  # it was off already
+            self._owe(saving=None)
+
+    async def load(self, dimension: str, chunks: Iterable[Chunk]) -> None:
+        """A summon into a chunk that is not loaded reports success, and is lost."""
+        call, wanted = self._call, sorted(chunks)
+        if len(wanted) > MAX_CHUNKS:
+            raise ToolkitError(
+                "too_large", f"At most {MAX_CHUNKS:,} chunks are loaded. Use a smaller radius."
+            )
+        marks = await outputs_of(call, _forceload("query", dimension, wanted), "Looking at chunks")
+        self.forced = [chunk for chunk, mark in zip(wanted, marks, strict=True) if " is marked " not in mark]
+        self._owe(dimension=dimension, chunks=self.forced)
+        await outputs_of(call, _forceload("add", dimension, self.forced), "Loading chunks")
+        tests = [f"execute in {dimension} if loaded {x * 16} 0 {z * 16}" for x, z in wanted]
+        with trio.move_on_after(_LOAD_SECONDS):
+            while True:
+                answers = await outputs_of(call, tests, "Waiting for chunks")
+                tests = [test for test, said in zip(tests, answers, strict=True) if "Test failed" in said]
+                if not tests:
+                    return
+                await trio.sleep(0.1)
+        raise ToolkitError("game_error", f"{len(tests)} chunks did not load in {_LOAD_SECONDS:g} s.")
+
+    def keep_chunks(self) -> None:
+        self._owe(chunks=None)
+
+    async def let_go(self) -> str | None:
+        """Returns why the world is not yet as it was found, if so."""
+        self._call.state.is_held = False
+        return await _pay(self._call)
+
+    def _owe(self, **changes: object) -> None:
+        debt = self._call.store.get(_DEBT, {"version": _FORMAT}) | changes
+        self._call.store.set(_DEBT, debt)
+
+
+@contextlib.asynccontextmanager
+async def hold_world(call: RunningCall) -> AsyncIterator[Hold]:
+    turns: Turns = call.state
+    async with turns.world:
+        if unpaid := await _pay(call):  # else a freeze of ours would be taken for the owner's
+            raise ToolkitError("busy", f"An earlier fork or restore is not undone yet. {unpaid}")
+        hold, turns.is_held = Hold(call), True
+        try:
+            yield hold
+        finally:
+            with trio.move_on_after(_CLEAN_UP_SECONDS, shield=True):
+                await hold.let_go()
+            if call.store.get(_DEBT):
+                call.core.changed.fire()
+
+
+@builtin(Effect.WRITE, requires=["command"], vantage="server", owner_only=True, always=True, timeout=300)
+async def settle_world(call: RunningCall) -> Json:
+    """Undo the freeze, forced chunks and paused saving of a fork or restore. The Toolkit calls it itself."""
+    if call.state.is_held:
+        raise ToolkitError("busy", "A fork or restore is running, and will settle the world when it ends.")
+    debt = call.store.get(_DEBT, {})
+    ticks = [] if debt.get("frozen") is None else [_TICK[debt["frozen"]]]
+    commands = ticks + ["save-on"] * bool(debt.get("saving"))
+    commands += _forceload("remove", debt.get("dimension", ""), debt.get("chunks") or ())
+    outputs = await outputs_of(call, commands, "Settling the world")
+    if call.store.get(_DEBT) == debt:
+        call.store.delete(_DEBT)
+    if ticks and is_failure(outputs[:1]):  # asking again would not change the answer
+        raise ToolkitError("game_error", f"The game refused `{ticks[0]}`: {outputs[0]}")
+    return {"type": "settle_world", "commands": len(commands)}
+
+
+@contextlib.asynccontextmanager
+async def lifespan(plugin: RunningPlugin) -> AsyncIterator[Turns]:
+    turns = Turns()
+    async with open_background() as nursery:
+        nursery.start_soon(_pay_when_able, plugin, turns)
+        yield turns
+    await _pay(plugin)
+
+
+async def _pay_when_able(plugin: RunningPlugin, turns: Turns) -> None:
+    failures = 0
+    while True:
+        if plugin.core.link.connected and plugin.store.get(_DEBT):
+            async with turns.world:
+                unpaid = await _pay(plugin)
+            failures = failures + 1 if unpaid else 0
+            if failures == 1:
+                log.warning("A fork or restore may have left the world frozen. %s", unpaid)
+        with trio.move_on_after(backoff(failures, 1, 300) if failures else math.inf):
+            await plugin.core.changed.wait()
+
+
+async def _pay(plugin: RunningPlugin) -> str | None:
+    """As the Toolkit itself, since the caller may have been revoked."""
+    if not plugin.store.get(_DEBT):
+        return None
+    if not plugin.core.link.connected:
+        return "The game is not connected; the world is put right when it is."
+    try:
+        await plugin.core.client("toolkit").call("settle_world")
+    except ToolkitError as error:
+        return error.message
+    return None
+
+
+def _forceload(verb: str, dimension: str, chunks: Iterable[Chunk]) -> list[str]:
+    return [within(dimension, f"forceload {verb} {x * 16} {z * 16}") for x, z in chunks]

@@ -1,0 +1,233 @@
+"""`snapshot`, `snapshots` and `fork`."""
+
+import contextlib
+import itertools
+import secrets
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated, Any
+
+import trio
+
+from operations._carried import command_keys
+from operations.snapshots import copying
+from operations.snapshots.checking import SCRATCH
+from operations.snapshots.folder import ELSEWHERE, folder_of, local_path, snapshot_root
+from operations.snapshots.hold import Hold, hold_world
+from operations.snapshots.recording import narrow
+from toolkit import Effect, Param, ToolkitError
+from toolkit._core.call import RunningCall
+from toolkit._core.mod_versions import check_snapshot_name
+from toolkit._json import Json
+from toolkit._minecraft.failures import is_failure
+from toolkit._operation import Assessment, builtin
+
+WORLD, PARTIAL, REPLACED = "world", "world.partial-", "world.replaced-"
+_SAVE = "save-all flush"
+
+Radius = Annotated[float, Param(ge=0, description="Round the first player; 0 is all")]
+
+
+async def _assess(call: RunningCall, name: str | None, **options: Any) -> Assessment:
+    commands = ["tick freeze"] * options.get("freeze", 0) + ["save-off", _SAVE] * options.get("regions", 0)
+    overwrites = name is not None and _checked(name).lower() in await _taken_names(call)
+    effect = Effect.DESTRUCTIVE if overwrites else Effect.WRITE
+    return Assessment({call.operation.name: effect} | command_keys(call, commands))
+
+
+@builtin(Effect.WRITE, requires=["snapshot"], assess=_assess, timeout=300)
+async def snapshot(
+    call: RunningCall, name: str | None = None, radius: Radius = 0, dimension: str | None = None
+) -> Json:
+    """Record a dimension's entities, without blocks or players. Reusing a name overwrites."""
+    async with call.state.world:
+        ack, _ = await _take(call, await _free_name(call, name), radius, dimension)
+    return ack
+
+
+@builtin(Effect.READ, requires=["snapshot"])
+async def snapshots(call: RunningCall) -> Json:
+    """The snapshots. `forkDir` marks a whole fork."""
+    reply, root = await call.game.request("snapshots"), snapshot_root(call)
+    listed = [entry for entry in reply["snapshots"] if not entry["id"].startswith(SCRATCH)]
+    for entry in listed:
+        if root and (world := root / entry["id"] / WORLD).is_dir():
+            entry["forkDir"] = str(world)
+    return reply | {"snapshots": listed}
+
+
+@builtin(Effect.WRITE, requires=["snapshot", "command"], assess=_assess, timeout=3600)
+async def fork(
+    call: RunningCall,
+    name: str | None = None,
+    radius: Radius = 0,
+    regions: Annotated[bool, Param(description="Copy the world's files too")] = True,
+    world_dir: Annotated[str | None, Param(owner_only=True)] = None,
+    freeze: bool = True,
+    dimension: str | None = None,
+) -> Json:
+    """Snapshot the entities and copy the world's files, with the game frozen meanwhile."""
+    world = await _find_world(call, world_dir) if regions else None
+    copy = None
+    try:
+        with _disk_errors():
+            async with hold_world(call) as hold:
+                name = await _free_name(call, name)
+                await _bring_to_rest(call, hold, freeze=freeze, save=regions)
+                ack, folder = await _take(call, name, radius, dimension)
+                manifest: Json = {"files": 0, "bytes": 0, "skipped": [], "stripped": []}
+                if world:
+                    if folder is None:
+                        raise _not_here(f"the snapshot's folder, {ack.get('dir')}")
+                    copy = folder / f"{PARTIAL}{secrets.token_hex(4)}"
+                    manifest = await _copy(call, world, copy)
+                unpaid = await hold.let_go()
+                if copy:
+                    await trio.to_thread.run_sync(copying.publish, copy, copy.with_name(WORLD))
+                    await _remove([*copy.parent.glob(f"{PARTIAL}*"), *copy.parent.glob(f"{REPLACED}*")])
+    finally:
+        if copy and copy.exists():
+            with trio.move_on_after(0.2, shield=True):
+                await _remove([copy])
+    return {
+        "type": "fork",
+        "name": name,
+        "snapshotDir": ack.get("dir"),
+        "forkDir": copy and str(copy.with_name(WORLD)),
+        "worldDir": world and str(world),
+        "manifest": manifest,
+        **{key: ack.get(key) for key in ("orderHash", "entities", "tick", "dimension", "replaced")},
+        **{key: ack[key] for key in ("radiusApplied", "note") if key in ack},
+        **({"warning": f"The world may still be frozen. {unpaid}"} if unpaid else {}),
+    }
+
+
+async def _find_world(call: RunningCall, world_dir: str | None) -> Path:
+    if not call.core.link.shares_files:
+        raise _not_here("the world")
+    if world_dir:
+        if not (world := Path(world_dir).expanduser().absolute()).is_dir():
+            raise ToolkitError("bad_request", f"world_dir must be a folder on this machine: {world} is not.")
+        return world
+    named = (await call.game.state()).get("worldDir")
+    if found := local_path(call, named):
+        return found
+    raise _not_here(f"the world, {named}")
+
+
+async def _bring_to_rest(call: RunningCall, hold: Hold, *, freeze: bool, save: bool) -> None:
+    if freeze:
+        await hold.read_tick_state()
+        await hold.set_frozen(True)
+    if save:
+        await hold.stop_saving()
+        if is_failure(output := await call.game.command(_SAVE)):
+            raise ToolkitError(
+                "game_error", f"The game did not save, so nothing was copied: {' '.join(output)}"
+            )
+
+
+async def _copy(call: RunningCall, world: Path, copy: Path) -> Json:
+    total = await trio.to_thread.run_sync(copying.check_room, world, copy.parent.parent)
+
+    def report(done: int) -> None:
+        call.execution.check_caller()
+        call.progress(done, max(done, total), "Copying the world")
+
+    call.execution.sending(f"COPY {world} to {copy.with_name(WORLD)}")
+    return await trio.to_thread.run_sync(
+        copying.copy_world, world, copy, lambda done: trio.from_thread.run_sync(report, done)
+    )
+
+
+async def _take(
+    call: RunningCall, name: str, radius: float, dimension: str | None
+) -> tuple[Json, Path | None]:
+    """The mod's ack, in the shape of 0.8.0, and the folder if it is on this machine."""
+    players = (await call.game.state()).get("playerList") or []
+    dimension = dimension or (players[0].get("dimension") if players else None)  # 0.9.0 follows nobody
+    centre = next(
+        (each for each in players if each.get("dimension") in (dimension, f"minecraft:{dimension}")), None
+    )
+    if radius and centre is None:
+        raise ToolkitError(
+            "game_error", "A radius needs a player in that dimension; use radius 0 for everything."
+        )
+    request = call.game.prepare("snapshot", radius=radius, name=name, dimension=dimension)
+    root = snapshot_root(call)
+    aside = _set_world_aside(call, root and root / name)
+    try:
+        ack = await call.core.link.submit(request).result()
+    except ToolkitError as error:
+        if aside and error.code != "result_unknown":
+            aside.rename(aside.with_name(WORLD))
+        raise
+    folder = folder_of(call, ack, name)
+    if aside := _set_world_aside(call, folder) or aside:
+        ack["oldForkDir"] = str(aside)
+    if radius and "schema" in ack:
+        ack["radiusApplied"] = folder is not None
+        if folder and centre:
+            with _disk_errors():
+                ack |= await trio.to_thread.run_sync(narrow, folder, radius, centre)
+        else:
+            ack["note"] = f"{ELSEWHERE} and this mod takes no radius, so the whole dimension was recorded."
+    return ack, folder
+
+
+def _set_world_aside(call: RunningCall, folder: Path | None) -> Path | None:
+    """An older copy beside newer entities would look like a whole fork."""
+    if folder is None or folder.is_symlink() or not (folder / WORLD).exists():
+        return None
+    aside = folder / f"{REPLACED}{secrets.token_hex(4)}"
+    call.execution.sending(f"MOVE {folder / WORLD} to {aside}")
+    with _disk_errors():
+        return (folder / WORLD).rename(aside)
+
+
+async def _free_name(call: RunningCall, name: str | None) -> str:
+    taken = await _taken_names(call)
+    if name is None:
+        usual = f"snap-{(await call.game.state()).get('tick')}"
+        names = itertools.chain([usual], (f"{usual}-{number}" for number in itertools.count(2)))
+        return next(name for name in names if name not in taken)
+    may_overwrite = call.execution.effect is Effect.DESTRUCTIVE or call.caller.role != "assistant"
+    if _checked(name).lower() in taken and not may_overwrite:
+        raise ToolkitError("busy", f"A snapshot called {name} was made meanwhile. Choose another name.")
+    return name
+
+
+async def _taken_names(call: RunningCall) -> set[str]:
+    """In lower case, as the disks of Windows and macOS compare them."""
+    return {entry["id"].lower() for entry in (await call.game.request("snapshots"))["snapshots"]}
+
+
+def _checked(name: str) -> str:
+    if name.lower().startswith(SCRATCH):
+        raise ToolkitError("bad_request", f"Names that start with {SCRATCH} are the Toolkit's own.")
+    return check_snapshot_name(name)
+
+
+async def _remove(folders: list[Path]) -> None:
+    for folder in folders:
+        await trio.to_thread.run_sync(shutil.rmtree, folder, True, abandon_on_cancel=True)
+
+
+@contextlib.contextmanager
+def _disk_errors() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        where = f" at {error.filename}" if error.filename else ""
+        raise ToolkitError(
+            "game_error",
+            f"The server's disk failed{where}: {error.strerror}. Put that right, then try again.",
+        ) from None
+
+
+def _not_here(what: str) -> ToolkitError:
+    return ToolkitError(
+        "unsupported",
+        f"{ELSEWHERE}, so a fork cannot reach {what}. Pass regions=false to record entities alone.",
+    )
