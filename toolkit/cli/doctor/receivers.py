@@ -57,7 +57,7 @@ def _deliveries(name: str, state: Json | None, *, is_configured: bool) -> Findin
     if not state["served"]:
         fix = "Use `toolkit serve` with forwarder among its transports, or run `toolkit forward`."
         if not is_configured:
-            fix += f" If it is no longer used: `toolkit call receiver_forget receiver={name}`."
+            fix += f" If it is no longer used: `toolkit deliveries forget {name}`."
         return Finding(check, "fail" if is_configured else "note", "Nothing forwards its events.", fix)
     counts = (
         f"{state['delivered']} delivered, {state['backlog']} waiting, {state['deadLetters']} given up, "
@@ -94,7 +94,8 @@ def _receiver(name: str, destination: Destination, daemon: Endpoint | None, prob
             message = f"Cannot tell whether the route is restricted. {unseen}"
             fix = "Set HERMES_HOME to the gateway's home, or compare the route with `toolkit setup hermes`."
             yield Finding(f"route {name}", "risk", message, fix)
-        if probe or (is_hermes and route and route.ignores(PROBE_TYPE)):
+        # The route that `toolkit setup hermes` prints takes chat alone.
+        if probe or (is_hermes and (route.ignores(PROBE_TYPE) if route else name == hermes.NAME)):
             yield _signature(f"signature {name}", http, destination, is_hermes=is_hermes)
         else:
             why = "its route has no events list" if is_hermes and route else "it might act on a test event"
