@@ -128,8 +128,8 @@ async def test_writes_are_forgotten_once_their_echoes_are_in(game, monkeypatch):
 
 @pytest.mark.timeout(120)
 def test_nothing_is_lost_or_doubled_across_kill_9(machine):
-    game = machine.start_game("--serve", "control")
-    arguments = ("--transport", "control", "--control-port", game.ports["control"])
+    game = machine.start_game("--serve", "rcon,control")
+    arguments = ("--transport", "control")
     daemon = machine.start_daemon(*arguments)
     for number in range(300):
         game.type(f"Wren: {number}")

@@ -22,7 +22,6 @@ async def failure(rig):
 
 
 async def test_the_server_s_folder_gives_port_fingerprint_and_token(game, tmp_path):
-    (tmp_path / "server" / "server.properties").write_text(f"server-ip=\nserver-port={game.server.port}\n")
     async with open_daemon(tmp_path, settings={"link": "control"}) as rig:
         status = await rig.call("status")
         assert (status["link"], status["control"]["fingerprint"]) == ("control", game.server.fingerprint)

@@ -15,6 +15,7 @@ import trio
 
 from .._frames import MOD, Frame, RefusedError, frame, millis
 from .._line import ModServer
+from .._rcon import PROPERTIES_MARK
 from .._requests import Wait, Work
 from .._server import Server
 from .._world import GAME_VERSION
@@ -25,6 +26,15 @@ from .run import Call, Run
 from .session import Session
 
 _BAD_TOKENS, _BLOCK_SECONDS = 10, 60
+
+
+def _name_game_port(properties: Path, port: int) -> None:
+    """The control protocol shares the game's port. A file that the simulator did not write is left alone."""
+    mark = PROPERTIES_MARK.encode()
+    lines = properties.read_bytes().splitlines() if properties.exists() else [mark]
+    if mark in lines:
+        kept = [line for line in lines if not line.startswith(b"server-port=")]
+        properties.write_bytes(b"\n".join([*kept, b"server-port=%d" % port, b""]))
 
 
 class ControlServer(Server):
@@ -109,6 +119,8 @@ class ControlServer(Server):
         async def outlet(event: Frame) -> None:
             self._publish(event)
 
+        if self._mod.directory:
+            _name_game_port(self._mod.directory.parent / "server.properties", self.port)
         with self._mod.running(nursery):
             self._mod.control = True
             self._mod.outlets.append(outlet)
