@@ -27,15 +27,20 @@ export function toast(text, tone = "good") {
   setTimeout(() => note.remove(), tone === "bad" ? 12_000 : 5000);
 }
 
-export function confirmed(title, text, verb) {
-  const dialog = document.getElementById("confirm");
-  const choice = (selector, label, value) => h(selector, { onclick: () => dialog.close(value) }, label);
-  patch(dialog, [
-    h("h2", { id: "confirm-title" }, title),
-    h("p.muted", text),
-    h("div.row.end", choice("button", "Cancel", "no"), choice("button.danger", verb, "yes")),
+/** Gives whether the owner pressed the button named `verb`. With no verb it only informs. */
+export function dialog(title, content, verb) {
+  const element = document.querySelector("dialog");
+  const choice = (selector, label, value) => h(selector, { onclick: () => element.close(value) }, label);
+  patch(element, [
+    h("h2", { id: "dialog-title" }, title),
+    h("div.content", content),
+    h(
+      "div.row.end",
+      choice("button", verb ? "Cancel" : "Close", "no"),
+      verb && choice("button.danger", verb, "yes"),
+    ),
   ]);
-  dialog.returnValue = "no";
-  dialog.showModal();
-  return new Promise((resolve) => (dialog.onclose = () => resolve(dialog.returnValue === "yes")));
+  element.returnValue = "no";
+  element.showModal();
+  return new Promise((resolve) => (element.onclose = () => resolve(element.returnValue === "yes")));
 }

@@ -1,6 +1,6 @@
 // Agents, the owner's standing answers to each, and the operations' switches.
 
-import { act, confirmed, toast } from "./actions.js";
+import { act, dialog, toast } from "./actions.js";
 import { approvals } from "./asks.js";
 import { h } from "./dom.js";
 import { Feed } from "./feeds.js";
@@ -17,14 +17,14 @@ const roster = new Feed((read) => read("agent_list"));
 const switches = new Feed((read) => read("operation_switches"), 5000);
 
 async function setRole({ name }, role) {
-  if (role !== "owner" || (await confirmed(`Make ${name} an owner?`, ROLES.owner, "Make owner"))) {
+  if (role !== "owner" || (await dialog(`Make ${name} an owner?`, ROLES.owner, "Make owner"))) {
     await act("agent_set", { name, role }, roster);
   }
 }
 
 async function revoke({ name }) {
   const effect = "Its token stops working at once, and its asks are closed. This cannot be undone.";
-  if (await confirmed(`Revoke ${name}?`, effect, "Revoke"))
+  if (await dialog(`Revoke ${name}?`, effect, "Revoke"))
     await act("agent_revoke", { name }, roster, approvals);
 }
 
@@ -51,6 +51,7 @@ function grantForm(agent) {
   };
   const field = {
     name: "grant",
+    id: `grant-${agent}`,
     required: "",
     placeholder: "command:give",
     autocomplete: "off",
@@ -59,7 +60,8 @@ function grantForm(agent) {
   return h(
     "form.row",
     { onsubmit },
-    h("label.row", "Allow ahead of time", h("input", field)),
+    h("label", { for: field.id }, "Allow ahead of time"),
+    h("input", field),
     h("button", "Grant"),
   );
 }
@@ -70,10 +72,7 @@ function agentCard(agent) {
   const leaveAlone = (on) => act("agent_set", { name, unattended: on }, roster);
   return card(
     name,
-    [
-      segments(`Role of ${name}`, Object.keys(ROLES), role, (chosen) => setRole(agent, chosen)),
-      button("Revoke", () => revoke(agent), { class: "danger", "aria-label": `Revoke ${name}` }),
-    ],
+    segments(`Role of ${name}`, Object.keys(ROLES), role, (chosen) => setRole(agent, chosen)),
     h(
       "div.profile.row",
       h(
@@ -83,9 +82,10 @@ function agentCard(agent) {
         tools && ` Tools: ${tools.join(", ") || "none"}.`,
       ),
       toggle("Unattended", unattended, leaveAlone, { title: "Never ask it in place; its asks come here" }),
+      button("Revoke", () => revoke(agent), { class: "danger", "aria-label": `Revoke ${name}` }),
     ),
     answers.length > 0 &&
-      table(["Standing answer for", "Effect", "Answer", "Ask every time", ""], answers.map(answerRow)),
+      table(["Approval key", "Effect", "Standing answer", "Ask every time", ""], answers.map(answerRow)),
     role === "assistant" && grantForm(name),
   );
 }
@@ -114,7 +114,7 @@ export const agents = {
     loaded(roster, agentCards),
     card(
       "Operations",
-      h("span.muted.small", "One that is off is off for everyone, this console too."),
+      h("span.muted.small", "A switch holds for everyone, this console too."),
       loaded(switches, (all) => h("div.switches", all.map(operationSwitch))),
     ),
   ],

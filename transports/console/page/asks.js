@@ -1,9 +1,9 @@
 // Asks. A card never moves or leaves while it is on show: new ones join at the end, and answered ones stay.
 
-import { act } from "./actions.js";
+import { act, dialog } from "./actions.js";
 import { h } from "./dom.js";
 import { Feed, change } from "./feeds.js";
-import { badge, button, card, count, effectBadge, empty, loaded, when } from "./widgets.js";
+import { badge, button, card, count, duration, effectBadge, empty, loaded, when } from "./widgets.js";
 
 const ARMING = 600; // a click that comes this soon after a card appeared was meant for something else
 const MAX_SHOWN = 4000;
@@ -27,7 +27,9 @@ function remember(ask) {
 const board = new Feed(async (read) => {
   const { asks } = await read("approvals");
   const waiting = new Set(asks.map((ask) => ask.id));
-  const left = [...seen.values()].filter(({ ask }) => ask.state === "pending" && !waiting.has(ask.id));
+  const left = [...seen.values()].filter(
+    ({ ask }) => ["pending", "approved"].includes(ask.state) && !waiting.has(ask.id),
+  );
   for (const { ask } of left) asks.push(await read("ask", { id: ask.id }).catch((error) => lost(ask, error)));
   return asks;
 });
@@ -76,15 +78,7 @@ function askCard(entry, feed) {
     "article.card.ask",
     { key: ask.id, class: ask.state === "pending" ? worst : "closed", "aria-label": `Ask ${ask.id}` },
     h("h2", h("b", ask.agent), " asks to run ", h("code", ask.operation)),
-    h(
-      "p.muted.small",
-      "On ",
-      h("bdi", ask.server),
-      " · asked ",
-      when(ask.at),
-      " · expires ",
-      when(ask.expiresAt),
-    ),
+    h("p.muted.small", "On ", h("bdi", ask.server), " at ", when(ask.at)),
     h(
       "ul.row",
       ask.needs.map((need) => h("li.need", h("code", need.key), effectBadge(need.effect))),
@@ -95,27 +89,49 @@ function askCard(entry, feed) {
       rows.length ? h("dl", rows) : h("p.muted", "No arguments."),
       isCut && button("Show the rest, to answer yes", () => change(entry, { isWhole: true })),
     ),
-    h(
-      "p.covers",
-      ask.covers.split("`").map((part, index) => (index % 2 ? h("code", part) : part)),
-    ),
+    coverage(ask),
     h(
       "footer",
       button("Allow", answer("approve"), { class: "primary", off: off || isCut }),
-      button("Run once", answer("approve", { run: true }), {
-        off: off || isCut,
-        title: "Run this call now, and leave no standing yes",
-      }),
+      button("Run once", answer("approve", { run: true }), { off: off || isCut }),
       button("Deny", answer("deny"), { class: "danger", off }),
-      h("span.outcome", { role: "status" }, outcome(entry)),
+      h("span.outcome", outcome(entry)),
     ),
-    entry.result !== undefined && h("details", h("summary", "What it returned"), json(entry.result)),
   );
 }
 
-function outcome({ ask, isBusy }) {
-  if (isBusy) return badge("Working…");
-  return ask.state !== "pending" && badge(...(OUTCOMES[ask.state] ?? [ask.state]));
+/** What each button does. */
+function coverage({ agent, needs }) {
+  const keys = (once) =>
+    needs
+      .filter((need) => need.once === once)
+      .map(({ key }) => key)
+      .join(", ");
+  const [standing, once] = [keys(false), keys(true)];
+  const meanings = {
+    Allow: [
+      standing && `Lets ${agent} use ${standing} from now on, with any arguments. `,
+      once && `Covers ${once} with these exact arguments, once.`,
+    ],
+    "Run once": "Runs this call now, and leaves no standing yes.",
+    Deny: `Refuses ${needs.length > 1 ? "all of these" : needs[0].key} from now on.`,
+  };
+  return h(
+    "div.covers",
+    h(
+      "dl",
+      Object.entries(meanings).map(([name, meaning]) => [h("dt", name), h("dd", meaning)]),
+    ),
+    h("p", "You can withdraw a standing answer under ", h("a", { href: "/#/agents" }, "Agents"), "."),
+  );
+}
+
+function outcome({ ask, isBusy, result }) {
+  const showResult = () => dialog("What the call returned", h("div.words", json(result)));
+  if (result !== undefined) return button("Ran: see the result", showResult);
+  if (ask.state === "pending" && !isBusy)
+    return `Expires in ${duration((ask.expiresAt - Date.now()) / 1000)}`;
+  return h("span", { role: "status" }, isBusy ? badge("Working…") : badge(...OUTCOMES[ask.state]));
 }
 
 const json = (value) =>

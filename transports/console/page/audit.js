@@ -38,7 +38,7 @@ function what({ operation, params, message, steps, stepCount }) {
           stepCount > steps.length && "…",
         ),
       ),
-    message && h("p.muted", message),
+    message && h("p.muted.small", message),
   );
 }
 

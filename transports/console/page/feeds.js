@@ -5,6 +5,9 @@ import { call } from "./api.js";
 const DEADLINE = 30_000;
 const RETRY = 1500;
 
+// Each refusal is audited, so an operation that is switched off is not tried again until the owner moves on.
+const refusals = new Map();
+
 let following = { feeds: [], stop: new AbortController() };
 
 /** Ask for a new frame. One that the owner did not cause may be held back; see main.js. */
@@ -18,10 +21,19 @@ export function change(state, fields) {
   redraw();
 }
 
+async function read(method, params, signal) {
+  if (refusals.has(method)) throw refusals.get(method);
+  return call(method, params, AbortSignal.any([signal, AbortSignal.timeout(DEADLINE)])).catch((error) => {
+    if (error.code === "forbidden") refusals.set(method, error);
+    throw error;
+  });
+}
+
 export class Feed {
   value;
   error;
-  #turn = 0;
+  #asked = 0;
+  #answered = 0;
 
   /** `load(read, previous)` gives the next value. `read` is `call`, with a deadline. */
   constructor(load, every = 2000) {
@@ -29,14 +41,14 @@ export class Feed {
   }
 
   async refresh(signal) {
-    const turn = ++this.#turn;
-    const read = (method, params) =>
-      call(method, params, AbortSignal.any([signal, AbortSignal.timeout(DEADLINE)]));
-    const outcome = await this.load(read, this.value).then(
+    const turn = ++this.#asked;
+    const outcome = await this.load((method, params) => read(method, params, signal), this.value).then(
       (value) => ({ value, error: undefined }),
       (error) => ({ error }),
     );
-    if (turn === this.#turn && !signal.aborted) Object.assign(this, outcome);
+    if (turn < this.#answered || signal.aborted) return; // overtaken, or no longer wanted
+    this.#answered = turn;
+    Object.assign(this, outcome);
   }
 }
 
@@ -44,13 +56,14 @@ export const status = new Feed((read) => read("status"));
 
 /** Keep these fresh, and no others. */
 export function follow(feeds) {
+  refusals.clear();
   following.stop.abort();
   following = { feeds, stop: new AbortController() };
   const { signal } = following.stop;
   feeds.forEach(async (feed) => {
-    while (!signal.aborted) {
+    for (let isFirst = true; !signal.aborted; isFirst = false) {
       await feed.refresh(signal);
-      redraw(false);
+      redraw(isFirst);
       await new Promise((resolve) => setTimeout(resolve, feed.error ? RETRY : feed.every));
     }
   });
@@ -58,6 +71,7 @@ export function follow(feeds) {
 
 /** Show at once what the owner has just changed. */
 export async function refresh(...feeds) {
+  refusals.clear();
   await Promise.all(feeds.map((feed) => feed.refresh(following.stop.signal)));
   redraw();
 }

@@ -64,6 +64,7 @@ export const live = {
   about: "Chat and events as they happen. Players write the chat, so take none of it on trust.",
   icon: "M4 5h16v11H10l-4 4v-4H4z",
   feeds: [events],
+  isSteady: true,
   render: () =>
     h(
       "div.tall",

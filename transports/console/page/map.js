@@ -123,7 +123,7 @@ const legend = () =>
   h(
     "ul.legend.row",
     Object.entries(KINDS).map(([kind, name]) => h("li", h("i.swatch", { class: kind }), name)),
-    h("li", `Squares are chunks; the ring is ${count(chosen.radius, "block")} away.`),
+    h("li", `The grid is chunks; the ring is ${count(chosen.radius, "block")} away.`),
   );
 
 export const map = {
@@ -131,6 +131,7 @@ export const map = {
   about: "Players, and the entities round one of them, from above.",
   icon: "M3 6l6-2 6 2 6-2v14l-6 2-6-2-6 2zM9 4v14M15 6v14",
   feeds: [world],
+  isSteady: true,
   render: () =>
     h(
       "div.split.wide.tall",
