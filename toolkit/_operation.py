@@ -55,6 +55,7 @@ class Declaration:
     offline: bool = False  # it can answer while the game is away
     secret: bool = False  # its result is never stored
     assess: Callable[..., Awaitable[Assessment]] | None = None
+    worst: Effect = Effect.DESTRUCTIVE  # the most that `assess` can find
 
 
 def operation(

@@ -155,17 +155,21 @@ def test_faults_in_hermess_config_are_named(doctor, hermes, changes, finding):
     assert finding in doctor()
 
 
-@pytest.mark.parametrize("changes", [{f"{ROUTE}.events": None}, {"platforms.webhook.extra.port": 1}])
-def test_a_route_that_might_run_the_probe_gets_none(doctor, hermes, changes):
-    hermes.save(changes)
+def test_a_route_that_would_run_the_probe_gets_none(doctor, hermes):
+    hermes.save({f"{ROUTE}.events": None})
     assert "note signature hermes: Not tried" in doctor()
     assert hermes.posts == []
+
+
+def test_the_receiver_that_setup_made_is_probed_even_if_hermess_config_is_out_of_sight(doctor, hermes):
+    hermes.file.unlink()
+    assert "ok signature hermes" in doctor()
 
 
 def test_broken_yaml_is_not_quoted(doctor, hermes):
     hermes.file.write_text("a: b\nsecret: whsec_x: [")
     assert "is not valid YAML (line 2)" in doctor()
-    assert hermes.posts == []
+    assert "whsec_x" not in doctor()
 
 
 def test_another_receiver_is_probed_only_when_asked(doctor, receiver, monkeypatch):

@@ -22,7 +22,7 @@ from toolkit._core.link import Link, NoLink
 from toolkit._core.local import Connection, LocalClient
 from toolkit._core.registry import Registry
 from toolkit._core.store import JournalStore
-from toolkit._core.transports import Transport, Transports
+from toolkit._core.transports import START_SECONDS, Transport, Transports
 from toolkit._errors import SetupError, ToolkitError
 from toolkit._settings import Settings
 from toolkit._tasks import Signal, open_background
@@ -50,7 +50,7 @@ class Core:
         self.started_at = trio.current_time()
         self.changed = Signal()  # the link, an agent or the set of operations
         self.stop_requested = trio.Event()
-        self.is_closing = self.is_closed = False
+        self.is_closed = False
         self.owner_token = settings.owner_token or self._stored_owner_token()
         self.agents = Agents(self, self.owner_token)
         self.access = Access(self)
@@ -101,28 +101,32 @@ async def open_core(
             core = Core(settings, journal, Registry(settings, modules), link or NoLink, clock)
         except ToolkitError as error:
             raise SetupError(error.message) from None
-        try:
-            # Nested, so that calls end first, then plugins clean up, and the link is there for both.
-            async with (
-                open_background() as services,
-                open_background() as hooks,
-                open_background() as core.nursery,
-            ):
-                for plugin in core.registry.plugins:
-                    if plugin.lifespan and not plugin.error and (link or plugin.builtin):
-                        await hooks.start(run_lifespan, core, plugin)
-                for name, transport in (transports or {}).items():
-                    await core.transports.start(name, transport)
-                if link:
-                    await services.start(core.link.run)
-                    services.start_soon(core.contexts.fetch_as_they_arrive)
-                    services.start_soon(_keep_up, core)
-                try:
+        # Calls end first, then plugins clean up. The link is there for both, even when we are cancelled.
+        link_scope = trio.CancelScope(shield=True)
+        async with open_background() as outermost:
+            try:
+                async with open_background() as hooks, open_background() as core.nursery:
+                    for plugin in core.registry.plugins:
+                        if plugin.lifespan and not plugin.error and (link or plugin.builtin):
+                            await hooks.start(run_lifespan, core, plugin)
+                    for name, transport in (transports or {}).items():
+                        await core.transports.start(name, transport)
+                    if link:
+                        await outermost.start(_run_link, core.link, link_scope)
+                        core.nursery.start_soon(core.contexts.fetch_as_they_arrive)
+                        core.nursery.start_soon(_keep_up, core)
                     yield core
-                finally:
-                    core.is_closing = True
-        finally:
-            core.is_closed = True
+            finally:
+                core.is_closed = True
+                link_scope.cancel()
+
+
+async def _run_link(link: Link, scope: trio.CancelScope, task_status: trio.TaskStatus[None]) -> None:
+    with scope:
+        async with trio.open_nursery() as nursery:
+            with trio.fail_after(START_SECONDS):
+                await nursery.start(link.run)
+            task_status.started()
 
 
 async def _keep_up(core: Core) -> None:

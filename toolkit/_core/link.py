@@ -267,7 +267,7 @@ class Link(ABC):
         for request in list(self._pending):
             if not self.outlives_connection(request):
                 request.lose(why)
-        if self.core.is_closing:
+        if self.core.is_closed:
             return
         if why != self.last_error:
             log.warning("%s", why)
