@@ -32,7 +32,7 @@ def _drives(command_for: Callable[..., str]) -> Callable[[Any], Any]:
             {call.operation.name: Effect.WRITE} | command_keys(call, [command_for(**arguments)])
         )
 
-    return builtin(Effect.WRITE, assess=assess, **_ON_A_SERVER)
+    return builtin(Effect.WRITE, assess=assess, worst=Effect.WRITE, **_ON_A_SERVER)
 
 
 def _spawn_command(
@@ -43,7 +43,14 @@ def _spawn_command(
     return grammar.spawn_command(name, (x, y, z), (yaw, pitch), dimension, gamemode)
 
 
-@_drives(_spawn_command)
+async def _assess_spawn(call: RunningCall, **arguments: Any) -> Assessment:
+    keys = command_keys(call, [_spawn_command(**arguments)])
+    if Roster(call).belongs_to_a_person(arguments["name"]):
+        return Assessment({"body_spawn": Effect.DESTRUCTIVE} | keys, binding=arguments["name"])
+    return Assessment({"body_spawn": Effect.WRITE} | keys)
+
+
+@builtin(Effect.WRITE, assess=_assess_spawn, **_ON_A_SERVER)
 async def body_spawn(
     call: RunningCall,
     name: str,
@@ -59,11 +66,11 @@ async def body_spawn(
     command, roster = _spawn_command(name, x, y, z, gamemode, yaw, pitch, dimension), Roster(call)
     if await find_online(call.game, name):
         raise ToolkitError("game_error", f"A player called {name} is already online. Choose another name.")
-    roster.expect(name)
+    is_first = roster.expect(name)
     try:
         await _send(call, command)
     except ToolkitError as error:
-        if error.code != "result_unknown" and "logg" not in error.message:  # else it may be ours, arriving
+        if is_first and error.code != "result_unknown":
             roster.forget(name)
         raise
     await _until(call, name, online=True)

@@ -1,6 +1,9 @@
 """Which players are ours. A record holds for one login, since name and UUID pass to whoever comes next."""
 
+import contextlib
+import json
 import re
+from pathlib import Path
 
 from attrs import frozen
 
@@ -43,13 +46,25 @@ class Roster:
     def __init__(self, call: RunningCall) -> None:
         self._call = call
         self._store = call.store
+        self._coined = call.core.store("builtin:bodies:names")
 
     def names(self) -> list[str]:
         return [record["name"] for _, record in self._store.items()]
 
-    def expect(self, name: str) -> None:
-        """Before the spawn is sent, so that a body that outlives its call is still ours."""
+    def belongs_to_a_person(self, name: str) -> bool:
+        """Whether the server knew the name before we first used it. A body would get that player's items."""
+        return not self._coined.get(name.lower()) and name.lower() in _known_names(self._call)
+
+    def expect(self, name: str) -> bool:
+        """Before the spawn is sent, so that a body that outlives its call is still ours.
+
+        Returns whether no other spawn of that name is under way.
+        """
+        if not self.belongs_to_a_person(name):
+            self._coined.set(name.lower(), {"version": _FORMAT})
+        is_first = "since" not in self._store.get(name.lower(), {})
         self._store.set(name.lower(), {"version": _FORMAT, "name": name, "since": self._call.core.now()})
+        return is_first
 
     def bind(self, name: str, login: Login, *, adopted: bool) -> None:
         record = {"version": _FORMAT, "name": name, "adopted": adopted, "uuid": login.player.get("uuid")}
@@ -65,6 +80,8 @@ class Roster:
 
     def is_ours(self, name: str, login: Login | None) -> bool:
         """Also drops a record whose login has ended."""
+        if login and login.fake is False and self._coined.get(name.lower()):
+            self._coined.delete(name.lower())
         record = self._store.get(name.lower())
         if record is None:
             return False
@@ -93,6 +110,14 @@ class Roster:
                 f"since it refuses Carpet's `script run`. {adopt}",
             )
         return login
+
+
+def _known_names(call: RunningCall) -> set[str]:
+    names, server = set[str](), call.core.settings.server_dir or Path.cwd()
+    for file in ("usercache.json", "ops.json", "whitelist.json"):
+        with contextlib.suppress(OSError, ValueError, TypeError, AttributeError):
+            names |= {str(entry.get("name")).lower() for entry in json.loads((server / file).read_bytes())}
+    return names
 
 
 def _is_same(record: Json, login: Login) -> bool:

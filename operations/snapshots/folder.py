@@ -48,22 +48,31 @@ def locate(call: RunningCall, directory: str) -> Path:
     root, is_owner = snapshot_root(call), call.caller.role == "owner"
     is_path = "/" in directory or "\\" in directory
     if is_path and is_owner:
-        folder = Path(os.path.expanduser(directory)).absolute()  # noqa: PTH111 (which never raises)
-    else:
-        parent, name = os.path.split(os.path.normpath(directory)) if is_path else ("", directory)
-        inside = {os.path.normcase(form(root)) for form in (os.path.normpath, os.path.realpath) if root}
-        if is_path and os.path.normcase(parent) not in inside:
-            raise _outside(directory)
-        check_snapshot_name(name)
-        if root is None and not call.core.link.shares_files:
-            raise ToolkitError("unsupported", f"{ELSEWHERE}. The owner can give the path of a copy.")
-        if root is None:
-            raise _not_found(name)
-        folder = root / name
-        if not is_owner and folder.resolve().parent != root.resolve():
-            raise _outside(directory)
+        return owners_folder(directory)
+    parent, name = os.path.split(os.path.normpath(directory)) if is_path else ("", directory)
+    inside = {os.path.normcase(form(root)) for form in (os.path.normpath, os.path.realpath) if root}
+    if is_path and os.path.normcase(parent) not in inside:
+        raise _outside(directory)
+    check_snapshot_name(name)
+    if not call.core.link.shares_files:
+        raise ToolkitError("unsupported", f"{ELSEWHERE}. The owner can give the path of a copy.")
+    if root is None or not (root / name).is_dir():
+        raise ToolkitError(
+            "bad_request",
+            f"There is no snapshot {name!r} on this machine. `snapshots` lists the game's; "
+            "if it is among them, start the daemon with --server-dir.",
+        )
+    if not is_owner and (root / name).resolve().parent != root.resolve():
+        raise _outside(directory)
+    return root / name
+
+
+def owners_folder(path: str) -> Path:
+    folder = Path(os.path.expanduser(path)).absolute()  # noqa: PTH111 (which never raises)
     if not os.path.isdir(folder):  # noqa: PTH112
-        raise _not_found(directory)
+        raise ToolkitError(
+            "bad_request", f"There is no folder {clipped(str(folder), 200)!r} on this machine."
+        )
     return folder
 
 
@@ -77,12 +86,4 @@ def _outside(directory: str) -> ToolkitError:
         "forbidden",
         f"{clipped(directory, 200)!r} is not in the snapshot folder, and only the owner may name other "
         "paths. Give the snapshot's name.",
-    )
-
-
-def _not_found(directory: str) -> ToolkitError:
-    return ToolkitError(
-        "bad_request",
-        f"There is no snapshot {clipped(directory, 200)!r} on this machine. `snapshots` lists the game's; "
-        "if it is among them, start the daemon with --server-dir.",
     )

@@ -13,7 +13,7 @@ import trio
 from operations._carried import command_keys
 from operations.snapshots import copying
 from operations.snapshots.checking import SCRATCH
-from operations.snapshots.folder import ELSEWHERE, folder_of, local_path, snapshot_root
+from operations.snapshots.folder import ELSEWHERE, folder_of, local_path, owners_folder, snapshot_root
 from operations.snapshots.hold import Hold, hold_world
 from operations.snapshots.recording import narrow
 from toolkit import Effect, Param, ToolkitError
@@ -107,9 +107,7 @@ async def _find_world(call: RunningCall, world_dir: str | None) -> Path:
     if not call.core.link.shares_files:
         raise _not_here("the world")
     if world_dir:
-        if not (world := Path(world_dir).expanduser().absolute()).is_dir():
-            raise ToolkitError("bad_request", f"world_dir must be a folder on this machine: {world} is not.")
-        return world
+        return owners_folder(world_dir)
     named = (await call.game.state()).get("worldDir")
     if found := local_path(call, named):
         return found

@@ -5,8 +5,9 @@ import pytest
 import trio
 from support.rig import open_daemon, open_game, refused, until
 
+from toolkit import ToolkitError
 from toolkit._tasks import open_background
-from toolkit.sim import RconServer, World
+from toolkit.sim import ControlServer, ModServer, RconServer, World
 
 SPOT = {"x": -3, "y": 70, "z": 4.25}
 
@@ -21,12 +22,18 @@ async def open_server(folder, link, *, carpet=True):
         async with open_background() as nursery:
             await nursery.start(server.serve)
             yield world, lambda: open_daemon(folder, (world, server), {"link": "rcon"})
+    elif link == "control":
+        server = ControlServer(ModServer(world, server_dir=folder / "server", tick_seconds=0.005))
+        async with open_background() as nursery:
+            control = {"host": "127.0.0.1", "port": await nursery.start(server.serve)}
+            control |= {"fingerprint": server.fingerprint, "token": server.token}
+            yield world, lambda: open_daemon(folder, (world, server), {"link": link, "control": control})
     else:
         async with open_game(folder, world, version=link, tick_seconds=0.005) as game:
             yield world, lambda: open_daemon(folder, game)
 
 
-@pytest.fixture(params=["0.5.0", "0.8.0", "0.9.0", "rcon"])
+@pytest.fixture(params=["0.5.0", "0.9.0", "rcon", "control"])
 async def server(request, tmp_path):
     async with open_server(tmp_path, request.param) as both:
         yield both
@@ -127,7 +134,7 @@ async def test_a_released_body_stays_in_the_game(rig):
     assert rig.world.player("Bot")
 
 
-@pytest.mark.parametrize("link", ["0.8.0", "rcon"])
+@pytest.mark.parametrize("link", ["0.8.0", "rcon", "control"])
 async def test_a_bodys_speech_is_an_echo_and_a_players_same_words_are_not(tmp_path, link):
     async with open_server(tmp_path, link) as (world, daemon), daemon() as rig:
         await rig.call("body_spawn", name="Bot", **SPOT)
@@ -159,6 +166,24 @@ async def test_where_a_body_cannot_be_told_from_a_person_only_the_owner_drives_i
         assert world.player("Bot").yaw == 90
 
 
+async def test_the_name_of_a_player_who_is_away_needs_a_yes_of_its_own(rig, tmp_path):
+    bot, cache = await trusted_agent(rig), tmp_path / "server" / "usercache.json"
+    await bot.call("body_spawn", name="Bot", **SPOT)
+    await bot.call("body_kill", name="Bot")
+    cache.write_text('[{"name": "Moss"}, {"name": "Bot"}]')
+    with refused("approval_required", r"body_spawn \(destructive\)"):
+        await bot.call("body_spawn", name="moss", **SPOT)
+    assert (await bot.call("body_spawn", name="Bot", **SPOT))["ours"]
+
+
+async def test_someone_elses_fake_player_that_is_just_arriving_is_not_claimed(rig):
+    rig.world.script(re.compile("player Bot spawn"), "Player Bot is currently logging on")
+    with refused("game_error", "logging on"):
+        await rig.call("body_spawn", name="Bot", **SPOT)
+    rig.world.add_player("Bot")._fake = True
+    assert not (await rig.call("body_status", name="Bot"))["ours"]
+
+
 async def test_carpets_refusal_is_an_error(rig):
     await rig.call("command", command="ban Bot")
     with refused("game_error", "banned"):
@@ -177,7 +202,7 @@ async def test_a_spawn_that_outlives_its_call_yields_a_body_but_never_a_person(r
 
 async def test_of_two_spawns_at_once_one_wins_and_keeps_its_body(rig):
     async def spawn():
-        with contextlib.suppress(Exception):
+        with contextlib.suppress(ToolkitError):
             await rig.call("body_spawn", name="Bot", **SPOT)
 
     async with trio.open_nursery() as nursery:

@@ -1,3 +1,4 @@
+import itertools
 import json
 import shutil
 from pathlib import Path
@@ -37,10 +38,10 @@ async def test_the_hash_of_a_real_game_is_reproduced(open_lab):
 
 
 @pytest.mark.parametrize("version", VERSIONS)
-@pytest.mark.parametrize("name", ["../out", "/tmp/x", "a b", "a:b", "con", ".x", "x" * 65, "toolkit-check-1"])
-async def test_a_name_cannot_leave_the_folder(open_source, version, name):
+async def test_a_name_cannot_leave_the_folder(open_source, version, tmp_path):
+    names = ["../out", str(tmp_path / "out"), "a b", "a:b", "con", ".x", "x" * 65, "toolkit-check-1"]
     async with open_source(version) as rig:
-        for operation in ("snapshot", "fork"):
+        for operation, name in itertools.product(("snapshot", "fork"), names):
             with refused("bad_request"):
                 await rig.call(operation, name=name)
         assert not [line for line in rig.server.requests if line.startswith(("SNAPSHOT ", "CMD"))]
