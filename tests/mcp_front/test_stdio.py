@@ -120,7 +120,11 @@ async def test_it_does_not_ask_in_place_without_the_owners_token(machine, on_mac
 
 
 def test_a_misspelled_tool_is_reported(machine):
-    done = machine.run("mcp", "--include", "mc_state,mc_replay", input="")
+    config = machine.folder / "mine.toml"
+    config.write_text('[tools.kit]\ncommands = ["list"]\n')
+    done = machine.run("mcp", "--config", config, "--include", "server__kit,server__kat,mc_replay", input="")
+    assert "no MCP tool 'server__kit'" not in done.stderr
+    assert "no MCP tool 'server__kat'. Did you mean 'server__kit'?" in done.stderr
     assert (done.returncode, done.stdout) == (1, "")
     assert "error: include: there is no MCP tool 'mc_replay'. Did you mean 'mc_reply'?" in done.stderr
 

@@ -60,16 +60,17 @@ async def _serve(
                     await inward.send(message)
             await calls.finish()
 
-    async with cancelled_only_after(calls.end), claim_pipes() as open_streams, opening as offer:
-        check_selection(offer.settings, offer.installed)
-        async with (
-            open_streams() as (incoming, outgoing),
-            open_server(offer, calls) as server,
-            open_background() as nursery,
-        ):
-            nursery.start_soon(relay, incoming)
-            task_status.started()
-            await server.run(messages, outgoing, server.create_initialization_options())
+    async with (
+        cancelled_only_after(calls.end),
+        claim_pipes() as open_streams,
+        opening as offer,
+        open_streams() as (incoming, outgoing),
+        open_server(offer, calls) as server,
+        open_background() as nursery,
+    ):
+        nursery.start_soon(relay, incoming)
+        task_status.started()
+        await server.run(messages, outgoing, server.create_initialization_options())
 
 
 @contextlib.asynccontextmanager
@@ -85,6 +86,7 @@ async def _open_in_daemon(host: "TransportHost") -> AsyncIterator[Offer]:
 
     if settings.agent is not None or token is not None:
         await connect("").operations()  # a wrong name or token ends the start-up
+    check_selection(settings, installed_in(host.core))
     yield Offer(connect, installed_in(host.core), settings, host.owner())
 
 
@@ -98,9 +100,11 @@ async def _open_sidecar(
             endpoint if is_named else endpoint._replace(agent=local_agent(client_name)), nursery
         )
 
+    installed = functools.cache(lambda: _installed_here(settings))
+    # Only a daemon loads the tools that toolkit.toml defines.
+    check_selection(settings.mcp, installed, also=[f"server__{name}".lower() for name in settings.tools])
     async with open_background() as nursery:
         owner = RemoteClient(endpoint._replace(token=None, agent=None), nursery)
-        installed = functools.cache(lambda: _installed_here(settings))
         yield Offer(connect, installed, settings.mcp, owner, timeout)
 
 
@@ -124,6 +128,7 @@ async def _open_alone(settings: Settings, plugin: str, timeout: float | None) ->
 
     async with open_standalone(settings, plugin) as client:
         entries = await client.operations()
+        check_selection(settings.mcp, lambda: entries)
         yield Offer(
             lambda _: client, lambda: entries, settings.mcp, timeout=timeout, name=plugin, instructions=None
         )

@@ -1,7 +1,7 @@
 """Operations as MCP tools."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import TYPE_CHECKING
 
 from mcp import types
@@ -32,10 +32,10 @@ def is_selected(entry: Json, settings: Mcp) -> bool:
     return bool(names) and is_included and names.isdisjoint(map(str.lower, settings.exclude))
 
 
-def check_selection(settings: Mcp, installed: Callable[[], list[Json]]) -> None:
+def check_selection(settings: Mcp, installed: Callable[[], list[Json]], also: Collection[str] = ()) -> None:
     for option, names in (("include", settings.include), ("exclude", settings.exclude)):
         for name in names:
-            known = {known for entry in installed() for known in _names_of(entry)}
+            known = set(also).union(*map(_names_of, installed()))
             if name.lower() not in known:
                 problem = f"{option}: there is no MCP tool {name!r}.{did_you_mean(name, known)}"
                 if "__" not in name:
