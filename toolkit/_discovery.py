@@ -13,6 +13,7 @@ from toolkit._settings import Settings
 
 DEFAULT_CLIENT_PORT = 25580
 SERVER_PORT_FILE = Path("mc-agent-server", "port.txt")
+CONTROL_FOLDER = Path("mc-agent-server", "control")
 
 
 @frozen

@@ -1,5 +1,6 @@
 """The daemon, the forwarder as its own process, and port discovery."""
 
+import contextlib
 import enum
 import functools
 import logging
@@ -96,8 +97,10 @@ def _daemon_command(usual: Callable[[Settings], list[str]], summary: str) -> Cal
             }
         )
         names = list(dict.fromkeys(["jsonl", *(settings.transport or usual(settings))]))
-        start_logging(settings, as_json=log_json, news=sys.stderr if "mcp-stdio" in names else None)
-        run_until_signalled(functools.partial(_serve, settings, names))
+        # With mcp-stdio, standard output is the client's: no log line or plugin's print may reach it.
+        with contextlib.redirect_stdout(sys.stderr if "mcp-stdio" in names else sys.stdout):
+            start_logging(settings, as_json=log_json)
+            run_until_signalled(functools.partial(_serve, settings, names))
 
     command.__doc__ = summary
     return with_target(command)

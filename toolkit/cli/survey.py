@@ -2,12 +2,10 @@
 
 from pathlib import Path
 
-from toolkit._discovery import SERVER_PORT_FILE, has_rcon, server_properties
+from toolkit._discovery import CONTROL_FOLDER, SERVER_PORT_FILE, has_rcon, server_properties
 from toolkit._errors import SetupError
 from toolkit._home import is_loopback
 from toolkit._minecraft.properties import parse_properties
-
-CONTROL_FOLDER = SERVER_PORT_FILE.parent / "control"
 
 
 def obstacles(server_dir: Path) -> dict[str, str | None]:

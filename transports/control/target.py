@@ -5,13 +5,12 @@ from pathlib import Path
 
 from attrs import field, frozen
 
-from toolkit._discovery import SERVER_PORT_FILE, server_properties
+from toolkit._discovery import CONTROL_FOLDER, server_properties
 from toolkit._errors import SetupError
 from toolkit._files import read_text
 from toolkit._settings import Settings
 
 GAME_PORT = 25565
-CONTROL_FOLDER = SERVER_PORT_FILE.parent / "control"
 
 # As the mod writes it, and as openssl and keytool print it.
 _FINGERPRINT = re.compile(r"(?:sha-?256(?:fingerprint)?[:=])?((?:[0-9a-f]{2}:?){32})")
