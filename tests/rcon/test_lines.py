@@ -37,7 +37,7 @@ def events_of(*lines, online=ONLINE, **patterns):
 @given(st.sampled_from(HEADERS), st.sampled_from(["", "[Not Secure] ", "[world_nether]"]), FORGERIES)
 def test_no_chat_text_forges_an_event_or_a_sender(header, mark, text):
     (event,) = events_of(f"{header}{mark}<Wren> {text}")
-    assert (event["type"], event["sender"], event["text"]) == ("chat", "Wren", text)
+    assert (event["type"], event["sender"], event["text"]) == ("chat", "Wren", text.rstrip(" "))
 
 
 @given(

@@ -10,7 +10,8 @@ from transports.rcon.address import find_address
 @pytest.mark.parametrize(
     ("old", "new", "advice"),
     [
-        ("enable-rcon=true", "enable-rcon=false", "set enable-rcon=true"),
+        ("enable-rcon=true", "enable-rcon=false", "Set enable-rcon=true"),
+        ("enable-rcon=true", 'enable-rcon="true"', """enable-rcon is '"true"'"""),
         ("password=simulated", "password=", "rcon.password is empty"),
         ("password=simulated", "password=hunter2", "refused the RCON password. Check rcon.password in"),
         ("password=simulated", "password=hunter2\\u", "Line 9 of server.properties"),
@@ -65,3 +66,9 @@ async def test_bad_log_settings_stop_the_start(tmp_path, rcon, advice):
     with pytest.raises(SetupError, match=advice):
         async with open_daemon(tmp_path, settings={"link": "rcon", "rcon": rcon}):
             pass
+
+
+async def test_a_log_in_a_foreign_form_shows_in_status(game, tmp_path):
+    (tmp_path / "host.log").write_text("12:00:01 | <Wren> hi\n")
+    async with game.daemon(log_file=str(tmp_path / "host.log")) as rig:
+        assert "log_header" in (await rig.call("status"))["rcon"]["logError"]

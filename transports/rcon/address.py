@@ -5,6 +5,7 @@ from pathlib import Path
 from attrs import field, frozen
 
 from toolkit._core.link import LinkError
+from toolkit._discovery import has_rcon
 from toolkit._errors import SetupError
 from toolkit._minecraft.properties import parse_properties
 from toolkit._settings import Settings
@@ -41,10 +42,11 @@ def find_address(settings: Settings) -> Address:
     given, folder = settings.rcon, server_folder(settings)
     file = folder / "server.properties" if folder else None
     found = _read(file, needed=not given.password)
-    if found is not None and not (given.host or given.port) and not _is_enabled(found):
+    if folder and found is not None and not (given.host or given.port) and not has_rcon(folder):
+        switch = repr(found["enable-rcon"][:20]) if "enable-rcon" in found else "missing"
         raise LinkError(
-            f"RCON is switched off. In {file}, set enable-rcon=true and an rcon.password, "
-            "then restart the server."
+            f"RCON is switched off: enable-rcon is {switch} in {file}. "
+            "Set enable-rcon=true and an rcon.password, then restart the server."
         )
     properties = found or {}
     if not (password := given.password or properties.get("rcon.password")):
@@ -78,10 +80,6 @@ def _read(file: Path | None, *, needed: bool) -> dict[str, str] | None:
             "or use --rcon-host, --rcon-port and MC_AGENT_RCON_PASSWORD."
         )
     return None
-
-
-def _is_enabled(properties: dict[str, str]) -> bool:
-    return properties.get("enable-rcon", "").strip().lower() == "true"
 
 
 def _port(properties: dict[str, str], file: Path | None) -> int:

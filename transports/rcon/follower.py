@@ -45,7 +45,13 @@ class Follower:
         self.roster = Roster(stored.get("players", ()))
         self.chronicle = Chronicle(self.roster, stored.get("version"))
         self.is_found = path.is_file()
-        self.error: str | None = None
+        self._read_error: str | None = None
+        self._has_headers: bool | None = None  # None until a line has been read
+
+    @property
+    def error(self) -> str | None:
+        foreign = f"No line of {self._tail.path} has a known header. Set [rcon] log_header to match them."
+        return self._read_error or (foreign if self._has_headers is False else None)
 
     async def run(self, task_status: trio.TaskStatus[None]) -> None:
         while found := await self._next():
@@ -57,7 +63,7 @@ class Follower:
         self._publish([])
         task_status.started()
         while True:
-            was_cut_off = self.error is not None
+            was_cut_off = self._read_error is not None
             while found := await self._next():
                 batch, lines = found
                 self._learn_zone(batch, lines)
@@ -74,16 +80,18 @@ class Follower:
             found = await trio.to_thread.run_sync(self._read)
         except OSError as error:
             why = f"Cannot read {self._tail.path}: {error.strerror}. Without it there are no events."
-            if why != self.error and not (self.is_found and isinstance(error, FileNotFoundError)):
+            if why != self._read_error and not (self.is_found and isinstance(error, FileNotFoundError)):
                 log.warning("%s", why)
-            self.error = why
+            self._read_error = why
             return None
-        self.error = None
+        self._read_error = None
         if not self.is_found:
             self.is_found = True
             self._link.advertise()
         if found:
             self._place = found[0].end
+            if found[0].lines and not self._has_headers:
+                self._has_headers = bool(found[1])
         else:
             self._seen = seen
         return found

@@ -105,7 +105,7 @@ class LineReader:
         if not (chat and chat["sender"] and not _NO_SENDER.search(spoken[: chat.end("sender")])):
             chat = _CHAT.fullmatch(spoken)
         if chat:
-            return "chat", {"display": chat["sender"], "text": chat["text"] or ""}
+            return "chat", {"display": chat["sender"], "text": (chat["text"] or "").rstrip(" ")}
         if is_chat_thread or spoken != message or message.startswith("* "):
             return "other", {}
         for kind, form in _FORMS.items():
