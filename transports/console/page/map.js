@@ -12,7 +12,8 @@ const KINDS = { player: "Players", hostile: "Hostile", creature: "Other mobs", t
 const chosen = { player: null, radius: 32 };
 
 export const world = new Feed(async (read) => {
-  const { connected, frozen, capabilities } = await read("status");
+  const { connected, frozen, capabilities, link } = await read("status");
+  world.every = link === "rcon" ? 10_000 : 2000; // there, one look costs the game many commands
   if (!connected || frozen) throw new Error(`The game is ${frozen ? "not answering" : "not connected"}.`);
   const state = await read("state");
   const online = "x" in state ? [{ name: "You", ...state }] : (state.playerList ?? []);
