@@ -20,7 +20,7 @@ T = TypeVar("T")
 
 
 class _Loop:
-    """Runs the test's requests as tasks that end with the sandbox."""
+    """The way into the Trio thread."""
 
     def __init__(self) -> None:
         self._token = trio.lowlevel.current_trio_token()

@@ -35,10 +35,12 @@ class Toolbox:
         settings = host.core.settings
         usual = settings.home / "toolkit.toml"
         # The usual file counts if it appears later. If it was there and not read, it is someone else's.
-        self._file = settings.file or (None if usual.exists() else usual)
+        self._file = settings.file or (None if settings.tools or usual.exists() else usual)
 
     def load(self, *, from_file: bool) -> list[str]:
         core, plugin = self._core, self._plugin
+        if from_file and not (self._file and self._file.exists()):
+            raise SetupError(f"There is no {self._file or 'settings file'} to reload.")
         source = str(self._file) if from_file else core.settings.source
         try:
             tables = self._read_file() if from_file else core.settings.tools
@@ -72,8 +74,7 @@ class Toolbox:
                     self.load(from_file=True)
 
     def _read_file(self) -> Json:
-        if self._file is None:
-            raise SetupError("This Toolkit was not started from a settings file, so it has none to reload.")
+        assert self._file
         return settings_from(read_toml(self._file), home=self._core.settings.home, file=self._file).tools
 
 

@@ -66,6 +66,8 @@ class Parameter:
                 raise ValueError(f"{option} is for the type {' or '.join(kinds)}")
         if self.type == "choice" and not self.choices:
             raise ValueError("a choice needs choices")
+        if any(SLOT.search(text) for texts in (self.choices or {}).values() for text in texts):
+            raise ValueError("a choice's text cannot hold a slot")
         if not -_LARGEST <= self.bounds[0] <= self.bounds[1] <= _LARGEST:
             raise ValueError(f"min and max must lie within {_LARGEST:,} of zero, in that order")
         if self.max_length is not None and not 0 < self.max_length <= MAX_LENGTH:
@@ -149,13 +151,14 @@ def _tool(name: str, table: _Table, overrides: Mapping[str, Effect]) -> Tool:
     lines = [table.commands] if isinstance(table.commands, str) else table.commands
     if not (lines and isinstance(lines, list) and all(isinstance(line, str) for line in lines)):
         raise ValueError("commands must be a list of commands in quotes")
-    spelled_out = (command for line in lines for command in _spell_out(line, params, overrides))
-    commands = tuple(itertools.islice(spelled_out, MAX_TEMPLATES + 1))
-    if len(commands) > MAX_TEMPLATES:
+    sizes = {key: sum(map(len, each.choices.values())) for key, each in params.items() if each.choices}
+    slots = [set(map(normal_key, SLOT.findall(line))) for line in lines]
+    if sum(math.prod(sizes.get(slot, 1) for slot in each) for each in slots) > MAX_TEMPLATES:
         raise ValueError(f"its choices make over {MAX_TEMPLATES:,} different commands")
+    commands = tuple(command for line in lines for command in _spell_out(line, params, overrides))
     if table.effect is Effect.READ and any(command.template.effect for command in commands):
         raise ValueError("its effect is read, but its commands do more than read")
-    used = {normal_key(slot) for line in lines for slot in SLOT.findall(line)}
+    used = set().union(*slots)
     if unused := [key for key in params if key not in used and params[key].type != "player"]:
         raise ValueError(f"no command has the slot {{{unused[0]}}}")
     return Tool(name, table.description.strip(), table.effect, _seconds(table.cooldown), params, commands)

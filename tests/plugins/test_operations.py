@@ -1,9 +1,12 @@
 """What an operation's author relies on."""
 
+import json
+
 import pytest
 from support.rig import refused
+from trio_websocket import open_websocket
 
-from toolkit import open_toolkit
+from toolkit import connect, open_toolkit
 from toolkit.testing import open_sandbox
 
 TYPED = """
@@ -158,3 +161,15 @@ async def test_two_embedded_cores_share_nothing(module):
         assert (await first.call("player", player="Wren"))["found"]
     with refused("unsupported", "closed"):
         await first.call("status")
+
+
+async def test_an_operation_is_on_the_socket_front_ends_with_no_further_work(module):
+    async with open_sandbox({"transport": ["jsonl", "ws"]}, plugins={"tally": module(KEEPER)}) as sandbox:
+        ports = {name: each["port"] for name, each in (await sandbox.call("status"))["transports"].items()}
+        async with connect("127.0.0.1", ports["jsonl"], token=sandbox.token) as client:
+            assert await client.call("tally__count") == ["step 1", [["n", 1]]]
+        async with open_websocket("127.0.0.1", ports["ws"], "/", use_ssl=False) as socket:
+            await socket.send_message(json.dumps({"id": 1, "method": "tally__count", "auth": sandbox.token}))
+            while (message := json.loads(await socket.get_message())).get("id") != 1:
+                pass
+            assert message["result"] == ["step 1", [["n", 2]]]

@@ -144,6 +144,8 @@ async def test_a_value_cannot_raise_a_tools_effect():
         (tool("say {n}", params={"n": {"type": "choice", "choices": 3}}), "choices must be"),
         (tool("say {n}", params={"n": {"type": "integer", "min": 1e30}}), "must lie"),
         (tool("say {n}", params={"n": {"type": "text", "max_length": -1}}), "max_length"),
+        (tool("say {n}", params={"n": {"type": "choice", "choices": ["{player}"]}}), "cannot hold a slot"),
+        (tool("say {n}", params={"n": {"type": "choice", "choices": {"a": ["b"] * 2001}}}), "over 2,000"),
         (tool("say {call}", params={"call": {"type": "text"}}), "cannot be a name"),
         (tool("say {from}", params={"from": {"type": "text"}}), "cannot be a name"),
     ],

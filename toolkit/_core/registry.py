@@ -64,7 +64,9 @@ class Operation:
 
     @property
     def worst_effect(self) -> Effect:
-        return Effect.DESTRUCTIVE if self.signature.commands or self.declared.assess else self.declared.effect
+        if self.signature.commands:
+            return Effect.DESTRUCTIVE
+        return self.declared.worst if self.declared.assess else self.declared.effect
 
     @property
     def tool_name(self) -> str | None:
