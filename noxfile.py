@@ -12,7 +12,10 @@ PROJECT = nox.project.load_toml("pyproject.toml")
 
 def install(session: nox.Session, *groups: str) -> None:
     """The package as users get it, not the checkout."""
-    session.install(".", *nox.project.dependency_groups(PROJECT, *groups))
+    again = ["--reinstall-package", "minecraft-toolkit"] * (
+        session.venv_backend == "uv"
+    )  # uv caches its build
+    session.install(".", *again, *nox.project.dependency_groups(PROJECT, *groups))
 
 
 def peer_environment(session: nox.Session, name: str, *requirements: str) -> Path:
@@ -53,6 +56,20 @@ def mcp_clients(session: nox.Session) -> None:
     install(session, "test")
     python = peer_environment(session, "mcp1", "mcp==1.26.*") / "bin" / "python"
     session.run("pytest", "-q", "tests/peers/mcp_clients", *session.posargs, env={"MCP1_PYTHON": str(python)})
+
+
+@nox.session
+def conformance(session: nox.Session) -> None:
+    """The official MCP conformance suites. They need npm, and Node 22 or later, on PATH."""
+    install(session, "test")
+    folder = Path(session.create_tmp(), "suites").absolute()
+    suite = "npm:@modelcontextprotocol/conformance"
+    versions = (f"conformance-2025@{suite}@0.1.16", f"conformance-2026@{suite}@0.2.0-alpha.12")
+    quietly = ("--silent", "--no-audit", "--no-fund", "--ignore-scripts")
+    session.run("npm", "install", "--prefix", folder, *quietly, *versions, external=True)
+    session.run(
+        "pytest", "-q", "tests/peers/conformance", *session.posargs, env={"MCP_CONFORMANCE": str(folder)}
+    )
 
 
 @nox.session
