@@ -2,7 +2,6 @@ import os
 import time
 
 import pytest
-from support.rig import until
 
 
 async def journalled(rig, count, *categories):
@@ -80,20 +79,22 @@ async def test_it_starts_from_the_end_and_resumes_through_rotations(game):
 
 
 @pytest.mark.parametrize("zone", [0, 19_800, -28_800])
-async def test_replayed_chat_is_aged_in_the_servers_own_time_zone(game, zone):
+async def test_replayed_chat_is_aged_in_the_servers_own_time_zone(game, tmp_path, zone):
+    path = tmp_path / "abroad.log"  # the simulator's own lines keep this machine's zone
+    path.touch()
+
     def speak(at):
-        with (path := game.server.log.path).open("a") as log:
+        with path.open("a") as log:
             log.write(time.strftime("[%H:%M:%S] [Server thread/INFO]: <Wren> hi\n", time.gmtime(at + zone)))
         os.utime(path, (at, at))
 
     now = int(time.time())
-    async with game.daemon() as rig:
+    async with game.daemon(log_file=str(path)) as rig:
         speak(now)
         await journalled(rig, 1, "chat")
-    await until(lambda: not game.server.connections)
     speak(now - 4000)
     speak(now - 100)
-    async with game.daemon() as rig:
+    async with game.daemon(log_file=str(path)) as rig:
         chats = await journalled(rig, 3, "chat")
     assert [chat["millis"] // 1000 for chat in chats[1:]] == [now - 4000, now - 100]
 
