@@ -1,10 +1,11 @@
 """Small Trio helpers."""
 
 import random
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable
 from contextlib import asynccontextmanager
 
 import trio
+from trio.lowlevel import Abort, Task, current_task, reschedule, wait_task_rescheduled
 
 
 @asynccontextmanager
@@ -24,19 +25,29 @@ async def open_background() -> AsyncIterator[trio.Nursery]:
 
 
 class Signal:
-    """Wakes whoever waits at the moment it fires."""
+    """Wakes whoever waits at the moment it fires. Lighter than a ParkingLot: every game request has one."""
 
     __slots__ = ("_waiting",)
 
     def __init__(self) -> None:
-        self._waiting = trio.lowlevel.ParkingLot()
+        self._waiting: dict[Task, None] = {}
 
     def fire(self) -> None:
         if self._waiting:
-            self._waiting.unpark_all()
+            for task in self._waiting:
+                reschedule(task)
+            self._waiting.clear()
 
-    async def wait(self) -> None:
-        await self._waiting.park()
+    def wait(self) -> Awaitable[None]:
+        """Await it at once."""
+        task = current_task()
+        self._waiting[task] = None
+
+        def abort(_: object) -> Abort:
+            del self._waiting[task]
+            return Abort.SUCCEEDED
+
+        return wait_task_rescheduled(abort)
 
 
 def backoff(failures: int, first: float, longest: float) -> float:

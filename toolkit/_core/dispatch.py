@@ -41,7 +41,9 @@ async def dispatch(
 ) -> Any:
     """Cancelling `scope` ends the call with an error that says how far it came."""
     agent = core.agents.identify(credential)
-    operation = core.registry.find(name, lambda: [offered.name for offered in core.access.offered(agent)])
+    operation = core.registry.operations.get(name) or core.registry.find(
+        name, lambda: [offered.name for offered in core.access.offered(agent)]
+    )
     execution = Execution(core, connection, credential, agent, operation)
     execution.on_progress = on_progress
     try:
@@ -72,7 +74,8 @@ async def _execute(execution: Execution, arguments: Json, scope: trio.CancelScop
     try:
         with scope:
             await call.check_capabilities()
-            await _authorise(call, arguments)
+            if execution.operation.worst_effect:
+                await _authorise(call, arguments)
             result = await call.run(arguments)
             if not execution.effect:  # a long poll must not hand a revoked agent one last event
                 execution.check_caller()
@@ -95,8 +98,6 @@ async def _execute(execution: Execution, arguments: Json, scope: trio.CancelScop
 async def _authorise(call: RunningCall, arguments: Json) -> None:
     execution, operation, core = call.execution, call.operation, call.core
     declared = operation.declared
-    if not (declared.effect or declared.assess or operation.signature.commands):
-        return
     assessed = await declared.assess(call, **arguments) if declared.assess else None
     effects = dict(assessed.effects) if assessed else {operation.name: declared.effect}
     for command in operation.signature.commands_in(arguments):

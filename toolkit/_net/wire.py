@@ -38,10 +38,11 @@ class Wire:
         if self._closed:
             return
         if alone and not self._unsent:
-            with contextlib.suppress(OSError):  # the writer meets it again, and reports it
-                data = data[self.socket.send(data) :]
-            if not data:
-                return
+            try:
+                if not (data := data[self.socket.send(data) :]):
+                    return
+            except OSError:
+                pass  # the writer meets it again, and reports it
         self._unsent += data
         self._wrote.fire()
 

@@ -3,6 +3,7 @@
 import contextlib
 import enum
 import functools
+import gc
 import logging
 import sys
 from collections.abc import Callable
@@ -110,6 +111,8 @@ async def _serve(settings: Settings, names: list[str]) -> None:
     async with open_serving(settings, names) as core:
         if settings.receivers and "forwarder" not in names:
             log.info("Webhooks wait for `toolkit forward`: forwarder is not among the transports.")
+        gc.freeze()  # what start-up made is here to stay, so no collection need look at it again
+        gc.set_threshold(10_000)  # calls in flight are not garbage either
         log.info("Ready. State is in %s.", settings.state)
         await core.stop_requested.wait()
         exit_soon()

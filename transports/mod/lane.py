@@ -60,9 +60,8 @@ class Lane:
         finally:
             if events and self._on_events:
                 self._on_events(events)
-        if (
-            self._matcher.in_flight and _QUICKACK
-        ):  # the mod holds its next reply back until this one is acknowledged
+        # The mod holds its next reply back until this one is acknowledged.
+        if self._matcher.in_flight and _QUICKACK:
             self._wire.socket.setsockopt(socket.IPPROTO_TCP, _QUICKACK, 1)
 
     def _take(self, line: bytes | None, events: list[Json]) -> None:
@@ -73,7 +72,7 @@ class Lane:
                     ToolkitError("too_large", f"The game's reply is over {MAX_LINE_BYTES >> 20} MiB.")
                 )
             raise LinkError(f"The mod sent a line of over {MAX_LINE_BYTES >> 20} MiB.")
-        if not line.strip() or (not self._on_events and line.endswith(b'"event":true}')):
+        if not line or (not self._on_events and line.endswith(b'"event":true}')):
             return
         frame = _frame(line)
         if is_reply(frame):
@@ -85,9 +84,11 @@ class Lane:
 
 
 def _frame(line: bytes) -> Json:
-    with contextlib.suppress(ValueError, RecursionError):
+    try:
         if isinstance(frame := decode_from_game(line), dict):
             return frame
+    except (ValueError, RecursionError):
+        pass
     raise LinkError("What answers on the mod's port does not speak its protocol.")
 
 

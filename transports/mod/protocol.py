@@ -67,6 +67,8 @@ _REPEATS = {
 
 def line_for(request: Request, capabilities: Collection[str]) -> bytes:
     verb, names, _ = _FORMS[request.op]
+    if not names:
+        return f"{verb}\n".encode()
     params = params_for(request, capabilities)
     if request.op == "snapshot" and "radius" not in params and _NUMBER.fullmatch(params.get("name", "")):
         raise ToolkitError(
@@ -132,7 +134,7 @@ def _answers(reply: Json, request: Request) -> bool:
     _, names, expected = _FORMS[request.op]
     if reply["type"] != expected:
         return False
-    repeated = reply.get(_REPEATS.get(request.op, ""))
+    repeated = reply.get(_REPEATS[request.op]) if request.op in _REPEATS else None
     return repeated is None or _bare(str(repeated)) == _bare(request.params[names[0]])
 
 
