@@ -61,6 +61,11 @@ def throughput(stage: Stage) -> Iterator[Result]:
         yield Result(
             f"32 clients, game answers {when}", ratio, target, f"{ours:,.0f} and {theirs:,.0f} calls/s"
         )
+    bare = stage.bare_relay(stage.game(0))
+    ratio, best, _ = paired(
+        *(lambda port=port: calls_per_second(port, line, 32, 1.5) for port in (bare, baseline)), 5
+    )
+    yield Result("The same for a Trio relay with no checks", ratio, ">= 2", f"{best:,.0f} calls/s")
     with dial(stage.game(0)) as game, game.makefile("rb") as lines:
         lines.readline()
         took = seconds(

@@ -128,6 +128,9 @@ class Stage:
     def baseline(self, game_port: int) -> int:
         return self._serving("baseline.py", game_port)
 
+    def bare_relay(self, game_port: int) -> int:
+        return self._serving("bare_relay.py", game_port)
+
     def daemon(self, game_port: int | None, *flags: str, **variables: str) -> Daemon:
         home = Path(self._stack.enter_context(tempfile.TemporaryDirectory(prefix="bench-")))
         return Daemon(self, home, game_port, flags, variables)

@@ -47,7 +47,7 @@ class Signal:
             del self._waiting[task]
             return Abort.SUCCEEDED
 
-        return wait_task_rescheduled(abort)
+        return wait_task_rescheduled(abort)  # noqa: ASYNC105
 
 
 def backoff(failures: int, first: float, longest: float) -> float:

@@ -155,6 +155,18 @@ async def test_requests_on_one_connection_run_together_and_reach_the_game_in_ord
     assert rig.world.commands == commands
 
 
+async def test_a_client_that_usually_waits_its_turn_can_still_overtake_and_cancel(rig):
+    client = await admitted(rig)
+    for _ in range(3):
+        for _ in range(30):
+            assert await is_served(client)
+        await client.send({"id": "poll", "method": "events", "params": {"category": "chat", "wait": 60}})
+        await until(lambda: rig.core.events.arrived._waiting)
+        assert await is_served(client)
+        await client.ask({"id": 2, "method": "cancel", "params": {"id": "poll"}})
+        assert (await client.receive())["code"] == "timeout"
+
+
 async def test_a_script_that_sends_and_then_only_reads_gets_its_answer(rig):
     client = await RawClient.connect(rig.port())
     await client.send(

@@ -50,10 +50,9 @@ class Access:
     def missing(self, operation: Operation) -> list[str]:
         """The capabilities that it needs and the link lacks."""
         declared, link = operation.declared, self._core.link
-        missing = [name for name in declared.requires if name not in link.capabilities]
-        if declared.vantage and declared.vantage != link.settings.vantage and not missing:
-            return [f"{declared.vantage} vantage"]
-        return missing
+        if not link.capabilities.issuperset(declared.requires):
+            return [name for name in declared.requires if name not in link.capabilities]
+        return [] if declared.vantage in (None, link.settings.vantage) else [f"{declared.vantage} vantage"]
 
     def switch(self, name: str, *, on: bool) -> None:
         operation = self._core.registry.find(name, self._core.registry.operations.keys)
@@ -77,7 +76,7 @@ class Access:
             return None
         if self.switched_off and not declared.always and _is_among(operation, self.switched_off):
             return f"The owner has switched {operation.name} off."
-        if not _is_among(operation, agent.tools):
+        if agent.tools is not None and not _is_among(operation, agent.tools):
             return f"{operation.name} is not among the tools that the owner gave {agent.name}."
         return None
 

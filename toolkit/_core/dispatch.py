@@ -1,5 +1,6 @@
 """The one road for calls: identify, validate, check capability, authorise, run under a deadline, record."""
 
+import functools
 import logging
 import math
 from collections.abc import Mapping
@@ -9,10 +10,11 @@ import trio
 
 from toolkit._client import OnProgress
 from toolkit._core.access import check_owner_only
-from toolkit._core.agents import Credential
+from toolkit._core.agents import Agent, Credential
 from toolkit._core.call import RunningCall
 from toolkit._core.execution import Execution
 from toolkit._core.keys import MAX_KEY_LENGTH, Claim
+from toolkit._core.registry import Operation
 from toolkit._errors import ToolkitError, first_cause
 from toolkit._json import Json, digest, to_plain
 from toolkit._minecraft.classifier import classify
@@ -41,16 +43,15 @@ async def dispatch(
 ) -> Any:
     """Cancelling `scope` ends the call with an error that says how far it came."""
     agent = core.agents.identify(credential)
-    operation = core.registry.operations.get(name) or core.registry.find(
-        name, lambda: [offered.name for offered in core.access.offered(agent)]
-    )
+    operation = core.registry.operations.get(name) or _find(core, agent, name)
     execution = Execution(core, connection, credential, agent, operation)
     execution.on_progress = on_progress
+    execution.params = dict(params)
     try:
-        execution.params = dict(params)
         core.access.check(agent, operation)
-        execution.params = operation.signature.clean(params)
-        check_owner_only(agent, operation, execution.params)
+        if params:
+            execution.params = operation.signature.clean(params)
+            check_owner_only(agent, operation, execution.params)
         arguments = operation.signature.bind(execution.params)
         seconds = _seconds(execution, arguments, timeout)
     except ToolkitError as error:
@@ -61,15 +62,18 @@ async def dispatch(
     if key is None:
         return await _execute(execution, arguments, scope, seconds)
     _check_key(execution, key)
-
-    async def execute_claimed(claim: Claim) -> Any:
-        execution.claim = claim
-        return await _execute(execution, arguments, scope, seconds)
-
-    return await core.keys.once(agent.name, key, digest(name, arguments), execute_claimed, scope)
+    execute = functools.partial(_execute, execution, arguments, scope, seconds)
+    return await core.keys.once(agent.name, key, digest(name, arguments), execute, scope)
 
 
-async def _execute(execution: Execution, arguments: Json, scope: trio.CancelScope, seconds: float) -> Any:
+def _find(core: "Core", agent: Agent, name: str) -> Operation:
+    return core.registry.find(name, lambda: [offered.name for offered in core.access.offered(agent)])
+
+
+async def _execute(
+    execution: Execution, arguments: Json, scope: trio.CancelScope, seconds: float, claim: Claim | None = None
+) -> Any:
+    execution.claim = claim
     call = RunningCall(execution, execution.operation)
     try:
         with scope:

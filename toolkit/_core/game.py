@@ -61,7 +61,9 @@ class GamePort(Game):
                 if not params[name] and name not in _OPTIONAL:
                     raise ToolkitError("bad_request", f"The {name} is empty.")
                 params[name] = params[name] or None
-        changes = self._check_command(params["command"]) if op == "command" else op not in _READS
+        if op in _READS:
+            return Request(op, params)
+        changes = op != "command" or self._check_command(params["command"])
         return Request(op, params, changes=changes, before_send=self._before_send)
 
     def _check_command(self, command: str) -> bool:

@@ -30,7 +30,7 @@ log = logging.getLogger("toolkit.link")
 CONNECT_WAIT = 10.0
 MAX_PENDING = 4096
 FROZEN_AFTER = 3.0
-PROBE_EVERY = 5.0
+PROBE_EVERY = 3.0
 
 SERVER_CAPABILITIES = frozenset(
     {
@@ -67,6 +67,7 @@ class Request:
         "abandoned",
         "before_send",
         "changes",
+        "done",
         "error",
         "on_done",
         "op",
@@ -92,11 +93,8 @@ class Request:
         self.sent_at: float | None = None
         self.reply: Json | None = None
         self.error: ToolkitError | None = None
+        self.done = False
         self._done = Signal()
-
-    @property
-    def done(self) -> bool:
-        return self.reply is not None or self.error is not None
 
     def claim(self) -> bool:
         """A link calls this just before the bytes leave, and sends them only if it says so."""
@@ -146,6 +144,7 @@ class Request:
         raise self.error
 
     def _finish(self) -> None:
+        self.done = True
         self._done.fire()
         if self.on_done:
             self.on_done(self)
@@ -169,7 +168,7 @@ class Link(ABC):
         # Until the game has spoken, what a link of this kind usually offers.
         self.capabilities = SERVER_CAPABILITIES if self.settings.vantage == "server" else CLIENT_CAPABILITIES
         self._pending: dict[Request, None] = {}
-        self._last_answer = 0.0
+        self._has_answered = False
 
     @abstractmethod
     async def converse(self) -> None:
@@ -250,15 +249,16 @@ class Link(ABC):
     def _finished(self, request: Request) -> None:
         del self._pending[request]
         if request.op not in ("mark", "wait"):  # a mark is answered even while the game is frozen
-            self._last_answer = trio.current_time()
+            self._has_answered = True
         if request.op in ("command", "mark", "chat"):
             self.core.echoes.answered(request)
 
     async def _probe_when_idle(self) -> None:
         """So that a frozen game shows in `status` even when nobody calls."""
         while True:
+            self._has_answered = False
             await trio.sleep(PROBE_EVERY)
-            if self.connected and trio.current_time() - self._last_answer > 1:
+            if self.connected and not self._has_answered:
                 with contextlib.suppress(ToolkitError):
                     await self.submit(Request("probe", {})).result()
 

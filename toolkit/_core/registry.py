@@ -62,7 +62,7 @@ class Operation:
     def description(self) -> str:
         return inspect.getdoc(self.handler) or ""
 
-    @property
+    @functools.cached_property
     def worst_effect(self) -> Effect:
         if self.signature.commands:
             return Effect.DESTRUCTIVE

@@ -11,6 +11,8 @@ class LineFramer:
     def feed(self, data: bytes) -> list[bytes | None]:
         """The lines that `data` completes. None stands for one past the limit, as soon as that is known."""
         *ended, rest = data.split(b"\n")
+        if not (rest or self._parts or self.is_skipping or len(data) > self.limit or b"\r" in data):
+            return [*ended]  # the usual case
         lines: list[bytes | None] = []
         for line in ended:
             if self.is_skipping:

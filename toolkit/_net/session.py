@@ -1,5 +1,6 @@
 """The request-and-response API of one connection. `jsonl` carries it in lines, `ws` in frames."""
 
+import functools
 import re
 from collections import deque
 from typing import Any
@@ -18,6 +19,7 @@ from toolkit._net.requests import request_too_large
 from toolkit._net.subscription import Outlet, Subscription
 
 MAX_IN_FLIGHT = 256
+_PATIENT_AFTER = 16
 
 _LEADING_ID = re.compile(rb'\s*\{\s*"id"\s*:\s*("[\w .:-]{1,200}"|0|[1-9]\d{0,14})\s*,')
 
@@ -43,6 +45,8 @@ class Session:
         self._subscription = Subscription(core, outlet, nursery)
         self._starting: deque[tuple[Json, Credential, trio.CancelScope]] = deque()
         self._in_flight: dict[trio.CancelScope, object] = {}
+        self._in_turn = 0  # calls in a row for which this client first awaited the one before
+        self.has_lone_call = False  # one that waits for the transport to await `answer_oldest`
 
     def close(self) -> None:
         """No more requests will come. Those in flight go on, for a script that sends and then only reads."""
@@ -52,7 +56,8 @@ class Session:
     def refuse_too_large(self) -> None:
         self._fail(None, request_too_large())
 
-    def receive(self, message: bytes) -> None:
+    def receive(self, message: bytes, *, may_wait: bool = False) -> None:
+        """With `may_wait`, a call may be left for the caller to run: see `has_lone_call`."""
         request_id = None
         try:
             request = _parsed(message)
@@ -70,10 +75,13 @@ class Session:
                     "busy", f"A connection may have {MAX_IN_FLIGHT} calls in flight. Wait for some."
                 )
             else:
+                self._in_turn = 0 if self._in_flight else self._in_turn + 1
                 scope = trio.CancelScope()
                 self._in_flight[scope] = request_id
                 self._starting.append((request, credential, scope))
-                self._nursery.start_soon(self._answer_oldest)
+                self.has_lone_call = may_wait and self._in_turn > _PATIENT_AFTER
+                if not self.has_lone_call:
+                    self._nursery.start_soon(self.answer_oldest)
         except ToolkitError as error:
             if request_id is None and (leading := _LEADING_ID.match(message)):
                 request_id = decode(leading[1])
@@ -105,22 +113,11 @@ class Session:
             scope.cancel()
         return {"cancelled": bool(scopes)}
 
-    async def _answer_oldest(self) -> None:
+    async def answer_oldest(self) -> None:
         """Trio starts tasks in no set order, and requests must reach the game in theirs."""
         request, credential, scope = self._starting.popleft()
+        self.has_lone_call = False
         request_id = request.get("id")
-
-        def on_progress(done: float, total: float | None, message: str) -> None:
-            if not self._outlet.is_full:
-                progress = {
-                    "type": "progress",
-                    "id": request_id,
-                    "done": done,
-                    "total": total,
-                    "message": message,
-                }
-                self._outlet.send([encode(progress)], alone=False)
-
         try:
             result = await dispatch(
                 self._core,
@@ -130,7 +127,7 @@ class Session:
                 request.get("params") or {},
                 request.get("key"),
                 request.get("timeout"),
-                on_progress if request.get("progress") else None,
+                functools.partial(self._report, request_id) if request.get("progress") else None,
                 scope,
             )
             if self._outlet.is_full:
@@ -140,6 +137,17 @@ class Session:
             self._fail(request_id, error)
         finally:
             del self._in_flight[scope]
+
+    def _report(self, request_id: object, done: float, total: float | None, message: str) -> None:
+        if not self._outlet.is_full:
+            progress = {
+                "type": "progress",
+                "id": request_id,
+                "done": done,
+                "total": total,
+                "message": message,
+            }
+            self._outlet.send([encode(progress)], alone=False)
 
     def _succeed(self, request_id: object, result: object) -> None:
         response = {"type": "response", "id": request_id, "ok": True, "result": result}
@@ -161,6 +169,6 @@ def _parsed(message: bytes) -> Json:
             "bad_request", 'A request is a JSON object, such as {"id": "1", "method": "status"}.'
         )
     request_id: Any = request.get("id")
-    if isinstance(request_id, dict | list) or (isinstance(request_id, str) and len(request_id) > 200):
+    if isinstance(request_id, (dict, list)) or (isinstance(request_id, str) and len(request_id) > 200):
         raise ToolkitError("bad_request", '"id" is a number, or text of up to 200 characters.')
     return request

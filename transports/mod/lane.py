@@ -48,10 +48,13 @@ class Lane:
 
     async def read_forever(self) -> None:
         while True:
-            await self.read()
+            self._feed(await self._wire.receive())
 
     async def read(self) -> None:
-        if not (data := await self._wire.receive()):
+        self._feed(await self._wire.receive())
+
+    def _feed(self, data: bytes) -> None:
+        if not data:
             raise LinkError("The game closed the connection.")
         events: list[Json] = []
         try:

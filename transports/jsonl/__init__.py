@@ -2,9 +2,6 @@
 
 import json
 import logging
-import re
-import tempfile
-from collections.abc import Callable
 
 import trio
 
@@ -13,17 +10,12 @@ from toolkit._core.transports import TransportHost
 from toolkit._errors import SetupError
 from toolkit._files import write_private
 from toolkit._home import DEFAULT_HOST, DEFAULT_PORT, is_loopback
-from toolkit._net.lines import LineFramer
-from toolkit._net.listener import STRANGER_BYTES, Visit, listen
-from toolkit._net.requests import MAX_REQUEST_BYTES
+from toolkit._net.listener import Visit, listen
 from toolkit._net.session import Session
 from toolkit._net.wire import Wire, open_wire
+from transports.jsonl.reader import Reader, Relief
 
 log = logging.getLogger("toolkit.jsonl")
-
-# A web page can POST here, and its body would read as a request.
-_HTTP = re.compile(rb"(GET|HEAD|POST|PUT|PATCH|DELETE|OPTIONS|CONNECT|TRACE|PRI) [/*h]|(?i:host): ")
-_MAX_REFUSALS = 100  # before a token is shown
 
 
 class _Lines:
@@ -52,54 +44,23 @@ async def serve(host: TransportHost, *, task_status: trio.TaskStatus[None]) -> N
             "--no-auth: any program on this machine can run any game command through port %d.", api.port
         )
 
+    relief = Relief()
+
     async def converse(stream: trio.SocketStream, visit: Visit) -> None:
         async with open_wire(stream) as wire:
             async with trio.open_nursery() as nursery:
                 anonymous = Credential(None) if api.no_auth else None
                 session = Session(host.core, host.name, visit, _Lines(wire), nursery, anonymous)
-                try:
-                    if api.no_auth:
-                        visit.admit()
-                    await _read_requests(wire, session, lambda: visit.is_admitted)
-                finally:
-                    session.close()
+                if api.no_auth:
+                    visit.admit()
+                await Reader(wire, session, visit, nursery, relief).run()
             await wire.flushed()
 
     async with trio.open_nursery() as nursery:
         await nursery.start(lambda task_status: listen(host, api.host, api.port, converse, task_status))
+        nursery.start_soon(relief.run)
         _leave_token(host)
         task_status.started()
-
-
-async def _read_requests(wire: Wire, session: Session, is_admitted: Callable[[], bool]) -> None:
-    framer = LineFramer(MAX_REQUEST_BYTES)
-    refusals = 0
-    while True:
-        data = await (wire.receive() if is_admitted() or framer.is_skipping else _receive_line(wire, framer))
-        for line in framer.feed(data) if data else [framer.unfinished()]:
-            if line is None:
-                session.refuse_too_large()
-            elif not line.startswith(b"{") and _HTTP.match(line):
-                return
-            elif line.strip():
-                session.receive(line)
-            if not is_admitted() and (refusals := refusals + 1) > _MAX_REFUSALS:
-                return
-            if wire.is_full:
-                await wire.room()
-        if not data:
-            return
-
-
-async def _receive_line(wire: Wire, framer: LineFramer) -> bytes:
-    """A stranger's token may end a long first request. Until then, most of it waits on disk."""
-    with tempfile.SpooledTemporaryFile(STRANGER_BYTES) as spool:
-        while data := await wire.receive():
-            spool.write(data)
-            if b"\n" in data or spool.tell() > framer.limit:
-                break
-        spool.seek(0)
-        return spool.read()
 
 
 def _leave_token(host: TransportHost) -> None:
