@@ -1,5 +1,6 @@
 """Game commands, one at a time and in batches."""
 
+import math
 from collections import Counter
 from typing import Annotated
 
@@ -15,6 +16,7 @@ from toolkit._operation import builtin
 
 MAX_BATCH = 10_000
 _FIRST_WINDOW = 64
+_SMALLEST_WINDOW = 8
 _TWO_TICKS = 0.1
 _SHOWN_FAILURES = 50
 
@@ -64,20 +66,21 @@ async def commands(
     requests = [game.prepare("command", command=text) for text in commands]
     call.execution.report = lambda: _report(requests)
     widest = 1 if stop_on_error else game.link.window
-    done, window = 0, min(_FIRST_WINDOW, widest)
+    done, window, quickest = 0, _FIRST_WINDOW, math.inf
     try:
         while done < len(requests):
             began = trio.current_time()
-            sent = _submit_until_refused(call, requests[done : done + window])
+            sent = _submit_until_refused(call, requests[done : done + min(window, widest)])
             done += len(sent)
             await _answers(sent)
             call.progress(done, len(requests))
             if stop_on_error and _entry(sent[-1]).get("failed"):
                 break
             # A window runs within one tick. When that stretches the tick, send fewer.
-            window = (
-                min(window * 2, widest) if trio.current_time() - began < _TWO_TICKS else max(window // 2, 1)
-            )
+            took = trio.current_time() - began
+            quickest = min(quickest, took)  # the network's share
+            is_strained = took > quickest + _TWO_TICKS or took > 1
+            window = max(window // 2, _SMALLEST_WINDOW) if is_strained else min(window * 2, widest)
     finally:
         for request in requests:
             request.abandoned = True

@@ -4,13 +4,14 @@ from typing import Annotated, Literal
 
 import trio
 
-from operations.system import MAX_POLL
 from toolkit import Effect, Param
 from toolkit._core.call import RunningCall
 from toolkit._json import Json
 from toolkit._load_settings import RECEIVER_NAME
 from toolkit._operation import builtin
 from toolkit._settings import Filter
+
+from .system import MAX_POLL
 
 Name = Annotated[str, Param(pattern=f"^{RECEIVER_NAME.pattern}$")]
 Seq = Annotated[int, Param(ge=1, le=2**62)]

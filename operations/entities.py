@@ -4,12 +4,13 @@ import math
 from collections import Counter
 from typing import Annotated
 
-from operations.players import find_online
 from toolkit import Effect, Param
 from toolkit._core.call import RunningCall
 from toolkit._core.game import GamePort
 from toolkit._json import Json
 from toolkit._operation import builtin
+
+from .players import find_online
 
 Near = Annotated[
     str | None, Param(max_length=256, description="The player to centre on; else the first one online")

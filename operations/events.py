@@ -4,12 +4,13 @@ from typing import Annotated
 
 import trio
 
-from operations.system import MAX_POLL
 from toolkit import Effect, Param
 from toolkit._core.call import RunningCall
 from toolkit._core.events import Page, parse_categories
 from toolkit._json import Json, decode
 from toolkit._operation import builtin
+
+from .system import MAX_POLL
 
 DEFAULT_LIMIT = 200
 MAX_LIMIT = 10_000

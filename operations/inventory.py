@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from operations.players import Who, find_online
 from toolkit import Effect
 from toolkit._core.call import RunningCall
 from toolkit._core.game import GamePort
@@ -10,6 +9,8 @@ from toolkit._json import Json, encode
 from toolkit._minecraft import snbt
 from toolkit._minecraft.replies import ReplyError, Truncated, parse_data
 from toolkit._operation import builtin
+
+from .players import Who, find_online
 
 MAX_DETAIL_BYTES = 2000  # a book or a full shulker box would crowd out everything else
 _WORN = {103: "head", 102: "chest", 101: "legs", 100: "feet", -106: "offhand"}  # slots until 1.21.5

@@ -2,13 +2,14 @@
 
 from typing import Annotated
 
-from operations.players import find_online
 from toolkit import Effect, Param, ToolkitError
 from toolkit._core.call import RunningCall
 from toolkit._json import Json
 from toolkit._minecraft.failures import is_failure
 from toolkit._minecraft.text import tellraw_commands
 from toolkit._operation import builtin
+
+from .players import find_online
 
 MAX_TEXT = 20_000
 

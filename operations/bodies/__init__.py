@@ -5,16 +5,17 @@ from typing import Annotated, Any, Literal
 
 import trio
 
-from operations._carried import command_keys
-from operations.bodies import grammar
-from operations.bodies.roster import Login, Roster, find_login
-from operations.players import find_online
 from toolkit import Effect, Param, ToolkitError
 from toolkit._core.call import RunningCall
 from toolkit._json import Json
 from toolkit._minecraft.failures import is_failure, is_unknown_command
 from toolkit._minecraft.replies import ReplyError, parse_data
 from toolkit._operation import Assessment, builtin
+
+from .._carried import command_keys
+from ..players import find_online
+from . import grammar
+from .roster import Login, Roster, find_login
 
 PATIENCE = 20.0
 _POLL = 0.05

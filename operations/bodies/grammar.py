@@ -3,11 +3,12 @@
 import re
 from collections.abc import Sequence
 
-from operations._carried import decimals
 from toolkit import ToolkitError
 from toolkit._errors import did_you_mean
 from toolkit._minecraft.text import CHAT_LENGTH, check_line, player_target, resource_id
 from toolkit._printable import clipped
+
+from .._carried import decimals
 
 _NAME = re.compile(r"[A-Za-z0-9_.+-]{1,16}")
 _NUMBER = r"-?(?:[0-9]{1,9}(?:\.[0-9]{0,20})?|\.[0-9]{1,20})"

@@ -7,10 +7,11 @@ from pathlib import Path
 
 from attrs import frozen
 
-from operations.players import find_online
 from toolkit import ToolkitError
 from toolkit._core.call import RunningCall
 from toolkit._json import Json
+
+from ..players import find_online
 
 _FORMAT = 1
 _ARRIVAL_SECONDS = 60  # Carpet looks a name up online before it spawns

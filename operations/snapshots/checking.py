@@ -5,13 +5,14 @@ from typing import Annotated, Any
 
 import trio
 
-from operations.snapshots.comparison import Tolerance, compare, in_scope
-from operations.snapshots.folder import ELSEWHERE, folder_of, locate
-from operations.snapshots.recording import Recording, Row, order_hash, read_recording
 from toolkit import Effect, Param
 from toolkit._core.call import RunningCall
 from toolkit._json import Json
 from toolkit._operation import builtin
+
+from .comparison import Tolerance, compare, in_scope
+from .folder import ELSEWHERE, folder_of, locate
+from .recording import Recording, Row, order_hash, read_recording
 
 SCRATCH = "toolkit-check"
 ALIASES = {"dir": "directory", "name": "directory"}

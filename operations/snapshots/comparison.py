@@ -7,10 +7,11 @@ from typing import Any
 
 from attrs import frozen
 
-from operations.snapshots.recording import Recording, Row, order_hash
 from toolkit._json import Json
 from toolkit._minecraft import snbt
 from toolkit._printable import clipped
+
+from .recording import Recording, Row, order_hash
 
 SHOWN = 20  # of each kind of difference
 _COMPARED_APART = ("Pos", "Motion", "Passengers")  # within a tolerance, or as rows of their own

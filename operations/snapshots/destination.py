@@ -10,18 +10,19 @@ from collections.abc import Iterator
 import trio
 from attrs import frozen
 
-from operations._carried import decimals
-from operations.snapshots.checking import look
-from operations.snapshots.comparison import SHOWN
-from operations.snapshots.folder import local_path
-from operations.snapshots.hold import Hold
-from operations.snapshots.recording import Recording, Row
-from operations.snapshots.sending import outputs_of
 from toolkit import ToolkitError
 from toolkit._core.call import RunningCall
 from toolkit._json import Json
 from toolkit._minecraft.text import selector
 from toolkit._printable import clipped
+
+from .._carried import decimals
+from .checking import look
+from .comparison import SHOWN
+from .folder import local_path
+from .hold import Hold
+from .recording import Recording, Row
+from .sending import outputs_of
 
 _DEATH_TICKS = 22  # a dying mob keeps its UUID for 20
 _DROPPED = ("minecraft:item", "minecraft:experience_orb")

@@ -12,7 +12,6 @@ from collections.abc import AsyncIterator, Iterable
 import trio
 from attrs import Factory, define
 
-from operations.snapshots.sending import outputs_of, within
 from toolkit import Effect, ToolkitError
 from toolkit._core.call import RunningCall, RunningPlugin
 from toolkit._json import Json
@@ -20,6 +19,8 @@ from toolkit._minecraft.failures import is_failure
 from toolkit._minecraft.replies import ReplyError, parse_tick_query
 from toolkit._operation import builtin
 from toolkit._tasks import backoff, open_background
+
+from .sending import outputs_of, within
 
 log = logging.getLogger("toolkit.snapshots")
 

@@ -4,8 +4,18 @@ from typing import Annotated, Any, Literal
 
 import trio
 
-from operations._carried import decimals, uncovered, worst_effects
-from operations.snapshots.checking import (
+from toolkit import Effect, Param, ToolkitError
+from toolkit._core.call import RunningCall
+from toolkit._json import Json
+from toolkit._minecraft import snbt
+from toolkit._minecraft.classifier import PREFIX
+from toolkit._minecraft.failures import is_failure
+from toolkit._minecraft.text import check_line
+from toolkit._operation import Assessment, builtin
+from toolkit._printable import clipped
+
+from .._carried import decimals, uncovered, worst_effects
+from .checking import (
     ALIASES,
     Directory,
     Keys,
@@ -16,20 +26,11 @@ from operations.snapshots.checking import (
     key_list,
     load,
 )
-from operations.snapshots.comparison import SHOWN, Tolerance, brief
-from operations.snapshots.destination import make_room, prove
-from operations.snapshots.hold import hold_world
-from operations.snapshots.recording import Recording, Row, unusable
-from operations.snapshots.sending import within
-from toolkit import Effect, Param, ToolkitError
-from toolkit._core.call import RunningCall
-from toolkit._json import Json
-from toolkit._minecraft import snbt
-from toolkit._minecraft.classifier import PREFIX
-from toolkit._minecraft.failures import is_failure
-from toolkit._minecraft.text import check_line
-from toolkit._operation import Assessment, builtin
-from toolkit._printable import clipped
+from .comparison import SHOWN, Tolerance, brief
+from .destination import make_room, prove
+from .hold import hold_world
+from .recording import Recording, Row, unusable
+from .sending import within
 
 _DEADLINE = 300
 _WORLD_EDGE = 30_000_000

@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 
-from operations.snapshots.recording import OVERWORLD
 from toolkit._core.call import RunningCall
+
+from .recording import OVERWORLD
 
 _WINDOW = 64  # all of a window runs within one tick
 

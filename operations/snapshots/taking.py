@@ -10,18 +10,19 @@ from typing import Annotated, Any
 
 import trio
 
-from operations._carried import command_keys
-from operations.snapshots import copying
-from operations.snapshots.checking import SCRATCH
-from operations.snapshots.folder import ELSEWHERE, folder_of, local_path, owners_folder, snapshot_root
-from operations.snapshots.hold import Hold, hold_world
-from operations.snapshots.recording import narrow
 from toolkit import Effect, Param, ToolkitError
 from toolkit._core.call import RunningCall
 from toolkit._core.mod_versions import check_snapshot_name
 from toolkit._json import Json
 from toolkit._minecraft.failures import is_failure
 from toolkit._operation import Assessment, builtin
+
+from .._carried import command_keys
+from . import copying
+from .checking import SCRATCH
+from .folder import ELSEWHERE, folder_of, local_path, owners_folder, snapshot_root
+from .hold import Hold, hold_world
+from .recording import narrow
 
 WORLD, PARTIAL, REPLACED = "world", "world.partial-", "world.replaced-"
 _SAVE = "save-all flush"

@@ -7,8 +7,6 @@ from pathlib import Path
 
 import trio
 
-from operations.tools.definition import read_tools
-from operations.tools.running import Cooldowns, handler_for
 from toolkit import Effect, ToolkitError
 from toolkit._core.call import RunningCall, RunningPlugin
 from toolkit._core.registry import LoadedPlugin
@@ -18,6 +16,9 @@ from toolkit._json import Json
 from toolkit._load_settings import settings_from
 from toolkit._operation import builtin
 from toolkit._tasks import open_background
+
+from .definition import read_tools
+from .running import Cooldowns, handler_for
 
 log = logging.getLogger("toolkit.tools")
 

@@ -10,13 +10,14 @@ from typing import Annotated, Any, Literal
 import msgspec
 from attrs import field, frozen
 
-from operations.tools.template import MAX_LENGTH, NAME_FORM, SLOT, Kind, Template, parse
 from toolkit import Effect, Param
 from toolkit._convert import structure
 from toolkit._core.annotations import checked
 from toolkit._errors import SetupError, did_you_mean
 from toolkit._home import normal_key
 from toolkit._json import Json
+
+from .template import MAX_LENGTH, NAME_FORM, SLOT, Kind, Template, parse
 
 MAX_TEMPLATES = 2000  # in one tool, with its choices spelled out
 _NAME = re.compile(r"[a-z][a-z0-9]*(_[a-z0-9]+)*")

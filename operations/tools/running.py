@@ -7,14 +7,15 @@ from collections.abc import Callable, Iterable, Iterator
 from datetime import timedelta
 from typing import Any
 
-from operations.players import find_online
-from operations.tools.definition import Parameter, Tool
 from toolkit import Store, ToolkitError
 from toolkit._core.call import RunningCall
 from toolkit._json import Json
 from toolkit._minecraft.classifier import classify
 from toolkit._minecraft.failures import is_failure
 from toolkit._operation import Handler, builtin
+
+from ..players import find_online
+from .definition import Parameter, Tool
 
 
 class Cooldowns:

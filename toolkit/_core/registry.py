@@ -14,7 +14,7 @@ from typing import Any
 from attrs import define, field, frozen, has
 
 from toolkit._convert import structure
-from toolkit._core.shadowing import explain_shadowing
+from toolkit._core.shadowing import explain_shadowing, load_builtin
 from toolkit._core.signature import Signature
 from toolkit._effect import Effect
 from toolkit._errors import ToolkitError, did_you_mean
@@ -99,7 +99,7 @@ class Registry:
                 plugin = LoadedPlugin(entry.name, builtin=is_ours(entry))
                 if entry.dist and not plugin.builtin:
                     plugin.package, plugin.version = entry.dist.name, entry.dist.version
-                self._load(plugin, entry.load, entry)
+                self._load(plugin, functools.partial(load_entry, entry), None if plugin.builtin else entry)
         for name, module in modules.items():
             self._load(LoadedPlugin(name), functools.partial(lambda given: given, module))
 
@@ -112,9 +112,6 @@ class Registry:
                 why = f"failed to load: {plugin.error}" if plugin.error else "is disabled in the settings."
                 raise ToolkitError("unknown_method", f"There is no operation {name[:80]!r}: its plugin {why}")
         hint = did_you_mean(name.removeprefix("mc_"), offered()) or " `operations` lists them."
-        if not any(operation.plugin.builtin for operation in self.operations.values()):
-            causes = (plugin.error for plugin in self.plugins if plugin.builtin and plugin.error)
-            hint = next((f" The built-in operations failed to load: {cause}" for cause in causes), hint)
         raise ToolkitError("unknown_method", f"There is no operation {name[:80]!r}.{hint}")
 
     def install(self, plugin: LoadedPlugin, handlers: Iterable[Handler]) -> None:
@@ -135,8 +132,7 @@ class Registry:
             self.plugins.append(plugin)
 
     def fail(self, plugin: LoadedPlugin, cause: str) -> None:
-        if not (plugin.builtin and any(other.error == cause for other in self.plugins)):
-            log.error("The plugin %s is skipped: %s", plugin.name, cause)
+        log.error("The plugin %s is skipped: %s", plugin.name, cause)
         plugin.error = cause
         self._withdraw(plugin)
 
@@ -186,6 +182,10 @@ class Registry:
 def installed(group: str) -> list[EntryPoint]:
     """Ours first, then by package, so that a clash is settled the same way each time."""
     return sorted(entry_points(group=group), key=lambda entry: (not is_ours(entry), _package_of(entry)))
+
+
+def load_entry(entry: EntryPoint) -> Any:
+    return load_builtin(entry) if is_ours(entry) else entry.load()
 
 
 def is_ours(entry: EntryPoint) -> bool:

@@ -10,7 +10,7 @@ from toolkit._call import Host
 from toolkit._core.agents import Credential, hash_token
 from toolkit._core.link import Link
 from toolkit._core.local import Connection, LocalClient
-from toolkit._core.registry import installed
+from toolkit._core.registry import installed, load_entry
 from toolkit._core.shadowing import explain_shadowing
 from toolkit._errors import SetupError, ToolkitError, did_you_mean, first_cause
 from toolkit._json import Json, to_plain
@@ -37,7 +37,7 @@ def load_transports(names: Iterable[str]) -> tuple[type[Link] | None, dict[str, 
             hint = did_you_mean(name, entries) or f" These are installed: {', '.join(sorted(entries))}."
             raise SetupError(f"There is no transport {name!r}.{hint}")
         try:
-            loaded = entry.load()
+            loaded = load_entry(entry)
         except Exception as error:
             cause = explain_shadowing(entry) or f"{type(error).__name__}: {error}"
             raise SetupError(f"The transport {name} failed to load: {cause}") from None

@@ -10,7 +10,7 @@ from typing import Any
 
 import trio
 
-from toolkit._core.shadowing import explain_shadowing
+from toolkit._core.shadowing import load_builtin
 from toolkit._errors import SetupError
 
 HARD_EXIT_SECONDS = 1.7
@@ -51,10 +51,7 @@ def exit_soon() -> None:
 def load_sidecar(name: str) -> Any:
     """A built-in transport's form as a process of its own. The core imports no transport by name."""
     for entry in entry_points(group="toolkit.sidecars", name=name):
-        try:
-            return entry.load()
-        except ImportError as error:
-            raise SetupError(f"Cannot load {name}: {explain_shadowing(entry) or error}") from None
+        return load_builtin(entry)
     raise SetupError(
         f"Cannot load {name}: the package minecraft-toolkit is not installed. Install it with pip."
     )

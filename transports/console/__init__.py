@@ -4,7 +4,8 @@ import trio
 
 from toolkit._core.transports import TransportHost
 from toolkit._net.http import serve_http
-from transports.console.app import ConsoleApp
+
+from .app import ConsoleApp
 
 
 async def serve(host: TransportHost, *, task_status: trio.TaskStatus[None]) -> None:

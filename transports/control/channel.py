@@ -12,8 +12,9 @@ from toolkit._core.link import LinkError
 from toolkit._errors import SetupError
 from toolkit._files import read_text
 from toolkit._json import Json
-from transports.control.protocol import Unpacker
-from transports.control.target import Target
+
+from .protocol import Unpacker
+from .target import Target
 
 HANDSHAKE_SECONDS = 10.0
 SILENCE_SECONDS = 30.0

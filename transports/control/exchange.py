@@ -10,7 +10,8 @@ from toolkit._core.link import Request
 from toolkit._errors import ToolkitError
 from toolkit._json import Json, encode
 from toolkit._tasks import Signal
-from transports.control.protocol import WRITES, Limits, pack
+
+from .protocol import WRITES, Limits, pack
 
 # The longest that the mod allows. Callers have deadlines of their own, and a command that the mod timed
 # out would be skipped while the next one ran.

@@ -13,13 +13,14 @@ from toolkit._errors import SetupError, ToolkitError
 from toolkit._json import Json
 from toolkit._tasks import open_background
 from toolkit._version import __version__
-from transports.control.channel import SILENCE_SECONDS, Channel, open_channel
-from transports.control.exchange import Exchange
-from transports.control.protocol import WRITES, Limits, conclude, is_undecided, pack
-from transports.control.replay import PATIENCE
-from transports.control.stream import Stream
-from transports.control.target import Target, check_settings, find_target
-from transports.control.writes import Writes
+
+from .channel import SILENCE_SECONDS, Channel, open_channel
+from .exchange import Exchange
+from .protocol import WRITES, Limits, conclude, is_undecided, pack
+from .replay import PATIENCE
+from .stream import Stream
+from .target import Target, check_settings, find_target
+from .writes import Writes
 
 log = logging.getLogger("toolkit.link")
 

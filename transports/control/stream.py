@@ -7,7 +7,8 @@ from toolkit._core.core import Core
 from toolkit._core.echoes import may_be_echo
 from toolkit._json import Json
 from toolkit._minecraft.classifier import spoken_text
-from transports.control.replay import Replay
+
+from .replay import Replay
 
 _KEY = "control.place.v1"
 _MAX_HELD = 20_000

@@ -11,8 +11,9 @@ from toolkit._core.transports import TransportHost
 from toolkit._errors import SetupError
 from toolkit._settings import Receiver
 from toolkit._webhook import destination_of
-from transports.forwarder.courier import Courier
-from transports.forwarder.post import open_http
+
+from .courier import Courier
+from .post import open_http
 
 
 async def serve(host: TransportHost, *, task_status: trio.TaskStatus[None]) -> None:

@@ -14,7 +14,8 @@ from toolkit._json import Json, to_plain
 from toolkit._settings import Receiver
 from toolkit._tasks import backoff
 from toolkit._webhook import Destination, body_of, headers_for
-from transports.forwarder.post import post
+
+from .post import post
 
 log = logging.getLogger("toolkit.forwarder")
 

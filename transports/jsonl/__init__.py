@@ -13,7 +13,8 @@ from toolkit._home import DEFAULT_HOST, DEFAULT_PORT, is_loopback
 from toolkit._net.listener import Visit, listen
 from toolkit._net.session import Session
 from toolkit._net.wire import Wire, open_wire
-from transports.jsonl.reader import Reader, Relief
+
+from .reader import Reader, Relief
 
 log = logging.getLogger("toolkit.jsonl")
 

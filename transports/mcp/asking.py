@@ -14,7 +14,8 @@ from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 from toolkit._client import Client
 from toolkit._errors import ToolkitError
 from toolkit._json import Json, digest
-from transports.mcp.results import failure, success
+
+from .results import failure, success
 
 log = logging.getLogger("toolkit.mcp")
 

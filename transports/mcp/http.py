@@ -15,9 +15,10 @@ from toolkit._net.http import serve_http
 from toolkit._net.origin import bearer_token, header
 from toolkit._net.requests import MAX_REQUEST_BYTES
 from toolkit._tasks import open_background
-from transports.mcp.calls import Calls, cancelled_only_after
-from transports.mcp.server import Offer, open_server
-from transports.mcp.tools import check_selection, installed_in
+
+from .calls import Calls, cancelled_only_after
+from .server import Offer, open_server
+from .tools import check_selection, installed_in
 
 PATH = "/mcp"
 MAX_SESSIONS = 128  # for each token

@@ -7,7 +7,8 @@ import trio
 
 from toolkit._client import OnProgress
 from toolkit._tasks import open_background
-from transports.mcp.asking import Context
+
+from .asking import Context
 
 _LAST_REPORT_SECONDS = 1
 

@@ -19,11 +19,12 @@ from toolkit._json import Json
 from toolkit._settings import Mcp
 from toolkit._tasks import Signal, open_background
 from toolkit._version import __version__
-from transports.mcp.asking import Asker, Context
-from transports.mcp.calls import Calls
-from transports.mcp.progress import open_progress
-from transports.mcp.results import failure
-from transports.mcp.tools import as_tool, is_selected, refuse_owner_params
+
+from .asking import Asker, Context
+from .calls import Calls
+from .progress import open_progress
+from .results import failure
+from .tools import as_tool, is_selected, refuse_owner_params
 
 log = logging.getLogger("toolkit.mcp")
 

@@ -16,10 +16,11 @@ from toolkit._json import Json
 from toolkit._remote import RemoteClient
 from toolkit._settings import Settings
 from toolkit._tasks import open_background
-from transports.mcp.calls import Calls, cancelled_only_after
-from transports.mcp.pipes import claim_pipes
-from transports.mcp.server import Offer, open_server
-from transports.mcp.tools import check_selection, installed_in
+
+from .calls import Calls, cancelled_only_after
+from .pipes import claim_pipes
+from .server import Offer, open_server
+from .tools import check_selection, installed_in
 
 if TYPE_CHECKING:
     from toolkit._core.transports import TransportHost

@@ -14,7 +14,8 @@ from toolkit._errors import ToolkitError
 from toolkit._json import Json, decode_from_game
 from toolkit._net.lines import LineFramer
 from toolkit._net.wire import Wire, open_wire
-from transports.mod.protocol import Matcher, is_greeting, is_reply, line_for, with_plain_sender
+
+from .protocol import Matcher, is_greeting, is_reply, line_for, with_plain_sender
 
 MAX_LINE_BYTES = 64 << 20
 GREETING_SECONDS = 5.0

@@ -8,7 +8,8 @@ from toolkit._core.waits import Waits, wait_ack
 from toolkit._discovery import Discovery, discover
 from toolkit._errors import first_cause
 from toolkit._json import Json
-from transports.mod.lane import Lane, open_lane
+
+from .lane import Lane, open_lane
 
 TICK_SECONDS = 0.05
 

@@ -6,7 +6,8 @@ from toolkit._core.core import Core
 from toolkit._discovery import Discovery
 from toolkit._tasks import open_background
 from toolkit.sim import ModServer, World
-from transports.mod.link import ModLink
+
+from .link import ModLink
 
 
 class SimLink(ModLink):

@@ -1,5 +1,5 @@
 """The `rcon` link: any server, through its RCON port and its log."""
 
-from transports.rcon.link import RconLink
+from .link import RconLink
 
 __all__ = ["RconLink"]

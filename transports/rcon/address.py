@@ -9,7 +9,8 @@ from toolkit._discovery import has_rcon
 from toolkit._errors import SetupError
 from toolkit._minecraft.properties import parse_properties
 from toolkit._settings import Settings
-from transports.rcon.packets import MAX_BODY_BYTES
+
+from .packets import MAX_BODY_BYTES
 
 DEFAULT_PORT = 25575
 _LOOPBACK = {"": "127.0.0.1", "0.0.0.0": "127.0.0.1", "::": "::1"}  # for a server bound to every interface

@@ -3,8 +3,9 @@
 import re
 
 from toolkit._json import Json
-from transports.rcon.lines import Line, read_deeds, without_addresses
-from transports.rcon.roster import Account, Roster
+
+from .lines import Line, read_deeds, without_addresses
+from .roster import Account, Roster
 
 _MAX_ARRIVING = 256
 _PLAIN_NAME = re.compile(r"[.*]?\w+")

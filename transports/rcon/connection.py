@@ -9,8 +9,9 @@ import trio
 from toolkit._core.link import LinkError
 from toolkit._minecraft.text import strip_colours
 from toolkit._tasks import open_background
-from transports.rcon.address import Address
-from transports.rcon.packets import (
+
+from .address import Address
+from .packets import (
     COMMAND,
     LOGIN,
     LOGIN_REPLY,

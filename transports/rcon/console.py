@@ -12,8 +12,9 @@ from toolkit._errors import ToolkitError
 from toolkit._json import Json
 from toolkit._minecraft.replies import ReplyError
 from toolkit._tasks import Signal, open_background
-from transports.rcon.address import Address
-from transports.rcon.connection import Connection, open_connection
+
+from .address import Address
+from .connection import Connection, open_connection
 
 T = TypeVar("T")
 

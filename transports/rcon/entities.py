@@ -10,8 +10,9 @@ from toolkit._json import Json
 from toolkit._minecraft import snbt
 from toolkit._minecraft.replies import ReplyError, parse_data
 from toolkit._minecraft.text import resource_id, selector
-from transports.rcon.queries import Queries, to_record
-from transports.rcon.roster import Account
+
+from .queries import Queries, to_record
+from .roster import Account
 
 MAX_ENTITIES = 500
 SECONDS_FOR_EACH_STEP = 4.0

@@ -11,13 +11,14 @@ import trio
 from attrs import asdict
 
 from toolkit._json import Json
-from transports.rcon.chronicle import Chronicle
-from transports.rcon.lines import Line, LineReader, read_deeds
-from transports.rcon.roster import Roster
-from transports.rcon.tail import Batch, Place, Tail
+
+from .chronicle import Chronicle
+from .lines import Line, LineReader, read_deeds
+from .roster import Roster
+from .tail import Batch, Place, Tail
 
 if TYPE_CHECKING:
-    from transports.rcon.link import RconLink
+    from .link import RconLink
 
 log = logging.getLogger("toolkit.link")
 

@@ -10,14 +10,15 @@ from toolkit._core.waits import Waits, wait_ack
 from toolkit._errors import SetupError, ToolkitError
 from toolkit._json import Json
 from toolkit._minecraft.replies import ReplyError
-from transports.rcon.address import Address, find_address, log_path, server_folder
-from transports.rcon.console import Console
-from transports.rcon.entities import NEVER_KNOWN, Survey
-from transports.rcon.follower import Follower
-from transports.rcon.packets import MAX_BODY_BYTES
-from transports.rcon.queries import Queries
-from transports.rcon.roster import Account, Census, Roster
-from transports.rcon.witness import Witness
+
+from .address import Address, find_address, log_path, server_folder
+from .console import Console
+from .entities import NEVER_KNOWN, Survey
+from .follower import Follower
+from .packets import MAX_BODY_BYTES
+from .queries import Queries
+from .roster import Account, Census, Roster
+from .witness import Witness
 
 _TICK = 0.05
 _STANDSTILL = 0.25  # game time that has not moved for so long is frozen or paused, not merely late

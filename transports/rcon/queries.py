@@ -9,7 +9,8 @@ from toolkit._json import Json
 from toolkit._minecraft import snbt
 from toolkit._minecraft.failures import is_failure
 from toolkit._minecraft.replies import PlayerList, ReplyError, parse_data, parse_list
-from transports.rcon.console import Console
+
+from .console import Console
 
 _DATA = " has the following entity data: "
 _UUID = re.compile(rf"{_DATA}\[I; (-?\d{{1,10}}), (-?\d{{1,10}}), (-?\d{{1,10}}), (-?\d{{1,10}})\]")

@@ -9,7 +9,8 @@ import trio
 from attrs import astuple, frozen
 
 from toolkit._minecraft.text import NAME_LENGTH, selector
-from transports.rcon.queries import Queries
+
+from .queries import Queries
 
 _MAX_KNOWN = 2000
 _MAX_GUESSES = 200

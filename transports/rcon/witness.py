@@ -11,7 +11,7 @@ from toolkit._errors import ToolkitError
 from toolkit._json import Json
 
 if TYPE_CHECKING:
-    from transports.rcon.link import RconLink
+    from .link import RconLink
 
 PATIENCE = 1.5  # how long a silent game may hold a chat back
 _PLACE = ("dimension", "x", "y", "z", "yaw", "pitch")
