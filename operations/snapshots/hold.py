@@ -16,7 +16,7 @@ from toolkit import Effect, ToolkitError
 from toolkit._core.call import RunningCall, RunningPlugin
 from toolkit._json import Json
 from toolkit._minecraft.failures import is_failure
-from toolkit._minecraft.replies import ReplyError, parse_tick_query
+from toolkit._minecraft.replies import tick_status
 from toolkit._operation import builtin
 from toolkit._tasks import backoff, open_background
 
@@ -29,6 +29,7 @@ _FORMAT = 1
 _DEBT = "debt"
 _CLEAN_UP_SECONDS = 0.8
 _LOAD_SECONDS = 60.0
+_BLIND_LOAD_SECONDS = 2.0
 _TICK = {True: "tick freeze", False: "tick unfreeze"}
 
 Chunk = tuple[int, int]
@@ -49,13 +50,14 @@ class Hold:
         self.forced: list[Chunk] = []
 
     async def read_tick_state(self) -> None:
-        try:
-            report = parse_tick_query("".join(await self._call.game.command("tick query")))
-        except ReplyError as error:
+        said = "".join(await self._call.game.command("tick query"))
+        if not (status := tick_status(said)):
             raise ToolkitError(
-                "game_error", f"{error.message}. So the world cannot be frozen safely: pass freeze=false."
-            ) from None
-        self.was_frozen = report.status == "frozen"
+                "game_error",
+                f"The game answered `tick query` with {said[:200]!r}, so the world cannot be frozen safely. "
+                "Pass freeze=false.",
+            )
+        self.was_frozen = status == "frozen"
 
     async def set_frozen(self, frozen: bool) -> None:
         assert self.was_frozen is not None
@@ -82,18 +84,27 @@ class Hold:
                 "too_large", f"At most {MAX_CHUNKS:,} chunks are loaded. Use a smaller radius."
             )
         marks = await outputs_of(call, _forceload("query", dimension, wanted), "Looking at chunks")
-        self.forced = [chunk for chunk, mark in zip(wanted, marks, strict=True) if " is marked " not in mark]
-        self._owe(dimension=dimension, chunks=self.forced)
-        await outputs_of(call, _forceload("add", dimension, self.forced), "Loading chunks")
-        tests = [f"execute in {dimension} if loaded {x * 16} 0 {z * 16}" for x, z in wanted]
+        said = dict(zip(wanted, marks, strict=True))
+        lacking = [chunk for chunk in wanted if " is marked " not in said[chunk]]
+        # A chunk that may be the owner's is ours to release only once the game has newly marked it.
+        self._owe(dimension=dimension, chunks=[chunk for chunk in wanted if " is not marked " in said[chunk]])
+        added = await outputs_of(call, _forceload("add", dimension, lacking), "Loading chunks")
+        self.forced = [chunk for chunk, ack in zip(lacking, added, strict=True) if not is_failure([ack])]
+        self._owe(chunks=self.forced)
+        await self._until_loaded(dimension, wanted)
+
+    async def _until_loaded(self, dimension: str, chunks: list[Chunk]) -> None:
+        tests = [f"execute in {dimension} if loaded {x * 16} 0 {z * 16}" for x, z in chunks]
         with trio.move_on_after(_LOAD_SECONDS):
-            while True:
-                answers = await outputs_of(call, tests, "Waiting for chunks")
+            while tests:
+                answers = await outputs_of(self._call, tests, "Waiting for chunks")
                 tests = [test for test, said in zip(tests, answers, strict=True) if "Test failed" in said]
-                if not tests:
-                    return
-                await trio.sleep(0.1)
-        raise ToolkitError("game_error", f"{len(tests)} chunks did not load in {_LOAD_SECONDS:g} s.")
+                if not all(said.startswith("Test ") for said in answers):  # this server cannot tell
+                    await trio.sleep(_BLIND_LOAD_SECONDS)
+                elif tests:
+                    await trio.sleep(0.1)
+        if tests:
+            raise ToolkitError("game_error", f"{len(tests)} chunks did not load in {_LOAD_SECONDS:g} s.")
 
     def keep_chunks(self) -> None:
         self._owe(chunks=None)

@@ -312,3 +312,19 @@ async def test_a_snapshot_saved_on_windows_reads_the_same(rig, mill, encoding):
     for path in mill.iterdir():
         path.write_text(path.read_text() + "\n", encoding=encoding, newline="\r\n")
     assert (await rig.call("verify", directory="mill"))["ok"]
+
+
+@pytest.mark.parametrize("lacks", ["forceload query", r"execute in \S+ if loaded"])
+async def test_a_server_without_a_query_about_chunks_keeps_its_own_forced(mill, open_lab, monkeypatch, lacks):
+    monkeypatch.setattr("operations.snapshots.hold._BLIND_LOAD_SECONDS", 0.01)
+    async with open_lab() as lab:
+        lab.world.script(re.compile(lacks), "Incorrect argument for command")
+        await lab.call("command", command="forceload add 0 0")
+        assert (await lab.call("restore", directory=str(mill), release_forceload=True, **IN_LAB))["ok"]
+        assert lab.world._forced == {("minecraft:overworld", 0, 0)}
+
+
+async def test_the_tick_state_needs_no_figures(rig):
+    rig.world.script("tick query", "The game is frozen")
+    await rig.call("fork", regions=False)
+    assert "tick unfreeze" not in rig.world.commands

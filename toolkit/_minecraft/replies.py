@@ -124,6 +124,12 @@ def parse_data(text: str) -> list[DataReply]:
     return replies
 
 
+def tick_status(text: str) -> TickStatus | None:
+    """The first message of `tick query`."""
+    plain = strip_colours(text).strip()
+    return next((status for opening, status in _STATUSES.items() if plain.startswith(opening)), None)
+
+
 def parse_tick_query(text: str) -> TickReport:
     """Read `tick query`. Its numbers follow the server's locale."""
     plain = strip_colours(text).strip()
@@ -132,7 +138,7 @@ def parse_tick_query(text: str) -> TickReport:
         match = re.search(rf"{label}: ?(\d{{1,9}}(?:[.,]\d+)?)", plain)
         return float(match[1].replace(",", ".")) if match else None
 
-    status = next((status for opening, status in _STATUSES.items() if plain.startswith(opening)), None)
+    status = tick_status(plain)
     rate, mean, samples = figure("Target tick rate"), figure("Average time per tick"), figure("[Ss]ample")
     if status is None or rate is None or mean is None:
         raise ReplyError("The server's answer is not a tick report", text)
