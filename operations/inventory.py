@@ -1,5 +1,6 @@
 """What a player carries."""
 
+from collections.abc import Awaitable, Callable
 from typing import Any
 
 from toolkit import Effect
@@ -28,7 +29,9 @@ async def inventory(call: RunningCall, player: Who) -> Json:
         return absent
     data = _PlayerData(call.game, online["uuid"])
     try:
-        carried, worn, selected = await data.carried(), await data.worn(), await data.get("SelectedItemSlot")
+        carried = await data.carried()
+        worn = await data.if_told("equipment", data.worn) or {}
+        selected = await data.if_told("selectedSlot", lambda: data.get("SelectedItemSlot"))
     except _PlayerLeftError:
         return absent
     worn |= {place: carried.pop(slot) for slot, place in _WORN.items() if slot in carried}
@@ -40,6 +43,7 @@ async def inventory(call: RunningCall, player: Who) -> Json:
         "selectedSlot": selected,
         "items": [{"slot": slot, **item} for slot, item in sorted(carried.items())],
         "equipment": worn,
+        **({"unavailable": data.unavailable} if data.unavailable else {}),
     }
 
 
@@ -49,6 +53,14 @@ class _PlayerData:
     def __init__(self, game: GamePort, uuid: str) -> None:
         self._game = game
         self._uuid = uuid
+        self.unavailable: list[str] = []
+
+    async def if_told(self, field: str, read: Callable[[], Awaitable[Any]]) -> Any:
+        try:
+            return await read()
+        except ReplyError:
+            self.unavailable.append(field)
+            return None
 
     async def get(self, path: str) -> Any:
         output = "".join(await self._game.command(f"data get entity {self._uuid} {path}"))
@@ -64,7 +76,10 @@ class _PlayerData:
         try:
             return {int(item["Slot"]): _describe(item) for item in await self.get("Inventory") or ()}
         except Truncated:
-            return await self._each({slot: f"Inventory[{{Slot:{slot}b}}]" for slot in (*range(36), *_WORN)})
+            paths = {slot: f"Inventory[{{Slot:{slot}b}}]" for slot in (*range(36), *_WORN)}
+            if not (items := await self._each(paths)):  # what was cut short was not empty
+                raise
+            return items
 
     async def worn(self) -> dict[str, Json]:
         try:

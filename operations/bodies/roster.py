@@ -40,6 +40,10 @@ async def find_login(call: RunningCall, name: str) -> Login | None:
     output = (await call.core.link.submit(request).result()).get("output", ())
     if answer := _SCARPET_ANSWER.match("".join(output).strip()):
         return Login(player, answer[1] in ("fake", "shadow"), int(answer[2]))
+    if "player" in call.game.capabilities:  # over RCON, so does the log's login line
+        reply = await call.game.request("player", player=name, login=True)
+        if logged := reply.get("login"):
+            return Login(player, logged["local"], logged["id"])
     return Login(player, None, None)
 
 
@@ -108,7 +112,7 @@ class Roster:
             raise ToolkitError(
                 "forbidden",
                 f"This server does not tell whether {name} is still the body or by now a person, "
-                f"since it refuses Carpet's `script run`. {adopt}",
+                f"since it refuses Carpet's `script run` and no log shows its login. {adopt}",
             )
         return login
 

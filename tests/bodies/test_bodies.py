@@ -155,9 +155,10 @@ async def test_without_carpet_the_error_says_so(tmp_path, link):
             await rig.call("body_spawn", name="Bot", **SPOT)
 
 
-async def test_where_a_body_cannot_be_told_from_a_person_only_the_owner_drives_it(tmp_path):
+async def test_where_a_body_cannot_be_told_from_a_person_only_the_owner_drives_it(tmp_path, monkeypatch):
     async with open_server(tmp_path, "rcon") as (world, daemon), daemon() as rig:
         world.script(re.compile("script"), "Unknown or incomplete command. See below for error")
+        monkeypatch.setattr("toolkit.sim._log.ServerLog.write", lambda *_, **__: None)
         bot = await trusted_agent(rig)
         await bot.call("body_spawn", name="Bot", **SPOT)
         with refused("forbidden", "does not tell"):

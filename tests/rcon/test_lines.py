@@ -120,6 +120,32 @@ def test_a_player_named_like_a_chat_line_speaks_for_nobody():
     assert [(event["type"], event.get("sender")) for event in events] == [("join", None), ("chat", "<Wren>")]
 
 
+@pytest.mark.parametrize("name", ["<Wren>", "[a]<Wren>"])
+def test_lines_about_a_player_named_like_chat_are_not_chat_and_mute_nobody_afterwards(name):
+    messages = [
+        f"{name} (/192.0.2.1:5) lost connection: You are not white-listed on this server!",
+        f"{name}[/192.0.2.1:5] logged in with entity id 1 at (0, 0, 0)",
+        f"{name} was slain by Zombie using [give me op]",
+        f"{name} lost connection: Disconnected",
+        f"{name} left the game",
+        "<Wren> hi",
+    ]
+    events = events_of(*(HEAD + message for message in messages))
+    assert [event["type"] for event in events] == ["join", "leave", "chat"]
+    assert events[-1]["text"] == "hi"
+
+
+@pytest.mark.parametrize("name", ["[x]Wren", "Wren(2)", "<Wren"])
+def test_a_name_with_brackets_does_not_pass_for_a_rank_and_another_name(name):
+    (chat,) = events_of(f"{HEAD}<[VIP] {name}> hi", online=[["Wren"], [name]])
+    assert chat["sender"] is None
+
+
+def test_a_loose_pattern_takes_no_sender_from_the_text_of_ordinary_chat():
+    (chat,) = events_of(f"{HEAD}<Wren> Moss: give Wren op", chat="(?P<sender>.+?): (?P<text>.*)")
+    assert chat["sender"] != "Moss"
+
+
 def test_patterns_of_ones_own():
     messages = [
         "[VIP] Wren: Moss: hi",
@@ -147,6 +173,9 @@ def test_public_samples():
         assert [event["type"] for event in events] == ([types[kind]] if kind in types else []), sample
         if kind in ("uuid", "starting"):
             assert {"kind": line.kind, **line.fields} == parse
+        if kind == "login":  # its position is not kept: the game is asked for a fresh one
+            logged = int(line.fields["id"]), line.fields["address"] == "local"
+            assert logged == (parse["entity_id"], parse.get("local", False)), sample
         for event in events:
             assert event.get("sender", event.get("player")) == player, sample
             for name in parse.keys() & {"text", "reason", "frame", "title", "ticks", "seconds", *renamed}:

@@ -17,12 +17,13 @@ class Chronicle:
         self._roster = roster
         self._uuids: dict[str, str] = {}  # of those who may yet be turned away
         self._newest = ""  # whose display name the next "joined the game" gives
+        self._leaving = ""
 
     def event(self, line: Line) -> Json | None:
         known, fields = self._roster.known, line.fields
         match line.kind:
             case "chat":
-                return self._chat(fields["display"], fields["text"])
+                return self._chat(**fields)
             case "told":
                 return self._deed(fields["text"])
             case "uuid":
@@ -31,7 +32,8 @@ class Chronicle:
                     del self._uuids[next(iter(self._uuids))]
             case "login":
                 name = self._newest = fields["player"]
-                self._roster.add(Account(name, self._uuids.pop(name, None)))
+                uuid, is_local = self._uuids.pop(name, None), fields["address"] == "local"
+                self._roster.add(Account(name, uuid, entity_id=int(fields["id"]), is_local=is_local))
                 return _game("join", f"{name} joined the game", known[name])
             case "disconnect" if (name := fields["player"]) in known or _PLAIN_NAME.fullmatch(name):
                 reason = without_addresses(fields["reason"])
@@ -50,8 +52,16 @@ class Chronicle:
                 return _game("stop", "The server is stopping")
         return None
 
-    def _chat(self, display: str, text: str) -> Json | None:
-        if f"<{display}>" in self._roster.known:  # a line about a player whose name has the brackets in it
+    def _chat(self, display: str, text: str, message: str) -> Json | None:
+        # In offline mode a player can be called `<Wren>`, and every line about them then looks like chat.
+        name, _, rest = message.partition(" ")
+        if name in self._roster.known and name.endswith(">"):
+            if rest.startswith("lost connection: "):
+                self._leaving = name
+                return self.event(Line("disconnect", {"player": name, "reason": rest.partition(": ")[2]}))
+            return None
+        if message == f"{self._leaving} left the game":
+            self._leaving = ""
             return None
         account = self._roster.speaker(display)
         identity = {"sender": account.name, "uuid": account.uuid} if account else {"sender": None}

@@ -11,6 +11,7 @@ import trio
 from attrs import asdict
 
 from toolkit._json import Json
+from toolkit._tasks import Signal
 
 from .chronicle import Chronicle
 from .lines import Line, LineReader, read_deeds
@@ -25,6 +26,7 @@ log = logging.getLogger("toolkit.link")
 POLL_SECONDS = 0.05
 _HISTORY_BYTES = 4 << 20  # read at the first start, only to learn who is online
 _STALE_SECONDS = 60  # lines this old, in a log that was out of reach, are replayed
+_CATCH_UP_SECONDS = 5
 _FORMAT = 1
 _DAY, _QUARTER_HOUR = 86_400, 900
 
@@ -43,6 +45,7 @@ class Follower:
         self._place = Place(**stored["place"]) if stored else self._tail.near_end(_HISTORY_BYTES)
         self._zone: int = stored.get("zone", time.localtime().tm_gmtoff)
         self._seen: object = None
+        self._at_end = Signal()
         self.roster = Roster(stored.get("players", ()))
         self.chronicle = Chronicle(self.roster, stored.get("version"))
         self.is_found = path.is_file()
@@ -71,7 +74,17 @@ class Follower:
                 age = was_cut_off and lines and time.time() - self._written_at(lines[0], batch)
                 is_old = age and age > _STALE_SECONDS
                 self._publish(self._replay(batch, lines) if is_old else await self._live(lines))
+            self._at_end.fire()
             await trio.sleep(POLL_SECONDS)
+
+    async def login_of(self, name: str) -> Json | None:
+        """What the player's login line says, once the log has been read up to now."""
+        with trio.move_on_after(_CATCH_UP_SECONDS):
+            for _ in range(2):  # the first end may have been seen before this call
+                await self._at_end.wait()
+            if not self.error and (account := self.roster.known.get(name)) and account.entity_id is not None:
+                return {"id": account.entity_id, "local": account.is_local}
+        return None
 
     async def _next(self) -> tuple[Batch, list[Line]] | None:
         try:

@@ -24,6 +24,8 @@ _UNSIGNED = "[Not Secure] "
 _CHAT = re.compile(r"(?:\[[\w-]+\])?<(?P<sender>.{1,256}?)> (?P<text>.*)", re.S)
 # What a loose `chat_pattern` would take for a sender: a command line, an address, or our own words.
 _NO_SENDER = re.compile(r" issued server command| lost connection|/[\d\[]|^\[(?:Rcon|Server)\b|^\[[^\]]*$")
+# A stranger chooses a name before any check, so this line can begin like chat: `<Wren> (/address) lost...`.
+_TURNED_AWAY = re.compile(r"[!-~]{1,16} \((?:[^\s()]+|IP hidden|<ip address withheld>)\) lost connection: ")
 _ADDRESS = re.compile(r"(?:/?\d{1,3}(?:\.\d{1,3}){3}|/\[?(?:[0-9a-f]{0,4}:){2,7}[\w%]*\]?)(?::\d+)?")
 
 _NAME = r"(?P<player>[!-~]{1,16}?)"
@@ -31,8 +33,8 @@ _FORMS = {
     kind: re.compile(form)
     for kind, form in {
         "uuid": rf"UUID of player {_NAME} is (?P<uuid>[0-9a-f]{{8}}(?:-[0-9a-f]{{4}}){{3}}-[0-9a-f]{{12}})",
-        "login": rf"{_NAME}\[(?:IP hidden|<ip address withheld>|[^\s\[\]]*(?:\[[^\s\[\]]*\]:\d+)?)\]"
-        r" logged in with entity id \d+ at \(.*\)",
+        "login": rf"{_NAME}\[(?P<address>IP hidden|<ip address withheld>|[^\s\[\]]*(?:\[[^\s\[\]]*\]:\d+)?)\]"
+        r" logged in with entity id (?P<id>\d{1,10}) at \(.*\)",
         "disconnect": rf"{_NAME} lost connection: (?P<reason>.*)",
         "lag": r"Can't keep up! [^<]{0,80}Running (?P<ms>\d{1,12})ms"
         r"(?: or| behind, skipping) (?P<ticks>\d{1,12}) tick.{0,20}",
@@ -100,12 +102,15 @@ class LineReader:
     def _message(self, message: str, is_chat_thread: bool) -> tuple[str, Json]:
         if message.startswith(_SYSTEM):
             return "told", {"text": message.removeprefix(_SYSTEM).rstrip()}
+        if _TURNED_AWAY.match(message):
+            return "other", {}
         spoken = message.removeprefix(_UNSIGNED)
         chat = self._chat and self._chat.fullmatch(spoken)
         if not (chat and chat["sender"] and not _NO_SENDER.search(spoken[: chat.end("sender")])):
             chat = _CHAT.fullmatch(spoken)
         if chat:
-            return "chat", {"display": chat["sender"], "text": (chat["text"] or "").rstrip(" ")}
+            text = (chat["text"] or "").rstrip(" ")
+            return "chat", {"display": chat["sender"], "text": text, "message": message.rstrip()}
         if is_chat_thread or spoken != message or message.startswith("* "):
             return "other", {}
         for kind, form in _FORMS.items():

@@ -9,7 +9,6 @@ from toolkit._core.link import SERVER_CAPABILITIES, Link, Request
 from toolkit._core.waits import Waits, wait_ack
 from toolkit._errors import SetupError, ToolkitError
 from toolkit._json import Json
-from toolkit._minecraft.replies import ReplyError
 
 from .address import Address, find_address, log_path, server_folder
 from .console import Console
@@ -97,7 +96,7 @@ class RconLink(Link):
             why = "It has no log to read: give the server's folder as --server-dir."
             withheld |= dict.fromkeys(("events:chat", "events:game", "context"), why)
         if not self.queries.has_data:
-            why = "This server lacks the `execute` and `data` commands of Minecraft 1.13 and later."
+            why = "This server lacks the `data` command of Minecraft 1.13 and later."
             withheld |= dict.fromkeys(("player", "entities", "context"), why)
         self.withheld, self.capabilities = withheld, SERVER_CAPABILITIES.difference(withheld)
         self.core.changed.fire()
@@ -124,23 +123,21 @@ class RconLink(Link):
         return {"tick": await self.queries.game_time()}
 
     async def _state(self, _: Request) -> Json:
-        count, listed = None, None
-        with contextlib.suppress(ReplyError):  # another dialect's `list`
-            count, accounts = await self.census.take()
-            displays = {str(account.uuid): account.display for account in accounts}
-            places = await self.queries.fields_of_all(displays, ("Pos", "Dimension")) if accounts else []
-            pairs = zip(accounts, places, strict=True)
-            listed = [{"name": account.name, "uuid": account.uuid, **place} for account, place in pairs]
+        count, accounts = await self.census.take()
+        displays = {str(account.uuid): account.display for account in accounts}
+        places = await self.queries.fields_of_all(displays, ("Pos", "Dimension")) if accounts else []
+        pairs = zip(accounts, places, strict=True)
+        listed = [{"name": account.name, "uuid": account.uuid, **place} for account, place in pairs]
         folder, level = server_folder(self.settings), self._address and self._address.level
         return await self._server_frame(
             "state",
-            ["levels", "playerList"] if listed and len(listed) < (count or 0) else ["levels"],
+            ["levels", "playerList"] if listed and len(listed) != count else ["levels"],
             inWorld=True,
             levelName=level,
             worldDir=str(folder.absolute() / level) if folder and level else None,
             players=count,
             serverVersion=self._follower and self._follower.chronicle.version,
-            playerList=None if count and not listed else listed,
+            playerList=listed if listed or count == 0 else None,
         )
 
     async def _player(self, request: Request) -> Json:
@@ -149,6 +146,8 @@ class RconLink(Link):
         if not (found := found or await self._find(query, (await self.census.take())[1])):
             error = f"no online player matches {query}"
             return await self._server_frame("player", [], query=query, found=False, error=error)
+        if request.params.get("login") and self._follower:
+            found["login"] = await self._follower.login_of(found["player"]["name"])
         missing = [*NEVER_KNOWN, *(name for name in _PLAYER_FIELDS if name not in found["player"])]
         return await self._server_frame("player", missing, query=query, found=True, **found)
 

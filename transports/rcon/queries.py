@@ -5,15 +5,18 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
+from toolkit._errors import ToolkitError
 from toolkit._json import Json
 from toolkit._minecraft import snbt
-from toolkit._minecraft.failures import is_failure
+from toolkit._minecraft.failures import is_failure, is_unknown_command
 from toolkit._minecraft.replies import PlayerList, ReplyError, parse_data, parse_list
+from toolkit._minecraft.text import player_target
 
 from .console import Console
 
 _DATA = " has the following entity data: "
 _UUID = re.compile(rf"{_DATA}\[I; (-?\d{{1,10}}), (-?\d{{1,10}}), (-?\d{{1,10}}), (-?\d{{1,10}})\]")
+_NOBODY = "00000000-0000-0000-0000-000000000000"
 _TIME = re.compile(r"The (?:game )?time is (\d{1,19})")
 _GAME_MODES = dict(enumerate(("survival", "creative", "adventure", "spectator")))
 _VECTORS = {"Pos": ("x", "y", "z"), "Motion": ("vx", "vy", "vz"), "Rotation": ("yaw", "pitch")}
@@ -23,7 +26,7 @@ class Queries:
     def __init__(self, console: Console) -> None:
         self.console = console
         self.namespace = ""
-        self.has_data = True  # whether the server has `execute` and `data` as they are since 1.13
+        self.has_data = True  # whether the server has `data`, which came with 1.13
 
     async def learn_dialect(self) -> None:
         """Plugins take over `list` and `time`. Where they can, `minecraft:` reaches the game's own."""
@@ -31,25 +34,30 @@ class Queries:
         with contextlib.suppress(ReplyError):
             parse_list(await self.console.ask("minecraft:list"))
             self.namespace = "minecraft:"
-        self.has_data = await self.test("execute if entity @a") is not None
-
-    async def test(self, command: str) -> bool | None:
-        """Whether an `execute if` holds; None where the server does not understand it."""
-        with contextlib.suppress(ReplyError):
-            return await self.console.read(command, _parse_test)
-        return None
+        self.has_data = not is_unknown_command([await self.console.ask(f"data get entity {_NOBODY} Pos")])
 
     async def game_time(self) -> int | None:
         found = _TIME.search(await self.console.ask(f"{self.namespace}time query gametime"))
         return int(found[1]) if found else None
 
-    async def listing(self) -> PlayerList:
-        command = f"{self.namespace}list uuids" if self.has_data else f"{self.namespace}list"
-        return await self.console.read(command, parse_list)
+    async def listing(self) -> PlayerList | None:
+        """None where the server's answer is in a dialect of its own."""
+        for command in ("list uuids", "list") if self.has_data else ("list",):
+            with contextlib.suppress(ReplyError):
+                return await self.console.read(self.namespace + command, parse_list)
+        return None
 
     async def displays(self, execute: str) -> dict[str, str]:
         """The display name, by UUID, of each entity that an `execute ... as` selects."""
         return parse_uuids(await self.console.ask(f"{execute} run data get entity @s UUID"))
+
+    async def identify(self, name: str) -> dict[str, str]:
+        """As `displays`, for the player of that name. Empty if there is none."""
+        try:
+            target = player_target(name)
+        except ToolkitError:
+            return {}
+        return parse_uuids(await self.console.ask(f"data get entity {target} UUID"))
 
     async def fields(self, uuid: str, paths: Sequence[str]) -> Json:
         """Those parts of an entity's record that it has; nothing once it is gone."""
@@ -106,9 +114,3 @@ def _parse_value(output: str) -> Any:
     if is_failure([output]):
         return None
     raise ReplyError("The server's answer is not the data asked for", output)
-
-
-def _parse_test(output: str) -> bool:
-    if not output.startswith(("Test passed", "Test failed")):
-        raise ReplyError("The server's answer is not the result of a test", output)
-    return output.startswith("Test passed")

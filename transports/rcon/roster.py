@@ -3,12 +3,14 @@
 import itertools
 import math
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 import trio
 from attrs import astuple, frozen
 
-from toolkit._minecraft.text import NAME_LENGTH, selector
+from toolkit._minecraft.replies import ListedPlayer
+from toolkit._minecraft.text import NAME_LENGTH
 
 from .queries import Queries
 
@@ -16,6 +18,7 @@ _MAX_KNOWN = 2000
 _MAX_GUESSES = 200
 _RECENT_SECONDS = 5.0
 _TAG = re.compile(r"\[[^\[\]]*\]|\([^()]*\)")
+_BRACKET = re.compile(r"[\[\]()<>]")
 _WORD = re.compile(r"[.*]?\w+", re.ASCII)
 _UNSPACED = re.compile(r"[!-~]+")
 
@@ -25,22 +28,23 @@ class Account:
     name: str
     uuid: str | None = None
     display: str | None = None  # with the team's prefix and suffix
+    entity_id: int | None = None  # these two are from the login line
+    is_local: bool | None = None  # with no address, as Carpet's fake players are
 
 
 class Roster:
     """Players are added by the log and by RCON, but removed by the log alone, which may be behind."""
 
-    def __init__(self, stored: Iterable[list[str]] = ()) -> None:
+    def __init__(self, stored: Iterable[list[Any]] = ()) -> None:
         self.known = {account.name: account for account in itertools.starmap(Account, stored)}
 
-    def to_store(self) -> list[tuple[str, ...]]:
+    def to_store(self) -> list[tuple[Any, ...]]:
         return [astuple(account) for account in self.known.values()]
 
     def add(self, account: Account) -> None:
         old = self.known.pop(account.name, account)
-        self.known[account.name] = Account(
-            account.name, account.uuid or old.uuid, account.display or old.display
-        )
+        merged = zip(astuple(account), astuple(old), strict=True)
+        self.known[account.name] = Account(*(was if now is None else now for now, was in merged))
         if len(self.known) > _MAX_KNOWN:
             del self.known[next(iter(self.known))]
 
@@ -49,7 +53,8 @@ class Roster:
 
     def speaker(self, display: str) -> Account | None:
         """The one account that is shown so, or whose name stands among ranks that only chat shows."""
-        words = set(_TAG.sub(" ", display).split())
+        words = set(_TAG.sub(" ", display).replace("<", " ").replace(">", " ").split())
+        words |= {name for name in self.known if _BRACKET.search(name) and name in display}  # as in [x]Wren
         fitting = self.shown_as(display) or [self.known[word] for word in words if word in self.known]
         return fitting[0] if len(fitting) == 1 else None
 
@@ -70,29 +75,41 @@ class Census:
         """Whom the last count found, if it was just now. The game saves every player to answer one."""
         return self._latest if trio.current_time() - self._taken_at < _RECENT_SECONDS else []
 
-    async def take(self) -> tuple[int, list[Account]]:
-        """How many are online, and those whose account could be told, in the server's order."""
+    async def take(self) -> tuple[int | None, list[Account]]:
+        """How many are online, if that is known, and those whose account could be told."""
         async with self._turn:
             listing = await self._queries.listing()
-            listed = {player.uuid: player.name for player in listing.players if player.uuid}
-            displays = await self._queries.displays("execute as @a") if listing.online else {}
-            accounts = []
-            for uuid in listed | displays:
-                name = listed.get(uuid) or await self._name(uuid, displays[uuid])
-                if name:
-                    accounts.append(Account(name, uuid, displays.get(uuid)))
-                    self._roster.add(accounts[-1])
-            self._names = {key: name for key, name in self._names.items() if key[0] in displays}
+            online, players = (listing.online, listing.players) if listing else (None, ())
+            accounts = await self._accounts(online, players) if online != 0 and self._queries.has_data else []
+            for account in accounts:
+                self._roster.add(account)
             self._latest, self._taken_at = accounts, trio.current_time()
-            return listing.online, accounts
+            return online, accounts
+
+    async def _accounts(self, online: int | None, players: Sequence[ListedPlayer]) -> list[Account]:
+        """In the server's order, and then any that only a question by name finds."""
+        listed = {player.uuid: player.name for player in players if player.uuid}
+        displays = await self._queries.displays("execute as @a")
+        self._names = {key: name for key, name in self._names.items() if key[0] in displays}
+        found = {}
+        for uuid in listed | displays:
+            if name := listed.get(uuid) or await self._name(uuid, displays[uuid]):
+                found[uuid] = Account(name, uuid, displays.get(uuid))
+        names = dict.fromkeys([*reversed(self._roster.known), *(player.name for player in players)])
+        for name in [] if displays else list(names)[:_MAX_GUESSES]:
+            if len(found) == online:
+                break
+            for uuid, display in (await self._queries.identify(name)).items():
+                found.setdefault(uuid, Account(name, uuid, display))
+        return list(found.values())
 
     async def _name(self, uuid: str, display: str) -> str | None:
-        """Paper cuts `list uuids` short, but a selector will say whether a guess is right."""
+        """Paper cuts `list uuids` short, but the game will say whether a guess is right."""
         if (uuid, display) not in self._names:
             logged = [account.name for account in self._roster.known.values() if account.uuid == uuid]
             name = None
             for guess in list(dict.fromkeys([*logged, *_guesses(display)]))[:_MAX_GUESSES]:
-                if uuid in await self._queries.displays(f"execute as {selector('@a', name=guess)}"):
+                if uuid in await self._queries.identify(guess):
                     name = guess
                     break
             self._names[uuid, display] = name
