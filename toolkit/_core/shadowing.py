@@ -34,9 +34,7 @@ def explain_shadowing(entry: EntryPoint) -> str | None:
     for folder in map(Path, sys.path if found else ()):
         for other in (folder / package / "__init__.py", folder / f"{package}.py"):
             if other.is_file() and not other.samefile(str(found)):
-                return (
-                    f"{found} hides the installed package `{package}`. Rename it."
-                )
+                return f"{found} hides the installed package `{package}`. Rename it."
     return None
 
 
