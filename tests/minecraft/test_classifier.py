@@ -145,6 +145,12 @@ def test_a_planted_command_is_destructive_whatever_the_settings_say(command):
         ("execute as @a[ run list", {"execute": DESTRUCTIVE}),
         ("execute if novelty run list", {"execute": DESTRUCTIVE}),
         ("execute if data entity @s a'b run op x' run list", {"execute": DESTRUCTIVE}),
+        # The game reads nothing between two spaces as the coordinate 0, and so runs `ban`.
+        ("execute positioned    run ban Wren run list", {"execute": DESTRUCTIVE}),
+        ("execute if loaded    run kick Wren run list", {"execute": DESTRUCTIVE}),
+        ("execute facing 1   run stop run seed", {"execute": DESTRUCTIVE}),
+        ('execute if items entity @s {a:"b c run say "} * run op Wren', {"execute": DESTRUCTIVE}),
+        ("execute summon command_block_minecart run seed", {"execute-summon": DESTRUCTIVE, "seed": READ}),
         ("", {"unknown": DESTRUCTIVE}),
         ("list\top", {"unknown": DESTRUCTIVE}),
         ("say hi\nop Wren", {"unknown": DESTRUCTIVE}),
@@ -167,7 +173,14 @@ def test_settings_reclassify_a_verb():
     assert effect_of("tp Wren Moss", overrides) is DESTRUCTIVE
     assert effect_of("home {Command:a}", overrides) is DESTRUCTIVE
     assert effect_of("execute novelty run op Wren", overrides) is DESTRUCTIVE
+    assert effect_of("home @e", overrides) is DESTRUCTIVE
+    assert effect_of("execute as @e summon pig run list", {"execute-summon": WRITE}) is DESTRUCTIVE
     assert usual_effect("command:home", overrides) is WRITE
+
+
+def test_speech_through_a_players_own_game_is_speaking_as_them():
+    assert classify("me waves", as_player=True) == {"command:me": WRITE}
+    assert classify("list", as_player=True) == {"command:list": READ}
 
 
 def test_keys_as_an_owner_types_them():

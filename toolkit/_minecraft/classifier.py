@@ -10,6 +10,7 @@ from toolkit._minecraft.grammar import Clause, GrammarError, after_entity, unwra
 from toolkit._minecraft.verbs import EXCEPTIONS, MESSAGES, TARGET_FIRST, USUAL, canonical_verb
 
 PREFIX = "command:"
+OPAQUE_KEYS = (PREFIX + "execute", PREFIX + "unknown")  # for what we cannot read, which may be any command
 
 _NO_OVERRIDES: Mapping[str, Effect] = MappingProxyType({})
 _NAMEABLE = re.compile(r"[\w.:+?-]{1,64}")
@@ -18,10 +19,13 @@ _BOX_VERBS = frozenset({"clone", "fill", "fillbiome"})
 _CHANGES_SPEAKER = frozenset({"as", "on", "summon"})
 
 
-def classify(command: str, overrides: Mapping[str, Effect] = _NO_OVERRIDES) -> dict[str, Effect]:
+def classify(
+    command: str, overrides: Mapping[str, Effect] = _NO_OVERRIDES, *, as_player: bool = False
+) -> dict[str, Effect]:
     """The approval keys that `command` needs, each with its effect. The greatest is the command's effect.
 
-    `overrides` gives verbs another effect; a planted command is destructive all the same.
+    `overrides` gives verbs another effect; a hazard is destructive all the same.
+    `as_player` says that it goes through a player's own game, where speech bears their name.
     """
     if "\n" in command or "\r" in command or "\0" in command:  # the game would see other text than we do
         return {PREFIX + "unknown": Effect.DESTRUCTIVE}
@@ -35,14 +39,17 @@ def classify(command: str, overrides: Mapping[str, Effect] = _NO_OVERRIDES) -> d
     if clauses:
         everywhere = any(map(_reaches_everything, clauses))
         for own in sorted(set(filter(None, map(_own_verb, clauses)))):
-            keys[PREFIX + own] = overrides.get(own, _widened(USUAL[own], everywhere))
+            keys[PREFIX + own] = _widened(overrides.get(own, USUAL[own]), everywhere)
+        if any(c.name == "summon" and hazards.plants_command(c.arguments[0], "summon") for c in clauses):
+            keys[PREFIX + "execute-summon"] = Effect.DESTRUCTIVE
     if verb is None:
         return keys or {PREFIX + "execute-if": overrides.get("execute-if", Effect.READ)}
     if verb not in USUAL and not _NAMEABLE.fullmatch(verb):
         return keys | {PREFIX + "unknown": Effect.DESTRUCTIVE}
     effect = _judge(verb, arguments, overrides.get(verb), everywhere)
     # `tellraw` shows no speaker, so it matters not who runs it.
-    if effect is Effect.SPEAK and verb != "tellraw" and any(c.name in _CHANGES_SPEAKER for c in clauses):
+    is_signed = effect is Effect.SPEAK and verb != "tellraw"
+    if is_signed and (as_player or any(clause.name in _CHANGES_SPEAKER for clause in clauses)):
         effect = Effect.WRITE
     keys[PREFIX + verb] = max(effect, keys.get(PREFIX + verb, effect))
     return keys
@@ -57,6 +64,10 @@ def usual_effect(key: str, overrides: Mapping[str, Effect] = _NO_OVERRIDES) -> E
 def canonical_key(key: str) -> str:
     """A command's key as `classify` spells it. An operation's key is left as it is."""
     return PREFIX + _verb_of(key) if key.strip().lower().startswith(PREFIX) else key
+
+
+def names_a_verb(key: str) -> bool:
+    return bool(_NAMEABLE.fullmatch(_verb_of(key)))
 
 
 def spoken_text(command: str) -> str | None:
@@ -103,7 +114,7 @@ def _judge(verb: str, arguments: str, override: Effect | None, everywhere: bool)
     if planted:
         return Effect.DESTRUCTIVE
     if override is not None:
-        return override
+        effect = override
     huge = verb in _BOX_VERBS and hazards.box_is_huge(arguments)
     return _widened(effect, everywhere or huge or hazards.selects_everything(arguments))
 

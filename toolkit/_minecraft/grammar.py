@@ -88,7 +88,12 @@ def _clause(name: str, text: str, start: int) -> tuple[list[str], int]:
     for form in _CLAUSES.get(name, ()):
         arguments, at = [], start
         for kind in form:
+            # Between two spaces the game can read an argument, such as the coordinate 0, that we would miss.
+            if text[at - 2 : at] == "  ":
+                raise GrammarError
             argument, at = _argument(kind, text, at)
+            if kind == "W" and _MARK.search(argument):  # it may go on past a space
+                raise GrammarError
             if kind.islower() and argument.lower() != kind:
                 break
             arguments.append(kind if kind.islower() else argument)
