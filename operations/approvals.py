@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from toolkit import Effect, Param, ToolkitError
 from toolkit._core.call import RunningCall
 from toolkit._json import Json
-from toolkit._minecraft.classifier import PREFIX, canonical_key, usual_effect
+from toolkit._minecraft.classifier import OPAQUE_KEYS, PREFIX, canonical_key, names_a_verb, usual_effect
 from toolkit._operation import builtin
 
 Key = Annotated[str, Param(max_length=128, description="An operation, or a command's verb as command:give")]
@@ -104,7 +104,15 @@ async def audit(
 
 def _resolved(call: RunningCall, agent: str, key: str, effect: str | None) -> tuple[str, str, Effect]:
     core, key = call.core, canonical_key(key)
+    if key in OPAQUE_KEYS:
+        raise ToolkitError(
+            "bad_request",
+            f"{key} is what could not be read, and may be any command, so it is asked about every time. "
+            "Name the verb that is run in the end, such as command:give.",
+        )
     if key.startswith(PREFIX):
+        if not names_a_verb(key):
+            raise ToolkitError("bad_request", "A key names one verb and no arguments, such as command:give.")
         usual = usual_effect(key, core.settings.policy.commands)
     elif (operation := core.registry.operations.get(key)) and not operation.declared.owner_only:
         usual = operation.declared.effect

@@ -67,6 +67,16 @@ async def test_an_unattended_agent_is_never_asked_in_place(served, generation):
     assert asked == []
 
 
+async def test_an_open_question_is_void_once_the_agent_is_marked_unattended(served, generation):
+    async def too_late(*_):
+        await served.call("agent_set", name="bot", unattended=True)
+        return YES["approval"]
+
+    async with over_http(served, await served.token(), generation, elicitation_callback=too_late) as client:
+        assert (await call(client, "mc_command", **OP))["code"] == "approval_required"
+    assert served.world.commands == []
+
+
 async def test_a_nonce_is_good_once_for_one_agent_and_one_call(served):
     def by_hand(client, arguments, **options):
         return client.session.call_tool("mc_command", arguments, allow_input_required=True, **options)

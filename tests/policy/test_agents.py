@@ -97,11 +97,36 @@ async def test_a_revoked_token_stops_working_on_open_connections(rig, change):
     assert [message.get("data", message)["code"] for message in heard] == ["unauthorized"] * 3
 
 
-async def test_revoking_an_agent_stops_its_batch(rig):
+@pytest.mark.parametrize(
+    ("change", "params", "cause"),
+    [
+        ("agent_revoke", {"name": "bot"}, "revoked"),
+        ("agent_set", {"name": "bot", "role": "observer"}, "changed the role"),
+        ("agent_set", {"name": "bot", "tools": ["state"]}, "not among the tools"),
+        ("operation_switch", {"name": "commands", "on": False}, "switched commands off"),
+        ("withdraw", {"agent": "bot", "key": "command:give"}, "withdrew the yes to command:give"),
+        ("withdraw", {"agent": "bot", "key": "command:op"}, "withdrew the yes to command:op"),
+        ("ask_every_time", {"agent": "bot", "key": "command:give", "on": True}, "withdrew"),
+    ],
+)
+async def test_the_owners_change_stops_a_batch_which_is_then_no_plain_refusal(rig, change, params, cause):
     bot = await rig.agent()
-    rig.world.on_message.append(lambda *_: rig.core.agents.change("bot", revoked=True))
-    with refused("unauthorized") as raised:
-        await bot.call("commands", commands=["say a", "say b", "say c"], stop_on_error=True)
+    await rig.call("allow", agent="bot", key="command:give")
+    batch = {"commands": ["say a", "give Wren dirt", "op Wren"], "stop_on_error": True}
+    with refused("approval_required") as raised:
+        await bot.request("commands", batch)
+    await rig.call("approve", id=raised.value.details["ask"])
+
+    async def interfere():
+        await until(lambda: any("say a" in line for line in rig.server.requests))
+        await rig.call(change, **params)
+        rig.server.resume()
+
+    rig.server.stall()
+    async with trio.open_nursery() as nursery:
+        nursery.start_soon(interfere)
+        with refused("result_unknown", cause) as raised:
+            await bot.request("commands", batch)
     assert rig.world.commands == ["say a"]
     assert raised.value.details["counts"] == {"run": 1, "failed": 0, "unknown": 0, "notRun": 2}
 
@@ -117,6 +142,21 @@ async def test_only_the_owners_token_can_act_as_another(rig):
     for name in ("nobody", "", "local-hermes"):
         assert (await client.ask(whoami | {"as": name}))["code"] == "unauthorized"
     assert (await client.ask(whoami | {"auth": token, "as": "boss"}))["code"] == "forbidden"
+
+
+async def test_posing_as_another_and_calling_when_revoked_are_audited(rig):
+    token, gone = await rig.token(), await rig.agent("gone")
+    await rig.call("agent_revoke", name="gone")
+    client = await RawClient.connect(rig.port())
+    await client.ask({"method": "stop", "auth": token, "as": "owner"})
+    with refused("unauthorized"):
+        await gone.call("command", command="op Wren")
+    assert [
+        (each["agent"], each["outcome"], each["params"]) for each in await rig.call("audit", limit=2)
+    ] == [
+        ("bot", "forbidden", {}),
+        ("gone", "unauthorized", {"command": "op Wren"}),
+    ]
 
 
 async def test_a_reused_name_inherits_no_answer(rig):

@@ -1,7 +1,7 @@
 import pytest
 from support.rig import Clock, open_rig, plugin, refused
 
-from toolkit import Call, Effect, operation
+from toolkit import Call, Effect, ToolkitError, operation
 from toolkit._core import asks
 
 PLANTED = 'give Wren command_block[block_entity_data={id:"command_block",Command:"op Wren"}]'
@@ -104,11 +104,50 @@ async def test_an_ask_is_not_multiplied_by_retries_and_expires_recording_nothing
             await rig.call("approve", id=ask)
 
 
-async def test_an_agent_cannot_bury_the_owner_in_asks(bot):
+async def test_an_agent_cannot_bury_the_owner_in_asks(rig, bot):
     for n in range(asks.MAX_PENDING):
         await ask_for(bot, f"op p{n}")
     with refused("busy"):
         await bot.call("command", command="op Wren")
+    assert (await rig.call("audit"))[-1]["outcome"] == "busy"
+
+
+async def test_nor_in_huge_ones(bot):
+    await ask_for(bot, "op " + "x" * asks.MAX_PENDING_BYTES)
+    with refused("busy"):
+        await bot.call("command", command="op Wren")
+
+
+async def test_an_ask_closes_once_its_call_has_run_by_another_yes(rig, bot):
+    ask = (await ask_for(bot, "give Wren dirt"))["ask"]
+    await rig.call("allow", agent="bot", key="command:give")
+    await bot.call("command", command="give Wren dirt")
+    with refused("bad_request", "no longer open"):
+        await rig.call("approve", id=ask, run=True)
+    assert rig.world.commands == ["give Wren dirt"]
+
+
+async def test_a_call_that_changed_nothing_keeps_its_one_time_yes_but_not_for_longer(tmp_path):
+    @operation(effect=Effect.WRITE)
+    async def later(call: Call) -> None:
+        raise ToolkitError("busy", "Not now.")
+
+    clock = Clock()
+    async with open_rig(tmp_path, plugins={"p": plugin(later)}, clock=clock) as rig:
+        bot = await rig.agent()
+        await rig.call("ask_every_time", agent="bot", key="p__later", on=True)
+        with refused("approval_required") as raised:
+            await bot.call("p__later")
+        await rig.call("approve", id=raised.value.details["ask"])
+        for clock.ahead, code in ((0, "busy"), (3000, "busy"), (3601, "approval_required")):
+            with refused(code):
+                await bot.call("p__later")
+
+
+async def test_speech_through_a_game_client_needs_a_yes_as_chat_does(tmp_path):
+    settings = {"vantage": "client", "mod": {"port_file": str(tmp_path / "server" / "mc-agent" / "port.txt")}}
+    async with open_rig(tmp_path, settings, game={"vantage": "client"}) as rig:
+        assert (await ask_for(await rig.agent(), "me resigns"))["keys"] == ["command:me"]
 
 
 async def test_the_owner_can_run_the_stored_call_once_leaving_no_standing_yes(rig, bot):
@@ -154,8 +193,19 @@ async def test_a_narrow_tool_is_authorised_once_and_audited_whole(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("key", "hint"), [("give", "command:give"), ("command", "verb by verb"), ("stop", "command:stop")]
+    ("key", "hint"),
+    [
+        ("give", "command:give"),
+        ("command", "verb by verb"),
+        ("stop", "command:stop"),
+        ("command:give Wren dirt", "one verb"),
+        ("command:", "one verb"),
+        ("command:execute", "any command"),
+        ("command:unknown", "any command"),
+    ],
 )
-async def test_a_key_that_would_grant_nothing_is_refused(rig, bot, key, hint):
+async def test_a_key_that_would_grant_nothing_or_everything_is_refused(rig, bot, key, hint):
     with refused("bad_request", hint):
         await rig.call("allow", agent="bot", key=key)
+    with refused("bad_request", hint):
+        await rig.call("ask_every_time", agent="bot", key=key, on=False)

@@ -240,3 +240,22 @@ async def test_a_batch_that_is_cut_short_says_which_commands_ran(rig, how):
     )
     assert rig.world.commands == commands[: len(rig.world.commands)]
     assert counts["run"] <= len(rig.world.commands) <= counts["run"] + counts["unknown"]
+
+
+async def test_an_error_is_not_retryable_after_an_invoked_change_outside_the_game(tmp_path):
+    charged = []
+
+    @operation(effect=Effect.WRITE)
+    async def charge(call: Call) -> None:
+        charged.append(1)
+
+    @operation(effect=Effect.WRITE, requires=["command"])
+    async def sell(call: Call) -> None:
+        await call.invoke("shop__charge")
+        raise ToolkitError("not_connected", "The game left.")
+
+    async with open_rig(tmp_path, plugins={"shop": plugin(charge, sell)}) as rig:
+        for _ in range(2):
+            with refused("result_unknown"):
+                await rig.owner.request("shop__sell", key="k")
+        assert (charged, (await rig.call("audit"))[-1]["steps"]) == ([1], ["shop__charge"])

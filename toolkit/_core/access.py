@@ -66,6 +66,7 @@ class Access:
         off = off - {name} if on else off | {name}
         self._store.set("off", sorted(off))
         self.switched_off = self._off_in_settings | off
+        self._core.agents.version += 1
         self._core.changed.fire()
 
     def _refusal(self, agent: Agent, operation: Operation) -> str | None:

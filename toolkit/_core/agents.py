@@ -59,7 +59,7 @@ class Agents:
     def __init__(self, core: "Core", owner_token: str) -> None:
         self._core = core
         self._owner_hash = hash_token(owner_token)
-        self.version = 0
+        self.version = 0  # of everyone's rights: when it moves, running calls are judged again
         self._by_name: dict[str, Agent] = {}
         self._by_hash: dict[str | None, Agent] = {}
         for name, role, player, tools, unattended, revoked, token_hash in core.journal.read(
@@ -85,6 +85,12 @@ class Agents:
         if acting_as is not None and acting_as.lower() != agent.name:
             raise ToolkitError("forbidden", "Only the owner's token may act as another agent.")
         return agent
+
+    def behind(self, credential: Credential) -> Agent | None:
+        """Whose call it is, if we know, even though `identify` refuses it."""
+        if credential.token_hash == self._owner_hash:
+            return self._by_name.get((credential.acting_as or "").lower())
+        return self._by_hash.get(credential.token_hash)
 
     def all(self) -> list[Agent]:
         return sorted(self._by_name.values(), key=lambda agent: agent.name)

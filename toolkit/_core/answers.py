@@ -44,6 +44,7 @@ class Answers:
     def record(self, agent: str, key: str, effect: Effect, answer: str | None, *, every_time: bool) -> None:
         row = (agent, key, effect, answer, every_time, self._core.now())
         self._journal.write("REPLACE INTO answers VALUES (?,?,?,?,?,?)", *row)
+        self._core.agents.version += 1
 
     def switch(self, agent: str, key: str, effect: Effect, *, every_time: bool) -> None:
         answer = self._journal.value(
@@ -56,6 +57,7 @@ class Answers:
         chosen = "agent=? AND key=? AND effect=coalesce(?, effect)"
         withdraw = f"UPDATE answers SET answer=NULL WHERE answer IS NOT NULL AND {chosen}"
         count = self._journal.write(withdraw, agent, key, effect).rowcount
+        self._core.agents.version += 1
         self._journal.write(f"DELETE FROM answers WHERE NOT every_time AND {chosen}", agent, key, effect)
         return count
 

@@ -30,18 +30,30 @@ class Approvals:
             raise ToolkitError(
                 "forbidden", f"{agent.name} is an observer and may only read; this would {_VERBS[worst]}."
             )
-        guarded = {key: effect for key, effect in effects.items() if effect >= Effect.WRITE}
-        if agent.role != "assistant" or not guarded:
+        if not (guarded := _guarded(agent, effects)):
             return None
         needs = self._unanswered(agent, guarded, bound=bool(assessment.binding))
         call = digest(operation, params, assessment.binding)
         for ask in self.asks.for_call(agent.name, call, "approved"):
-            if {(need.key, need.effect) for need in needs} <= {(need.key, need.effect) for need in ask.needs}:
-                self.asks.set_state(ask, "used")
+            if not _beyond(ask, needs):
+                self.asks.use(ask)
                 return ask
         if needs:
             raise self._approval_required(agent, self.asks.open(agent.name, operation, params, call, needs))
+        for ask in self.asks.for_call(agent.name, call, "pending"):
+            self.asks.set_state(ask, "allowed")  # or the owner might run it a second time
         return None
+
+    def confirm(self, agent: Agent, effects: Mapping[str, Effect], approval: Ask | None) -> None:
+        """Raises if the owner has taken back a yes that a running call rests on."""
+        needs = self._unanswered(agent, _guarded(agent, effects), bound=False)
+        if approval and approval.id in self.asks.in_use:
+            needs = _beyond(approval, needs)
+        if needs:
+            key = needs[0].key
+            raise ToolkitError(
+                "denied", f"The owner withdrew the yes to {key} during this call.", {"key": key}
+            )
 
     def answer(self, ask_id: str, *, allow: bool) -> Ask:
         ask = self.asks.get_pending(ask_id)
@@ -96,6 +108,18 @@ class Approvals:
             "Call again after that.",
             {name: value for name, value in details.items() if value},
         )
+
+
+def _guarded(agent: Agent, effects: Mapping[str, Effect]) -> dict[str, Effect]:
+    """Those that need a yes."""
+    if agent.role != "assistant":
+        return {}
+    return {key: effect for key, effect in effects.items() if effect >= Effect.WRITE}
+
+
+def _beyond(ask: Ask, needs: list[Need]) -> list[Need]:
+    covered = {(need.key, need.effect) for need in ask.needs}
+    return [need for need in needs if (need.key, need.effect) not in covered]
 
 
 _VERBS = {Effect.SPEAK: "speak", Effect.WRITE: "change the game", Effect.DESTRUCTIVE: "be destructive"}

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from toolkit._core.core import Core
 
 MAX_PENDING = 50  # for each agent
+MAX_PENDING_BYTES = 4 << 20  # of their arguments, which every listing carries
 APPROVAL_SECONDS = 3600
 MAX_SHOWN = 4000
 
@@ -57,6 +58,7 @@ class Asks:
     def __init__(self, core: "Core") -> None:
         self._core = core
         self._journal = core.journal
+        self.in_use: set[str] = set()  # one-time approvals whose call is running
 
     def open(self, agent: str, operation: str, params: Json, digest: str, needs: list[Need]) -> Ask:
         """A retry finds its earlier ask."""
@@ -65,10 +67,15 @@ class Asks:
                 return ask
             self.set_state(ask, "expired")  # it no longer says truly what a yes would cover
         now = self._core.now()
-        waiting = "SELECT count(*) FROM asks WHERE agent=? AND state='pending' AND expires>?"
-        if self._journal.value(waiting, agent, now) >= MAX_PENDING:
+        ((count, size),) = self._journal.read(
+            "SELECT count(*), total(length(params)) FROM asks "
+            "WHERE agent=? AND state='pending' AND expires>?",
+            agent,
+            now,
+        )
+        if count >= MAX_PENDING or size >= MAX_PENDING_BYTES:
             raise ToolkitError(
-                "busy", f"{agent} already has {MAX_PENDING} asks waiting. The owner must answer some."
+                "busy", f"{agent} has no room for another ask. The owner must answer some of the {count}."
             )
         expires = now + self._core.settings.policy.ask_hours * 3600
         ask = Ask(secrets.token_hex(5), agent, operation, digest, "pending", now, expires, needs, params)
@@ -108,14 +115,28 @@ class Asks:
         expires = self._core.now() + APPROVAL_SECONDS if state == "approved" else ask.expires
         self._journal.write("UPDATE asks SET state=?, expires=? WHERE id=?", state, expires, ask.id)
 
+    def use(self, ask: Ask) -> None:
+        self.set_state(ask, "used")
+        self.in_use.add(ask.id)
+
+    def release(self, ask: Ask, *, used: bool) -> None:
+        """Its call has ended. If that changed nothing, the approval is good for what is left of its hour."""
+        if ask.id in self.in_use:
+            self.in_use.remove(ask.id)
+            if not used:
+                self._journal.write("UPDATE asks SET state='approved' WHERE id=?", ask.id)
+
     def close_for(self, agent: str, key: str | None = None) -> int:
-        """End its unused one-time approvals under a key; with no key, its open asks as well."""
+        """End its one-time approvals under a key, even in mid-call; with no key, its open asks as well."""
         closed = [
             ask
-            for ask in self._select("agent=? AND state IN ('pending', 'approved')", agent)
-            if key is None or (ask.state == "approved" and any(need.key == key for need in ask.needs))
+            for ask in self._select("agent=? AND state IN ('pending', 'approved', 'used')", agent)
+            if ask.state != "used" or ask.id in self.in_use
+            if key is None or (ask.state != "pending" and any(need.key == key for need in ask.needs))
         ]
+        self._core.agents.version += 1
         for ask in closed:
+            self.in_use.discard(ask.id)
             self.set_state(ask, "expired")
         return len(closed)
 

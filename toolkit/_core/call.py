@@ -93,7 +93,10 @@ class RunningCall(RunningPlugin, Call):
         arguments = found.signature.bind(cleaned)
         inner = RunningCall(self.execution, found, self._depth + 1)
         await inner.check_capabilities()
-        return await inner.run(arguments)
+        result = await inner.run(arguments)
+        if found.declared.effect and not found.declared.requires:  # a change that never passes the game port
+            self.execution.record(found.name)
+        return result
 
     async def check_capabilities(self) -> None:
         declared, link = self.operation.declared, self.core.link

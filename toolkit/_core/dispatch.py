@@ -42,7 +42,11 @@ async def dispatch(
     scope: trio.CancelScope | None = None,
 ) -> Any:
     """Cancelling `scope` ends the call with an error that says how far it came."""
-    agent = core.agents.identify(credential)
+    try:
+        agent = core.agents.identify(credential)
+    except ToolkitError as error:
+        audit_refusal(core, connection, credential, name, params, error)
+        raise
     operation = core.registry.operations.get(name) or _find(core, agent, name)
     execution = Execution(core, connection, credential, agent, operation)
     execution.on_progress = on_progress
@@ -64,6 +68,22 @@ async def dispatch(
     _check_key(execution, key)
     execute = functools.partial(_execute, execution, arguments, scope, seconds)
     return await core.keys.once(agent.name, key, digest(name, arguments), execute, scope)
+
+
+def audit_refusal(
+    core: "Core",
+    connection: "Connection",
+    credential: Credential,
+    name: str,
+    params: Mapping[str, object],
+    error: ToolkitError,
+) -> None:
+    """For a request that was refused before it became a call."""
+    agent, operation = core.agents.behind(credential), core.registry.operations.get(name)
+    if agent and operation and not operation.declared.always:  # clients poll the plumbing
+        execution = Execution(core, connection, credential, agent, operation)
+        execution.params = dict(params)
+        execution.finish(None, error)
 
 
 def _find(core: "Core", agent: Agent, name: str) -> Operation:
@@ -104,8 +124,9 @@ async def _authorise(call: RunningCall, arguments: Json) -> None:
     declared = operation.declared
     assessed = await declared.assess(call, **arguments) if declared.assess else None
     effects = dict(assessed.effects) if assessed else {operation.name: declared.effect}
+    overrides, as_player = core.settings.policy.commands, core.settings.vantage == "client"
     for command in operation.signature.commands_in(arguments):
-        for key, effect in classify(command, core.settings.policy.commands).items():
+        for key, effect in classify(command, overrides, as_player=as_player).items():
             effects[key] = max(effect, effects.get(key, effect))
     execution.effect = max(effects.values())
     execution.binding = assessed.binding if assessed else ""
@@ -114,6 +135,7 @@ async def _authorise(call: RunningCall, arguments: Json) -> None:
     execution.approval = core.approvals.authorise(
         execution.agent, operation.name, execution.params, assessment
     )
+    execution.authorised = effects
 
 
 def _seconds(execution: Execution, arguments: Json, timeout: object) -> float:

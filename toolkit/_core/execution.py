@@ -1,7 +1,7 @@
 """One call's record of what it has changed. It decides between "safe to retry" and "result unknown"."""
 
 import contextlib
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING
 
 from toolkit._client import OnProgress
@@ -9,6 +9,7 @@ from toolkit._core.agents import Agent, Credential
 from toolkit._core.asks import Ask
 from toolkit._core.keys import Claim
 from toolkit._core.registry import Operation
+from toolkit._effect import Effect
 from toolkit._errors import ToolkitError
 from toolkit._json import Json, to_plain
 
@@ -22,6 +23,7 @@ REFUSALS = frozenset({"unauthorized", "forbidden", "denied", "approval_required"
 class Execution:
     claim: Claim | None = None
     approval: Ask | None = None
+    authorised: Mapping[str, Effect] | None = None  # by approval key
     binding = ""
     entry: int | None = None  # in the audit log, once the call is about to change something
     changes_sent = 0
@@ -46,7 +48,7 @@ class Execution:
         self._agents_version = core.agents.version
 
     def check_caller(self) -> None:
-        """A revoked or narrowed agent is stopped in the middle of a call too."""
+        """What the owner takes away is gone in the middle of a call too."""
         if self._agents_version != self.core.agents.version:
             agent = self.core.agents.identify(self.credential)
             self.core.access.check(agent, self.operation)
@@ -54,6 +56,8 @@ class Execution:
                 raise ToolkitError(
                     "forbidden", f"The owner changed the role of {agent.name} during this call."
                 )
+            if self.authorised:
+                self.core.approvals.confirm(agent, self.authorised, self.approval)
             self._agents_version = self.core.agents.version
 
     def begin(self) -> int:
@@ -69,13 +73,16 @@ class Execution:
     def sending(self, step: str) -> None:
         """Call this just before each change leaves. If it raises, do not send."""
         self.check_caller()
+        self.record(step)
+
+    def record(self, step: str) -> None:
         self.core.audit.step(self.begin(), self.changes_sent + 1, step)
         self.changes_sent += 1
 
     def judged(self, error: ToolkitError) -> ToolkitError:
-        """The error as the caller must see it."""
+        """The error as the caller must see it. A refusal, like a retryable error, says nothing changed."""
         details = error.details | (self.report() if self.report else {})
-        if error.retryable and self.changes_sent:
+        if self.changes_sent and (error.retryable or error.code in REFUSALS):
             warning = "Changes had already been sent, so look before you repeat it."
             return ToolkitError("result_unknown", f"{error.message} {warning}", details)
         return ToolkitError(error.code, error.message, details)
@@ -86,18 +93,19 @@ class Execution:
         used = error is None or self.changes_sent > 0 or unseen
         if self.claim:
             self.claim.settle(result, error, used=used)
-        is_audited = self.entry is not None or (error.code in REFUSALS if error else self.effect)
-        if not (is_audited or self.approval):
-            return
-        with contextlib.suppress(ToolkitError):  # the journal has logged why
-            if self.approval and not used:
-                self.core.approvals.asks.set_state(self.approval, "approved")
-            if is_audited:
-                failed = isinstance(result, dict) and result.get("failed") is True
-                code = error.code if error else "failed" if failed else "ok"
-                self.core.audit.finish(
-                    self.entry or self._audit_entry(), code, error.message if error else None
-                )
+        if self.approval:
+            with contextlib.suppress(ToolkitError):  # the journal has logged why
+                self.core.approvals.asks.release(self.approval, used=used)
+        if self.effect or self.entry is not None or (error and error.code in REFUSALS):
+            with contextlib.suppress(ToolkitError):
+                self._audit_outcome(result, error)
+
+    def _audit_outcome(self, result: object, error: ToolkitError | None) -> None:
+        if error is None:
+            failed = isinstance(result, dict) and result.get("failed") is True
+            self.core.audit.finish(self.entry or self._audit_entry(), "failed" if failed else "ok", None)
+        elif self.entry is not None or error.code in REFUSALS or error.code == "busy":  # a cooldown, say
+            self.core.audit.finish(self.entry or self._audit_entry(), error.code, error.message)
 
     def _audit_entry(self) -> int:
         try:

@@ -47,7 +47,11 @@ class Asker:
         self._open: dict[str, _Question] = {}
 
     async def call(
-        self, context: Context, params: types.CallToolRequestParams, attempt: Callable[[], Awaitable[Any]]
+        self,
+        agent: Client,
+        context: Context,
+        params: types.CallToolRequestParams,
+        attempt: Callable[[], Awaitable[Any]],
     ) -> types.CallToolResult | types.InputRequiredResult:
         """Makes the attempt. If that needs a yes, asks for one and makes it once more."""
         question = self._open.pop(params.request_state or "", None)
@@ -63,7 +67,7 @@ class Asker:
             if context.protocol_version in MODERN_PROTOCOL_VERSIONS:
                 return self._hand_out(question)
             answer = await _elicit(context, question)
-        if await self._record(question, answer):
+        if await self._record(agent, question, answer):
             return success(await attempt())
         return failure(question.refusal)
 
@@ -89,7 +93,7 @@ class Asker:
             input_requests={_KEY: types.ElicitRequest(params=form)}, request_state=nonce
         )
 
-    async def _record(self, question: _Question, answer: object) -> bool:
+    async def _record(self, agent: Client, question: _Question, answer: object) -> bool:
         """Whether the call should be made again, to run or to meet the standing no."""
         took = trio.current_time() - question.asked_at
         action = answer.action if isinstance(answer, types.ElicitResult) and took < ANSWER_SECONDS else None
@@ -97,6 +101,8 @@ class Asker:
         if not (self._owner and (is_yes or (action == "decline" and took >= QUICKEST_NO))):
             return False
         try:
+            if (await agent.call("whoami"))["unattended"]:  # since the question was put
+                return False
             await self._owner.call("approve" if is_yes else "deny", id=question.refusal.details["ask"])
         except ToolkitError as error:  # such as an ask that was answered in the console meanwhile
             log.warning("An answer given in place was not recorded: %s", error)

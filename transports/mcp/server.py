@@ -165,7 +165,7 @@ class ToolServer(Server[Any]):
                         on_progress=on_progress,
                     )
                     attempt = functools.partial(_patiently, request, reads=entry["effect"] == "read")
-                    return await self._asker.call(context, params, attempt)
+                    return await self._asker.call(client, context, params, attempt)
         except Exception as raised:
             return failure(_as_toolkit_error(raised))
 
