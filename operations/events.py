@@ -6,8 +6,8 @@ import trio
 
 from toolkit import Effect, Param
 from toolkit._core.call import RunningCall
-from toolkit._core.events import Page, parse_categories
-from toolkit._json import Json, decode
+from toolkit._core.events import parse_categories
+from toolkit._json import Json
 from toolkit._operation import builtin
 
 from .system import MAX_POLL
@@ -48,8 +48,5 @@ async def events(
             while not (page.rows or page.dropped):
                 await journal.arrived.wait()
                 page = journal.after(page.next, categories, limit)
-    return _described(page) | {"streamId": journal.stream_id}
-
-
-def _described(page: Page) -> Json:
-    return {"next": page.next, "dropped": page.dropped, "events": [decode(body) for _, _, body in page.rows]}
+    found = [call.core.journal.decode(body) for _, _, body in page.rows]
+    return {"next": page.next, "dropped": page.dropped, "events": found, "streamId": journal.stream_id}

@@ -49,8 +49,8 @@ async def status(call: RunningCall) -> Json:
             "noAuth": core.settings.api.no_auth,
         },
         "events": core.events.status(),
-        "journalError": core.journal.error,
         "receivers": core.deliveries.status(),
+        "journalError": core.journal.error,  # after the counts, whose reading may be what finds it
         "transports": transports,
         "failedPlugins": {plugin.name: plugin.error for plugin in core.registry.plugins if plugin.error},
         "version": __version__,

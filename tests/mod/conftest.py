@@ -22,10 +22,15 @@ class Scripted:
     def __init__(self, replies, greeting, before):
         self.replies, self.greeting, self.before = replies, GREETING | greeting, before
         self.streams = []
+        self._sending = trio.Lock()
+
+    async def send(self, stream, frame):
+        async with self._sending:
+            await stream.send_all(as_line(frame))
 
     async def broadcast(self, frame):
         for stream in self.streams:
-            await stream.send_all(as_line(frame))
+            await self.send(stream, frame)
 
     async def talk(self, stream):
         self.streams.append(stream)
@@ -34,16 +39,16 @@ class Scripted:
             async for data in stream:
                 for line in data.decode().split("\n")[:-1]:
                     turns = self.replies[line]
-                    await stream.send_all(as_line(turns.pop(0) if len(turns) > 1 else turns[0]))
+                    await self.send(stream, turns.pop(0) if len(turns) > 1 else turns[0])
 
 
 @contextlib.asynccontextmanager
-async def _open_scripted(folder, replies, *, greeting=None, before=b"", wait=True):
+async def _open_scripted(folder, replies, *, greeting=None, before=b"", settings=None, **options):
     mod = Scripted(replies, greeting or {}, before)
     async with open_background() as nursery:
         (listener,) = await nursery.start(functools.partial(trio.serve_tcp, mod.talk, 0, host="127.0.0.1"))
-        settings = {"mod": {"port": listener.socket.getsockname()[1]}, "vantage": mod.greeting["instance"]}
-        async with open_daemon(folder, (None, mod), settings, wait=wait) as rig:
+        usual = {"mod": {"port": listener.socket.getsockname()[1]}, "vantage": mod.greeting["instance"]}
+        async with open_daemon(folder, (None, mod), usual | (settings or {}), **options) as rig:
             yield rig
 
 

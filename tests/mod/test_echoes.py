@@ -2,7 +2,10 @@
 
 import pytest
 import trio
-from support.rig import open_rig, until
+from support.rig import open_rig, refused, until
+
+from toolkit._core import echoes
+from toolkit._core.link import Request
 
 
 async def next_events(stream, count):
@@ -50,6 +53,18 @@ async def test_speech_that_we_ran_is_an_echo_and_a_player_s_same_words_are_not(r
     ours = await next_events(events, 2)
     assert [(event["sender"], event["echo"]) for event in ours] == [("Wren", True), ("Moss", True)]
     assert "echo" not in await rig.chat(ours[0]["text"])
+
+
+async def test_a_snapshot_that_failed_is_not_awaited_as_an_echo_for_ever(rig, monkeypatch):
+    monkeypatch.setattr(echoes, "_GRACE", -1)
+    request = Request(
+        "snapshot", {"name": "mill", "dimension": "no:where"}, before_send=rig.core.echoes.sending
+    )
+    with refused("game_error"):
+        await rig.core.link.submit(request).result()
+    events = rig.owner.events("other")
+    await as_another_client(rig, "SNAPSHOT 0 mill")
+    assert "echo" not in await anext(events)
 
 
 async def test_a_receiver_gets_no_echo(tmp_path):

@@ -59,6 +59,15 @@ async def test_more_events_than_the_limit_skips_none(tmp_path):
         assert texts(await client.call("events", limit=2)) == ["23", "24"]
 
 
+async def test_a_page_is_bounded_in_bytes_from_either_end(tmp_path):
+    async with open_bare_core(tmp_path) as core:
+        publish(core, 5, padding="x" * 1_500_000)
+        client = core.client("test")
+        assert texts(await client.call("events")) == ["3", "4"]
+        page = await client.call("events", since=0, category="chat,game")
+        assert (texts(page), page["next"]) == (["0", "1"], 2)
+
+
 async def test_a_long_poll_ends_with_the_first_matching_event(tmp_path, autojump_clock):
     async def speak_later():
         await trio.sleep(3)

@@ -102,6 +102,35 @@ async def test_a_receiver_that_never_answers_is_tried_again(tmp_path, autojump_c
     assert (waiting["attempts"], waiting["reason"]) == (2, "no answer within 10 s")
 
 
+async def test_a_full_disk_neither_repeats_a_delivery_nor_miscounts_a_rate(tmp_path, autojump_clock):
+    async def fill_the_disk_once():
+        core.journal.read(f"PRAGMA query_only={not tries}")
+        return httpx.Response(202)
+
+    async with open_courier(tmp_path, fill_the_disk_once, sender_rate=2) as (core, tries):
+        chat(core, "first", sender="Wren")
+        await trio.sleep(1)
+        for n in range(5):
+            chat(core, str(n), sender="Moss")
+            await trio.sleep(20 if n == 4 else 0)
+        for n in range(5, 8):
+            await trio.sleep(61)
+            chat(core, str(n), sender="Moss")
+        core.journal.read("PRAGMA query_only=false")
+        await trio.sleep(20)
+        assert core.deliveries.status()["hook"]["rateLimited"] == 3
+    assert [text for _, text, _ in tries] == ["first", "0", "1", "5", "6", "7"]
+
+
+async def test_a_delivery_damaged_in_the_journal_blocks_nothing(tmp_path, autojump_clock):
+    async with open_courier(tmp_path, always(202)) as (core, tries):
+        chat(core, "damaged", "whole")
+        core.journal.write("UPDATE deliveries SET body=x'a5a5' WHERE seq=1")
+        await trio.sleep(1)
+        assert "corrupt" in core.journal.error
+    assert [text for _, text, _ in tries] == ["whole"]
+
+
 async def test_replayed_chat_is_aged_from_when_it_was_spoken(tmp_path, autojump_clock):
     async with open_courier(tmp_path, always(202)) as (core, tries):
         chat(core, "stale", replay=True, millis=(core.now() - 1900) * 1000)

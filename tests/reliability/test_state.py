@@ -6,7 +6,8 @@ import sqlite3
 import stat
 
 import pytest
-from support.rig import RawClient, open_bare_core, refused, until
+import trio
+from support.rig import RawClient, open_bare_core, open_rig, refused, until
 
 from toolkit._core import events, journal, schema
 
@@ -66,10 +67,50 @@ async def test_a_full_disk_is_named_sends_no_change_and_loses_nothing(rig, monke
     assert rig.world.commands == []
 
     store.read("PRAGMA max_page_count=1000000")
-    rig.core.events.flush()
     assert [(await anext(stream))["text"][0] for _ in range(3)] == ["0", "1", "2"]
     assert (await anext(stream))["dropped"] == 2
     assert (await rig.call("status"))["journalError"] is None
+
+
+async def test_events_held_on_a_full_disk_are_bounded_in_bytes_and_cause_no_writes(
+    tmp_path, autojump_clock, monkeypatch, caplog
+):
+    monkeypatch.setattr(events, "MAX_HELD_BYTES", 100_000)
+    async with open_bare_core(tmp_path) as core:
+        core.journal.read("PRAGMA query_only=true")
+        statements = []
+        core.journal._connection.set_trace_callback(statements.append)
+        for _ in range(200):
+            core.events.publish([{"type": "chat", "text": "x" * 1000}])
+        assert 80 < core.events.status()["unwritten"] < 100
+        assert statements.count("BEGIN") == 1
+        await trio.sleep(60)
+    assert "200 events are lost" in caplog.text
+
+
+async def test_events_held_when_the_daemon_ends_get_a_last_try(tmp_path):
+    async with open_bare_core(tmp_path) as core:
+        core.journal.read("PRAGMA query_only=true")
+        core.events.publish([{"type": "chat"}])
+        core.journal.read("PRAGMA query_only=false")
+    async with open_bare_core(tmp_path) as core:
+        assert core.events.last_seq == 1
+
+
+async def test_a_journal_that_goes_corrupt_while_running_stays_named_in_status(tmp_path):
+    async with open_rig(tmp_path, {"receivers": {"hook": {}}}) as rig:
+        store = rig.core.journal
+        page = store.value("SELECT rootpage FROM sqlite_master WHERE name='deliveries_in_order'")
+        size = store.value("PRAGMA page_size")
+        store.read("PRAGMA wal_checkpoint(TRUNCATE)")
+        store.read("PRAGMA shrink_memory")
+        with store.path.open("r+b") as file:
+            file.seek((page - 1) * size)
+            file.write(b"\xa5" * size)
+        assert (await rig.call("status"))["receivers"]["hook"]["backlog"] is None
+        await rig.call("command", command="say its audit entry misses the damage")
+        assert "is corrupt" in store.error
+        assert "is corrupt" in (await rig.call("status"))["journalError"]
 
 
 async def test_a_change_is_in_the_audit_log_before_it_is_sent(rig):

@@ -4,10 +4,12 @@ import json
 
 import pytest
 import standardwebhooks
+import trio
 from support.receiver import SECRET, Receiver
 from support.rig import open_daemon, open_game, open_rig, refused, until
 
-from toolkit._webhook import body_of
+from toolkit._webhook import Destination, body_of
+from transports.forwarder import post as posting
 
 
 def open_forwarding(folder, settings, **options):
@@ -138,6 +140,32 @@ async def test_an_ignored_answer_logs_its_likely_cause(tmp_path, receiver, caplo
         await rig.chat("hello")
         await until(lambda: "does not list this event's type" in caplog.text)
         assert await rig.call("deliveries") == []
+
+
+@pytest.mark.parametrize(
+    ("head", "outcome"),
+    [
+        (b"302 X\r\nLocation: http://xn--/", "dead"),
+        (b"302 X\r\nLocation: http:a:b", "dead"),
+        (b"202 X\r\nSet-Cookie: a=\xff", "delivered"),
+        (b"202 X\r\nSet-Cookie: a=b", "delivered"),
+        (b"202 X\r\nContent-Encoding: gzip", "delivered"),
+        (b"101 X\r\nUpgrade: other", "retry"),
+    ],
+)
+async def test_no_answer_of_a_receiver_ends_the_forwarder_or_is_kept(nursery, head, outcome):
+    requests = []
+
+    async def answer(stream):
+        requests.append(await stream.receive_some())
+        await stream.send_all(b"HTTP/1.1 %b\r\nConnection: close\r\nContent-Length: 2\r\n\r\n{}" % head)
+
+    listeners = await trio.open_tcp_listeners(0, host="127.0.0.1")
+    await nursery.start(trio.serve_listeners, answer, listeners)
+    url = f"http://127.0.0.1:{listeners[0].socket.getsockname()[1]}/"
+    async with posting.open_http(Destination(url, SECRET)) as http:
+        assert [(await posting.post(http, url, b"", {}, 30)).outcome for _ in range(2)] == [outcome] * 2
+    assert requests[0] == requests[1]
 
 
 async def test_each_receiver_has_its_own_secret_ids_and_filters(tmp_path, receiver):

@@ -1,6 +1,7 @@
 """Each chat's context bundle, kept after the game has forgotten it."""
 
 import contextlib
+import re
 from collections import deque
 from typing import TYPE_CHECKING, Any
 
@@ -8,7 +9,7 @@ import trio
 
 from toolkit._core.link import Request
 from toolkit._errors import ToolkitError
-from toolkit._json import Json, decode, encode
+from toolkit._json import Json, encode
 from toolkit._tasks import Signal
 
 if TYPE_CHECKING:
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 
 _GAME_KEEPS_SECONDS = 300
 _MAX_WANTED = 4096
+_ONE_WORD = re.compile(r"[!-~]{1,256}")  # anything else would garble the request for it
 
 
 def spoken_at(event: Json) -> float:
@@ -24,30 +26,38 @@ def spoken_at(event: Json) -> float:
     if event.get("replay"):
         # An age measured on the game's own clock is best: its machine's time may not be ours.
         if isinstance(age := event.get("ageMillis"), int | float):
-            return (arrived - max(age, 0)) / 1000
+            return (arrived - max(0, min(age, arrived))) / 1000
         if isinstance(millis := event.get("millis"), int | float):
-            return min(millis, arrived) / 1000
+            return max(0, min(millis, arrived)) / 1000
     return arrived / 1000
+
+
+def _id_of(event: Json) -> str | None:
+    context_id = event.get("context_id")
+    return context_id if event["category"] == "chat" and isinstance(context_id, str) else None
 
 
 class Contexts:
     def __init__(self, core: "Core") -> None:
         self._core = core
         self._journal = core.journal
-        unfetched = "SELECT id FROM contexts WHERE at>? AND NOT whole ORDER BY at"
-        rows = self._journal.read(unfetched, core.now() - _GAME_KEEPS_SECONDS)
-        self._wanted: deque[str] = deque((row[0] for row in rows), _MAX_WANTED)
+        unfetched = "SELECT id, at FROM contexts WHERE at>? AND NOT whole ORDER BY at"
+        self._wanted: deque[tuple[str, float]] = deque(
+            self._journal.read(unfetched, core.now() - _GAME_KEEPS_SECONDS), _MAX_WANTED
+        )
         self._more = Signal()
 
-    def record(self, event: Json, _: bytes) -> None:
+    def record(self, event: Json) -> None:
         """The chat's own summary is kept at once, so who spoke and where is known whatever happens next."""
-        context_id, summary = event.get("context_id"), event.get("context")
-        if event["category"] == "chat" and isinstance(context_id, str):
-            body = encode(summary) if isinstance(summary, dict) else None
+        if context_id := _id_of(event):
+            body = encode(event["context"]) if isinstance(event.get("context"), dict) else None
             self._journal.write(
                 "INSERT OR IGNORE INTO contexts VALUES (?,?,0,?)", context_id, spoken_at(event), body
             )
-            self._wanted.append(context_id)
+
+    def want(self, event: Json) -> None:
+        if context_id := _id_of(event):
+            self._wanted.append((context_id, event["receivedAt"] / 1000))
             self._more.fire()
 
     async def fetch_as_they_arrive(self) -> None:
@@ -57,32 +67,32 @@ class Contexts:
                 await self._more.wait()
             while not link.connected:
                 await self._core.changed.wait()
-            ids = [self._wanted.popleft() for _ in range(min(link.window, len(self._wanted)))]
+            batch = [self._wanted.popleft() for _ in range(min(link.window, len(self._wanted)))]
             if "context" not in link.capabilities:
                 continue
-            requests = [link.submit(Request("context", {"id": context_id})) for context_id in ids]
-            replies = []
+            forgotten = self._core.now() - _GAME_KEEPS_SECONDS
+            requests = {
+                link.submit(Request("context", {"id": context_id})): at
+                for context_id, at in batch
+                if at > forgotten and _ONE_WORD.fullmatch(context_id)
+            }
             with trio.move_on_after(_GAME_KEEPS_SECONDS):
-                for request in requests:
+                for request, at in requests.items():
                     try:
-                        replies.append(await request.result())
+                        await request.result()
                     except ToolkitError as error:
                         if error.retryable:
-                            self._wanted.append(request.params["id"])
-            with contextlib.suppress(ToolkitError), self._journal.transaction():
-                for reply in replies:
-                    self.keep(reply)
-            if len(replies) < len(requests):
+                            self._wanted.append((request.params["id"], at))
+            with contextlib.suppress(ToolkitError, RecursionError), self._journal.transaction():
+                for request in requests:
+                    self._keep(request.params["id"], request.reply or {})
+            if any(request.reply is None for request in requests):
                 await trio.sleep(0.1)
 
-    def keep(self, reply: Json) -> None:
+    def _keep(self, context_id: str, reply: Json) -> None:
         if reply.get("status") == "ok" and isinstance(reply.get("context"), dict):
             self._journal.write(
-                "INSERT INTO contexts VALUES (?,?,1,?) "
-                "ON CONFLICT (id) DO UPDATE SET whole=1, body=excluded.body",
-                reply.get("context_id"),
-                self._core.now() - (reply.get("ageMillis") or 0) / 1000,
-                encode(reply["context"]),
+                "UPDATE contexts SET whole=1, body=? WHERE id=?", encode(reply["context"]), context_id
             )
 
     def find(self, context_id: str) -> dict[str, Any] | None:
@@ -96,7 +106,8 @@ class Contexts:
             return {"status": "expired", "context": None, "source": "journal", **age}
         if body is None:
             return None
-        return {"status": "ok", "context": decode(body), "source": "journal" if whole else "event", **age}
+        source = "journal" if whole else "event"
+        return {"status": "ok", "context": self._journal.decode(body), "source": source, **age}
 
     def prune(self) -> bool:
         """An id outlives its bundle, so that a late caller hears `expired` and not `not_found`."""

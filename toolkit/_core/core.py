@@ -1,6 +1,7 @@
 """The parts of one Toolkit, and their life."""
 
 import contextlib
+import logging
 import time
 from collections.abc import AsyncIterator, Callable, Mapping
 from types import ModuleType
@@ -27,7 +28,9 @@ from toolkit._errors import SetupError, ToolkitError
 from toolkit._settings import Settings
 from toolkit._tasks import Signal, open_background
 
-UPKEEP_EVERY = 5.0
+log = logging.getLogger("toolkit")
+
+UPKEEP_EVERY = 60.0
 
 MakeLink = Callable[["Core"], Link]
 
@@ -61,7 +64,6 @@ class Core:
         self.echoes = Echoes(self)
         self.contexts = Contexts(self)
         self.deliveries = Deliveries(self)
-        self.events.recorders += [self.contexts.record, self.deliveries.record]
         self.transports = Transports(self)
         self.link = make_link(self)
 
@@ -96,16 +98,18 @@ async def open_core(
     clock: Callable[[], float] = time.time,
 ) -> AsyncIterator[Core]:
     """With no link it only administers its state, and runs no third party's hooks."""
-    with open_journal(settings.state) as journal:
+    with open_journal(settings.state) as journal, contextlib.ExitStack() as at_the_end:
         try:
             core = Core(settings, journal, Registry(settings, modules), link or NoLink, clock)
         except ToolkitError as error:
             raise SetupError(error.message) from None
+        at_the_end.callback(core.events.close)
         # Calls end first, then plugins clean up. The link is there for both, even when we are cancelled.
         link_scope = trio.CancelScope(shield=True)
         async with open_background() as outermost:
             try:
                 async with open_background() as hooks, open_background() as core.nursery:
+                    core.nursery.start_soon(core.events.flush_when_able)
                     for plugin in core.registry.plugins:
                         if plugin.lifespan and not plugin.error and (link or plugin.builtin):
                             await hooks.start(run_lifespan, core, plugin)
@@ -132,9 +136,12 @@ async def _run_link(link: Link, scope: trio.CancelScope, task_status: trio.TaskS
 async def _keep_up(core: Core) -> None:
     """Apply retention, in steps short enough that no call notices."""
     while True:
-        core.events.flush()
         for part in (core.events, core.contexts, core.deliveries, core.keys, core.audit, core.approvals.asks):
-            with contextlib.suppress(ToolkitError):  # the journal has logged why
+            try:
                 while part.prune():
                     await trio.lowlevel.checkpoint()
+            except ToolkitError:
+                pass  # the journal has logged why
+            except Exception:  # a damaged row can hold any type
+                log.exception("Retention failed. The journal %s may be corrupt.", core.journal.path)
         await trio.sleep(UPKEEP_EVERY)

@@ -1,8 +1,10 @@
 """Each receiver's backlog and dead letters. A delivery is queued in its event's own transaction."""
 
+import contextlib
 import logging
 import re
 from collections import deque
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 import attrs
@@ -41,7 +43,7 @@ class _Inbox:
         self.delivered = 0
         self.rate_limited = 0
         self.last_error: str | None = None
-        self._recent: dict[str, deque[tuple[float, int]]] = {}
+        self._recent: dict[str, deque[float]] = {}
 
     def takes(self, event: Json) -> bool:
         wanted = self.filter
@@ -58,23 +60,21 @@ class _Inbox:
             return False
         if wanted.pattern and not re.search(wanted.pattern, str(event.get("text") or ""), re.IGNORECASE):
             return False
-        return self._within_rate(sender, spoken_at(event), event["seq"])
+        return self._within_rate(sender, spoken_at(event))
 
-    def _within_rate(self, sender: str, at: float, seq: int) -> bool:
+    def _within_rate(self, sender: str, at: float) -> bool:
         if not self.filter.sender_rate:
             return True
         recent = self._recent.setdefault(sender, deque(maxlen=self.filter.sender_rate))
-        if (at, seq) in recent:  # its first transaction failed
-            return True
-        if len(recent) == recent.maxlen and at - recent[0][0] < _RATE_SECONDS:
+        if len(recent) == recent.maxlen and at - recent[0] < _RATE_SECONDS:
             self.rate_limited += 1
             return False
-        recent.append((at, seq))
+        recent.append(at)
         return True
 
     def forget_quiet_senders(self, now: float) -> None:
         self._recent = {
-            who: recent for who, recent in self._recent.items() if now - recent[-1][0] < _RATE_SECONDS
+            who: recent for who, recent in self._recent.items() if now - recent[-1] < _RATE_SECONDS
         }
 
     @property
@@ -88,7 +88,7 @@ class Deliveries:
         self._journal = core.journal
         self.queued = Signal()
         self._inboxes = {
-            name: _Inbox(name, msgspec.json.decode(stored, type=Filter))
+            name: _Inbox(name, msgspec.convert(self._journal.decode(stored), Filter))
             for name, stored in self._journal.read("SELECT name, filter FROM receivers")
         }
         # A separate forwarder may have changed a filter by flags; only an edit of the settings replaces that.
@@ -111,11 +111,15 @@ class Deliveries:
             inbox.filter = wanted
             inbox.forget_quiet_senders(float("inf"))
 
-    def record(self, event: Json, body: bytes) -> None:
-        for inbox in self._inboxes.values():
-            if inbox.takes(event):
+    def receivers_of(self, event: Json) -> list[str]:
+        """Ask once for each event: it counts towards its sender's rate."""
+        return [inbox.name for inbox in self._inboxes.values() if inbox.takes(event)]
+
+    def record(self, event: Json, body: bytes, receivers: Iterable[str]) -> None:
+        for name in receivers:
+            if name in self._inboxes:  # it may have been forgotten while the event was held
                 insert = "INSERT INTO deliveries (receiver, seq, since, body) VALUES (?,?,?,?)"
-                self._journal.write(insert, inbox.name, event["seq"], spoken_at(event), body)
+                self._journal.write(insert, name, event["seq"], spoken_at(event), body)
                 self.queued.fire()
 
     def hold(self, name: str, wanted: Filter | None, holder: "Connection") -> None:
@@ -135,9 +139,12 @@ class Deliveries:
         select = "SELECT seq, since, attempts, body FROM deliveries WHERE receiver=? AND dead=0"
         while rows := self._journal.read(f"{select} ORDER BY seq LIMIT 1", name):
             seq, since, attempts, body = rows[0]
-            if (left := since + inbox.filter.max_age - self._core.now()) > 0:
-                return {"seq": seq, "attempts": attempts, "secondsLeft": left, "event": decode(body)}
-            self._bury_old(inbox, self._core.now())
+            if (left := since + inbox.filter.max_age - self._core.now()) <= 0:
+                self._bury_old(inbox, self._core.now())
+            elif event := self._readable(body):
+                return {"seq": seq, "attempts": attempts, "secondsLeft": left, "event": event}
+            else:
+                self.report(name, seq, "dead", "it is damaged in the journal")
         return None
 
     def report(self, name: str, seq: int, outcome: str, reason: str | None) -> None:
@@ -166,7 +173,7 @@ class Deliveries:
                 "state": "dead" if is_dead else "waiting",
                 "attempts": attempts,
                 "reason": reason,
-                "event": decode(body),
+                "event": self._journal.decode(body),
             }
             for receiver, seq, is_dead, attempts, reason, body in reversed(rows)
         ]
@@ -213,18 +220,29 @@ class Deliveries:
         return False
 
     def status(self) -> Json:
-        count = "SELECT count(*) FROM deliveries WHERE receiver=? AND dead=?"
         return {
             name: {
                 "served": inbox.served,
-                "backlog": self._journal.value(count, name, 0),
-                "deadLetters": self._journal.value(count, name, 1),
+                "backlog": self._count(name, dead=False),
+                "deadLetters": self._count(name, dead=True),
                 "delivered": inbox.delivered,
                 "rateLimited": inbox.rate_limited,
                 "lastError": inbox.last_error,
             }
             for name, inbox in self._inboxes.items()
         }
+
+    def _count(self, name: str, *, dead: bool) -> int | None:
+        """`status` must answer with a journal that does not: it is where the owner learns of that."""
+        with contextlib.suppress(ToolkitError):
+            count = "SELECT count(*) FROM deliveries WHERE receiver=? AND dead=?"
+            return int(self._journal.value(count, name, dead))
+        return None
+
+    def _readable(self, body: bytes) -> Json | None:
+        with contextlib.suppress(ToolkitError):
+            return dict(self._journal.decode(body))
+        return None
 
     def _bury_old(self, inbox: _Inbox, now: float) -> None:
         buried = self._journal.write(

@@ -91,8 +91,8 @@ class Echoes:
         if now > self._output_until or len(self._output) > _MAX_KEPT:
             self._output.clear()
         self._output_until = now + _GRACE
-        if request.reply is not None and "output" in request.reply:
-            self._output.update(map(str, request.reply["output"]))
+        if isinstance(output := (request.reply or {}).get("output"), list):
+            self._output.update(map(str, output))
         else:  # the client vantage, or a lost answer: its output cannot be told from anyone else's
             self._feedback_until = now + _FEEDBACK
         if self._undecided:

@@ -1,24 +1,38 @@
 """The one road for events: journalled first, then read by cursors."""
 
+import contextlib
 import heapq
 import itertools
+import logging
 import secrets
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
+
+import trio
 
 from toolkit._errors import ToolkitError, did_you_mean
 from toolkit._json import Json, encode
 from toolkit._settings import CATEGORIES
-from toolkit._tasks import Signal
+from toolkit._tasks import Signal, backoff
 
 if TYPE_CHECKING:
     from toolkit._core.core import Core
 
+log = logging.getLogger("toolkit.events")
+
 MAX_HELD = 10_000
+MAX_HELD_BYTES = 32 << 20
 MAX_PAGE_BYTES = 4 << 20
+MAX_DEPTH = 64
 _PRUNE_STEP = 1000
 
-Recorder = Callable[[Json, bytes], None]
+
+class _Held(NamedTuple):
+    """An event on its way into the journal. All is decided once, however often the write is tried."""
+
+    event: Json
+    body: bytes
+    receivers: list[str]
 
 
 class Page(NamedTuple):
@@ -45,6 +59,19 @@ def parse_categories(given: str | Iterable[str] | None) -> frozenset[str]:
     return CATEGORIES if not chosen or "*" in chosen else chosen
 
 
+def _encoded(event: Json) -> bytes:
+    """Raises ValueError or RecursionError for an event that would break whoever reads it."""
+    body = encode(event)
+    if body.count(b"[") + body.count(b"{") > MAX_DEPTH:
+        level: list[Any] = [event]
+        for _ in range(MAX_DEPTH):
+            members = (each.values() if isinstance(each, dict) else each for each in level)
+            level = [each for each in itertools.chain.from_iterable(members) if isinstance(each, dict | list)]
+        if level:
+            raise ValueError(f"it nests over {MAX_DEPTH} deep")
+    return body
+
+
 class Events:
     def __init__(self, core: "Core") -> None:
         self._core = core
@@ -58,49 +85,82 @@ class Events:
         self.last_seq: int = newest[0][0] if newest else self._pruned
         self._bytes_so_far: int = newest[0][1] if newest else 0
         self.arrived = Signal()
-        self.recorders: list[Recorder] = []  # they write in the event's own transaction
-        self._held: list[Json] = []  # only while the journal refuses writes
+        self._held: list[_Held] = []  # for more than a moment only while the journal refuses writes
+        self._held_bytes = 0
         self._held_place: dict[str, Any] = {}
         self._lost = 0
+        self._is_stuck = False
+        self._got_stuck = Signal()
 
     def publish(self, events: Iterable[Json], place: Mapping[str, Any] | None = None) -> None:
         """Journal events, and with them a link's `place` in its source (kept in the store "link")."""
         received_at = int(self._core.now() * 1000)
         for event in events:
-            if len(self._held) < MAX_HELD:
-                self._held.append({**event, "receivedAt": received_at})
-            else:
-                self._lost += 1
-            if len(self._held) == MAX_HELD and not self._journal.error:
+            if self._is_full() and not self._is_stuck:
                 self.flush()
+            if self._is_full():
+                self._lost += 1
+            else:
+                self._hold({**event, "receivedAt": received_at})
         self._held_place.update(place or {})
-        self.flush()
+        if not self._is_stuck:
+            self.flush()
 
     def flush(self) -> None:
         if not (self._held or self._held_place):
             return
-        seq, size, rows = self.last_seq, self._bytes_so_far, []
+        core, size, rows = self._core, self._bytes_so_far, []
         try:
             with self._journal.transaction():
-                for event in self._held:
-                    seq += 1
-                    body = encode(self._stamp(event, seq))
+                for event, body, receivers in self._held:
                     size += len(body)
-                    rows.append((seq, event["receivedAt"] / 1000, event["category"], size, body))
-                    for record in self.recorders:
-                        record(event, body)
+                    rows.append((event["seq"], event["receivedAt"] / 1000, event["category"], size, body))
+                    core.contexts.record(event)
+                    core.deliveries.record(event, body, receivers)
                 self._journal.write_many("INSERT INTO events VALUES (?,?,?,?,?)", rows)
                 for key, value in self._held_place.items():
-                    self._core.store("link").set(key, value)
-        except ToolkitError:
-            return  # the journal has logged why; upkeep tries again
-        self.last_seq, self._bytes_so_far = seq, size
-        self._held, self._held_place = [], {}
+                    core.store("link").set(key, value)
+        except ToolkitError:  # the journal has logged why
+            self._is_stuck = True
+            self._got_stuck.fire()
+            return
+        for held in self._held:
+            core.contexts.want(held.event)
+        self.last_seq, self._bytes_so_far = self.last_seq + len(rows), size
+        self._held, self._held_bytes, self._held_place, self._is_stuck = [], 0, {}, False
         self.arrived.fire()
         if lost := self._lost:
             self._lost = 0
             message = f"{lost} events were lost while the journal could not be written."
             self.publish([{"type": "journal_error", "message": message, "dropped": lost}])
+
+    async def flush_when_able(self) -> None:
+        """Each try costs as much as all that is held, so a new event does not cause one."""
+        while True:
+            failures = 0
+            while self._is_stuck:
+                failures += 1
+                await trio.sleep(backoff(failures, 0.1, 5))
+                self.flush()
+            await self._got_stuck.wait()
+
+    def close(self) -> None:
+        self.flush()
+        if lost := len(self._held) + self._lost:
+            log.error("%d events are lost: the journal could not be written before the daemon ended.", lost)
+
+    def _is_full(self) -> bool:
+        return len(self._held) >= MAX_HELD or self._held_bytes >= MAX_HELD_BYTES
+
+    def _hold(self, event: Json) -> None:
+        try:
+            body = _encoded(self._stamp(event, self.last_seq + len(self._held) + 1))
+        except (ValueError, RecursionError) as error:
+            message = f"An event could not be kept: {error}."
+            self._hold({"type": "event_error", "message": message, "receivedAt": event["receivedAt"]})
+        else:
+            self._held.append(_Held(event, body, self._core.deliveries.receivers_of(event)))
+            self._held_bytes += len(body)
 
     def _stamp(self, event: Json, seq: int) -> Json:
         event.update(seq=seq, streamId=self.stream_id, eventId=f"{self.stream_id}:{seq}")
@@ -114,26 +174,35 @@ class Events:
         """The oldest events above `since`. `next` is safe to pass back."""
         if since > self.last_seq:  # a cursor into some other journal
             return self.after(0, categories, limit)._replace(dropped=True)
-        rows = self._select(since, categories, limit, newest=False)
-        sizes = itertools.accumulate(len(row[2]) for row in rows)
-        fitting = rows[: sum(size <= MAX_PAGE_BYTES for size in sizes) or 1]
-        caught_up = len(fitting) == len(rows) < limit
-        reached = fitting[-1][0] if fitting else max(since, self._pruned)
-        return Page(fitting, self.last_seq if caught_up else reached, since < self._pruned)
+        rows, is_all = self._select(since, categories, limit, newest=False)
+        return Page(rows, self.last_seq if is_all else rows[-1][0], since < self._pruned)
 
     def newest(self, categories: Collection[str], limit: int) -> Page:
-        return Page(self._select(0, categories, limit, newest=True)[::-1], self.last_seq, dropped=False)
+        rows, _ = self._select(0, categories, limit, newest=True)
+        return Page(rows[::-1], self.last_seq, dropped=False)
 
-    def _select(self, since: int, categories: Collection[str], limit: int, *, newest: bool) -> list[Any]:
+    def _select(
+        self, since: int, categories: Collection[str], limit: int, *, newest: bool
+    ) -> tuple[list[Any], bool]:
+        """A page of rows, and whether there are no more. Little else is read."""
         select = "SELECT seq, category, body FROM events WHERE seq>?"
-        order = f"ORDER BY seq {'DESC' if newest else ''} LIMIT ?"
+        order = f"ORDER BY seq {'DESC' if newest else ''}"
         if categories == CATEGORIES:
-            return self._journal.read(f"{select} {order}", since, limit)
-        # One indexed query each, so a rare category costs the same however long the journal is.
-        each = [
-            self._journal.read(f"{select} AND category=? {order}", since, name, limit) for name in categories
-        ]
-        return list(itertools.islice(heapq.merge(*each, reverse=newest), limit))
+            scans = [self._journal.scan(f"{select} {order}", since)]
+        else:  # one indexed query each, so a rare category costs the same however long the journal is
+            scans = [
+                self._journal.scan(f"{select} AND category=? {order}", since, name) for name in categories
+            ]
+        rows: list[Any] = []
+        size = 0
+        with contextlib.ExitStack() as stack:
+            opened = [stack.enter_context(contextlib.closing(scan)) for scan in scans]
+            for row in heapq.merge(*opened, reverse=newest):
+                size += len(row[2])
+                if rows and (len(rows) >= limit or size > MAX_PAGE_BYTES):
+                    return rows, False
+                rows.append(row)
+        return rows, True
 
     def prune(self) -> bool:
         """Remove some of the events that are past their age or the size limit. True if there may be more."""

@@ -7,15 +7,18 @@ and "written before it is sent" then needs no hand-over between threads.
 import contextlib
 import logging
 import sqlite3
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from toolkit._core.schema import APPLICATION_ID, MIGRATIONS
 from toolkit._errors import SetupError, ToolkitError
 from toolkit._files import make_private_folder
+from toolkit._json import decode
 
 log = logging.getLogger("toolkit.journal")
+
+_CORRUPT = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
 
 class StateInUseError(SetupError):
@@ -26,12 +29,30 @@ class Journal:
     def __init__(self, path: Path, connection: sqlite3.Connection) -> None:
         self.path = path
         self.error: str | None = None
+        self._is_corrupt = False  # a write that misses the damage proves nothing
         self._connection = connection
 
     def read(self, sql: str, *values: object) -> list[Any]:
         try:
             return self._connection.execute(sql, values).fetchall()
         except sqlite3.DatabaseError as error:
+            raise self._failed(error) from None
+
+    def scan(self, sql: str, *values: object) -> Generator[Any]:
+        """Rows as they are asked for. Close it before any await."""
+        try:
+            with contextlib.closing(self._connection.execute(sql, values)) as rows:
+                yield from rows
+        except sqlite3.DatabaseError as error:
+            raise self._failed(error) from None
+
+    def decode(self, stored: bytes) -> Any:
+        """SQLite has no checksums, so damage inside a value shows only here."""
+        try:
+            return decode(stored)
+        except (ValueError, TypeError):
+            error = sqlite3.DatabaseError("a stored value is damaged")
+            error.sqlite_errorcode = sqlite3.SQLITE_CORRUPT
             raise self._failed(error) from None
 
     def value(self, sql: str, *values: object) -> Any:
@@ -69,14 +90,15 @@ class Journal:
 
     def _failed(self, error: sqlite3.DatabaseError) -> ToolkitError:
         message = _explain(self.path, error)
-        if message != self.error:
+        if message != self.error and not self._is_corrupt:
             log.error("%s", message)
-        self.error = message
+            self.error, self._is_corrupt = message, _code(error) in _CORRUPT
         return ToolkitError("busy" if isinstance(error, sqlite3.OperationalError) else "internal", message)
 
     def _recovered(self) -> None:
-        log.info("The journal takes writes again.")
-        self.error = None
+        if not self._is_corrupt:
+            log.info("The journal takes writes again.")
+            self.error = None
 
 
 @contextlib.contextmanager
@@ -129,16 +151,21 @@ def _migrate(connection: sqlite3.Connection, path: Path) -> None:
             "Upgrade the Toolkit. The file was not changed."
         )
     connection.executescript("PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL; PRAGMA foreign_keys=ON")
+    connection.execute(f"PRAGMA journal_size_limit={16 << 20}")  # else the log keeps its largest size
     for number, script in enumerate(MIGRATIONS[version:], start=version + 1):
         connection.executescript(f"BEGIN; {script}; PRAGMA user_version={number}; COMMIT")
 
 
+def _code(error: sqlite3.DatabaseError) -> int:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF
+
+
 def _explain(path: Path, error: sqlite3.DatabaseError) -> str:
-    code = getattr(error, "sqlite_errorcode", 0) & 0xFF
-    if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+    code = _code(error)
+    if code in _CORRUPT:
         return (
-            f"The journal {path} is corrupt ({error}). It was left as it is: restore a backup, "
-            "recover it with `sqlite3 .recover`, or move it away to start afresh."
+            f"The journal {path} is corrupt ({error}). It was left as it is. With the daemon stopped, "
+            "restore a backup, recover it with `sqlite3 .recover`, or move it away to start afresh."
         )
     if code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR):
         return f"Cannot write the journal {path}: the disk is full or failing ({error}). Free some space."

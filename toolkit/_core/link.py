@@ -20,6 +20,7 @@ import trio
 
 from toolkit._errors import ToolkitError, first_cause
 from toolkit._json import Json
+from toolkit._printable import clipped
 from toolkit._tasks import Signal
 
 if TYPE_CHECKING:
@@ -197,6 +198,8 @@ class Link(ABC):
                     raise LinkError("The game closed the connection.")
             except* (LinkError, OSError, trio.BrokenResourceError) as group:
                 cause = first_cause(group)
+            except* Exception as group:  # no frame from the game, however odd, may end the daemon
+                cause = self._unforeseen(first_cause(group))
             finally:
                 is_ours = isinstance(cause, LinkError)
                 self._went_down(str(cause) if is_ours else f"The connection to the game broke ({cause}).")
@@ -250,7 +253,7 @@ class Link(ABC):
         del self._pending[request]
         if request.op not in ("mark", "wait"):  # a mark is answered even while the game is frozen
             self._has_answered = True
-        if request.op in ("command", "mark", "chat"):
+        if request.op in ("command", "mark", "chat", "snapshot"):
             self.core.echoes.answered(request)
 
     async def _probe_when_idle(self) -> None:
@@ -261,6 +264,13 @@ class Link(ABC):
             if self.connected and not self._has_answered:
                 with contextlib.suppress(ToolkitError):
                     await self.submit(Request("probe", {})).result()
+
+    def _unforeseen(self, error: BaseException) -> LinkError:
+        what = clipped(f"{type(error).__name__}: {error}", 200)
+        why = f"The {self.name} link could not make sense of the game ({what}). The log has the traceback."
+        if why != self.last_error:
+            log.error("The %s link failed, and will reconnect.", self.name, exc_info=error)
+        return LinkError(why)
 
     def _went_down(self, why: str) -> None:
         was_connected, self.connected = self.connected, False

@@ -3,7 +3,7 @@ from typing import Any
 from toolkit._call import Store
 from toolkit._core.journal import Journal
 from toolkit._errors import ToolkitError
-from toolkit._json import decode, encode, to_plain
+from toolkit._json import encode, to_plain
 
 MAX_VALUE_BYTES = 1 << 20
 MAX_KEYS = 100_000
@@ -22,7 +22,7 @@ class JournalStore(Store):
         found = self._journal.value(
             "SELECT value FROM store WHERE namespace=? AND key=?", self._namespace, key
         )
-        return default if found is None else decode(found)
+        return default if found is None else self._journal.decode(found)
 
     def set(self, key: str, value: object) -> None:
         data = encode(to_plain(value))
@@ -44,4 +44,4 @@ class JournalStore(Store):
         rows = self._journal.read(
             "SELECT key, value FROM store WHERE namespace=? ORDER BY key", self._namespace
         )
-        return [(key, decode(value)) for key, value in rows]
+        return [(key, self._journal.decode(value)) for key, value in rows]

@@ -3,6 +3,7 @@
 import logging
 import math
 import os
+import socket
 from collections.abc import Awaitable, Callable
 
 import trio
@@ -80,6 +81,8 @@ async def listen(
     async def greet(stream: trio.SocketStream) -> None:
         visit = doorway.arrive()
         try:
+            # Else a peer whose machine vanished would keep its place, and its receiver, for ever.
+            stream.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
             with visit.scope:
                 await handler(stream, visit)
         except Exception as raised:

@@ -1,5 +1,6 @@
 """Delivers one receiver's events, in order. It keeps no state, so it may be killed at any moment."""
 
+import itertools
 import logging
 import time
 
@@ -73,9 +74,7 @@ class Courier:
                 verdict, outcome="dead", summary=f"{verdict.summary} at attempt {attempt}, the last"
             )
         reason = None if verdict.outcome == "delivered" and not verdict.cause else str(verdict)
-        await self.client.call(
-            "delivery_report", receiver=self.name, seq=delivery["seq"], outcome=verdict.outcome, reason=reason
-        )
+        await self._report(delivery["seq"], verdict.outcome, reason)
 
         what = f"event {event['eventId']} to {self.destination}"
         if verdict.outcome == "delivered":
@@ -86,3 +85,17 @@ class Courier:
             pause = max(backoff(attempt, receiver.backoff, receiver.max_backoff), verdict.retry_after)
             log.warning("could not deliver %s (%s); next try in %.1f s", what, verdict, pause)
             await trio.sleep(min(pause, delivery["secondsLeft"]))
+
+    async def _report(self, seq: int, outcome: str, reason: str | None) -> None:
+        """While the journal cannot record a try, making it again would only flood the receiver."""
+        report = {"receiver": self.name, "seq": seq, "outcome": outcome, "reason": reason}
+        for failures in itertools.count(1):
+            try:
+                await self.client.request("delivery_report", report)
+                return
+            except ToolkitError as error:
+                if error.code not in ("busy", "internal"):
+                    raise
+                if failures == 1:
+                    log.warning("Deliveries to %s wait. %s", self.name, error)
+            await trio.sleep(backoff(failures, 0.1, 5))

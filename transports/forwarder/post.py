@@ -7,6 +7,7 @@ import math
 import ssl
 import time
 from collections.abc import Mapping
+from http.cookiejar import CookieJar, DefaultCookiePolicy
 from typing import Literal
 
 import httpx
@@ -45,8 +46,18 @@ def open_http(destination: Destination) -> httpx.AsyncClient:
     verify = True if url.scheme == "https" else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     headers = {"User-Agent": f"minecraft-toolkit/{__version__}", "Accept-Encoding": "identity"}
     return httpx.AsyncClient(
-        verify=verify, trust_env=not is_loopback(url.host), timeout=None, headers=headers
+        verify=verify,
+        trust_env=not is_loopback(url.host),
+        timeout=None,
+        headers=headers,
+        cookies=CookieJar(DefaultCookiePolicy(allowed_domains=[])),  # kept, they would pile up
+        event_hooks={"response": [_drop_location]},
     )
+
+
+async def _drop_location(response: httpx.Response) -> None:
+    """httpx parses a redirect that it will not follow, and raises for a bad one."""
+    response.headers.pop("Location", None)
 
 
 async def post(
@@ -62,7 +73,7 @@ async def post(
                 async for chunk in chunks:
                     if len(answer := answer + chunk) > _MAX_ANSWER_BYTES:
                         break
-        except (httpx.HTTPError, OSError) as error:  # its text may quote the URL
+        except Exception as error:  # httpx lets other libraries' errors through. The text may quote the URL.
             failure = f"the receiver cannot be reached ({type(error).__name__})"
     return _judge(response, answer) if response else Verdict("retry", failure)
 
