@@ -53,6 +53,14 @@ async def test_on_paper_each_of_twenty_ranked_players_gets_a_context_and_a_reply
             assert [each["name"] for each in listed] == [player.name for player in game.world.players]
 
 
+async def test_a_run_of_chat_counts_the_players_once(game):
+    async with game.daemon() as rig:
+        await rig.chat("one")
+        game.world.commands.clear()
+        assert "context_id" in await rig.chat("two")
+    assert "list uuids" not in game.world.commands
+
+
 async def test_two_players_shown_alike_are_left_unresolved(game):
     game.world.add_player("ren", prefix="W")
     async with game.daemon() as rig:
@@ -102,7 +110,7 @@ async def test_replayed_chat_is_aged_in_the_servers_own_time_zone(game, tmp_path
 async def test_the_log_is_followed_while_the_server_stops_and_starts(game):
     async with game.daemon() as rig:
         game.world.chat("Wren", "last words")
-        game.running.cancel()
+        game.stop()
         await rig.link_is(connected=False)
         await game.start()
         events = await journalled(rig, 4, "chat", "game")

@@ -164,6 +164,7 @@ def test_public_samples():
     types = {"login": "join", "disconnect": "leave", "ready": "start", "stopping": "stop"}
     types |= {kind: kind for kind in ("chat", "death", "advancement", "lag")}
     renamed = {"ms": "behindMillis", "display": "displayName"}
+    not_kept = {"key", "pos", "world", "not_secure"}  # no event has these
     samples = json.loads((SHARED / "samples" / "server-output.json").read_text(encoding="utf-8"))["log_lines"]
     for sample in samples:
         parse, line = sample["parse"], LineReader().read(sample["line"])
@@ -173,10 +174,9 @@ def test_public_samples():
         assert [event["type"] for event in events] == ([types[kind]] if kind in types else []), sample
         if kind in ("uuid", "starting"):
             assert {"kind": line.kind, **line.fields} == parse
-        if kind == "login":  # its position is not kept: the game is asked for a fresh one
-            logged = int(line.fields["id"]), line.fields["address"] == "local"
-            assert logged == (parse["entity_id"], parse.get("local", False)), sample
-        for event in events:
-            assert event.get("sender", event.get("player")) == player, sample
-            for name in parse.keys() & {"text", "reason", "frame", "title", "ticks", "seconds", *renamed}:
-                assert event[renamed.get(name, name)] == parse[name], sample
+        if kind in types:
+            read = events[0] | {"kind": kind, "player": events[0].get("sender", events[0].get("player"))}
+            if kind == "login":
+                read |= {"entity_id": int(line.fields["id"]), "local": line.fields["address"] == "local"}
+            for name in parse.keys() - not_kept:
+                assert read[renamed.get(name, name)] == parse[name], sample

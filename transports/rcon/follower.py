@@ -134,7 +134,8 @@ class Follower:
     def _needs_count(self, line: Line) -> bool:
         """Whether the line may name a player who has come, or changed teams, since we last asked."""
         if line.kind == "chat":
-            return self.roster.speaker(line.fields["display"]) not in self._link.census.recent
+            speaker = self.roster.speaker(line.fields["display"])
+            return not (speaker and any(each.name == speaker.name for each in self._link.census.recent))
         deed = next(read_deeds(line.fields["text"]), None) if line.kind == "told" else None
         return deed is not None and deed.kind != "join" and not self.roster.shown_as(deed.display)
 
