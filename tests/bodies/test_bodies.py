@@ -3,11 +3,10 @@ import re
 
 import pytest
 import trio
-from support.rig import open_daemon, open_game, refused, until
+from support.rig import open_linked_game, refused, until
 
 from toolkit import ToolkitError
-from toolkit._tasks import open_background
-from toolkit.sim import ControlServer, ModServer, RconServer, World
+from toolkit.sim import World
 
 SPOT = {"x": -3, "y": 70, "z": 4.25}
 
@@ -17,20 +16,9 @@ async def open_server(folder, link, *, carpet=True):
     """Yields the world, and a function that starts a daemon on it."""
     world = World(carpet=carpet)
     world.add_player("Wren")
-    if link == "rcon":
-        server = RconServer(world, server_dir=folder / "server", tick_seconds=0.005)
-        async with open_background() as nursery:
-            await nursery.start(server.serve)
-            yield world, lambda: open_daemon(folder, (world, server), {"link": "rcon"})
-    elif link == "control":
-        server = ControlServer(ModServer(world, server_dir=folder / "server", tick_seconds=0.005))
-        async with open_background() as nursery:
-            control = {"host": "127.0.0.1", "port": await nursery.start(server.serve)}
-            control |= {"fingerprint": server.fingerprint, "token": server.token}
-            yield world, lambda: open_daemon(folder, (world, server), {"link": link, "control": control})
-    else:
-        async with open_game(folder, world, version=link, tick_seconds=0.005) as game:
-            yield world, lambda: open_daemon(folder, game)
+    link, options = (link, {}) if link in ("rcon", "control") else ("mod", {"version": link})
+    async with open_linked_game(folder, link, world, tick_seconds=0.005, **options) as game:
+        yield world, game.daemon
 
 
 @pytest.fixture(params=["0.5.0", "0.9.0", "rcon", "control"])

@@ -132,7 +132,7 @@ async def test_frames_over_the_limit_fail_alone(open_game):
 
 @pytest.mark.parametrize("version", ["0.8.0", "0.9.0"])
 async def test_entities_and_snapshots_on_either_version(open_game, version):
-    async with open_game(version) as game, game.daemon() as rig:
+    async with open_game(version=version) as game, game.daemon() as rig:
         game.world.summon("cow", (10.5, 70, 2.5))
         game.world.summon("pig", (60.5, 70, 2.5))
         for near in (None, "Wren"):

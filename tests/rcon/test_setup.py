@@ -19,7 +19,8 @@ from transports.rcon.address import find_address
     ],
 )
 async def test_a_wrong_setting_says_what_to_change(game, old, new, advice):
-    game.properties.write_text(game.properties.read_text().replace(old, new))
+    file = game.folder / "server" / "server.properties"
+    file.write_text(file.read_text().replace(old, new))
     async with game.daemon(wait=False) as rig:
         await until(lambda: rig.core.link.last_error)
         status = await rig.call("status")

@@ -15,7 +15,7 @@ from toolkit._core.transports import load_transports
 from toolkit._load_settings import settings_from
 from toolkit._net.lines import LineFramer
 from toolkit._tasks import open_background
-from toolkit.sim import ModServer, World
+from toolkit.sim import ControlServer, ModServer, RconServer, World
 
 
 class Clock:
@@ -61,16 +61,59 @@ class Rig:
             await self.core.changed.wait()
 
 
+def _usual_world():
+    world = World()
+    world.add_player("Wren", position=(8.5, 70.0, 2.5))
+    return world
+
+
 @contextlib.asynccontextmanager
 async def open_game(folder, world=None, **options):
     """The simulator behind the mod's protocol, with Wren online unless a world is given."""
-    if world is None:
-        world = World()
-        world.add_player("Wren", position=(8.5, 70.0, 2.5))
-    server = ModServer(world, server_dir=folder / "server", **options)
+    async with open_linked_game(folder, "mod", world, **options) as game:
+        yield game.world, game.server
+
+
+@attrs.define
+class Game:
+    folder: object
+    link: str
+    world: World
+    server: object
+    nursery: trio.Nursery
+    stop: object = None
+
+    async def start(self):
+        async def serve(task_status):
+            with trio.CancelScope() as scope:
+                self.stop = scope.cancel
+                await self.server.serve(task_status=task_status)
+
+        await self.nursery.start(serve)
+
+    def daemon(self, settings=None, *, wait=True, **options):
+        """`options` are the link's own settings. Opening it again is a restart."""
+        if self.link == "control":  # as on another machine, it is told everything
+            told = {name: getattr(self.server, name) for name in ("port", "fingerprint", "token")}
+            options = {"host": "127.0.0.1"} | told | options
+        given = {name: value for name, value in options.items() if value is not None}
+        settings = {"link": self.link, self.link: given} | (settings or {})
+        return open_daemon(self.folder, (self.world, self.server), settings, wait=wait)
+
+
+@contextlib.asynccontextmanager
+async def open_linked_game(folder, link, world=None, **options):
+    """The simulator's port for the link `mod`, `control` or `rcon`. `options` are its server's."""
+    world, server_dir = world or _usual_world(), folder / "server"
+    if link == "control":
+        of_mod = {name: options.pop(name) for name in ("version", "tick_seconds") if name in options}
+        server = ControlServer(ModServer(world, server_dir=server_dir, **of_mod), **options)
+    else:
+        server = {"mod": ModServer, "rcon": RconServer}[link](world, server_dir=server_dir, **options)
     async with open_background() as nursery:
-        await nursery.start(server.serve)
-        yield world, server
+        game = Game(folder, link, world, server, nursery)
+        await game.start()
+        yield game
 
 
 @contextlib.asynccontextmanager
