@@ -107,11 +107,16 @@ def _operation_names(call: RunningCall, tools: list[str] | None) -> list[str] | 
 
 
 def _operation_name(call: RunningCall, given: str) -> str:
-    """Owners see MCP tool names too, so those are taken."""
-    registry, name = call.core.registry, given.strip()
-    name = "events" if name == "subscribe" else name if "__" in name else name.lower().removeprefix("mc_")
+    registry = call.core.registry
     try:
-        operation = registry.find(name, registry.operations.keys)
+        return registry.find(canonical_name(call, given), registry.operations.keys).name
     except ToolkitError as error:
         raise ToolkitError("bad_request", error.message) from None
-    return operation.declared.stands_for or operation.name
+
+
+def canonical_name(call: RunningCall, given: str) -> str:
+    """The name under which an operation is allowed. Owners see MCP tool names too, so those are taken."""
+    name = given.strip()
+    name = "events" if name == "subscribe" else name if "__" in name else name.lower().removeprefix("mc_")
+    operation = call.core.registry.operations.get(name)
+    return (operation and operation.declared.stands_for) or name

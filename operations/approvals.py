@@ -8,6 +8,8 @@ from toolkit._json import Json
 from toolkit._minecraft.classifier import OPAQUE_KEYS, PREFIX, canonical_key, names_a_verb, usual_effect
 from toolkit._operation import builtin
 
+from .agents import canonical_name
+
 Key = Annotated[str, Param(max_length=128, description="An operation, or a command's verb as command:give")]
 Level = Annotated[Literal["write", "destructive"] | None, Param(description="Else the key's usual effect")]
 
@@ -78,7 +80,7 @@ async def ask_every_time(call: RunningCall, agent: str, key: Key, on: bool, effe
 @builtin(Effect.WRITE, owner_only=True)
 async def withdraw(call: RunningCall, agent: str, key: Key, effect: Level = None) -> Json:
     """Withdraw a standing yes or no, and any unused one-time yes under that key."""
-    name, key = call.core.agents.get(agent).name, canonical_key(key)
+    name, key = call.core.agents.get(agent).name, _canonical(call, key)
     count = call.core.approvals.answers.withdraw(name, key, Effect[effect.upper()] if effect else None)
     count += call.core.approvals.asks.close_for(name, key)
     if not count:
@@ -102,8 +104,13 @@ async def audit(
     return call.core.audit.entries(agent and agent.lower(), before, limit, steps)
 
 
+def _canonical(call: RunningCall, key: str) -> str:
+    key = canonical_key(key)
+    return key if key.startswith(PREFIX) else canonical_name(call, key)
+
+
 def _resolved(call: RunningCall, agent: str, key: str, effect: str | None) -> tuple[str, str, Effect]:
-    core, key = call.core, canonical_key(key)
+    core, key = call.core, _canonical(call, key)
     if key in OPAQUE_KEYS:
         raise ToolkitError(
             "bad_request",
@@ -116,6 +123,8 @@ def _resolved(call: RunningCall, agent: str, key: str, effect: str | None) -> tu
         usual = usual_effect(key, core.settings.policy.commands)
     elif (operation := core.registry.operations.get(key)) and not operation.declared.owner_only:
         usual = operation.declared.effect
+        if operation.worst_effect < Effect.WRITE:
+            raise ToolkitError("bad_request", f"An assistant needs no approval for {key}.")
         if operation.signature.commands and usual < Effect.WRITE:
             raise ToolkitError(
                 "bad_request", "Commands are approved verb by verb. Name one, such as command:give."

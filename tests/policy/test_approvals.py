@@ -200,6 +200,7 @@ async def test_a_narrow_tool_is_authorised_once_and_audited_whole(tmp_path):
         ("stop", "command:stop"),
         ("command:give Wren dirt", "one verb"),
         ("command:", "one verb"),
+        ("reply", "needs no approval"),
         ("command:execute", "any command"),
         ("command:unknown", "any command"),
     ],
@@ -209,3 +210,9 @@ async def test_a_key_that_would_grant_nothing_or_everything_is_refused(rig, bot,
         await rig.call("allow", agent="bot", key=key)
     with refused("bad_request", hint):
         await rig.call("ask_every_time", agent="bot", key=key, on=False)
+
+
+@pytest.mark.parametrize("typed", ["mc_restore", "restore_tool", " Restore"])
+async def test_an_operations_key_is_taken_under_any_of_its_names(rig, bot, typed):
+    assert (await rig.call("allow", agent="bot", key=typed))["key"] == "restore"
+    assert (await rig.call("withdraw", agent="bot", key=typed))["withdrawn"] == 1

@@ -175,6 +175,12 @@ async def test_a_key_is_one_callers_and_for_one_call(rig):
     assert rig.world.commands == ["say a", "say b"]
 
 
+async def test_long_results_of_keyed_reads_do_not_fill_the_journal(rig):
+    for verb in ("list", "say x"):
+        await rig.owner.request("commands", {"commands": [verb] * 500}, key=verb)
+    assert rig.core.journal.read("SELECT key FROM keys") == [("say x",)]
+
+
 async def test_a_token_is_never_stored_under_a_key(rig):
     with refused("bad_request", "takes no key"):
         await rig.owner.request("agent_add", {"name": "bot"}, key="k")

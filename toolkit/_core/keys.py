@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 KEPT_SECONDS = 86400
 MAX_KEY_LENGTH = 200
 MAX_RUNNING = 4096
+MAX_UNBOUND_BYTES = 16_384  # a longer result of a call that changed nothing is cheaper to read again
 
 _NO_OUTCOME = (
     "A call with this key was sent, and its outcome was never recorded. It may have run; it is not run again."
@@ -48,8 +49,10 @@ class Claim:
         self.outcome = error_to_json(error) if error else {"ok": True, "result": result}
         with contextlib.suppress(ToolkitError):  # a bound key with no outcome reads as result_unknown
             if used:
-                row = (self.agent, self.key, self.at, self.digest, encode(self.outcome))
-                self.journal.write("REPLACE INTO keys VALUES (?,?,?,?,?)", *row)
+                outcome = encode(self.outcome)
+                if self.is_bound or len(outcome) <= MAX_UNBOUND_BYTES:
+                    row = (self.agent, self.key, self.at, self.digest, outcome)
+                    self.journal.write("REPLACE INTO keys VALUES (?,?,?,?,?)", *row)
             elif self.is_bound:
                 self.journal.write("DELETE FROM keys WHERE agent=? AND key=?", self.agent, self.key)
 
