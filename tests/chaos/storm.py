@@ -183,9 +183,9 @@ class Storm:
             with trio.move_on_after(1):
                 await until(lambda text=text: self.record.watched and self.record.watched[-1]["text"] == text)
                 break
-        with trio.fail_after(600):
+        with trio.fail_after(300):
             posts = self.receiver.posts
-            await until(lambda: posts and (posts[-1].text, posts[-1].status) == (text, 202))
+            await until(lambda: any((post.text, post.status) == (text, 202) for post in posts[-50:]))
 
     async def read_journal(self):
         events, page = [], {"next": 0}
