@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-import select
 import socket
 import time
 from collections import deque
@@ -85,9 +84,16 @@ class SyncClient:
                 yield from cursor.advance(page)
 
     def _open_socket(self) -> socket.socket:
-        # With no call in flight, anything to read means that the daemon hung up.
-        if self._socket and not select.select([self._socket], [], [], 0)[0]:
-            return self._socket
+        """With no call in flight, anything to read means that the daemon hung up."""
+        if self._socket:
+            self._socket.settimeout(0)  # select() cannot watch a descriptor past 1023
+            try:
+                self._socket.recv(1)
+            except BlockingIOError:
+                self._socket.settimeout(QUIET_SECONDS)
+                return self._socket
+            except OSError:
+                pass
         return self._connect()
 
     def _connect(self) -> socket.socket:
@@ -97,10 +103,8 @@ class SyncClient:
         self._lines: deque[bytes | None] = deque()
         try:
             with contextlib.ExitStack() as on_failure:
-                address = (
-                    self._endpoint.host.encode(),
-                    self._endpoint.port,
-                )  # bytes spare the IDNA codec's import
+                # Bytes spare the import of the IDNA codec.
+                address = (self._endpoint.host.encode(), self._endpoint.port)
                 connection = on_failure.enter_context(socket.create_connection(address, CONNECT_SECONDS))  # type: ignore[arg-type]
                 connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
                 connection.sendall(request_line(-1, "ping", None, self._credentials))
@@ -142,7 +146,8 @@ class SyncClient:
                 pinged = False
                 self._lines += self._framer.feed(data)
         with contextlib.suppress(ValueError):
-            if isinstance(message := json.loads(self._lines.popleft() or b""), dict):
+            message = json.loads(self._lines.popleft() or b"")
+            if isinstance(message, dict) and message.get("type") in ("response", "progress", "event"):
                 return message
         raise ConnectionError(0, "what listens there speaks another protocol")
 

@@ -1,3 +1,6 @@
+import contextlib
+import os
+
 import pytest
 import trio
 from support.processes import free_port
@@ -91,6 +94,25 @@ async def test_a_port_that_is_not_a_daemons_is_named(rig):
         with refused("not_connected", "another protocol"):
             await trio.to_thread.run_sync(lambda: toolkit.connect_sync(port=port))
         nursery.cancel_scope.cancel()
+
+
+async def test_the_mods_port_is_not_taken_for_a_daemons(rig):
+    with refused("not_connected", "another protocol"):
+        async with toolkit.connect(port=rig.server.port):
+            pass
+    with refused("not_connected", "another protocol"):
+        await trio.to_thread.run_sync(lambda: toolkit.connect_sync(port=rig.server.port))
+
+
+def test_the_blocking_client_works_in_a_process_with_many_files_open(machine):
+    resource = pytest.importorskip("resource")
+    if 0 <= resource.getrlimit(resource.RLIMIT_NOFILE)[0] < 2048:
+        pytest.skip("too few files may be open")
+    machine.start_daemon("--transport", "sim")
+    with contextlib.ExitStack() as stack:
+        for _ in range(1024):
+            stack.callback(os.close, os.open(os.devnull, os.O_RDONLY))
+        assert stack.enter_context(machine.connect()).call("ping") == {"pong": True}
 
 
 def test_the_blocking_client_reconnects_but_never_falls_back_to_the_owner(machine, monkeypatch):

@@ -152,6 +152,13 @@ async def test_a_bundle_that_the_mod_dropped_first_still_says_who_and_where(tmp_
         assert (await rig.call("context", id="ctx-unheard-of"))["status"] == "not_found"
 
 
+async def test_a_refused_subscription_is_in_the_audit_log(rig):
+    client = await RawClient.connect(rig.port())
+    answer = await client.ask({"method": "subscribe", "auth": await rig.token(tools=["state"])})
+    entry = (await rig.call("audit"))[-1]
+    assert (entry["agent"], entry["operation"], entry["outcome"]) == ("bot", "events", answer["code"])
+
+
 async def test_a_subscriber_that_stops_reading_costs_bounded_memory_and_resumes(rig):
     stalled, healthy = await RawClient.connect(rig.port()), await RawClient.connect(rig.port())
     subscribe = {"id": 1, "method": "subscribe", "params": {"events": ["chat"]}, "auth": rig.core.owner_token}

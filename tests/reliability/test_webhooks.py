@@ -192,6 +192,12 @@ async def test_one_spammer_cannot_starve_the_rest(tmp_path, receiver):
         assert (await rig.call("status"))["receivers"]["hook"]["rateLimited"] == 48
 
 
+async def test_a_forwarder_s_rate_past_any_machine_word_limits_nothing(rig):
+    await rig.call("delivery_next", receiver="hook", wanted={"sender_rate": 10**30})
+    await rig.chat("hello")
+    assert len(await rig.call("deliveries")) == 1
+
+
 async def test_our_own_words_wake_nobody_but_a_players_do(tmp_path, receiver):
     async with open_forwarding(tmp_path, receiver.settings()) as rig:
         stream = rig.owner.events("chat", "game", "mark")

@@ -65,8 +65,10 @@ class _Inbox:
     def _within_rate(self, sender: str, at: float) -> bool:
         if not self.filter.sender_rate:
             return True
-        recent = self._recent.setdefault(sender, deque(maxlen=self.filter.sender_rate))
-        if len(recent) == recent.maxlen and at - recent[0] < _RATE_SECONDS:
+        recent = self._recent.setdefault(sender, deque())
+        while recent and at - recent[0] >= _RATE_SECONDS:
+            recent.popleft()
+        if len(recent) >= self.filter.sender_rate:
             self.rate_limited += 1
             return False
         recent.append(at)
@@ -107,9 +109,7 @@ class Deliveries:
                 "INSERT INTO receivers VALUES (?,?) ON CONFLICT (name) DO UPDATE SET filter=excluded.filter"
             )
             self._journal.write(upsert, name, encode(wanted))
-            inbox = self._inboxes.setdefault(name, _Inbox(name, wanted))
-            inbox.filter = wanted
-            inbox.forget_quiet_senders(float("inf"))
+            self._inboxes.setdefault(name, _Inbox(name, wanted)).filter = wanted
 
     def receivers_of(self, event: Json) -> list[str]:
         """Ask once for each event: it counts towards its sender's rate."""

@@ -9,7 +9,7 @@ import trio
 
 from toolkit._core.agents import Credential, hash_token
 from toolkit._core.core import Core
-from toolkit._core.dispatch import dispatch
+from toolkit._core.dispatch import audit_refusal, dispatch
 from toolkit._core.local import Connection
 from toolkit._core.signature import MAX_DEPTH
 from toolkit._errors import ToolkitError, error_to_json
@@ -107,7 +107,11 @@ class Session:
     def _manage(self, method: str, params: Json, credential: Credential) -> Json:
         """The three methods that are about the connection itself."""
         if method != "cancel":
-            return self._subscription.change(params, credential, add=method == "subscribe")
+            try:
+                return self._subscription.change(params, credential, add=method == "subscribe")
+            except ToolkitError as error:
+                audit_refusal(self._core, self._connection, credential, "events", params, error)
+                raise
         scopes = [scope for scope, request_id in self._in_flight.items() if request_id == params.get("id")]
         for scope in scopes:
             scope.cancel()
