@@ -20,11 +20,12 @@ from .._carried import decimals
 from .checking import look
 from .comparison import SHOWN
 from .folder import local_path
-from .hold import Hold
+from .hold import MAY_BE_PAUSED, Hold
 from .recording import Recording, Row
 from .sending import outputs_of
 
 _DEATH_TICKS = 22  # a dying mob keeps its UUID for 20
+_DEATH_PATIENCE = 10.0  # a server that has paused, with nobody on, counts no ticks
 _DROPPED = ("minecraft:item", "minecraft:experience_orb")
 _DROP_REACH = 4.0
 
@@ -86,7 +87,9 @@ async def make_room(call: RunningCall, hold: Hold, recording: Recording, radius:
         left = await _collisions(call, recording, after, radius)
     if left:
         advice = (
-            "Killing did not clear them." if replace else "Pass replace_existing=true to kill them first."
+            f"Killing did not clear them. {MAY_BE_PAUSED}"
+            if replace
+            else "Pass replace_existing=true to kill them first."
         )
         raise ToolkitError(
             "game_error",
@@ -102,7 +105,14 @@ async def _kill(call: RunningCall, hold: Hold, commands: list[str]) -> None:
         await hold.set_frozen(False)  # a mob killed in a frozen world never finishes dying
     await outputs_of(call, commands, "Removing entities in the way")
     if "wait" in call.game.capabilities:
-        await call.game.request("wait", ticks=_DEATH_TICKS)
+        with trio.move_on_after(_DEATH_PATIENCE) as waiting:
+            await call.game.request("wait", ticks=_DEATH_TICKS)
+        if waiting.cancelled_caught:
+            raise ToolkitError(
+                "game_error",
+                "What was in the way is killed, but no ticks pass to clear it away, so nothing was summoned. "
+                + MAY_BE_PAUSED,
+            )
     else:
         await trio.sleep(_DEATH_TICKS / 20)
     if controls_ticks:

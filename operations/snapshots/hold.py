@@ -25,6 +25,7 @@ from .sending import outputs_of, within
 log = logging.getLogger("toolkit.snapshots")
 
 MAX_CHUNKS = 10_000
+MAY_BE_PAUSED = "A server with nobody on may have paused: join it, or set pause-when-empty-seconds=0."
 _FORMAT = 1
 _DEBT = "debt"
 _CLEAN_UP_SECONDS = 0.8
@@ -104,7 +105,9 @@ class Hold:
                 elif tests:
                     await trio.sleep(0.1)
         if tests:
-            raise ToolkitError("game_error", f"{len(tests)} chunks did not load in {_LOAD_SECONDS:g} s.")
+            raise ToolkitError(
+                "game_error", f"{len(tests)} chunks did not load in {_LOAD_SECONDS:g} s. {MAY_BE_PAUSED}"
+            )
 
     def keep_chunks(self) -> None:
         self._owe(chunks=None)
@@ -164,12 +167,16 @@ async def lifespan(plugin: RunningPlugin) -> AsyncIterator[Turns]:
 async def _pay_when_able(plugin: RunningPlugin, turns: Turns) -> None:
     failures = 0
     while True:
-        if plugin.core.link.connected and plugin.store.get(_DEBT):
-            async with turns.world:
-                unpaid = await _pay(plugin)
-            failures = failures + 1 if unpaid else 0
-            if failures == 1:
-                log.warning("A fork or restore may have left the world frozen. %s", unpaid)
+        try:
+            unpaid = None
+            if plugin.core.link.connected and plugin.store.get(_DEBT):
+                async with turns.world:
+                    unpaid = await _pay(plugin)
+        except ToolkitError as error:  # the journal cannot be read just now
+            unpaid = error.message
+        failures = failures + 1 if unpaid else 0
+        if failures == 1:
+            log.warning("A fork or restore may have left the world frozen. %s", unpaid)
         with trio.move_on_after(backoff(failures, 1, 300) if failures else math.inf):
             await plugin.core.changed.wait()
 

@@ -82,7 +82,7 @@ async def test_not_by_a_caller_revoked_half_way(rig, copy):
 
     async with open_background() as nursery:
         nursery.start_soon(revoke)
-        with refused("unauthorized"):
+        with refused("result_unknown", "revoked"):
             await bot.call("fork")
     await until(lambda: is_as_found(rig.world))
 
@@ -177,3 +177,22 @@ def test_not_by_a_daemon_that_is_ended(machine, how):
         assert client.call("command", command="save-on")["output"] == ["Saving is already turned on"]
         client.call("fork", name="mill")
     assert copies(machine.folder) == ["world"]
+
+
+async def test_not_by_a_journal_that_could_not_be_read_for_a_while(rig, monkeypatch):
+    store, failures = (
+        rig.core.store("builtin:snapshots"),
+        [ToolkitError("internal", "The journal is locked.")],
+    )
+    get = type(store).get
+
+    def fail_once(self, key, *default):
+        if key == "debt" and failures:
+            raise failures.pop()
+        return get(self, key, *default)
+
+    monkeypatch.setattr(type(store), "get", fail_once)
+    rig.world.frozen = True
+    store.set("debt", {"version": 1, "frozen": False})
+    await until(lambda: rig.core.changed.fire() or not rig.world.frozen)
+    assert not failures

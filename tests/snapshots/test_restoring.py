@@ -4,7 +4,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from support.rig import RawClient, open_daemon, refused
+from support.rig import RawClient, open_daemon, open_rig, refused
 
 from operations.snapshots import restoring
 from toolkit._minecraft.snbt import uuid_to_ints
@@ -328,3 +328,13 @@ async def test_the_tick_state_needs_no_figures(rig):
     rig.world.script("tick query", "The game is frozen")
     await rig.call("fork", regions=False)
     assert "tick unfreeze" not in rig.world.commands
+
+
+async def test_replacing_does_not_wait_for_ever_on_a_paused_server(tmp_path, populated, monkeypatch):
+    monkeypatch.setattr("operations.snapshots.destination._DEATH_PATIENCE", 0.05)
+    async with open_rig(tmp_path, world=populated, game={"tick_seconds": None}) as rig:
+        await rig.call("snapshot", name="mill")
+        options = {"replace_existing": True, "freeze_timeout_seconds": 5}
+        with refused("game_error", "nothing was summoned.*pause-when-empty-seconds"):
+            await rig.call("restore", directory="mill", **options, **HERE)
+        assert not rig.world.frozen
