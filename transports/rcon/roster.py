@@ -96,8 +96,10 @@ class Census:
             if name := listed.get(uuid) or await self._name(uuid, displays[uuid]):
                 found[uuid] = Account(name, uuid, displays.get(uuid))
         names = dict.fromkeys([*reversed(self._roster.known), *(player.name for player in players)])
-        for name in [] if displays else list(names)[:_MAX_GUESSES]:
-            if len(found) == online:
+        for account in found.values():
+            names.pop(account.name, None)
+        for name in list(names)[:_MAX_GUESSES]:
+            if len(found) == (len(displays) or online):
                 break
             for uuid, display in (await self._queries.identify(name)).items():
                 found.setdefault(uuid, Account(name, uuid, display))
