@@ -12,6 +12,7 @@ import attrs
 import cattrs
 
 from toolkit._errors import SetupError, did_you_mean
+from toolkit._files import typed_path
 from toolkit._home import normal_key
 
 T = TypeVar("T")
@@ -86,7 +87,7 @@ def _converter(folder: Path) -> cattrs.BaseConverter:
         text = _text(value, str).strip()
         if any(character < " " for character in text):
             raise _WrongValueError("holds a control character. Put a Windows path in single quotes.")
-        return folder / Path(text).expanduser()
+        return folder / typed_path(text)
 
     def generic(*origins: object) -> Callable[[Any], bool]:
         return lambda kind: typing.get_origin(kind) in origins

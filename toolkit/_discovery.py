@@ -75,6 +75,7 @@ def _read_port(path: Path) -> int:
 
 
 def _advice(settings: Settings) -> str:
+    use_rcon = 'set link = "rcon" in toolkit.toml, or use `--transport rcon`'
     if has_rcon(settings.server_dir or Path.cwd()):
-        return "This server has RCON switched on, which needs no mod: use `--transport rcon`."
-    return "Start the server with the mod and give its folder as --server-dir, or use `--transport rcon`."
+        return f"This server has RCON switched on, which needs no mod: {use_rcon}."
+    return f"Start the server with the mod and give its folder as --server-dir. With no mod, {use_rcon}."

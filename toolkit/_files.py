@@ -9,6 +9,11 @@ from toolkit._errors import SetupError
 _MAX_TEXT_BYTES = 1 << 20
 
 
+def typed_path(text: str | Path) -> Path:
+    """A path as people type it. Windows shells leave `~` and quotes in, and `"C:\\a b\\"` ends in one."""
+    return Path(os.path.expanduser(str(text).strip().strip('"')))  # noqa: PTH111 - Path's raises for ~nobody
+
+
 def read_text(path: Path) -> str:
     """Read a small text file, whatever Notepad or PowerShell made of it. Lines end in LF."""
     try:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from toolkit._errors import SetupError, ToolkitError
-from toolkit._files import read_text
+from toolkit._files import read_text, typed_path
 
 DEFAULT_HOST = "127.0.0.1"
 DEFAULT_PORT = 8765
@@ -21,7 +21,7 @@ def variable(name: str, environ: Mapping[str, str] = os.environ) -> str | None:
 
 def find_home(environ: Mapping[str, str] = os.environ) -> Path:
     if home := variable("HOME", environ):
-        return Path(home).expanduser().absolute()
+        return typed_path(home).absolute()
     if sys.platform == "win32":
         base = environ.get("APPDATA") or Path.home() / "AppData" / "Roaming"
     elif sys.platform == "darwin":

@@ -12,7 +12,7 @@ import attrs
 
 from toolkit._convert import structure
 from toolkit._errors import SetupError
-from toolkit._files import read_text
+from toolkit._files import read_text, typed_path
 from toolkit._home import find_home, normal_key, read_toml, variable
 from toolkit._json import Json
 from toolkit._settings import Config, Receiver, Settings
@@ -91,7 +91,7 @@ def _default_receiver(
     """mc-bridge's one webhook, from its JSON file and its variables."""
     receiver = settings.receivers.get(DEFAULT_RECEIVER, Receiver())
     if named := file or variable("WEBHOOK_CONFIG", environ):
-        path = Path(named).absolute()
+        path = typed_path(named).absolute()
         receiver = override_receiver(receiver, _read_webhook_file(path), str(path), path.parent)
     for name in _WEBHOOK_VARIABLES:
         value = variable(f"WEBHOOK_{name}", environ)

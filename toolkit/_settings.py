@@ -24,7 +24,7 @@ def _stripped(text: str) -> str:
 def _compiles(_: object, attribute: "Attribute[Any]", pattern: str | None) -> None:
     try:
         re.compile(pattern or "")
-    except re.error as error:
+    except (re.error, OverflowError, RecursionError) as error:
         raise ValueError(f"{attribute.name} is not a regular expression ({error})") from None
 
 

@@ -141,6 +141,23 @@ def test_the_ipc_token_variable_is_the_owners_token_on_both_sides(machine):
     assert_one_error(machine.run("call", "ping", env={"MC_AGENT_IPC_TOKEN": "other"}), "not valid")
 
 
+def test_another_os_user_is_told_why_it_has_no_token(machine):
+    machine.start_daemon("--transport", "sim")
+    elsewhere = {"MC_AGENT_HOME": str(machine.folder / "elsewhere")}
+    assert_one_error(machine.run("agent", "list", env=elsewhere), "as the daemon's OS user")
+    assert_one_error(machine.run("call", "sky__weather"), "loads at the daemon's next start")
+
+
+@pytest.mark.parametrize("options", [("--timeout", "nan"), ("--timeout", 0), ("--sim", "--agent", "bot")])
+def test_options_that_cannot_work_are_wrong_usage(machine, options):
+    done = machine.run("call", "state", *options)
+    assert (done.returncode, options[0] in done.stderr) == (2, True)
+
+
+def test_a_trial_waits_for_its_simulator(machine):
+    assert machine.json("call", "--sim", "status")["connected"] is True
+
+
 def test_call_loads_none_of_the_heavy_libraries():
     script = "import sys, toolkit.cli.call; print(*sys.modules)"
     loaded = subprocess.run(
@@ -166,3 +183,13 @@ def test_the_demo_shows_each_hop_and_then_takes_chat(machine):
     demo.popen.stdin.close()
     assert demo.popen.wait(30) == 0
     assert not machine.home.exists()
+
+
+@pytest.mark.skipif(os.name != "posix", reason="sends SIGINT")
+def test_ctrl_c_ends_the_demo_quietly(machine):
+    demo = machine.start("demo")
+    last = demo.wait_for("Ctrl-C ends the demo")
+    demo.popen.send_signal(signal.SIGINT)
+    assert demo.popen.wait(30) == 0
+    demo.kill()
+    assert demo.lines[-1] == last

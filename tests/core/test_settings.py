@@ -1,9 +1,10 @@
 import json
+from pathlib import Path
 
 import pytest
 from support.rig import refused
 
-from toolkit._home import find_endpoint
+from toolkit._home import find_endpoint, find_home
 from toolkit._load_settings import load_settings
 from toolkit._webhook import destination_of
 
@@ -48,6 +49,7 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(tmp_path, saved):
         ("sever_dir = 'x'", "sever_dir is not a setting. Did you mean 'server_dir'"),
         ("[receivers.a]\npatern = 'x'", "receivers.a.patern is not a setting. Did you mean 'pattern'"),
         ("[receivers.a]\npattern = '('", "pattern is not a regular expression"),
+        ("[receivers.a]\npattern = 'a{99999999999999}'", "pattern is not a regular expression"),
         ("[receivers.a]\nevents = ['caht']", "must be one of: .*chat"),
         ("[receivers.'a b']", "letters, digits"),
         ("[api]\nport = 1.9", "api.port must be a whole number"),
@@ -68,6 +70,14 @@ def test_a_wrong_setting_is_named(tmp_path, content, message):
     with refused("bad_request", message) as raised:
         load(tmp_path, content)
     assert "toolkit.toml" in raised.value.message
+
+
+def test_a_path_may_be_typed_as_a_windows_shell_leaves_it(tmp_path):
+    for typed in (f'"{tmp_path}"', f'{tmp_path}"', f" {tmp_path} "):
+        assert load(tmp_path, "", SERVER_DIR=typed).server_dir == tmp_path
+        assert find_home({"MC_AGENT_HOME": typed}) == tmp_path
+    assert load(tmp_path, "server_dir = '~/game'").server_dir == Path.home() / "game"
+    assert load(tmp_path, "server_dir = '~no-such-user/game'").server_dir.name == "game"
 
 
 def test_flags_beat_variables_which_beat_the_file(tmp_path):

@@ -112,6 +112,8 @@ class Registry:
                 why = f"failed to load: {plugin.error}" if plugin.error else "is disabled in the settings."
                 raise ToolkitError("unknown_method", f"There is no operation {name[:80]!r}: its plugin {why}")
         hint = did_you_mean(name.removeprefix("mc_"), offered()) or " `operations` lists them."
+        if "__" in name and all(plugin.name != prefix for plugin in self.plugins):
+            hint += " A new plugin loads at the daemon's next start: see `toolkit plugins`."
         raise ToolkitError("unknown_method", f"There is no operation {name[:80]!r}.{hint}")
 
     def install(self, plugin: LoadedPlugin, handlers: Iterable[Handler]) -> None:

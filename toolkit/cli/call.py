@@ -40,6 +40,8 @@ def call(
     if method is None:
         print(context.get_help())
         raise typer.Exit(0 if show_help else 2)
+    if sim and target.agent:
+        raise typer.BadParameter("--sim has none of your agents, and calls as the owner. Drop --agent.")
     if show_help or sim:
         from toolkit.cli import trial
 

@@ -7,6 +7,7 @@ import typer
 
 from toolkit._discovery import SERVER_PORT_FILE
 from toolkit._errors import SetupError
+from toolkit._files import typed_path
 from toolkit._home import DEFAULT_PORT, find_home, normal_key, read_toml
 from toolkit._load_settings import settings_from
 from toolkit.cli.options import Target, with_target
@@ -27,7 +28,7 @@ def init(
     server_dir: Annotated[Path, typer.Option(help="The Minecraft server's folder.")] = Path(),
 ) -> None:
     """Look at a server, pick the link to it, and write toolkit.toml."""
-    server_dir = server_dir.expanduser().resolve()
+    server_dir = typed_path(server_dir).resolve()
     if not any((server_dir / name).exists() for name in _SIGNS_OF_A_SERVER):
         why = "has no server.properties" if server_dir.is_dir() else "is not a folder"
         raise SetupError(f"{server_dir} {why}. Give --server-dir the folder of a server that has run once.")

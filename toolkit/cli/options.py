@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import math
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
@@ -9,6 +10,8 @@ from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 import typer
 
 from toolkit._blocking import SyncClient
+from toolkit._errors import ToolkitError
+from toolkit._files import typed_path
 from toolkit._home import Endpoint, find_endpoint
 
 if TYPE_CHECKING:
@@ -23,12 +26,22 @@ def _shared(kind: type, text: str, **options: Any) -> Any:
     ]
 
 
+def _seconds(value: float | None) -> float | None:
+    if value is not None and not 0 < value < math.inf:
+        raise typer.BadParameter("it must be a number of seconds above 0.")
+    return value
+
+
 _SHARED = {
     "api_host": _shared(str, "The daemon's address; 127.0.0.1 by default."),
     "api_port": _shared(int, "The daemon's port; 8765 by default.", min=1, max=65535),
-    "timeout": _shared(float, "A call's deadline in seconds, in place of the operation's own."),
+    "timeout": _shared(
+        float, "A call's deadline in seconds, in place of the operation's own.", callback=_seconds
+    ),
     "agent": _shared(str, "Act as this agent, not as the owner."),
-    "config": _shared(Path, "The settings file, in place of toolkit.toml in the home."),
+    "config": _shared(
+        Path, "The settings file, in place of toolkit.toml in the home.", parser=typed_path, metavar="FILE"
+    ),
 }
 
 
@@ -64,8 +77,14 @@ def with_target(command: Callable[..., None]) -> Callable[..., None]:
     def wrapper(context: typer.Context, **arguments: Any) -> None:
         given = {name: value for name in _SHARED if (value := arguments.pop(name)) is not None}
         context.obj = (context.obj or Target())._replace(**given)
-        if context.invoked_subcommand is None:
+        if context.invoked_subcommand is not None:
+            return
+        try:
             command(context.obj, **arguments, **({"context": context} if wants_context else {}))
+        except ToolkitError as error:
+            if error.code == "unauthorized":
+                _explain_missing_token(context.obj.endpoint())
+            raise
 
     keyword = functools.partial(inspect.Parameter, kind=inspect.Parameter.KEYWORD_ONLY)
     declared = inspect.signature(command).parameters
@@ -80,6 +99,16 @@ def with_target(command: Callable[..., None]) -> Callable[..., None]:
     wrapper.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     del wrapper.__wrapped__
     return wrapper
+
+
+def _explain_missing_token(endpoint: Endpoint) -> None:
+    """The daemon's own words are for a script's author. Here the usual cause is another OS user."""
+    if "auth" not in endpoint.credentials():
+        raise ToolkitError(
+            "unauthorized",
+            f"{endpoint.home} holds no token for the daemon at {endpoint!r}. Run this as the daemon's "
+            "OS user and with its MC_AGENT_HOME, or put an agent's token in MC_AGENT_TOKEN.",
+        )
 
 
 def command_options(**options: Any) -> Callable[[Callable[..., None]], Callable[..., None]]:

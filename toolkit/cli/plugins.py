@@ -1,10 +1,7 @@
 """`toolkit plugins` and `toolkit plugin new`."""
 
 import importlib.util
-import os
 import re
-import shlex
-import subprocess
 import sys
 from importlib.resources import files
 from pathlib import Path
@@ -14,9 +11,10 @@ from typing import Annotated
 import typer
 
 from toolkit._errors import SetupError
+from toolkit._files import typed_path
 from toolkit.cli.administer import administer
 from toolkit.cli.options import AsJson, Target, with_target
-from toolkit.cli.output import print_json, print_table, say
+from toolkit.cli.output import command_line, print_json, print_table, say
 
 plugin = typer.Typer(help="Start a plugin of your own.", no_args_is_help=True)
 
@@ -60,11 +58,11 @@ def new(
         )
     if name == "server":
         raise SetupError("The name server belongs to the tools in toolkit.toml. Choose another.")
-    folder = (directory or Path(name)).expanduser().absolute()
+    folder = typed_path(directory or name).absolute()
     written = _write_package(folder, name)
     say(f"Wrote {', '.join(written)} in {folder}\n\nInstall it beside the Toolkit, test it and try it:\n")
-    say(f"  {_typed(*_installer(), '-e', f'{folder}[test]')}")
-    say(f"  {_typed(sys.executable, '-m', 'pytest', str(folder))}")
+    say(f"  {command_line(*_installer(), '-e', f'{folder}[test]')}")
+    say(f"  {command_line(sys.executable, '-m', 'pytest', str(folder))}")
     say(f"  toolkit call --sim {name}__weather kind=rain\n\nA running daemon loads it at its next start.")
 
 
@@ -89,7 +87,3 @@ def _installer() -> list[str]:
     if importlib.util.find_spec("pip"):
         return [sys.executable, "-m", "pip", "install"]
     return ["uv", "pip", "install", "--python", sys.executable]
-
-
-def _typed(*words: str) -> str:
-    return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)

@@ -8,7 +8,7 @@ import logging
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import trio
 import typer
@@ -38,11 +38,15 @@ Vantage = Annotated[
 ServerDir = Annotated[Path | None, typer.Option(help="The Minecraft server's folder.", show_default=False)]
 ModPort = Annotated[int | None, typer.Option(min=1, max=65535, help="The mod's port.", show_default=False)]
 PortFile = Annotated[Path | None, typer.Option(help="The mod's port.txt.", show_default=False)]
-ReconnectDelay = Annotated[float | None, typer.Option(min=0, help="Seconds between attempts; 2 by default.")]
+ReconnectDelay = Annotated[
+    float | None, typer.Option(min=0, help="Seconds between attempts to connect; 2 by default.")
+]
 LogJson = Annotated[bool, typer.Option("--log-json", help="Log one JSON object a line.")]
 Unused = Annotated[int | None, typer.Option(hidden=True)]  # mc-bridge's bound on what we keep on disk
-Text = Annotated[str | None, typer.Option(show_default=False)]
-Port = Annotated[int | None, typer.Option(min=0, max=65535, show_default=False)]
+
+
+def _port(text: str) -> Any:
+    return typer.Option(min=0, max=65535, metavar="PORT", help=text)
 
 
 def _daemon_command(usual: Callable[[Settings], list[str]], summary: str) -> Callable[..., None]:
@@ -51,21 +55,26 @@ def _daemon_command(usual: Callable[[Settings], list[str]], summary: str) -> Cal
         transport: Annotated[
             list[str] | None,
             typer.Option(
-                help="With commas: jsonl, mcp, mcp-stdio, console, ws, forwarder; mod, rcon, control or sim."
+                help="Run only these beside jsonl, with commas: mcp, mcp-stdio, console, ws, forwarder. "
+                "It may also name the link: mod, rcon, control or sim."
             ),
         ] = None,
         server_dir: ServerDir = None,
         vantage: Vantage = None,
-        mod_host: Text = None,
+        mod_host: Annotated[str | None, typer.Option(help="The mod's address; 127.0.0.1 by default.")] = None,
         mod_port: ModPort = None,
         port_file: PortFile = None,
-        rcon_host: Text = None,
-        rcon_port: Port = None,
-        control_host: Text = None,
-        control_port: Port = None,
-        mcp_port: Port = None,
-        console_port: Port = None,
-        ws_port: Port = None,
+        rcon_host: Annotated[
+            str | None, typer.Option(help="For the rcon link: the server's address.")
+        ] = None,
+        rcon_port: Annotated[int | None, _port("For the rcon link; else from server.properties.")] = None,
+        control_host: Annotated[
+            str | None, typer.Option(help="For the control link: the mod's address.")
+        ] = None,
+        control_port: Annotated[int | None, _port("For the control link: the mod's port.")] = None,
+        mcp_port: Annotated[int | None, _port("For MCP over HTTP; 8770 by default.")] = None,
+        console_port: Annotated[int | None, _port("For the console; 8771 by default.")] = None,
+        ws_port: Annotated[int | None, _port("For the ws transport; 8772 by default.")] = None,
         include: Annotated[str | None, typer.Option(help="Only these MCP tools, with commas.")] = None,
         exclude: Annotated[str | None, typer.Option(help="Not these MCP tools.")] = None,
         no_auth: Annotated[

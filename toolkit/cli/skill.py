@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from toolkit._errors import SetupError
-from toolkit._files import read_text
+from toolkit._files import read_text, typed_path
 from toolkit.cli.output import say
 
 SKILL_NAME = "minecraft-toolkit"
@@ -39,7 +39,7 @@ def install(
     ] = False,
 ) -> None:
     """Write DIR/minecraft-toolkit/SKILL.md."""
-    path = skill_path(skills.expanduser().absolute())
+    path = skill_path(typed_path(skills).absolute())
     if is_current(path):
         return say(f"{path} is up to date.")
     try:

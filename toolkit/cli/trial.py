@@ -74,6 +74,7 @@ def default_text(key: str, schema: Json) -> str:
 def call_on_simulator(target: Target, name: str, read_params: Callable[[Callable[[], Json]], Json]) -> Any:
     async def attempt(settings: Settings) -> Any:
         async with open_serving(settings, ["sim"]) as core:
+            await core.link.wait_connected()
             client = core.client("cli")
             offered = await client.operations()
             result = await client.request(

@@ -1,10 +1,11 @@
 """The real daemon on the simulator, with each hop of the main job shown."""
 
+import contextlib
 import secrets
 import socket
 import sys
 import tempfile
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from pathlib import Path
 
 import trio
@@ -21,7 +22,8 @@ from toolkit._settings import Settings
 from toolkit._tasks import open_background
 from toolkit.cli.demo.stand_in import open_receiver, open_stand_in
 from toolkit.cli.logs import start_logging
-from toolkit.cli.output import say
+from toolkit.cli.output import command_line, say
+from toolkit.cli.setup.entry import this_program
 from toolkit.sim import ModServer, World
 
 PLAYER = "Wren"
@@ -36,8 +38,7 @@ async def tour(api_port: int | None, *, once: bool) -> None:
         tempfile.TemporaryDirectory(prefix="toolkit-demo-") as home,
         open_receiver(secret) as (url, webhooks),
     ):
-        async with open_background() as nursery:
-            game_port = await nursery.start(ModServer(world).serve)
+        async with _open_game(world) as game_port:
             settings = _settings(
                 Path(home), api_port or _free_port(), game_port, {"url": url, "secret": secret}
             )
@@ -63,6 +64,22 @@ async def tour(api_port: int | None, *, once: bool) -> None:
                     if not once:
                         await _invite(core, owner)
                         await _chat_from_keyboard(turn)
+
+
+@contextlib.asynccontextmanager
+async def _open_game(world: World) -> AsyncIterator[int]:
+    """It outlives the daemon, which at Ctrl-C would otherwise warn that the game went away."""
+    scope = trio.CancelScope(shield=True)
+
+    async def serve(task_status: trio.TaskStatus[int]) -> None:
+        with scope:
+            await ModServer(world).serve(task_status=task_status)
+
+    async with open_background() as nursery:
+        try:
+            yield await nursery.start(serve)
+        finally:
+            scope.cancel()
 
 
 def _small_world() -> World:
@@ -103,7 +120,8 @@ async def _invite(core: Core, owner: Client) -> None:
         f"  claude mcp add --transport http minecraft {_mcp_url(core)} "
         f'--header "Authorization: Bearer {token}"\n\n'
         f"Or use the command line, with MC_AGENT_HOME set to {core.settings.home}:\n"
-        f"  toolkit call player player={PLAYER} --api-port {core.settings.api.port}\n\n"
+        f"  {command_line(*this_program())} call player player={PLAYER} "
+        f"--api-port {core.settings.api.port}\n\n"
         f'Now type to chat as {PLAYER}: try "a diamond please". Ctrl-C ends the demo.'
     )
 

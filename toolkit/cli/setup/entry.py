@@ -1,9 +1,5 @@
 """An agent, and the MCP entry that starts `toolkit mcp` as it."""
 
-import os
-import shlex
-import shutil
-import subprocess
 import sys
 import sysconfig
 from pathlib import Path
@@ -15,6 +11,7 @@ from toolkit._home import DEFAULT_HOST
 from toolkit._json import Json
 from toolkit.cli.administer import administer
 from toolkit.cli.options import Target
+from toolkit.cli.output import command_line
 from toolkit.cli.skill import skill_path
 
 SERVER_NAME = "mc-agent"
@@ -64,15 +61,14 @@ def enrol(target: Target, name: str, *, rotate: bool, unattended: bool = False) 
 
 
 def describe_skill(skills: Path) -> Json:
-    words = ["toolkit", "skill", "install", "--dir", str(skills)]
-    command = subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
+    command = command_line("toolkit", "skill", "install", "--dir", str(skills))
     return {"dir": str(skills), "path": str(skill_path(skills)), "install": command}
 
 
 def _entry(target: Target, name: str, token: str | None) -> Json:
     """Harnesses start it with a bare environment, so it says everything."""
     endpoint = target.endpoint()
-    command, *arguments = _program()
+    command, *arguments = this_program()
     arguments += ["mcp", "--agent", name]
     if target.config:
         arguments += ["--config", str(target.config.absolute())]
@@ -89,7 +85,7 @@ def _entry(target: Target, name: str, token: str | None) -> Json:
     }
 
 
-def _program() -> list[str]:
-    """This installation, whatever is on the harness's PATH."""
-    script = shutil.which(Path(sysconfig.get_path("scripts"), "toolkit"))
-    return [str(script)] if script else [sys.executable, "-P", "-m", "toolkit"]
+def this_program() -> list[str]:
+    """This installation, whatever is on the PATH."""
+    script = Path(sysconfig.get_path("scripts"), "toolkit.exe" if sys.platform == "win32" else "toolkit")
+    return [str(script)] if script.is_file() else [sys.executable, "-P", "-m", "toolkit"]

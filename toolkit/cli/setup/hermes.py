@@ -8,7 +8,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from toolkit._errors import SetupError
-from toolkit._files import write_private
+from toolkit._files import typed_path, write_private
 from toolkit._home import DEFAULT_HOST
 from toolkit._json import Json
 from toolkit._webhook import Destination, destination_of
@@ -52,7 +52,7 @@ sender_rate = 6
 
 def hermes_home() -> Path:
     if home := os.environ.get("HERMES_HOME", "").strip():
-        return Path(home).expanduser().absolute()
+        return typed_path(home).absolute()
     if sys.platform == "win32":
         return Path(os.environ.get("LOCALAPPDATA") or Path.home() / "AppData" / "Local", "hermes")
     return Path.home() / ".hermes"
