@@ -1,5 +1,6 @@
 """The command line, as real processes."""
 
+import contextlib
 import json
 import os
 import signal
@@ -47,6 +48,8 @@ def test_call_takes_json_pairs_or_input_and_options_on_either_side(machine):
     batch = machine.json(*port, "call", "commands", "commands=say a=b", "commands=list", "stop_on_error=True")
     assert [entry["command"] for entry in batch["results"]] == ["say a=b", "list"]
     assert machine.json(*port, "call", "mark", "-", input='\ufeff{"text": "é"}')["detail"] == "é"
+
+    assert machine.json(*port, "call", "ping", "") == {"pong": True}
 
     assert_one_error(machine.run(*port, "call", "plyer"), "Did you mean 'player'")
     assert_one_error(machine.run(*port, "call", "wait", "ticks=soon"), "ticks is wrong")
@@ -98,6 +101,26 @@ def test_ctrl_c_in_a_batch_says_how_far_it_came(machine):
     caller.wait_for("was cancelled")
     caller.wait_for('"notRun"')
     assert caller.popen.wait(30) == 130
+
+
+def test_a_terminal_shows_a_bar_that_is_gone_before_ctrl_c_is_reported(machine):
+    pty = pytest.importorskip("pty", exc_type=ImportError)
+    machine.start_game(), machine.start_daemon()
+    screen, terminal = pty.openpty()
+    batch = f"commands={json.dumps(['list'] * 10_000)}"
+    command, env = [TOOLKIT, "call", "commands", batch, "stop_on_error=true"], machine.env | {"TERM": "xterm"}
+    shown = b""
+    with subprocess.Popen(command, env=env, stderr=terminal) as caller, os.fdopen(screen, "rb", 0) as output:
+        os.close(terminal)
+        while b"%" not in shown:
+            shown += output.read(4096)
+        caller.send_signal(signal.SIGINT)
+        with contextlib.suppress(OSError):  # how Linux ends a terminal's output
+            while chunk := output.read(4096):
+                shown += chunk
+    report = shown.partition(b"error: ")[2]
+    assert (caller.returncode, b'"notRun"' in report, b"\x1b" in report) == (130, True, False)
+    assert report.endswith(b" notRun.\r\n")
 
 
 def test_an_owner_manages_agents_and_answers_with_the_daemon_down_or_up(machine):

@@ -98,7 +98,10 @@ def main() -> None:
 
 def report(error: ToolkitError) -> None:
     print(f"error: {printable(error.message)}", file=sys.stderr)
-    if "counts" in error.details:  # a batch that was cut short
+    if isinstance(error.details.get("counts"), dict):  # a batch that was cut short
         from toolkit.cli.output import print_json
 
         print_json(error.details, file=sys.stderr)
+        if sys.stderr.isatty():  # by now the top has scrolled away
+            counts = ", ".join(f"{count} {name}" for name, count in error.details["counts"].items())
+            print(printable(f"error: {error.message} Of the batch: {counts}."), file=sys.stderr)

@@ -52,14 +52,15 @@ def call(
                 trial.call_on_simulator(target, method, lambda schema: read_params(params or [], schema))
             )
         return
-    with target.connect() as client, progress_bar() as on_progress:
+    with target.connect() as client:
         arguments = read_params(
             params or [], lambda: schema_of(client.call("operations")["operations"], method)
         )
         try:
-            result = client.request(
-                method, arguments, key=key, timeout=target.timeout, on_progress=on_progress
-            )
+            with progress_bar() as on_progress:
+                result = client.request(
+                    method, arguments, key=key, timeout=target.timeout, on_progress=on_progress
+                )
         except KeyboardInterrupt as interrupt:
             if isinstance(interrupt.__cause__, ToolkitError):
                 report(interrupt.__cause__)
@@ -86,7 +87,7 @@ def schema_of(operations: list[dict[str, Any]], name: str) -> dict[str, Any]:
 
 def read_params(words: list[str], schema: _Describe) -> dict[str, Any]:
     """`name=value` pairs take their types from the schema, so `text=123` stays text."""
-    if not words:
+    if not any(words):  # also a script's empty "$PARAMS"
         return {}
     if words == ["-"] or (len(words) == 1 and words[0].lstrip().startswith(("{", "["))):
         return _json_object(sys.stdin.buffer.read() if words == ["-"] else words[0])
