@@ -54,7 +54,7 @@ def hermes(session: nox.Session) -> None:
 def mcp_clients(session: nox.Session) -> None:
     """The 1.26 client, which Hermes uses. The plain tests use 2.x."""
     install(session, "test")
-    python = peer_environment(session, "mcp1", "mcp==1.26.*") / "bin" / "python"
+    python = peer_environment(session, "mcp1", "mcp==1.26.*") / Path(session.bin).name / "python"
     session.run("pytest", "-q", "tests/peers/mcp_clients", *session.posargs, env={"MCP1_PYTHON": str(python)})
 
 

@@ -9,7 +9,7 @@ import trio
 from toolkit import Effect, Param, ToolkitError
 from toolkit._core.call import RunningCall
 from toolkit._core.events import parse_categories
-from toolkit._core.link import Request
+from toolkit._core.request import Request
 from toolkit._json import Json, decode
 from toolkit._minecraft.failures import is_failure
 from toolkit._operation import builtin

@@ -14,7 +14,8 @@ import trio.testing
 
 from toolkit._client import Client, EventStream, OnProgress
 from toolkit._core.core import Core, open_core
-from toolkit._core.link import Link, Request
+from toolkit._core.link import Link
+from toolkit._core.request import Request
 from toolkit._core.transports import load_transports
 from toolkit._embed import given_settings
 from toolkit._json import Json

@@ -7,6 +7,7 @@ from toolkit import ToolkitError
 from toolkit._core.call import RunningCall
 from toolkit._core.mod_versions import check_snapshot_name
 from toolkit._discovery import SERVER_PORT_FILE
+from toolkit._files import typed_path
 from toolkit._json import Json, digest
 from toolkit._printable import clipped
 
@@ -68,7 +69,7 @@ def locate(call: RunningCall, directory: str) -> Path:
 
 
 def owners_folder(path: str) -> Path:
-    folder = Path(os.path.expanduser(path)).absolute()  # noqa: PTH111 (which never raises)
+    folder = typed_path(path).absolute()
     if not os.path.isdir(folder):  # noqa: PTH112
         raise ToolkitError(
             "bad_request", f"There is no folder {clipped(str(folder), 200)!r} on this machine."

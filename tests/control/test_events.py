@@ -6,7 +6,7 @@ import pytest
 import trio
 from support.rig import until
 
-from toolkit._core.link import Request
+from toolkit._core.request import Request
 
 
 async def heard(rig, category):

@@ -5,7 +5,7 @@ import trio
 from support.rig import open_rig, refused, until
 
 from toolkit._core import echoes
-from toolkit._core.link import Request
+from toolkit._core.request import Request
 
 
 async def next_events(stream, count):

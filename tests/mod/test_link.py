@@ -5,7 +5,7 @@ import trio
 from support.processes import free_port
 from support.rig import open_daemon, open_game, open_rig, refused, until
 
-from toolkit._core.link import Request
+from toolkit._core.request import Request
 from toolkit._core.waits import MAX_WAITS
 from toolkit.sim import ModServer, World
 

@@ -4,6 +4,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from support.processes import symlink
 from support.rig import RawClient, open_daemon, open_rig, refused
 
 from operations.snapshots import restoring
@@ -198,7 +199,7 @@ async def test_over_rcon_it_restores_but_claims_nothing(mill, tmp_path):
 
 async def test_only_the_owner_names_a_path_outside_the_snapshot_folder(rig, mill, tmp_path):
     bot, outside = await rig.agent(), shutil.copytree(mill, tmp_path / "outside")
-    (mill.parent / "link").symlink_to(outside)
+    symlink(mill.parent / "link", outside)
     for operation in ("restore", "verify", "order", "restore_tool", "verify_tool"):
         for path in (outside, f"{mill}/../../../../outside", "../../../outside", "link", tmp_path / "absent"):
             with refused("forbidden", "only the owner"):

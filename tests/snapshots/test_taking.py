@@ -4,7 +4,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from support.processes import SHARED
+from support.processes import SHARED, symlink
 from support.rig import open_daemon, refused
 
 from operations.snapshots.recording import order_hash
@@ -83,7 +83,7 @@ async def test_a_fork_holds_the_blocks_and_nothing_of_the_players(rig, tmp_path)
     for name in ("datapacks/pack/advancements/a.json", "dimensions/minecraft/the_end/entities/r.0.0.mca"):
         (world / name).parent.mkdir(parents=True)
         (world / name).write_text("x")
-    (world / "link").symlink_to(tmp_path / "home")
+    symlink(world / "link", tmp_path / "home")
     reports = []
     fork = await rig.owner.request(
         "fork", {"name": "mill"}, on_progress=lambda *report: reports.append(report)

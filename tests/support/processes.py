@@ -12,6 +12,8 @@ import threading
 from pathlib import Path
 from subprocess import PIPE, STDOUT
 
+import pytest
+
 import toolkit
 
 TOOLKIT = str(Path(sysconfig.get_path("scripts"), "toolkit"))
@@ -22,6 +24,13 @@ def free_port():
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         return probe.getsockname()[1]
+
+
+def symlink(path, target):
+    try:
+        path.symlink_to(target)
+    except OSError:
+        pytest.skip("this user may not make symbolic links")
 
 
 class Process:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import trio
 
-from toolkit._core.link import Request
+from toolkit._core.request import Request
 from toolkit._errors import ToolkitError
 from toolkit._json import Json, encode
 from toolkit._tasks import Signal

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import trio
 from attrs import define
 
-from toolkit._core.link import Request
+from toolkit._core.request import Request
 from toolkit._json import Json
 from toolkit._minecraft.classifier import spoken_text
 

@@ -3,7 +3,8 @@
 from typing import TYPE_CHECKING, Any
 
 from toolkit._call import Game
-from toolkit._core.link import Link, Request
+from toolkit._core.link import Link
+from toolkit._core.request import Request
 from toolkit._effect import Effect
 from toolkit._errors import ToolkitError
 from toolkit._json import Json, encode
@@ -46,7 +47,7 @@ class GamePort(Game):
         return await self.request("player", player=who)
 
     async def request(self, op: str, /, **params: Any) -> Json:
-        """Any request that `link.py` lists. Waits for a game that is starting or reconnecting."""
+        """Any request that `request.py` lists. Waits for a game that is starting or reconnecting."""
         if not self.link.connected:
             await self.link.wait_connected()
         return await self.link.submit(self.prepare(op, **params)).result()

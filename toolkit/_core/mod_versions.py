@@ -7,7 +7,7 @@ import math
 import re
 from collections.abc import Collection, Iterable
 
-from toolkit._core.link import Request
+from toolkit._core.request import Request
 from toolkit._errors import ToolkitError
 from toolkit._json import Json
 

@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable
 
 import trio
 
-from toolkit._core.link import Request
+from toolkit._core.request import Request
 from toolkit._errors import ToolkitError
 from toolkit._json import Json
 

@@ -1,5 +1,6 @@
 """Running a long-lived command until it is told to stop."""
 
+import gc
 import os
 import signal
 import sys
@@ -46,6 +47,15 @@ def exit_soon() -> None:
     timer = threading.Timer(HARD_EXIT_SECONDS, os._exit, [0])
     timer.daemon = True
     timer.start()
+
+
+async def collect_garbage_by_the_clock() -> None:
+    """Python collects by counting objects, so calls in flight set it off while a dead TLS session lingers."""
+    gc.freeze()  # what start-up made is here to stay, which makes each collection quick
+    gc.set_threshold(10_000)
+    while True:
+        await trio.sleep(10)
+        gc.collect()
 
 
 def load_sidecar(name: str) -> Any:

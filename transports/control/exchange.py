@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import msgspec
 
-from toolkit._core.link import Request
+from toolkit._core.request import Request
 from toolkit._errors import ToolkitError
 from toolkit._json import Json, encode
 from toolkit._tasks import Signal

@@ -6,8 +6,9 @@ from collections.abc import Iterable
 import trio
 
 from toolkit._core.core import Core
-from toolkit._core.link import CONNECT_WAIT, Link, LinkError, Request
+from toolkit._core.link import CONNECT_WAIT, Link, LinkError
 from toolkit._core.mod_versions import offered, params_for
+from toolkit._core.request import Request
 from toolkit._core.waits import Waits, wait_ack
 from toolkit._errors import SetupError, ToolkitError
 from toolkit._json import Json

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 
 from attrs import frozen
 
-from toolkit._core.link import LinkError, Request
+from toolkit._core.link import LinkError
 from toolkit._core.mod_versions import in_our_shape
+from toolkit._core.request import Request
 from toolkit._errors import ToolkitError
 from toolkit._json import Json, decode_from_game, encode
 

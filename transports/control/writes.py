@@ -4,7 +4,7 @@ import contextlib
 import secrets
 
 from toolkit._call import Store
-from toolkit._core.link import Request
+from toolkit._core.request import Request
 from toolkit._errors import ToolkitError
 
 _LEDGER_SIZE = 1024

@@ -8,8 +8,9 @@ from collections.abc import AsyncIterator, Callable
 
 import trio
 
-from toolkit._core.link import LinkError, Request
+from toolkit._core.link import LinkError
 from toolkit._core.mod_versions import offered
+from toolkit._core.request import Request
 from toolkit._errors import ToolkitError
 from toolkit._json import Json, decode_from_game
 from toolkit._net.lines import LineFramer

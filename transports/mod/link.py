@@ -3,7 +3,8 @@
 import trio
 
 from toolkit._core.core import Core
-from toolkit._core.link import Link, LinkError, Request
+from toolkit._core.link import Link, LinkError
+from toolkit._core.request import Request
 from toolkit._core.waits import Waits, wait_ack
 from toolkit._discovery import Discovery, discover
 from toolkit._errors import first_cause

@@ -9,8 +9,9 @@ from collections import deque
 from collections.abc import Collection
 from decimal import Decimal
 
-from toolkit._core.link import LinkError, Request
+from toolkit._core.link import LinkError
 from toolkit._core.mod_versions import in_our_shape, params_for
+from toolkit._core.request import Request
 from toolkit._errors import ToolkitError
 from toolkit._json import Json
 

@@ -7,7 +7,8 @@ from typing import TypeVar
 
 import trio
 
-from toolkit._core.link import LinkError, Request
+from toolkit._core.link import LinkError
+from toolkit._core.request import Request
 from toolkit._errors import ToolkitError
 from toolkit._json import Json
 from toolkit._minecraft.replies import ReplyError

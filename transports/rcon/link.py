@@ -5,7 +5,8 @@ import contextlib
 import trio
 
 from toolkit._core.core import Core
-from toolkit._core.link import SERVER_CAPABILITIES, Link, Request
+from toolkit._core.link import SERVER_CAPABILITIES, Link
+from toolkit._core.request import Request
 from toolkit._core.waits import Waits, wait_ack
 from toolkit._errors import SetupError, ToolkitError
 from toolkit._json import Json
