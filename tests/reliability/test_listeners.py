@@ -6,8 +6,9 @@ import hypothesis.strategies as st
 import pytest
 import trio
 from hypothesis import given
-from support.rig import RawClient, open_daemon, open_rig, refused, until
+from support.rig import RawClient, open_daemon, open_rig, plugin, refused, until
 
+from toolkit import Call, Effect, operation
 from toolkit._net import listener, session
 from toolkit._net.lines import LineFramer
 
@@ -165,6 +166,26 @@ async def test_a_client_that_usually_waits_its_turn_can_still_overtake_and_cance
         assert await is_served(client)
         await client.ask({"id": 2, "method": "cancel", "params": {"id": "poll"}})
         assert (await client.receive())["code"] == "timeout"
+
+
+@operation(effect=Effect.READ, timeout=0.01)
+async def hangs(call: Call, in_a_nursery: bool) -> None:
+    if not in_a_nursery:
+        await trio.sleep_forever()
+    async with trio.open_nursery() as nursery:
+        nursery.start_soon(trio.sleep_forever)
+        await trio.sleep_forever()
+
+
+@pytest.mark.parametrize("in_a_nursery", [False, True])
+async def test_a_call_in_the_readers_own_task_still_has_its_deadline(tmp_path, in_a_nursery):
+    async with open_rig(tmp_path, transports=["jsonl"], plugins={"p": plugin(hangs)}) as rig:
+        client = await admitted(rig)
+        for _ in range(2):
+            for _ in range(30):
+                assert await is_served(client)
+            response = await client.ask({"method": "p__hangs", "params": {"in_a_nursery": in_a_nursery}})
+            assert (response["code"], "within 0.01 s" in response["error"]) == ("timeout", True)
 
 
 async def test_a_script_that_sends_and_then_only_reads_gets_its_answer(rig):

@@ -151,6 +151,7 @@ def _migrate(connection: sqlite3.Connection, path: Path) -> None:
             "Upgrade the Toolkit. The file was not changed."
         )
     connection.executescript("PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL; PRAGMA foreign_keys=ON")
+    connection.execute("PRAGMA cache_size=-512")  # KiB; the system caches the file anyway
     connection.execute(f"PRAGMA journal_size_limit={16 << 20}")  # else the log keeps its largest size
     for number, script in enumerate(MIGRATIONS[version:], start=version + 1):
         connection.executescript(f"BEGIN; {script}; PRAGMA user_version={number}; COMMIT")

@@ -10,6 +10,7 @@ import trio
 from toolkit._core.agents import Credential, hash_token
 from toolkit._core.core import Core
 from toolkit._core.dispatch import audit_refusal, dispatch
+from toolkit._core.lent_scope import CallScope, LentScope
 from toolkit._core.local import Connection
 from toolkit._core.signature import MAX_DEPTH
 from toolkit._errors import ToolkitError, error_to_json
@@ -43,10 +44,9 @@ class Session:
         self._shown: object = None
         self._connection = Connection(transport)
         self._subscription = Subscription(core, outlet, nursery)
-        self._starting: deque[tuple[Json, Credential, trio.CancelScope]] = deque()
-        self._in_flight: dict[trio.CancelScope, object] = {}
+        self._starting: deque[tuple[Json, Credential, CallScope]] = deque()
+        self._in_flight: dict[CallScope, object] = {}
         self._in_turn = 0  # calls in a row for which this client first awaited the one before
-        self.has_lone_call = False  # one that waits for the transport to await `answer_oldest`
 
     def close(self) -> None:
         """No more requests will come. Those in flight go on, for a script that sends and then only reads."""
@@ -56,8 +56,8 @@ class Session:
     def refuse_too_large(self) -> None:
         self._fail(None, request_too_large())
 
-    def receive(self, message: bytes, *, may_wait: bool = False) -> None:
-        """With `may_wait`, a call may be left for the caller to run: see `has_lone_call`."""
+    def receive(self, message: bytes, lent: LentScope | None = None) -> bool:
+        """True for a call that takes the lent scope. The lender must then await `answer_oldest`."""
         request_id = None
         try:
             request = _parsed(message)
@@ -76,16 +76,20 @@ class Session:
                 )
             else:
                 self._in_turn = 0 if self._in_flight else self._in_turn + 1
-                scope = trio.CancelScope()
+                is_quick = (
+                    self._in_turn > _PATIENT_AFTER and "key" not in request and "timeout" not in request
+                )
+                scope = lent if lent and is_quick else trio.CancelScope()
                 self._in_flight[scope] = request_id
                 self._starting.append((request, credential, scope))
-                self.has_lone_call = may_wait and self._in_turn > _PATIENT_AFTER
-                if not self.has_lone_call:
-                    self._nursery.start_soon(self.answer_oldest)
+                if scope is lent:
+                    return True
+                self._nursery.start_soon(self.answer_oldest)
         except ToolkitError as error:
             if request_id is None and (leading := _LEADING_ID.match(message)):
                 request_id = decode(leading[1])
             self._fail(request_id, error)
+        return False
 
     def _authenticate(self, request: Json) -> Credential:
         token, acting_as = request.get("auth"), request.get("as")
@@ -120,7 +124,6 @@ class Session:
     async def answer_oldest(self) -> None:
         """Trio starts tasks in no set order, and requests must reach the game in theirs."""
         request, credential, scope = self._starting.popleft()
-        self.has_lone_call = False
         request_id = request.get("id")
         try:
             result = await dispatch(
@@ -134,7 +137,7 @@ class Session:
                 functools.partial(self._report, request_id) if request.get("progress") else None,
                 scope,
             )
-            if self._outlet.is_full:
+            if type(scope) is not LentScope and self._outlet.is_full:  # a lender has waited for room
                 await self._outlet.room()
             self._succeed(request_id, result)
         except ToolkitError as error:

@@ -1,15 +1,17 @@
 """Reads one connection's requests.
 
 Many clients wait for each answer before they ask again. Once one has shown that, its reader
-answers in its own task, which spares a task and a turn of the event loop for each call. When a call
-proves slow, another task takes over the reading.
+answers in its own task, which spares each call a task, a cancel scope and a turn of the event loop.
+When a call proves slow, another task takes over the reading.
 """
 
+import itertools
 import re
 import tempfile
 
 import trio
 
+from toolkit._core.lent_scope import LentScope
 from toolkit._net.lines import LineFramer
 from toolkit._net.listener import STRANGER_BYTES, Visit
 from toolkit._net.requests import MAX_REQUEST_BYTES
@@ -43,6 +45,8 @@ class Relief:
 
 
 class Reader:
+    _lent: LentScope
+
     def __init__(
         self, wire: Wire, session: Session, visit: Visit, nursery: trio.Nursery, relief: Relief
     ) -> None:
@@ -52,53 +56,47 @@ class Reader:
         self._nursery = nursery
         self._relief = relief
         self._framer = LineFramer(MAX_REQUEST_BYTES)
-        self._refusals = 0
-        self._turn = 0
+        self._refusals = itertools.count(1)
 
     def hand_over(self) -> None:
-        self._turn += 1
+        """The task that is answering keeps its call, now under its deadline, and a new one reads on."""
+        self._lent.arm()
         self._nursery.start_soon(self.run)
 
     async def run(self) -> None:
-        wire, session, framer, turn = self._wire, self._session, self._framer, self._turn
-        try:
-            while turn == self._turn:
-                is_trusted = self._visit.is_admitted or framer.is_skipping
-                data = await (wire.receive() if is_trusted else self._receive_line())
-                lines = framer.feed(data) if data else [framer.unfinished()]
-                for line in lines:
-                    if not self._take(line, may_wait=len(lines) == 1 and bool(data)):
-                        return
-                    if wire.is_full:
-                        await wire.room()
-                if not data:
+        with trio.CancelScope() as scope:
+            lent = self._lent = LentScope(scope)
+            try:
+                await self._read(lent)
+            finally:
+                if not lent.is_armed:
+                    self._relief.answering.pop(self, None)
+                    self._session.close()
+
+    async def _read(self, lent: LentScope) -> None:
+        wire, session, framer, relief = self._wire, self._session, self._framer, self._relief
+        while True:
+            is_trusted = self._visit.is_admitted or framer.is_skipping
+            data = await (wire.receive() if is_trusted else self._receive_line())
+            lines = framer.feed(data) if data else [framer.unfinished()]
+            for line in lines:
+                if wire.is_full:
+                    await wire.room()
+                if line is None:
+                    session.refuse_too_large()
+                elif not line.startswith(b"{") and _HTTP.match(line):
                     return
-                if session.has_lone_call:
-                    await self._answer()
-        finally:
-            if turn == self._turn:
-                session.close()
-
-    async def _answer(self) -> None:
-        self._relief.answering[self] = False
-        self._relief.needed.fire()
-        turn = self._turn
-        try:
-            await self._session.answer_oldest()
-        finally:
-            if turn == self._turn:
-                del self._relief.answering[self]
-
-    def _take(self, line: bytes | None, *, may_wait: bool) -> bool:
-        """Whether the connection may go on."""
-        if line is None:
-            self._session.refuse_too_large()
-        elif not line.startswith(b"{") and _HTTP.match(line):
-            return False
-        elif line.strip():
-            self._session.receive(line, may_wait=may_wait)
-        self._refusals += not self._visit.is_admitted
-        return self._refusals <= _MAX_REFUSALS
+                elif line.strip() and session.receive(line, lent if len(lines) == 1 else None):
+                    relief.answering[self] = False
+                    relief.needed.fire()
+                    await session.answer_oldest()
+                    if lent.is_armed:
+                        return
+                    del relief.answering[self]
+                if not self._visit.is_admitted and next(self._refusals) > _MAX_REFUSALS:
+                    return
+            if not data:
+                return
 
     async def _receive_line(self) -> bytes:
         """A stranger's token may end a long first request. Until then, most of it waits on disk."""
