@@ -1,4 +1,4 @@
-"""The most that our design could reach: our sockets and a deadline for each call, with no checks at all.
+"""For scale: a Trio relay with our sockets and a deadline for each call, and no checks at all.
 
 python bare_relay.py GAME_PORT      prints its port
 """

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Awaitable
 from typing import TYPE_CHECKING, Any
 
 import trio
@@ -82,9 +83,8 @@ class RunningCall(RunningPlugin, Call):
     async def invoke(self, operation: str, /, **params: object) -> Any:
         if self._depth == MAX_INVOKE_DEPTH:
             raise RecursionError(f"operations may invoke one another at most {MAX_INVOKE_DEPTH} deep")
-        if (
-            not self._plugin.builtin
-        ):  # or a loop round an operation that never waits would outlast its deadline
+        # Else a loop round an operation that never waits would outlast its deadline.
+        if not self._plugin.builtin:
             await trio.lowlevel.checkpoint()
         registry = self.core.registry
         found = registry.find(operation, registry.operations.keys)
@@ -92,27 +92,27 @@ class RunningCall(RunningPlugin, Call):
         check_owner_only(self.execution.agent, found, cleaned)
         arguments = found.signature.bind(cleaned)
         inner = RunningCall(self.execution, found, self._depth + 1)
-        await inner.check_capabilities()
+        if found.needs_game:
+            await self.core.link.wait_connected()
+            inner.check_capabilities()
         result = await inner.run(arguments)
         if found.declared.effect and not found.declared.requires:  # a change that never passes the game port
             self.execution.record(found.name)
         return result
 
-    async def check_capabilities(self) -> None:
-        declared, link = self.operation.declared, self.core.link
-        if not declared.requires or declared.offline:
-            return
-        if not link.connected:
-            await link.wait_connected()
+    def check_capabilities(self) -> None:
         if missing := self.core.access.missing(self.operation):
-            raise unsupported(self.operation.name, missing, link)
+            raise unsupported(self.operation.name, missing, self.core.link)
 
-    async def run(self, arguments: Json) -> Any:
+    def run(self, arguments: Json) -> Awaitable[Any]:
         declared = self.operation.declared
         if declared.effect and not declared.requires:  # what it changes, it changes out of our sight
             self.execution.begin()
         if self._plugin.builtin:
-            return await self.operation.handler(self, **arguments)
+            return self.operation.handler(self, **arguments)
+        return self._run_third_party(arguments)
+
+    async def _run_third_party(self, arguments: Json) -> Any:
         try:
             result = await self.operation.handler(self, **arguments)
         except (Exception, BaseExceptionGroup, KeyboardInterrupt, GeneratorExit, trio.Cancelled):

@@ -3,7 +3,7 @@
 import functools
 import logging
 import math
-from collections.abc import Mapping
+from collections.abc import Awaitable, Mapping
 from typing import TYPE_CHECKING, Any
 
 import trio
@@ -31,7 +31,7 @@ log = logging.getLogger("toolkit.calls")
 MAX_TIMEOUT = 86400
 
 
-async def dispatch(
+def dispatch(
     core: "Core",
     connection: "Connection",
     credential: Credential,
@@ -41,8 +41,8 @@ async def dispatch(
     timeout: float | None = None,
     on_progress: OnProgress | None = None,
     scope: CallScope | None = None,
-) -> Any:
-    """Cancelling `scope` ends the call with an error that says how far it came."""
+) -> Awaitable[Any]:
+    """Await it at once. Cancelling `scope` ends the call with an error that says how far it came."""
     try:
         agent = core.agents.identify(credential)
     except ToolkitError as error:
@@ -65,10 +65,10 @@ async def dispatch(
     scope = scope or trio.CancelScope()
     scope.deadline = trio.current_time() + seconds
     if key is None:
-        return await _execute(execution, arguments, scope, seconds)
+        return _execute(execution, arguments, scope, seconds)
     _check_key(execution, key)
     execute = functools.partial(_execute, execution, arguments, scope, seconds)
-    return await core.keys.once(agent.name, key, digest(name, arguments), execute, scope)
+    return core.keys.once(agent.name, key, digest(name, arguments), execute, scope)
 
 
 def audit_refusal(
@@ -95,11 +95,15 @@ async def _execute(
     execution: Execution, arguments: Json, scope: CallScope, seconds: float, claim: Claim | None = None
 ) -> Any:
     execution.claim = claim
-    call = RunningCall(execution, execution.operation)
+    operation, link = execution.operation, execution.core.link
+    call = RunningCall(execution, operation)
     try:
         with scope:
-            await call.check_capabilities()
-            if execution.operation.worst_effect:
+            if operation.needs_game:
+                if not link.connected:
+                    await link.wait_connected()
+                call.check_capabilities()
+            if operation.worst_effect:
                 await _authorise(call, arguments)
             result = await call.run(arguments)
             if not execution.effect:  # a long poll must not hand a revoked agent one last event

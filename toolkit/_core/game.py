@@ -1,5 +1,6 @@
 """The game as one call sees it."""
 
+from collections.abc import Coroutine
 from typing import TYPE_CHECKING, Any
 
 from toolkit._call import Game
@@ -40,11 +41,11 @@ class GamePort(Game):
     async def command(self, command: str) -> list[str]:
         return list((await self.request("command", command=command)).get("output", ()))
 
-    async def state(self) -> Json:
-        return await self.request("state")
+    def state(self) -> Coroutine[Any, Any, Json]:
+        return self.request("state")
 
-    async def player(self, who: str) -> Json:
-        return await self.request("player", player=who)
+    def player(self, who: str) -> Coroutine[Any, Any, Json]:
+        return self.request("player", player=who)
 
     async def request(self, op: str, /, **params: Any) -> Json:
         """Any request that `request.py` lists. Waits for a game that is starting or reconnecting."""

@@ -63,6 +63,10 @@ class Operation:
         return inspect.getdoc(self.handler) or ""
 
     @functools.cached_property
+    def needs_game(self) -> bool:
+        return bool(self.declared.requires) and not self.declared.offline
+
+    @functools.cached_property
     def worst_effect(self) -> Effect:
         if self.signature.commands:
             return Effect.DESTRUCTIVE

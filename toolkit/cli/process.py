@@ -52,7 +52,7 @@ def exit_soon() -> None:
 async def collect_garbage_by_the_clock() -> None:
     """Python collects by counting objects, so calls in flight set it off while a dead TLS session lingers."""
     gc.freeze()  # what start-up made is here to stay, which makes each collection quick
-    gc.set_threshold(10_000)
+    gc.set_threshold(2000)
     while True:
         await trio.sleep(10)
         gc.collect()
