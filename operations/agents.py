@@ -89,9 +89,17 @@ async def operation_switch(call: RunningCall, name: str, on: bool) -> Json:
 
 
 @builtin(Effect.READ, owner_only=True, always=True)
-async def operations_off(call: RunningCall) -> list[str]:
-    """The operations that are switched off."""
-    return sorted(call.core.access.switched_off)
+async def operation_switches(call: RunningCall) -> list[Json]:
+    """Each operation that an agent could be offered, and whether it is switched on."""
+    return [
+        {
+            "name": name,
+            "description": operation.description.partition("\n")[0],
+            "on": name not in call.core.access.switched_off,
+        }
+        for name, operation in sorted(call.core.registry.operations.items())
+        if not (operation.declared.owner_only or operation.declared.always or operation.declared.stands_for)
+    ]
 
 
 def _checked(player: str | None) -> str | None:

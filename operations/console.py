@@ -24,17 +24,3 @@ async def console_link(
     page = f"asks/{core.approvals.asks.get(ask).id}" if ask else ""
     # A browser never sends the fragment, so the code reaches no log and no proxy.
     return {"url": f"http://{address}/{page}#code={SignIns(core).links.issue(call.execution.credential)}"}
-
-
-@builtin(Effect.READ, owner_only=True, always=True)
-async def operation_switches(call: RunningCall) -> list[Json]:
-    """Each operation that an agent could be offered, and whether it is switched on."""
-    return [
-        {
-            "name": name,
-            "description": operation.description.partition("\n")[0],
-            "on": name not in call.core.access.switched_off,
-        }
-        for name, operation in sorted(call.core.registry.operations.items())
-        if not (operation.declared.owner_only or operation.declared.always or operation.declared.stands_for)
-    ]

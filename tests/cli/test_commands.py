@@ -142,6 +142,8 @@ def test_an_owner_manages_agents_and_answers_with_the_daemon_down_or_up(machine)
     assert machine.run("deny", ask["id"]).returncode == 0
     assert machine.run("approvals", "withdraw", "bot", "command:op").returncode == 0
     assert "approval_required" in machine.run("audit", "--of", "bot").stdout
+    assert machine.run("operations", "off", "mark").returncode == 0
+    assert "Switched off: mark" in machine.run("operations").stdout
     assert machine.run("agent", "revoke", "bot").returncode == 0
     assert "revoked" in machine.run("agent", "list").stdout
 

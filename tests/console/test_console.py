@@ -231,7 +231,6 @@ async def test_each_listed_switch_can_be_turned(rig):
     assert "approve" not in listed
     for name in listed:
         await rig.call("operation_switch", name=name, on=False)
-    assert await rig.call("operations_off") == listed
     assert not any(each["on"] for each in await rig.call("operation_switches"))
 
 

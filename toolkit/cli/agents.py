@@ -90,9 +90,9 @@ def list_operations(target: Target, as_json: AsJson = False) -> None:
         return print_json(offered)
     rows = [(entry["name"], entry["effect"], entry["description"].partition("\n")[0]) for entry in offered]
     print_table(("Operation", "At most", "What it does"), rows, empty="None is offered.")
-    if any(entry["name"] == "operations_off" for entry in offered) and (
-        off := administer(target, "operations_off")
-    ):
+    is_owner = any(entry["name"] == "operation_switches" for entry in offered)
+    switches = administer(target, "operation_switches") if is_owner else []
+    if off := [switch["name"] for switch in switches if not switch["on"]]:
         say(f"\nSwitched off: {', '.join(off)}")
     return None
 

@@ -119,7 +119,7 @@ def test_agents_are_managed(server, page):
     server.ask("give Wren torch")
     page.get_by_role("switch", name="mark", exact=True).click()
     expect(page.get_by_role("switch", name="mark", exact=True)).not_to_be_checked()
-    assert server.call("operations_off") == ["mark"]
+    assert [each["name"] for each in server.call("operation_switches") if not each["on"]] == ["mark"]
     button(page, "owner").click()
     page.keyboard.press("Escape")
     assert server.call("agent_list")[0]["role"] == "assistant"
