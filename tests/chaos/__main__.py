@@ -5,8 +5,8 @@ from collections import Counter
 
 import attrs
 
-from chaos.storm import Plan, run
-from chaos.verdict import broken_promises
+from chaos.storm import run
+from chaos.verdict import Plan, broken_promises
 
 FLAT = 1.1
 

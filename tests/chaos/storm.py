@@ -2,15 +2,14 @@
 
 import contextlib
 import random
-from collections import Counter
 
-import attrs
 import psutil
 import trio
 from support.processes import Machine
 from support.receiver import Receiver
 from support.rig import until
 
+from chaos.verdict import Record
 from toolkit import ToolkitError
 from toolkit._home import Endpoint
 from toolkit._remote import open_remote
@@ -19,29 +18,6 @@ from toolkit.sim import ControlServer, ModServer, World
 
 CALLERS = 8
 MAX_UNSEEN_CHATS = 400  # while the daemon is down, stay well inside the mod's replay buffer of 1,024
-
-
-@attrs.frozen
-class Plan:
-    link: str
-    seed: int
-    chats: int
-    commands: int
-    kills: int
-
-
-@attrs.define
-class Record:
-    """What each party saw."""
-
-    watched: list = attrs.Factory(list)  # chat events that a client was shown
-    journalled: list = attrs.Factory(list)  # chat events in the journal at the end
-    posts: list = attrs.Factory(list)
-    ran: list = attrs.Factory(list)
-    outcomes: dict = attrs.Factory(dict)  # for each command, what every repeat of its key was told
-    wrong_replies: int = 0
-    faults: Counter = attrs.Factory(Counter)
-    megabytes: list = attrs.Factory(list)  # after a tenth of the load, and after all of it
 
 
 class Storm:

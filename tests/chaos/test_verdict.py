@@ -4,8 +4,7 @@ import json
 
 from support.receiver import Post
 
-from chaos.storm import Plan, Record
-from chaos.verdict import broken_promises
+from chaos.verdict import Plan, Record, broken_promises
 
 
 def chat(seq, number):

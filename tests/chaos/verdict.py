@@ -1,7 +1,32 @@
-"""Counts the broken promises in a record."""
+"""What a run sets out to do, what it saw, and the promises that this shows broken."""
 
 import itertools
 from collections import Counter, defaultdict
+
+import attrs
+
+
+@attrs.frozen
+class Plan:
+    link: str
+    seed: int
+    chats: int
+    commands: int
+    kills: int
+
+
+@attrs.define
+class Record:
+    """What each party saw."""
+
+    watched: list = attrs.Factory(list)  # chat events that a client was shown
+    journalled: list = attrs.Factory(list)  # chat events in the journal at the end
+    posts: list = attrs.Factory(list)
+    ran: list = attrs.Factory(list)
+    outcomes: dict = attrs.Factory(dict)  # for each command, what every repeat of its key was told
+    wrong_replies: int = 0
+    faults: Counter = attrs.Factory(Counter)
+    megabytes: list = attrs.Factory(list)  # after a tenth of the load, and after all of it
 
 
 def broken_promises(plan, record):
