@@ -126,7 +126,8 @@ async def test_probes_and_wrong_requests_get_plain_answers(served, http):
     assert (await http.post(url + "x", json=INITIALIZE, headers=headers)).status_code == 404
     headers["Content-Type"] = "application/json"
     assert (await http.post(url, content=b"{", headers=headers)).status_code == 400
-    assert (await http.post(url, content=b" " * (MAX_REQUEST_BYTES + 1), headers=headers)).status_code == 413
+    too_large = await http.post(url, content=b" " * (MAX_REQUEST_BYTES + 1), headers=headers)
+    assert (too_large.status_code, too_large.headers["Connection"]) == (413, "close")
     assert (await http.post(url, json=INITIALIZE, headers=headers)).status_code == 200
 
 

@@ -85,6 +85,9 @@ async def _answer(app: ASGIApp, scope: Scope, receive: Receive, send: Send, nurs
 
     async def send_freely(message: Message) -> None:
         nonlocal is_finished
+        # A refused body may be unread, and Hypercorn would then hang up unannounced.
+        if message.get("status", 200) >= 400:
+            message = {**message, "headers": [*message.get("headers", ()), (b"connection", b"close")]}
         if message["type"] != "http.response.body" or message.get("more_body"):
             await send(message)
             return
@@ -102,9 +105,7 @@ async def _answer(app: ASGIApp, scope: Scope, receive: Receive, send: Send, nurs
 
 def _refusal(error: ToolkitError) -> JSONResponse:
     challenge = {"WWW-Authenticate": "Bearer"} if error.code == "unauthorized" else {}
-    return JSONResponse(
-        error_to_json(error), _STATUS.get(error.code, 400), {"Connection": "close"} | challenge
-    )
+    return JSONResponse(error_to_json(error), _STATUS.get(error.code, 400), challenge)
 
 
 async def _close_when_cancelled(stream: trio.SocketStream) -> None:
