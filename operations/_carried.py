@@ -1,11 +1,11 @@
 """For operations that build commands on a caller's behalf, which answer to the classifier too."""
 
 from collections.abc import Iterable, Mapping
-from decimal import Decimal
 
 from toolkit import Effect
 from toolkit._core.call import RunningCall
-from toolkit._minecraft.classifier import classify, usual_effect
+from toolkit._minecraft.classifier import classify_all, usual_effect
+from toolkit._minecraft.text import plain_decimal
 
 
 def command_keys(call: RunningCall, commands: Iterable[str]) -> dict[str, Effect]:
@@ -14,11 +14,7 @@ def command_keys(call: RunningCall, commands: Iterable[str]) -> dict[str, Effect
 
 def worst_effects(call: RunningCall, commands: Iterable[str]) -> dict[str, Effect]:
     """Safe to run in a worker thread."""
-    worst: dict[str, Effect] = {}
-    for command in commands:
-        for key, effect in classify(command, call.core.settings.policy.commands).items():
-            worst[key] = max(effect, worst.get(key, effect))
-    return worst
+    return classify_all(commands, call.core.settings.policy.commands)
 
 
 def uncovered(call: RunningCall, effects: Mapping[str, Effect]) -> dict[str, Effect]:
@@ -37,4 +33,4 @@ def uncovered(call: RunningCall, effects: Mapping[str, Effect]) -> dict[str, Eff
 
 def decimals(values: Iterable[float]) -> str:
     """With a point and no exponent: the game moves a whole number to the block's centre."""
-    return " ".join(format(Decimal(repr(float(value))), "f") for value in values)
+    return " ".join(plain_decimal(float(value)) for value in values)

@@ -46,6 +46,11 @@ def did_you_mean(word: str, known: Iterable[str]) -> str:
     return f" Did you mean {nearest[0]!r}?" if nearest else ""
 
 
+def explained(error: BaseException) -> str:
+    """Ours say it all in their message; any other needs its type beside it."""
+    return str(error) if isinstance(error, ToolkitError) else f"{type(error).__name__}: {error}"
+
+
 def first_cause(error: BaseException) -> BaseException:
     """The exception inside the groups that nurseries wrapped round it."""
     while isinstance(error, BaseExceptionGroup):

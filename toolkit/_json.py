@@ -12,7 +12,7 @@ Json = dict[str, Any]
 encode = msgspec.json.Encoder().encode
 decode = msgspec.json.Decoder().decode
 
-_LONE_SURROGATE = re.compile("[\ud800-\udfff]")
+LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def decode_from_game(line: bytes) -> Any:
@@ -21,7 +21,7 @@ def decode_from_game(line: bytes) -> Any:
         return decode(line)
     except ValueError:
         value = json.loads(line.decode(errors="replace"), parse_constant=lambda _: None)
-        return json.loads(_LONE_SURROGATE.sub("\ufffd", json.dumps(value, ensure_ascii=False)))
+        return json.loads(LONE_SURROGATE.sub("\ufffd", json.dumps(value, ensure_ascii=False)))
 
 
 def to_plain(value: object) -> Any:

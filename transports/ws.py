@@ -11,7 +11,7 @@ from toolkit._core.transports import TransportHost
 from toolkit._errors import ToolkitError, error_to_json
 from toolkit._json import encode
 from toolkit._net.listener import STRANGER_BYTES, Visit, listen
-from toolkit._net.origin import bearer_token, check_host_and_origin, header
+from toolkit._net.origin import REFUSAL_STATUS, bearer_token, check_host_and_origin, header
 from toolkit._net.requests import MAX_REQUEST_BYTES, request_too_large
 from toolkit._net.session import Session
 from toolkit._net.wire import CHUNK, HIGH_WATER
@@ -21,7 +21,6 @@ PATIENCE_SECONDS = 60  # for a peer that reads nothing
 MAX_READ_BYTES = 2 * MAX_REQUEST_BYTES  # up to here, a message past the limit is refused and the peer stays
 
 _MESSAGE_TOO_BIG = 1009
-_STATUS = {"unauthorized": 401, "forbidden": 403, "busy": 503}
 
 
 async def serve(host: TransportHost, *, task_status: trio.TaskStatus[None]) -> None:
@@ -72,7 +71,7 @@ async def _reject(request: WebSocketRequest, error: ToolkitError) -> None:
     headers = [(b"Content-Type", b"application/json")]
     if error.code == "unauthorized":
         headers.append((b"WWW-Authenticate", b"Bearer"))
-    await request.reject(_STATUS[error.code], extra_headers=headers, body=encode(error_to_json(error)))
+    await request.reject(REFUSAL_STATUS[error.code], extra_headers=headers, body=encode(error_to_json(error)))
 
 
 async def _read_requests(

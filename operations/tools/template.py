@@ -6,7 +6,6 @@ or a key. Text can hold anything, so it may stand only where we know how the gam
 
 import re
 from collections.abc import Callable, Mapping
-from decimal import Decimal
 from typing import Any, Literal
 
 from attrs import frozen
@@ -15,6 +14,7 @@ from toolkit import Effect, ToolkitError, resource_id, text_component
 from toolkit._minecraft.classifier import classify
 from toolkit._minecraft.grammar import GrammarError, after_entity, unwrap
 from toolkit._minecraft.hazards import plants_command
+from toolkit._minecraft.text import plain_decimal
 from toolkit._minecraft.verbs import USUAL
 
 Kind = Literal["player", "choice", "integer", "number", "boolean", "id", "text"]
@@ -225,7 +225,7 @@ def _place(text: str) -> _Place:
 
 
 def _number(value: float) -> str:
-    return str(value).lower() if isinstance(value, bool) else format(Decimal(repr(value)), "f")
+    return str(value).lower() if isinstance(value, bool) else plain_decimal(value)
 
 
 def _player(name: str) -> str:

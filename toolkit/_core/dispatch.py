@@ -18,7 +18,7 @@ from toolkit._core.lent_scope import CallScope
 from toolkit._core.registry import Operation
 from toolkit._errors import ToolkitError, first_cause
 from toolkit._json import Json, digest, to_plain
-from toolkit._minecraft.classifier import classify
+from toolkit._minecraft.classifier import classify_all
 from toolkit._operation import Assessment
 from toolkit._printable import clipped
 
@@ -130,9 +130,9 @@ async def _authorise(call: RunningCall, arguments: Json) -> None:
     assessed = await declared.assess(call, **arguments) if declared.assess else None
     effects = dict(assessed.effects) if assessed else {operation.name: declared.effect}
     overrides, as_player = core.settings.policy.commands, core.settings.vantage == "client"
-    for command in operation.signature.commands_in(arguments):
-        for key, effect in classify(command, overrides, as_player=as_player).items():
-            effects[key] = max(effect, effects.get(key, effect))
+    commands = operation.signature.commands_in(arguments)
+    for key, effect in classify_all(commands, overrides, as_player=as_player).items():
+        effects[key] = max(effect, effects.get(key, effect))
     execution.effect = max(effects.values())
     execution.binding = assessed.binding if assessed else ""
     execution.check_caller()

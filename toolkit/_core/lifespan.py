@@ -7,7 +7,7 @@ import trio
 
 from toolkit._core.call import RunningPlugin
 from toolkit._core.registry import LoadedPlugin
-from toolkit._errors import ToolkitError, first_cause
+from toolkit._errors import explained, first_cause
 
 if TYPE_CHECKING:
     from toolkit._core.core import Core
@@ -34,9 +34,7 @@ async def run_lifespan(core: "Core", plugin: LoadedPlugin, task_status: trio.Tas
             if not ready.is_set():
                 cause = f"its lifespan hook did not start within {START_SECONDS:g} s"
         except (Exception, SystemExit) as raised:
-            error = first_cause(raised)
-            named = str(error) if isinstance(error, ToolkitError) else f"{type(error).__name__}: {error}"
-            cause = f"its lifespan hook failed: {named}"
+            cause = f"its lifespan hook failed: {explained(first_cause(raised))}"
         if cause:
             core.registry.fail(plugin, cause)
             core.changed.fire()

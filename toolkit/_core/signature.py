@@ -9,13 +9,12 @@ import msgspec
 
 from toolkit._core.annotations import checked, hints_of, schema_of, struct_of
 from toolkit._errors import ToolkitError, did_you_mean
-from toolkit._json import Json
+from toolkit._json import LONE_SURROGATE, Json
 from toolkit._minecraft.text import check_line
 from toolkit._operation import Handler, Param
 from toolkit._printable import clipped
 
 MAX_DEPTH = 64
-_LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 _BLANK_COMMAND = re.compile(r"[\x00-\x20/]*")
 
 
@@ -109,7 +108,7 @@ class Signature:
     def _check(self, path: str, value: object, schema: Json, depth: int) -> None:
         """What msgspec lets through: NaN, broken text, endless nesting, extra keys for an attrs class."""
         if isinstance(value, str):
-            if not value.isascii() and _LONE_SURROGATE.search(value):
+            if not value.isascii() and LONE_SURROGATE.search(value):
                 raise self._wrong(f"{path} holds half of a surrogate pair.")
         elif isinstance(value, float) and not math.isfinite(value):
             raise self._wrong(f"{path} must be a finite number.")

@@ -12,7 +12,7 @@ from toolkit._core.link import Link
 from toolkit._core.local import Connection, LocalClient
 from toolkit._core.registry import installed, load_entry
 from toolkit._core.shadowing import explain_shadowing
-from toolkit._errors import SetupError, ToolkitError, did_you_mean, first_cause
+from toolkit._errors import SetupError, did_you_mean, explained, first_cause
 from toolkit._json import Json, to_plain
 from toolkit._tasks import backoff
 
@@ -112,7 +112,7 @@ class Transports:
                 return
             except (Exception, SystemExit) as raised:
                 cause = first_cause(raised)
-                why = str(cause) if isinstance(cause, ToolkitError) else f"{type(cause).__name__}: {cause}"
+                why = explained(cause)
                 if not has_run:
                     log.debug("The transport %s did not start.", host.name, exc_info=cause)
                     prefix = (

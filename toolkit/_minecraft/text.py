@@ -135,6 +135,11 @@ def tellraw_commands(text: str, *, uuid: str | None, max_bytes: int | None = Non
     ]
 
 
+def plain_decimal(number: float) -> str:
+    """Commands take no exponent."""
+    return format(Decimal(repr(number)), "f")
+
+
 def strip_colours(text: str) -> str:
     """`text` without its `§` formatting codes."""
     return _COLOUR_CODE.sub("", text)
@@ -153,7 +158,7 @@ def _checked(what: str, value: object, form: str, example: str) -> str:
     if isinstance(value, bool):
         text = str(value).lower()
     elif isinstance(value, int | float):
-        text = format(Decimal(repr(value)), "f")  # commands take no exponent
+        text = plain_decimal(value)
     else:
         text = value if isinstance(value, str) else "\0"
     if not re.fullmatch(form, text):

@@ -15,11 +15,10 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from toolkit._core.transports import TransportHost
 from toolkit._errors import ToolkitError, error_to_json
 from toolkit._net.listener import Visit, listen
-from toolkit._net.origin import check_host_and_origin
+from toolkit._net.origin import REFUSAL_STATUS, check_host_and_origin
 from toolkit._tasks import open_background
 
 MAX_HEAD_BYTES = 16_384
-_STATUS = {"unauthorized": 401, "forbidden": 403, "busy": 503}
 
 # Sees a request's head. Returns whom it proves (the app finds that as scope["user"]), returns None for a page
 # that anyone may have, or raises.
@@ -105,7 +104,7 @@ async def _answer(app: ASGIApp, scope: Scope, receive: Receive, send: Send, nurs
 
 def _refusal(error: ToolkitError) -> JSONResponse:
     challenge = {"WWW-Authenticate": "Bearer"} if error.code == "unauthorized" else {}
-    return JSONResponse(error_to_json(error), _STATUS.get(error.code, 400), challenge)
+    return JSONResponse(error_to_json(error), REFUSAL_STATUS.get(error.code, 400), challenge)
 
 
 async def _close_when_cancelled(stream: trio.SocketStream) -> None:

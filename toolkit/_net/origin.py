@@ -9,6 +9,8 @@ from toolkit._settings import Network
 
 Headers = Iterable[tuple[bytes, bytes]]
 
+REFUSAL_STATUS = {"unauthorized": 401, "forbidden": 403, "busy": 503}
+
 _HOST = re.compile(r"(?:\[([0-9a-f:.]+)\]|([a-z0-9._-]+))(?::[0-9]{1,5})?")
 
 

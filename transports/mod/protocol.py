@@ -7,13 +7,13 @@ oldest request; if it does not fit, the connection can no longer be trusted.
 import re
 from collections import deque
 from collections.abc import Collection
-from decimal import Decimal
 
 from toolkit._core.link import LinkError
 from toolkit._core.mod_versions import in_our_shape, params_for
 from toolkit._core.request import Request
 from toolkit._errors import ToolkitError
 from toolkit._json import Json
+from toolkit._minecraft.text import plain_decimal
 
 _REPLIES = frozenset(
     {
@@ -81,7 +81,7 @@ def line_for(request: Request, capabilities: Collection[str]) -> bytes:
 
 def _word(value: object) -> str:
     """SNAPSHOT knows a radius only as a plain decimal, and would take 1e-05 for a name."""
-    return format(Decimal(repr(value)), "f") if isinstance(value, float) else str(value)
+    return plain_decimal(value) if isinstance(value, float) else str(value)
 
 
 def is_reply(frame: Json) -> bool:
