@@ -2,7 +2,9 @@
 
 import contextlib
 from collections import deque
+from typing import cast
 
+import h11
 import trio
 from trio_websocket import ConnectionClosed, WebSocketConnection, WebSocketRequest, wrap_server_stream
 
@@ -33,7 +35,7 @@ async def serve(host: TransportHost, *, task_status: trio.TaskStatus[None]) -> N
                 if not (request := await meter.read_handshake(background)):
                     return
                 try:
-                    credential = _authenticate(host, request, visit, stream.socket.getsockname()[0])
+                    credential = _authenticate(host, meter.handshake, visit, stream.socket.getsockname()[0])
                 except ToolkitError as error:
                     await _reject(request, error)
                     return
@@ -51,12 +53,11 @@ async def serve(host: TransportHost, *, task_status: trio.TaskStatus[None]) -> N
     await listen(host, where.host, where.port, converse, task_status)
 
 
-def _authenticate(
-    host: TransportHost, request: WebSocketRequest, visit: Visit, reached: str
-) -> Credential | None:
+def _authenticate(host: TransportHost, handshake: bytes, visit: Visit, reached: str) -> Credential | None:
     """None leaves it to the first message. `reached` is the address at which the peer found us."""
-    # The library keeps Host out of the headers, and has no public way to it.
-    headers = [(b"host", request._event.host.encode()), *request.headers]
+    parser = h11.Connection(h11.SERVER, STRANGER_BYTES)  # the library keeps Host out of its headers
+    parser.receive_data(handshake)
+    headers = list(cast(h11.Request, parser.next_event()).headers)
     settings = host.core.settings
     address = reached if settings.ws.host in ("0.0.0.0", "::") else settings.ws.host
     check_host_and_origin(headers, address, settings.network)
@@ -141,11 +142,12 @@ class _Meter(trio.abc.Stream):
         self._stream = stream
         self._visit = visit
         self._read = 0
-        self._handshake = trio.CancelScope()
+        self._opening = trio.CancelScope()
+        self.handshake = b""
         self.websocket: WebSocketConnection | None = None
 
     async def read_handshake(self, nursery: trio.Nursery) -> WebSocketRequest | None:
-        with self._handshake:
+        with self._opening:
             return await wrap_server_stream(
                 nursery,
                 self,
@@ -167,8 +169,10 @@ class _Meter(trio.abc.Stream):
         if self._read > (MAX_READ_BYTES if self._visit.is_admitted else STRANGER_BYTES):
             await self._refuse_excess()
             data = b""
+        if not self.websocket:
+            self.handshake += data
         if not data:
-            self._handshake.cancel()
+            self._opening.cancel()
         return data
 
     async def send_all(self, data: bytes | bytearray | memoryview) -> None:
@@ -183,7 +187,7 @@ class _Meter(trio.abc.Stream):
         await self._stream.wait_send_all_might_not_block()
 
     async def aclose(self) -> None:
-        self._handshake.cancel()
+        self._opening.cancel()
         await self._stream.aclose()
 
     async def _refuse_excess(self) -> None:

@@ -265,3 +265,16 @@ async def test_an_error_is_not_retryable_after_an_invoked_change_outside_the_gam
             with refused("result_unknown"):
                 await rig.owner.request("shop__sell", key="k")
         assert (charged, (await rig.call("audit"))[-1]["steps"]) == ([1], ["shop__charge"])
+
+
+@pytest.mark.parametrize("earlier_calls", [0, 20])
+async def test_a_last_request_with_no_newline_runs_once(rig, earlier_calls):
+    client = await RawClient.connect(rig.port())
+    for number in range(earlier_calls):
+        assert (await client.ask({"id": number, "method": "state", "auth": rig.core.owner_token}))["ok"]
+    last = {"id": "last", "method": "command", "params": GIVE, "auth": rig.core.owner_token}
+    await client.send(json.dumps(last).encode())
+    await client.stream.send_eof()
+    assert (await client.receive())["id"] == "last"
+    assert await client.receive() is None
+    assert rig.world.commands == ["give Wren diamond"]

@@ -14,7 +14,6 @@ from toolkit._core.agents import Agent, Credential
 from toolkit._core.call import RunningCall
 from toolkit._core.execution import Execution
 from toolkit._core.keys import MAX_KEY_LENGTH, Claim
-from toolkit._core.lent_scope import CallScope
 from toolkit._core.registry import Operation
 from toolkit._errors import ToolkitError, first_cause
 from toolkit._json import Json, digest, to_plain
@@ -40,7 +39,7 @@ def dispatch(
     key: str | None = None,
     timeout: float | None = None,
     on_progress: OnProgress | None = None,
-    scope: CallScope | None = None,
+    scope: trio.CancelScope | None = None,
 ) -> Awaitable[Any]:
     """Await it at once. Cancelling `scope` ends the call with an error that says how far it came."""
     try:
@@ -92,7 +91,7 @@ def _find(core: "Core", agent: Agent, name: str) -> Operation:
 
 
 async def _execute(
-    execution: Execution, arguments: Json, scope: CallScope, seconds: float, claim: Claim | None = None
+    execution: Execution, arguments: Json, scope: trio.CancelScope, seconds: float, claim: Claim | None = None
 ) -> Any:
     execution.claim = claim
     operation, link = execution.operation, execution.core.link

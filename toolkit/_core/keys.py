@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 import trio
 from attrs import Factory, define
 
-from toolkit._core.lent_scope import CallScope
 from toolkit._errors import ToolkitError, error_from_json, error_to_json
 from toolkit._json import Json, decode, encode
 
@@ -70,7 +69,7 @@ class Keys:
         key: str,
         digest: str,
         run: Callable[[Claim], Awaitable[object]],
-        patience: CallScope,
+        patience: trio.CancelScope,
     ) -> Any:
         """`run` belongs to the core, so it outlives a caller who hangs up and comes back.
 

@@ -1,5 +1,6 @@
 """An ASGI app behind the guards that every listener has. Importing this loads Hypercorn."""
 
+import contextlib
 import logging
 from collections.abc import Callable
 from typing import Any
@@ -62,16 +63,28 @@ async def serve_http(
         # We accept the connection and Hypercorn serves it, so that strangers wait in our doorway.
         async with open_background() as nursery:
             nursery.start_soon(_close_when_cancelled, stream)
-            await _Connection(ASGIWrapper(guarded), config, WorkerContext(None), {}, stream).run()  # type: ignore[arg-type]
+            context = WorkerContext(None)
+            await TCPServer(ASGIWrapper(guarded), config, context, {}, _Socket(stream, context)).run()  # type: ignore[arg-type]
 
     await listen(host, address, port, converse, task_status)
 
 
-class _Connection(TCPServer):
-    async def _read_data(self) -> None:
-        """Hypercorn would hold a closed connection, and so its place, until the keep-alive time is up."""
-        await super()._read_data()
-        await self.context.terminated.set()
+class _Socket:
+    """Tells Hypercorn when the peer has gone. It would else keep its place until keep-alive is up."""
+
+    def __init__(self, stream: trio.SocketStream, context: WorkerContext) -> None:
+        self._stream = stream
+        self._context = context
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
+
+    async def receive_some(self, max_bytes: int) -> bytes:
+        with contextlib.suppress(trio.BrokenResourceError, trio.ClosedResourceError):
+            if data := await self._stream.receive_some(max_bytes):
+                return data
+        await self._context.terminated.set()
+        return b""
 
 
 async def _answer(app: ASGIApp, scope: Scope, receive: Receive, send: Send, nursery: trio.Nursery) -> None:

@@ -6,26 +6,26 @@ class LineFramer:
         self.limit = limit
         self._parts: list[bytes] = []
         self._size = 0
-        self.is_skipping = False
+        self._is_skipping = False
 
     def feed(self, data: bytes) -> list[bytes | None]:
         """The lines that `data` completes. None stands for one past the limit, as soon as that is known."""
         *ended, rest = data.split(b"\n")
-        if not (rest or self._parts or self.is_skipping or len(data) > self.limit or b"\r" in data):
+        if not (rest or self._parts or self._is_skipping or len(data) > self.limit or b"\r" in data):
             return [*ended]  # the usual case
         lines: list[bytes | None] = []
         for line in ended:
-            if self.is_skipping:
-                self.is_skipping = False
+            if self._is_skipping:
+                self._is_skipping = False
                 continue
             whole = b"".join([*self._parts, line]) if self._parts else line
             self._parts, self._size = [], 0
             lines.append(whole.removesuffix(b"\r") if len(whole) <= self.limit else None)
-        if rest and not self.is_skipping:
+        if rest and not self._is_skipping:
             self._parts.append(rest)
             self._size += len(rest)
             if self._size > self.limit:
-                self._parts, self._size, self.is_skipping = [], 0, True
+                self._parts, self._size, self._is_skipping = [], 0, True
                 lines.append(None)
         return lines
 

@@ -10,7 +10,6 @@ import trio
 from toolkit._core.agents import Credential, hash_token
 from toolkit._core.core import Core
 from toolkit._core.dispatch import audit_refusal, dispatch
-from toolkit._core.lent_scope import CallScope, LentScope
 from toolkit._core.local import Connection
 from toolkit._core.signature import MAX_DEPTH
 from toolkit._errors import ToolkitError, error_to_json
@@ -20,7 +19,6 @@ from toolkit._net.requests import request_too_large
 from toolkit._net.subscription import Outlet, Subscription
 
 MAX_IN_FLIGHT = 256
-_PATIENT_AFTER = 16
 
 _LEADING_ID = re.compile(rb'\s*\{\s*"id"\s*:\s*("[\w .:-]{1,200}"|0|[1-9]\d{0,14})\s*,')
 
@@ -44,9 +42,8 @@ class Session:
         self._shown: object = None
         self._connection = Connection(transport)
         self._subscription = Subscription(core, outlet, nursery)
-        self._starting: deque[tuple[Json, Credential, CallScope]] = deque()
-        self._in_flight: dict[CallScope, object] = {}
-        self._in_turn = 0  # calls in a row for which this client first awaited the one before
+        self._starting: deque[tuple[Json, Credential, trio.CancelScope]] = deque()
+        self._in_flight: dict[trio.CancelScope, object] = {}
 
     def close(self) -> None:
         """No more requests will come. Those in flight go on, for a script that sends and then only reads."""
@@ -56,8 +53,7 @@ class Session:
     def refuse_too_large(self) -> None:
         self._fail(None, request_too_large())
 
-    def receive(self, message: bytes, lent: LentScope | None = None) -> bool:
-        """True for a call that takes the lent scope. The lender must then await `answer_oldest`."""
+    def receive(self, message: bytes) -> None:
         request_id = None
         try:
             request = _parsed(message)
@@ -75,21 +71,14 @@ class Session:
                     "busy", f"A connection may have {MAX_IN_FLIGHT} calls in flight. Wait for some."
                 )
             else:
-                self._in_turn = 0 if self._in_flight else self._in_turn + 1
-                is_quick = (
-                    self._in_turn > _PATIENT_AFTER and "key" not in request and "timeout" not in request
-                )
-                scope = lent if lent and is_quick else trio.CancelScope()
+                scope = trio.CancelScope()
                 self._in_flight[scope] = request_id
                 self._starting.append((request, credential, scope))
-                if scope is lent:
-                    return True
-                self._nursery.start_soon(self.answer_oldest)
+                self._nursery.start_soon(self._answer_oldest)
         except ToolkitError as error:
             if request_id is None and (leading := _LEADING_ID.match(message)):
                 request_id = decode(leading[1])
             self._fail(request_id, error)
-        return False
 
     def _authenticate(self, request: Json) -> Credential:
         token, acting_as = request.get("auth"), request.get("as")
@@ -121,7 +110,7 @@ class Session:
             scope.cancel()
         return {"cancelled": bool(scopes)}
 
-    async def answer_oldest(self) -> None:
+    async def _answer_oldest(self) -> None:
         """Trio starts tasks in no set order, and requests must reach the game in theirs."""
         request, credential, scope = self._starting.popleft()
         request_id = request.get("id")
@@ -137,8 +126,7 @@ class Session:
                 functools.partial(self._report, request_id) if request.get("progress") else None,
                 scope,
             )
-            if type(scope) is not LentScope and self._outlet.is_full:  # a lender has waited for room
-                await self._outlet.room()
+            await self._outlet.room()
             self._succeed(request_id, result)
         except ToolkitError as error:
             self._fail(request_id, error)

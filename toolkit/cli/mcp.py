@@ -1,7 +1,6 @@
 """MCP on standard input and output, as a client of the daemon."""
 
 import functools
-import gc
 import sys
 from typing import Annotated, Literal
 
@@ -28,7 +27,6 @@ def mcp(
     transport: Annotated[Literal["stdio"], typer.Option(help="For HTTP, use `toolkit serve`.")] = "stdio",
 ) -> None:
     """Serve MCP on stdio for a harness. It starts without the daemon and outlives its restarts."""
-    gc.disable()  # start-up builds many objects, and next to none of them is garbage
     settings = target.settings(
         {
             "mcp.include": include and ",".join(include),
@@ -41,6 +39,4 @@ def mcp(
         endpoint = endpoint._replace(agent=settings.mcp.agent)
     start_logging(settings, news=sys.stderr)
     serve = load_sidecar("mcp")
-    gc.freeze()
-    gc.enable()
     run_until_signalled(functools.partial(serve, settings, endpoint, standalone, target.timeout))

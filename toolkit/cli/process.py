@@ -1,9 +1,7 @@
 """Running a long-lived command until it is told to stop."""
 
-import gc
 import os
 import signal
-import sys
 import threading
 from collections.abc import Awaitable, Callable
 from importlib.metadata import entry_points
@@ -20,9 +18,6 @@ _SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGBREAK") 
 
 def run_until_signalled(main: Callable[[], Awaitable[object]]) -> None:
     """SIGINT and SIGTERM cancel `main`. What will not end in time is cut off; the journal survives that."""
-
-    # httpx loads its own command line, with 6 MB of click, rich and pygments, unless that import fails.
-    sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
 
     async def guarded() -> None:
         token = trio.lowlevel.current_trio_token()
@@ -47,15 +42,6 @@ def exit_soon() -> None:
     timer = threading.Timer(HARD_EXIT_SECONDS, os._exit, [0])
     timer.daemon = True
     timer.start()
-
-
-async def collect_garbage_by_the_clock() -> None:
-    """Python collects by counting objects, so calls in flight set it off while a dead TLS session lingers."""
-    gc.freeze()  # what start-up made is here to stay, which makes each collection quick
-    gc.set_threshold(2000)
-    while True:
-        await trio.sleep(10)
-        gc.collect()
 
 
 def load_sidecar(name: str) -> Any:

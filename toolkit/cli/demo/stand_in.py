@@ -7,13 +7,12 @@ import threading
 from collections.abc import AsyncIterator, Callable, Iterator
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-import httpx2
-import mcp
+import httpx
 import trio
-from mcp.client.streamable_http import streamable_http_client
-from mcp.types import TextContent
 
 from toolkit._json import Json
+
+_MCP_VERSION = "2026-07-28"
 
 Show = Callable[[str, str], None]
 
@@ -50,8 +49,9 @@ def open_receiver(secret: str) -> Iterator[tuple[str, trio.MemoryReceiveChannel[
 
 
 class StandIn:
-    def __init__(self, tools: mcp.Client, show: Show) -> None:
-        self._tools = tools
+    def __init__(self, url: str, http: httpx.AsyncClient, show: Show) -> None:
+        self._url = url
+        self._http = http
         self._show = show
 
     async def wake(self, webhook: Json) -> None:
@@ -81,15 +81,24 @@ class StandIn:
         return "The owner said no." if result.get("code") else "Done."
 
     async def _use(self, tool: str, **arguments: object) -> Json:
-        (content,) = (await self._tools.call_tool(tool, arguments)).content
-        assert isinstance(content, TextContent)
-        return dict(json.loads(content.text))
+        """In this revision of MCP a call is one POST, with no session."""
+        about = {"protocolVersion": _MCP_VERSION, "clientCapabilities": {}}
+        meta = {f"io.modelcontextprotocol/{name}": value for name, value in about.items()}
+        params = {"name": tool, "arguments": arguments, "_meta": meta}
+        response = await self._http.post(
+            self._url,
+            json={"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params},
+            headers={"MCP-Protocol-Version": _MCP_VERSION, "Mcp-Method": "tools/call", "Mcp-Name": tool},
+        )
+        # The answer is JSON, or the last event of a stream.
+        message = json.loads(
+            response.raise_for_status().text.strip().rpartition("\n")[2].removeprefix("data:")
+        )
+        return dict(json.loads(message["result"]["content"][0]["text"]))
 
 
 @contextlib.asynccontextmanager
 async def open_stand_in(url: str, token: str, show: Show) -> AsyncIterator[StandIn]:
-    async with (
-        httpx2.AsyncClient(headers={"Authorization": f"Bearer {token}"}, trust_env=False, timeout=60) as http,
-        mcp.Client(streamable_http_client(url, http_client=http)) as tools,
-    ):
-        yield StandIn(tools, show)
+    headers = {"Authorization": f"Bearer {token}", "Accept": "application/json, text/event-stream"}
+    async with httpx.AsyncClient(headers=headers, trust_env=False, timeout=60) as http:
+        yield StandIn(url, http, show)
