@@ -9,10 +9,10 @@ from collections import deque
 
 import trio
 
-from toolkit._json import decode, encode
-from toolkit._net.lines import LineFramer
-from toolkit._net.wire import open_wire
-from toolkit._tasks import Signal
+from toolkit._base.lines import LineFramer
+from toolkit._base.tasks import Signal
+from toolkit._base.values import decode, encode
+from toolkit._base.wire import open_wire
 
 
 async def main(game_port: int) -> None:

@@ -3,8 +3,8 @@
 import json
 from pathlib import Path
 
-from toolkit._core.registry import Operation, Registry
-from toolkit._settings import Settings
+from toolkit._core.plugins.registry import Operation, Registry
+from toolkit._settings.model import Settings
 from toolkit.cli.trial import type_name
 
 PAGE = Path(__file__).with_name("operations.md")

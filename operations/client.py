@@ -6,12 +6,9 @@ The mod answers a request that it cannot parse out of turn, so every argument is
 import re
 from typing import Annotated, Literal
 
-from toolkit import Effect, Param, ToolkitError
-from toolkit._core.call import RunningCall
-from toolkit._json import Json
-from toolkit._minecraft.classifier import classify
-from toolkit._minecraft.text import check_line
-from toolkit._operation import Assessment, builtin
+from toolkit import Assessment, Call, Effect, Param, ToolkitError, operation
+from toolkit.formats import check_line, classify
+from toolkit.helpers import Json
 
 MAX_CHAT = 256  # UTF-16 units
 
@@ -21,27 +18,27 @@ _ADDRESS = re.compile(r"(?:[\w.-]+|\[[0-9A-Fa-f:.]+\])(?::([0-9]{1,5}))?")
 _FOLDER = re.compile(r"(?![. ]*$)[^/\\:]+")
 
 
-async def _assess_chat(call: RunningCall, message: str) -> Assessment:
+async def _assess_chat(call: Call, message: str) -> Assessment:
     message = _checked_message(message)
-    as_command = classify(message, call.core.settings.policy.commands) if message.startswith("/") else {}
-    return Assessment({"chat": Effect.WRITE} | as_command)
+    as_command = classify(message, call.config.policy.commands) if message.startswith("/") else {}
+    return Assessment(Effect.WRITE, keys=as_command)
 
 
-@builtin(Effect.WRITE, requires=["chat"], vantage="client", assess=_assess_chat)
-async def chat(call: RunningCall, message: Annotated[str, Param(max_length=MAX_CHAT)]) -> Json:
+@operation(effect=Effect.WRITE, requires=["chat"], vantage="client", assess=_assess_chat)
+async def chat(call: Call, message: Annotated[str, Param(max_length=MAX_CHAT)]) -> Json:
     """Say something as this client's player. A message that starts with a slash is judged as that command."""
     return await call.game.request("chat", message=_checked_message(message))
 
 
-@builtin(Effect.READ, requires=["screen"], vantage="client")
-async def screen(call: RunningCall) -> Json:
+@operation(effect=Effect.READ, requires=["screen"], vantage="client")
+async def screen(call: Call) -> Json:
     """Which screen the client shows, and whether a world is open."""
     return await call.game.request("screen")
 
 
-@builtin(Effect.DESTRUCTIVE, requires=["connect"], vantage="client")
+@operation(effect=Effect.DESTRUCTIVE, requires=["connect"], vantage="client")
 async def connect(
-    call: RunningCall, address: Annotated[str, Param(max_length=260, description="host or host:port")]
+    call: Call, address: Annotated[str, Param(max_length=260, description="host or host:port")]
 ) -> Json:
     """Join a server from the title screen. The answer means that the attempt began; watch `state`."""
     found = _ADDRESS.fullmatch(address.strip())
@@ -50,9 +47,9 @@ async def connect(
     return await call.game.request("connect", address=found[0])
 
 
-@builtin(Effect.DESTRUCTIVE, requires=["world"], vantage="client")
+@operation(effect=Effect.DESTRUCTIVE, requires=["world"], vantage="client")
 async def world(
-    call: RunningCall, level: Annotated[str, Param(max_length=255, description="Its folder under saves")]
+    call: Call, level: Annotated[str, Param(max_length=255, description="Its folder under saves")]
 ) -> Json:
     """Open a single-player world from the title screen. The answer means that the attempt began."""
     if not (_FOLDER.fullmatch(level) and level.isprintable()):
@@ -60,9 +57,9 @@ async def world(
     return await call.game.request("world", level=level)
 
 
-@builtin(Effect.DESTRUCTIVE, requires=["lan"], vantage="client")
+@operation(effect=Effect.DESTRUCTIVE, requires=["lan"], vantage="client")
 async def lan(
-    call: RunningCall,
+    call: Call,
     port: Annotated[int, Param(ge=0, le=65535, description="0 leaves it to the game")] = 0,
     mode: Annotated[
         Literal["online", "offline"] | None, Param(description="offline lets anyone join under any name")
@@ -72,9 +69,9 @@ async def lan(
     return await call.game.request("lan", port=port if port or mode else None, mode=mode)
 
 
-@builtin(Effect.WRITE, requires=["record"], vantage="client")
+@operation(effect=Effect.WRITE, requires=["record"], vantage="client")
 async def record_start(
-    call: RunningCall,
+    call: Call,
     ticks: Annotated[int, Param(ge=0, le=_JAVA_INT)] = 200,
     radius: Annotated[float, Param(ge=0, le=1e8)] = 64,
     interval: Annotated[int, Param(ge=0, le=_JAVA_INT, description="Ticks between samples")] = 1,
@@ -85,8 +82,8 @@ async def record_start(
     )
 
 
-@builtin(Effect.WRITE, requires=["record"], vantage="client")
-async def record_stop(call: RunningCall) -> Json:
+@operation(effect=Effect.WRITE, requires=["record"], vantage="client")
+async def record_stop(call: Call) -> Json:
     """End the recording, and say how many samples it took."""
     return await call.game.request("record_stop")
 

@@ -4,13 +4,8 @@ import math
 from collections import Counter
 from typing import Annotated
 
-from toolkit import Effect, Param
-from toolkit._core.call import RunningCall
-from toolkit._core.game import GamePort
-from toolkit._json import Json
-from toolkit._operation import builtin
-
-from .players import find_online
+from toolkit import Call, Effect, Game, Param, operation
+from toolkit.helpers import Json
 
 Near = Annotated[
     str | None, Param(max_length=256, description="The player to centre on; else the first one online")
@@ -18,22 +13,22 @@ Near = Annotated[
 Radius = Annotated[float, Param(description="Blocks; 0 is the whole dimension")]
 
 
-@builtin(Effect.READ, requires=["entities"], tool=False, timeout=60)
-async def entities(call: RunningCall, radius: Radius = 0, near: Near = None) -> Json:
+@operation(effect=Effect.READ, requires=["entities"], tool=False, timeout=60)
+async def entities(call: Call, radius: Radius = 0, near: Near = None) -> Json:
     """Every entity within a radius, in tick order. `origin` says where the radius was measured from."""
-    return await _entities(call.game, max(radius, 0), near)
+    return await _entities(call, max(radius, 0), near)
 
 
-@builtin(Effect.READ, requires=["entities"], stands_for="entities", timeout=60)
+@operation(effect=Effect.READ, requires=["entities"], stands_for="entities", timeout=60)
 async def entity_summary(
-    call: RunningCall,
+    call: Call,
     radius: Radius = 64,
     limit: Annotated[int, Param(ge=0, le=1000)] = 40,
     types: Annotated[str, Param(description="Only these, such as cow,sheep")] = "",
     near: Near = None,
 ) -> Json:
     """The entities round a player: a count for each type, and the nearest ones."""
-    reply = await _entities(call.game, max(radius, 0), near)
+    reply = await _entities(call, max(radius, 0), near)
     wanted = {_type_id(name) for name in types.split(",") if name.strip()}
     found = [entity for entity in reply["entities"] if not wanted or entity.get("type") in wanted]
     origin = reply["origin"]
@@ -53,12 +48,12 @@ async def entity_summary(
     }
 
 
-async def _entities(game: GamePort, radius: float, near: str | None) -> Json:
-    is_client = game.link.settings.vantage == "client"
+async def _entities(call: Call, radius: float, near: str | None) -> Json:
+    game, is_client = call.game, call.config.vantage == "client"
     if not near:
         player = _first_player(await game.state())
     else:
-        player = await (_find_in_sight if is_client else find_online)(game, near)
+        player = await (_find_in_sight(game, near) if is_client else game.online(near))
     nothing = {"type": "entities", "radius": radius, "entities": []}
     if near and not player:
         who = "player in this client's sight" if is_client else "online player"
@@ -93,7 +88,7 @@ def _first_player(state: Json) -> Json | None:
     return next(iter(state.get("playerList") or ()), None)
 
 
-async def _find_in_sight(game: GamePort, who: str) -> Json | None:
+async def _find_in_sight(game: Game, who: str) -> Json | None:
     """A client knows other players only as entities."""
     me, wanted = _first_player(await game.state()), who.strip().lower().replace("-", "")
     for entity in (await game.request("entities"))["entities"]:

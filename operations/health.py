@@ -1,15 +1,12 @@
 """How well the server keeps up."""
 
-from toolkit import Effect
-from toolkit._core.call import RunningCall
-from toolkit._json import Json
-from toolkit._minecraft.failures import is_unknown_command
-from toolkit._minecraft.replies import ReplyError, parse_tick_query
-from toolkit._operation import builtin
+from toolkit import Call, Effect, operation
+from toolkit.formats import ReplyError, is_unknown_command, parse_tick_query
+from toolkit.helpers import Json
 
 
-@builtin(Effect.READ, requires=["command"], vantage="server")
-async def health(call: RunningCall) -> Json:
+@operation(effect=Effect.READ, requires=["command"], vantage="server")
+async def health(call: Call) -> Json:
     """The server's tick rate and time for each tick."""
     output = await call.game.command("tick query")
     try:

@@ -3,15 +3,13 @@
 from collections.abc import Awaitable, Callable
 from typing import Any
 
-from toolkit import Effect
-from toolkit._core.call import RunningCall
-from toolkit._core.game import GamePort
-from toolkit._json import Json, encode
-from toolkit._minecraft import snbt
-from toolkit._minecraft.replies import ReplyError, Truncated, parse_data
-from toolkit._operation import builtin
+import msgspec
 
-from .players import Who, find_online
+from toolkit import Call, Effect, Game, operation
+from toolkit.formats import ReplyError, Truncated, parse_data, snbt
+from toolkit.helpers import Json
+
+from .players import Who
 
 MAX_DETAIL_BYTES = 2000  # a book or a full shulker box would crowd out everything else
 _WORN = {103: "head", 102: "chest", 101: "legs", 100: "feet", -106: "offhand"}  # slots until 1.21.5
@@ -21,11 +19,11 @@ class _PlayerLeftError(Exception):
     pass
 
 
-@builtin(Effect.READ, requires=["command"], vantage="server", timeout=60)
-async def inventory(call: RunningCall, player: Who) -> Json:
+@operation(effect=Effect.READ, requires=["command"], vantage="server", timeout=60)
+async def inventory(call: Call, player: Who) -> Json:
     """What a player carries and wears. Slots 0 to 8 are the hotbar."""
     absent = {"type": "inventory", "found": False, "error": f"no online player matches {player}"}
-    if not (online := await find_online(call.game, player)):
+    if not (online := await call.game.online(player)):
         return absent
     data = _PlayerData(call.game, online["uuid"])
     try:
@@ -50,7 +48,7 @@ async def inventory(call: RunningCall, player: Who) -> Json:
 class _PlayerData:
     """Where the server cuts an answer short, as Paper does, this asks for its parts."""
 
-    def __init__(self, game: GamePort, uuid: str) -> None:
+    def __init__(self, game: Game, uuid: str) -> None:
         self._game = game
         self._uuid = uuid
         self.unavailable: list[str] = []
@@ -107,6 +105,6 @@ def _describe(item: Json) -> Json:
     """One form for items from before and after 1.20.5."""
     described = {"id": item.get("id"), "count": int(item.get("count") or item.get("Count") or 1)}
     details = item.get("components", item.get("tag"))
-    if snbt.is_folded(details) or len(encode(snbt.plain(details))) > MAX_DETAIL_BYTES:
+    if snbt.is_folded(details) or len(msgspec.json.encode(snbt.plain(details))) > MAX_DETAIL_BYTES:
         return described | {"unavailable": ["components"]}
     return described | {"components": snbt.plain(details)} if details else described

@@ -2,21 +2,16 @@
 
 from typing import Annotated
 
-from toolkit import Effect, Param, ToolkitError
-from toolkit._core.call import RunningCall
-from toolkit._json import Json
-from toolkit._minecraft.failures import is_failure
-from toolkit._minecraft.text import tellraw_commands
-from toolkit._operation import builtin
-
-from .players import find_online
+from toolkit import Call, Effect, Param, ToolkitError, operation
+from toolkit.formats import is_failure, tellraw_commands
+from toolkit.helpers import Json
 
 MAX_TEXT = 20_000
 
 
-@builtin(Effect.SPEAK, requires=["command"], vantage="server", aliases={"contextId": "context_id"})
+@operation(effect=Effect.SPEAK, requires=["command"], vantage="server", aliases={"contextId": "context_id"})
 async def reply(
-    call: RunningCall,
+    call: Call,
     text: Annotated[str, Param(max_length=MAX_TEXT, description="Plain text; long text is split")],
     context_id: Annotated[
         str | None, Param(max_length=256, description="Answer whoever sent that chat")
@@ -35,10 +30,10 @@ async def reply(
         player = frozen["found"] and frozen["context"].get("uuid")
         if not player:
             return _undelivered(f"The context {context_id} is {frozen['status']}, so its speaker is unknown.")
-    if player and not (target := await find_online(game, player)):
+    if player and not (target := await game.online(player)):
         return _undelivered(f"No online player matches {player}.")
     lines = tellraw_commands(
-        text, uuid=target["uuid"] if target else None, max_bytes=game.link.max_command_bytes
+        text, uuid=target["uuid"] if target else None, max_bytes=call.link.max_command_bytes
     )
     for line in lines:
         if is_failure(output := await game.command(line), line):

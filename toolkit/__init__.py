@@ -1,41 +1,78 @@
 """A safe, dependable handle on a Minecraft server for any AI agent.
 
-These names and those of `toolkit.testing` are the whole public API.
+The public API is the names in `__all__`, here and in `formats`, `helpers`, `links`, `serving`, `sim`,
+`testing` and `webhooks`.
 """
 
 from typing import TYPE_CHECKING
 
+from toolkit._base.lazy import lazy_exports
 from toolkit._version import __version__
 
 if TYPE_CHECKING:
-    from toolkit._blocking import SyncClient, connect_sync
-    from toolkit._call import Call, Caller, Game, Host, Plugin, Store
-    from toolkit._client import Client, EventStream
-    from toolkit._effect import Effect
-    from toolkit._embed import open_toolkit
-    from toolkit._errors import ToolkitError
-    from toolkit._http_api import HttpApi
+    from toolkit._base.effect import Effect
+    from toolkit._base.errors import SetupError, ToolkitError
+    from toolkit._clients.blocking import SyncClient, connect_sync
+    from toolkit._clients.client import Client, EventStream
+    from toolkit._clients.remote import connect
+    from toolkit._core.embedding import open_toolkit
+    from toolkit._interfaces.game import Batch, Game, Outcome
+    from toolkit._interfaces.host import Host
+    from toolkit._interfaces.http_api import HttpApi
+    from toolkit._interfaces.image import Image
+    from toolkit._interfaces.listener import on
+    from toolkit._interfaces.operation import Assessment, Param, operation
+    from toolkit._interfaces.plugin import Call, Caller, Plugin
+    from toolkit._interfaces.store import Store
     from toolkit._minecraft.text import player_target, resource_id, selector, text_component, to_snbt
-    from toolkit._operation import Param, operation
-    from toolkit._remote import connect
+    from toolkit._settings.model import Config
+else:
+    __getattr__ = lazy_exports(
+        __name__,
+        {
+            "_base.effect": "Effect",
+            "_base.errors": "SetupError ToolkitError",
+            "_clients.blocking": "SyncClient connect_sync",
+            "_clients.client": "Client EventStream",
+            "_clients.remote": "connect",
+            "_core.embedding": "open_toolkit",
+            "_interfaces.game": "Batch Game Outcome",
+            "_interfaces.host": "Host",
+            "_interfaces.http_api": "HttpApi",
+            "_interfaces.image": "Image",
+            "_interfaces.listener": "on",
+            "_interfaces.operation": "Assessment Param operation",
+            "_interfaces.plugin": "Call Caller Plugin",
+            "_interfaces.store": "Store",
+            "_minecraft.text": "player_target resource_id selector text_component to_snbt",
+            "_settings.model": "Config",
+        },
+    )
 
 __all__ = [
+    "Assessment",
+    "Batch",
     "Call",
     "Caller",
     "Client",
+    "Config",
     "Effect",
     "EventStream",
     "Game",
     "Host",
     "HttpApi",
+    "Image",
+    "Outcome",
     "Param",
     "Plugin",
+    "SetupError",
     "Store",
     "SyncClient",
     "ToolkitError",
     "__version__",
     "connect",
     "connect_sync",
+    "on",
     "open_toolkit",
     "operation",
     "player_target",
@@ -45,29 +82,6 @@ __all__ = [
     "to_snbt",
 ]
 
-# Each name is imported when it is first used, so that a script pays for Trio only if it wants it.
-_MODULES = {
-    "_blocking": ("SyncClient", "connect_sync"),
-    "_call": ("Call", "Caller", "Game", "Host", "Plugin", "Store"),
-    "_client": ("Client", "EventStream"),
-    "_effect": ("Effect",),
-    "_embed": ("open_toolkit",),
-    "_errors": ("ToolkitError",),
-    "_http_api": ("HttpApi",),
-    "_minecraft.text": ("player_target", "resource_id", "selector", "text_component", "to_snbt"),
-    "_operation": ("Param", "operation"),
-    "_remote": ("connect",),
-}
 
-if not TYPE_CHECKING:
-
-    def __getattr__(name):
-        import importlib
-
-        for module, names in _MODULES.items():
-            if name in names:
-                return getattr(importlib.import_module(f"toolkit.{module}"), name)
-        raise AttributeError(f"module 'toolkit' has no attribute {name!r}")
-
-    def __dir__():
-        return __all__
+def __dir__() -> list[str]:
+    return __all__

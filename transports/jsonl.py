@@ -1,22 +1,14 @@
 """The JSON-lines API over TCP: mc-bridge's, with tokens, concurrent requests and error codes."""
 
 import contextlib
-import json
 import logging
 import re
 
 import trio
 
-from toolkit._core.agents import Credential
-from toolkit._core.transports import TransportHost
-from toolkit._errors import SetupError
-from toolkit._files import write_private
-from toolkit._home import DEFAULT_HOST, DEFAULT_PORT, is_loopback
-from toolkit._net.lines import LineFramer
-from toolkit._net.listener import Visit, listen
-from toolkit._net.requests import MAX_REQUEST_BYTES
-from toolkit._net.session import Session
-from toolkit._net.wire import Wire, open_wire
+from toolkit import Host, SetupError
+from toolkit.helpers import LineFramer, Wire, is_loopback, open_wire
+from toolkit.serving import MAX_REQUEST_BYTES, Peer, Session, listen
 
 log = logging.getLogger("toolkit.jsonl")
 
@@ -42,8 +34,8 @@ class _Lines:
         await self._wire.room()
 
 
-async def serve(host: TransportHost, *, task_status: trio.TaskStatus[None]) -> None:
-    api = host.core.settings.api
+async def serve(host: Host, *, task_status: trio.TaskStatus[None]) -> None:
+    api = host.config.api
     if api.no_auth:
         if not is_loopback(api.host):
             raise SetupError(f"--no-auth is for loopback only, and the API would listen on {api.host}.")
@@ -51,24 +43,18 @@ async def serve(host: TransportHost, *, task_status: trio.TaskStatus[None]) -> N
             "--no-auth: any program on this machine can run any game command through port %d.", api.port
         )
 
-    async def converse(stream: trio.SocketStream, visit: Visit) -> None:
+    async def converse(stream: trio.SocketStream, peer: Peer) -> None:
         async with open_wire(stream) as wire:
             async with trio.open_nursery() as nursery:
-                anonymous = Credential(None) if api.no_auth else None
-                session = Session(host.core, host.name, visit, _Lines(wire), nursery, anonymous)
-                if api.no_auth:
-                    visit.admit()
+                session = Session(host, peer, _Lines(wire), nursery, no_auth=api.no_auth)
                 with contextlib.closing(session):
-                    await _read_requests(wire, session, visit)
+                    await _read_requests(wire, session, peer)
             await wire.flushed()
 
-    async with trio.open_nursery() as nursery:
-        await nursery.start(lambda task_status: listen(host, api.host, api.port, converse, task_status))
-        _leave_token(host)
-        task_status.started()
+    await listen(host, api.host, api.port, converse, task_status=task_status)
 
 
-async def _read_requests(wire: Wire, session: Session, visit: Visit) -> None:
+async def _read_requests(wire: Wire, session: Session, peer: Peer) -> None:
     framer, refusals, is_open = LineFramer(MAX_REQUEST_BYTES), 0, True
     while is_open:
         is_open = bool(data := await wire.receive())
@@ -76,27 +62,10 @@ async def _read_requests(wire: Wire, session: Session, visit: Visit) -> None:
             framer.feed(data) if is_open else [framer.unfinished()]
         ):  # the last request needs no newline
             await wire.room()
-            if line is None:
-                session.refuse_too_large()
-            elif _HTTP.match(line):
+            if line and _HTTP.match(line):
                 return
-            elif line.strip():
+            if line is None or line.strip():
                 session.receive(line)
-            refusals += not visit.is_admitted
+            refusals += not peer.is_admitted
             if refusals > _MAX_REFUSALS:
                 return
-
-
-def _leave_token(host: TransportHost) -> None:
-    """So that a client of this user which knows only the port finds the owner's token."""
-    settings = host.core.settings
-    address = f"{settings.api.host}:{host.status['port']}"
-    text = json.dumps({"version": 1, "address": address, "token": host.core.owner_token})
-    folders = [settings.state] + [settings.home] * (
-        address == f"{DEFAULT_HOST}:{DEFAULT_PORT}"
-    )  # mc-bridge's place
-    for folder in folders:
-        try:
-            write_private(folder / "daemon.json", text)
-        except OSError as error:
-            raise SetupError(f"Cannot write {folder / 'daemon.json'}: {error.strerror}.") from None

@@ -6,87 +6,88 @@ from typing import cast
 
 import h11
 import trio
+from msgspec.json import encode
 from trio_websocket import ConnectionClosed, WebSocketConnection, WebSocketRequest, wrap_server_stream
 
-from toolkit._core.agents import Credential
-from toolkit._core.transports import TransportHost
-from toolkit._errors import ToolkitError, error_to_json
-from toolkit._json import encode
-from toolkit._net.listener import STRANGER_BYTES, Visit, listen
-from toolkit._net.origin import REFUSAL_STATUS, bearer_token, check_host_and_origin, header
-from toolkit._net.requests import MAX_REQUEST_BYTES, request_too_large
-from toolkit._net.session import Session
-from toolkit._net.wire import CHUNK, HIGH_WATER
-from toolkit._tasks import Signal, open_background
+from toolkit import Host, ToolkitError
+from toolkit.helpers import Signal, error_to_json, open_background
+from toolkit.serving import (
+    MAX_REQUEST_BYTES,
+    Peer,
+    Session,
+    bearer_token,
+    check_headers,
+    header,
+    listen,
+    refusal_status,
+)
 
 PATIENCE_SECONDS = 60  # for a peer that reads nothing
 MAX_READ_BYTES = 2 * MAX_REQUEST_BYTES  # up to here, a message past the limit is refused and the peer stays
+STRANGER_BYTES = 1 << 16
+HIGH_WATER = 1 << 18
 
+_CHUNK = 1 << 16
 _MESSAGE_TOO_BIG = 1009
 
 
-async def serve(host: TransportHost, *, task_status: trio.TaskStatus[None]) -> None:
-    where = host.core.settings.ws
+async def serve(host: Host, *, task_status: trio.TaskStatus[None]) -> None:
+    where = host.config.ws
 
-    async def converse(stream: trio.SocketStream, visit: Visit) -> None:
-        meter = _Meter(stream, visit)
+    async def converse(stream: trio.SocketStream, peer: Peer) -> None:
+        bounded = _BoundedStream(stream, peer)
         with contextlib.suppress(ConnectionClosed, UnicodeError):  # the latter from a handshake's bad header
             async with open_background() as background:
-                if not (request := await meter.read_handshake(background)):
+                if not (request := await bounded.read_handshake(background)):
                     return
                 try:
-                    credential = _authenticate(host, meter.handshake, visit, stream.socket.getsockname()[0])
+                    token = _authenticate(host, bounded.handshake, peer, stream.socket.getsockname()[0])
                 except ToolkitError as error:
                     await _reject(request, error)
                     return
-                meter.websocket = websocket = await request.accept()
+                bounded.websocket = websocket = await request.accept()
                 outlet = _Frames()
                 background.start_soon(outlet.write_to, websocket)
                 async with trio.open_nursery() as calls:
-                    session = Session(host.core, host.name, visit, outlet, calls, credential)
+                    session = Session(host, peer, outlet, calls, token=token)
                     try:
-                        await _read_requests(websocket, meter, session, outlet)
+                        await _read_requests(websocket, bounded, session, outlet)
                     finally:
                         session.close()
                         outlet.close()
 
-    await listen(host, where.host, where.port, converse, task_status)
+    await listen(host, where.host, where.port, converse, task_status=task_status)
 
 
-def _authenticate(host: TransportHost, handshake: bytes, visit: Visit, reached: str) -> Credential | None:
+def _authenticate(host: Host, handshake: bytes, peer: Peer, reached: str) -> str | None:
     """None leaves it to the first message. `reached` is the address at which the peer found us."""
     parser = h11.Connection(h11.SERVER, STRANGER_BYTES)  # the library keeps Host out of its headers
     parser.receive_data(handshake)
     headers = list(cast(h11.Request, parser.next_event()).headers)
-    settings = host.core.settings
+    settings = host.config
     address = reached if settings.ws.host in ("0.0.0.0", "::") else settings.ws.host
-    check_host_and_origin(headers, address, settings.network)
+    check_headers(headers, address, settings)
     if header(headers, b"authorization") is None:
         return None
-    credential = host.authenticate(bearer_token(headers) or "").credential
-    visit.admit()
-    return credential
+    peer.admit(host.authenticate(token := bearer_token(headers) or ""))
+    return token
 
 
 async def _reject(request: WebSocketRequest, error: ToolkitError) -> None:
     headers = [(b"Content-Type", b"application/json")]
     if error.code == "unauthorized":
         headers.append((b"WWW-Authenticate", b"Bearer"))
-    await request.reject(REFUSAL_STATUS[error.code], extra_headers=headers, body=encode(error_to_json(error)))
+    await request.reject(refusal_status(error), extra_headers=headers, body=encode(error_to_json(error)))
 
 
 async def _read_requests(
-    websocket: WebSocketConnection, meter: "_Meter", session: Session, outlet: "_Frames"
+    websocket: WebSocketConnection, bounded: "_BoundedStream", session: Session, outlet: "_Frames"
 ) -> None:
     with contextlib.suppress(ConnectionClosed):
         while True:
             message = await websocket.get_message()
-            data = message.encode() if isinstance(message, str) else message
-            if len(data) > MAX_REQUEST_BYTES:
-                session.refuse_too_large()
-            else:
-                session.receive(data)
-            meter.message_ended()
+            session.receive(message.encode() if isinstance(message, str) else message)
+            bounded.message_ended()
             await outlet.room()
 
 
@@ -131,16 +132,16 @@ class _Frames:
         self.close()
 
 
-class _Meter(trio.abc.Stream):
+class _BoundedStream(trio.abc.Stream):
     """The socket under the library, with the bounds that the library lacks.
 
     Its own size limit is fixed before we know who is there, counts characters, and lets empty fragments
     pile up. It also waits for ever on a peer that stops reading, or that leaves in mid-handshake.
     """
 
-    def __init__(self, stream: trio.SocketStream, visit: Visit) -> None:
+    def __init__(self, stream: trio.SocketStream, peer: Peer) -> None:
         self._stream = stream
-        self._visit = visit
+        self._peer = peer
         self._read = 0
         self._opening = trio.CancelScope()
         self.handshake = b""
@@ -158,7 +159,7 @@ class _Meter(trio.abc.Stream):
         return None
 
     def message_ended(self) -> None:
-        if self._visit.is_admitted:  # a stranger's allowance is for the whole visit
+        if self._peer.is_admitted:  # a stranger's allowance is for its whole connection
             self._read = 0
 
     async def receive_some(self, max_bytes: int | None = None) -> bytes:
@@ -166,7 +167,7 @@ class _Meter(trio.abc.Stream):
         with contextlib.suppress(trio.BrokenResourceError):
             data = await self._stream.receive_some(max_bytes)
         self._read += len(data)
-        if self._read > (MAX_READ_BYTES if self._visit.is_admitted else STRANGER_BYTES):
+        if self._read > (MAX_READ_BYTES if self._peer.is_admitted else STRANGER_BYTES):
             await self._refuse_excess()
             data = b""
         if not self.websocket:
@@ -176,9 +177,9 @@ class _Meter(trio.abc.Stream):
         return data
 
     async def send_all(self, data: bytes | bytearray | memoryview) -> None:
-        for start in range(0, len(data), CHUNK):
+        for start in range(0, len(data), _CHUNK):
             with trio.move_on_after(PATIENCE_SECONDS) as waited:
-                await self._stream.send_all(data[start : start + CHUNK])
+                await self._stream.send_all(data[start : start + _CHUNK])
             if waited.cancelled_caught:
                 await self.aclose()
                 raise trio.BrokenResourceError
@@ -192,7 +193,9 @@ class _Meter(trio.abc.Stream):
 
     async def _refuse_excess(self) -> None:
         stranger = f"Show a token within the first {STRANGER_BYTES >> 10} KiB, or in the handshake."
-        reason = request_too_large().message if self._visit.is_admitted else stranger
+        reason = (
+            f"A request is limited to {MAX_REQUEST_BYTES >> 20} MiB." if self._peer.is_admitted else stranger
+        )
         if self.websocket:
             # A moment for the peer to read why, before its unread data resets the connection.
             with trio.move_on_after(1):

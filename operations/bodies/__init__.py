@@ -5,15 +5,10 @@ from typing import Annotated, Any, Literal
 
 import trio
 
-from toolkit import Effect, Param, ToolkitError
-from toolkit._core.call import RunningCall
-from toolkit._json import Json
-from toolkit._minecraft.failures import is_failure, is_unknown_command
-from toolkit._minecraft.replies import ReplyError, parse_data
-from toolkit._operation import Assessment, builtin
+from toolkit import Assessment, Call, Effect, Param, ToolkitError, operation
+from toolkit.formats import ReplyError, is_failure, is_unknown_command, parse_data
+from toolkit.helpers import Json
 
-from .._carried import command_keys
-from ..players import find_online
 from . import grammar
 from .roster import Login, Roster, find_login
 
@@ -28,12 +23,10 @@ GameMode = Literal["survival", "creative", "adventure", "spectator"]
 def _drives(command_for: Callable[..., str]) -> Callable[[Any], Any]:
     """Declares a write that sends the command which `command_for` makes of its arguments."""
 
-    async def assess(call: RunningCall, **arguments: Any) -> Assessment:
-        return Assessment(
-            {call.operation.name: Effect.WRITE} | command_keys(call, [command_for(**arguments)])
-        )
+    async def assess(call: Call, **arguments: Any) -> Assessment:
+        return Assessment(Effect.WRITE, commands=[command_for(**arguments)])
 
-    return builtin(Effect.WRITE, assess=assess, worst=Effect.WRITE, **_ON_A_SERVER)
+    return operation(effect=Effect.WRITE, assess=assess, worst=Effect.WRITE, **_ON_A_SERVER)
 
 
 def _spawn_command(
@@ -44,16 +37,16 @@ def _spawn_command(
     return grammar.spawn_command(name, (x, y, z), (yaw, pitch), dimension, gamemode)
 
 
-async def _assess_spawn(call: RunningCall, **arguments: Any) -> Assessment:
-    keys = command_keys(call, [_spawn_command(**arguments)])
-    if Roster(call).belongs_to_a_person(arguments["name"]):
-        return Assessment({"body_spawn": Effect.DESTRUCTIVE} | keys, binding=arguments["name"])
-    return Assessment({"body_spawn": Effect.WRITE} | keys)
+async def _assess_spawn(call: Call, **arguments: Any) -> Assessment:
+    commands, name = [_spawn_command(**arguments)], arguments["name"]
+    if Roster(call).belongs_to_a_person(name):
+        return Assessment(Effect.DESTRUCTIVE, commands=commands, binding=name)
+    return Assessment(Effect.WRITE, commands=commands)
 
 
-@builtin(Effect.WRITE, assess=_assess_spawn, **_ON_A_SERVER)
+@operation(effect=Effect.WRITE, assess=_assess_spawn, **_ON_A_SERVER)
 async def body_spawn(
-    call: RunningCall,
+    call: Call,
     name: str,
     x: float,
     y: float,
@@ -65,7 +58,7 @@ async def body_spawn(
 ) -> Json:
     """Spawn a fake player (needs the Carpet mod), and wait until it is there."""
     command, roster = _spawn_command(name, x, y, z, gamemode, yaw, pitch, dimension), Roster(call)
-    if await find_online(call.game, name):
+    if await call.game.online(name):
         raise ToolkitError("game_error", f"A player called {name} is already online. Choose another name.")
     is_first = roster.expect(name)
     try:
@@ -82,7 +75,7 @@ async def body_spawn(
 
 @_drives(grammar.action_command)
 async def body_action(
-    call: RunningCall,
+    call: Call,
     name: str,
     action: Annotated[
         str,
@@ -97,13 +90,13 @@ async def body_action(
 
 
 @_drives(grammar.say_command)
-async def body_say(call: RunningCall, name: str, text: str) -> Json:
+async def body_say(call: Call, name: str, text: str) -> Json:
     """Speak in chat as your body."""
     return await _drive(call, name, grammar.say_command(name, text))
 
 
 @_drives(grammar.kill_command)
-async def body_kill(call: RunningCall, name: str) -> Json:
+async def body_kill(call: Call, name: str) -> Json:
     """Remove your body."""
     result = await _drive(call, name, grammar.kill_command(name))
     if result["found"]:
@@ -112,41 +105,41 @@ async def body_kill(call: RunningCall, name: str) -> Json:
     return result
 
 
-@builtin(Effect.READ, **_ON_A_SERVER)
-async def body_status(call: RunningCall, name: str) -> Json:
+@operation(effect=Effect.READ, **_ON_A_SERVER)
+async def body_status(call: Call, name: str) -> Json:
     """A body's position, motion and rotation, as the server has them."""
     return await _describe(call, name, await find_login(call, grammar.check_name(name)))
 
 
-@builtin(Effect.READ, **_ON_A_SERVER)
-async def body_list(call: RunningCall) -> Json:
+@operation(effect=Effect.READ, **_ON_A_SERVER)
+async def body_list(call: Call) -> Json:
     """The bodies that are online."""
     described = [await body_status(call, name) for name in Roster(call).names()]
     return {"type": "bodies", "bodies": [body for body in described if body["ours"]]}
 
 
-@builtin(Effect.DESTRUCTIVE, owner_only=True, **_ON_A_SERVER)
-async def body_adopt(call: RunningCall, name: str) -> Json:
+@operation(effect=Effect.DESTRUCTIVE, owner_only=True, **_ON_A_SERVER)
+async def body_adopt(call: Call, name: str) -> Json:
     """Let agents drive and speak as a player that the Toolkit did not spawn, until that player leaves."""
     if login := await find_login(call, grammar.check_name(name)):
         Roster(call).bind(name, login, adopted=True)
     return await _describe(call, name, login)
 
 
-@builtin(Effect.WRITE, owner_only=True)
-async def body_release(call: RunningCall, name: str) -> Json:
+@operation(effect=Effect.WRITE, owner_only=True)
+async def body_release(call: Call, name: str) -> Json:
     """Take a player away from the agents, and leave it in the game."""
     return {"type": "body_release", "name": name, "found": Roster(call).forget(grammar.check_name(name))}
 
 
-async def _drive(call: RunningCall, name: str, command: str) -> Json:
+async def _drive(call: Call, name: str, command: str) -> Json:
     if not await Roster(call).require(name):
         return _absent(name)
     output = await _send(call, command)
     return {"type": "body_ack", "found": True, "name": name, "command": command, "output": output}
 
 
-async def _send(call: RunningCall, command: str) -> list[str]:
+async def _send(call: Call, command: str) -> list[str]:
     output = await call.game.command(command)
     if is_unknown_command(output):
         raise ToolkitError(
@@ -159,9 +152,9 @@ async def _send(call: RunningCall, command: str) -> list[str]:
     return output
 
 
-async def _until(call: RunningCall, name: str, *, online: bool) -> None:
+async def _until(call: Call, name: str, *, online: bool) -> None:
     with trio.move_on_after(PATIENCE):
-        while bool(await find_online(call.game, name)) != online:  # noqa: ASYNC110 (no event tells of it)
+        while bool(await call.game.online(name)) != online:  # noqa: ASYNC110 (no event tells of it)
             await trio.sleep(_POLL)
         return
     raise ToolkitError(
@@ -171,7 +164,7 @@ async def _until(call: RunningCall, name: str, *, online: bool) -> None:
     )
 
 
-async def _describe(call: RunningCall, name: str, login: Login | None) -> Json:
+async def _describe(call: Call, name: str, login: Login | None) -> Json:
     roster = Roster(call)
     ours = roster.is_ours(name, login)
     if login is None:
@@ -185,7 +178,7 @@ async def _describe(call: RunningCall, name: str, login: Login | None) -> Json:
     return {"type": "body", "found": True, **state, **kind}
 
 
-async def _data(call: RunningCall, name: str, path: str) -> list[float]:
+async def _data(call: Call, name: str, path: str) -> list[float]:
     try:
         replies = parse_data("".join(await call.game.command(f"data get entity {name} {path}")))
     except ReplyError:  # it has just left

@@ -3,13 +3,13 @@
 import re
 from collections.abc import Sequence
 
-from toolkit import ToolkitError
-from toolkit._errors import did_you_mean
-from toolkit._minecraft.text import CHAT_LENGTH, check_line, player_target, resource_id
-from toolkit._printable import clipped
+from toolkit import ToolkitError, player_target, resource_id
+from toolkit.formats import check_line
+from toolkit.helpers import clipped, did_you_mean
 
-from .._carried import decimals
+from .._coordinates import decimals
 
+_CHAT_LENGTH = 256
 _NAME = re.compile(r"[A-Za-z0-9_.+-]{1,16}")
 _NUMBER = r"-?(?:[0-9]{1,9}(?:\.[0-9]{0,20})?|\.[0-9]{1,20})"
 _COORDINATE = rf"(?:~|~?{_NUMBER})"
@@ -79,8 +79,8 @@ def action_command(name: str, action: str) -> str:
 def say_command(name: str, text: str) -> str:
     # `say` would turn @a into everyone's names, and @e into every entity's.
     words = _SELECTOR.sub("\N{FULLWIDTH COMMERCIAL AT}", check_line(text, "text").strip())
-    if not 0 < len(words.encode("utf-16-le")) // 2 <= CHAT_LENGTH:
-        raise ToolkitError("bad_request", f"A body says 1 to {CHAT_LENGTH} characters at a time.")
+    if not 0 < len(words.encode("utf-16-le")) // 2 <= _CHAT_LENGTH:
+        raise ToolkitError("bad_request", f"A body says 1 to {_CHAT_LENGTH} characters at a time.")
     return f"execute as {check_name(name)} run say {words}"
 
 

@@ -7,13 +7,11 @@ from pathlib import Path
 
 from attrs import frozen
 
-from toolkit import ToolkitError
-from toolkit._core.call import RunningCall
-from toolkit._json import Json
-
-from ..players import find_online
+from toolkit import Call, ToolkitError
+from toolkit.helpers import Json
 
 _FORMAT = 1
+_COINED = "coined:"  # starts the key of a name that we used before the server knew it
 _ARRIVAL_SECONDS = 60  # Carpet looks a name up online before it spawns
 _SCARPET_ANSWER = re.compile(r"= \[(\w+), ([0-9]{1,10})\]")
 
@@ -27,17 +25,15 @@ class Login:
     entity_id: int | None
 
 
-async def find_login(call: RunningCall, name: str) -> Login | None:
-    player = await find_online(call.game, name)
+async def find_login(call: Call, name: str) -> Login | None:
+    player = await call.game.online(name)
     if player is None:
         return None
     if "class" in player:
         return Login(player, player["class"] == "EntityPlayerMPFake", player.get("id"))
     # No vanilla command tells a fake player from a person, but Carpet's script language does.
     question = f"script run [query(player('{name}'), 'player_type'), query(player('{name}'), 'id')]"
-    request = call.game.prepare("command", command=question)
-    request.changes = False
-    output = (await call.core.link.submit(request).result()).get("output", ())
+    output = await call.game.command(question)
     if answer := _SCARPET_ANSWER.match("".join(output).strip()):
         return Login(player, answer[1] in ("fake", "shadow"), int(answer[2]))
     if "player" in call.game.capabilities:  # over RCON, so does the log's login line
@@ -48,17 +44,16 @@ async def find_login(call: RunningCall, name: str) -> Login | None:
 
 
 class Roster:
-    def __init__(self, call: RunningCall) -> None:
+    def __init__(self, call: Call) -> None:
         self._call = call
         self._store = call.store
-        self._coined = call.core.store("builtin:bodies:names")
 
     def names(self) -> list[str]:
-        return [record["name"] for _, record in self._store.items()]
+        return [record["name"] for key, record in self._store.items() if not key.startswith(_COINED)]
 
     def belongs_to_a_person(self, name: str) -> bool:
         """Whether the server knew the name before we first used it. A body would get that player's items."""
-        return not self._coined.get(name.lower()) and name.lower() in _known_names(self._call)
+        return not self._store.get(_COINED + name.lower()) and name.lower() in _known_names(self._call)
 
     def expect(self, name: str) -> bool:
         """Before the spawn is sent, so that a body that outlives its call is still ours.
@@ -66,9 +61,9 @@ class Roster:
         Returns whether no other spawn of that name is under way.
         """
         if not self.belongs_to_a_person(name):
-            self._coined.set(name.lower(), {"version": _FORMAT})
+            self._store.set(_COINED + name.lower(), {"version": _FORMAT})
         is_first = "since" not in self._store.get(name.lower(), {})
-        self._store.set(name.lower(), {"version": _FORMAT, "name": name, "since": self._call.core.now()})
+        self._store.set(name.lower(), {"version": _FORMAT, "name": name, "since": self._call.now()})
         return is_first
 
     def bind(self, name: str, login: Login, *, adopted: bool) -> None:
@@ -85,13 +80,13 @@ class Roster:
 
     def is_ours(self, name: str, login: Login | None) -> bool:
         """Also drops a record whose login has ended."""
-        if login and login.fake is False and self._coined.get(name.lower()):
-            self._coined.delete(name.lower())
+        if login and login.fake is False and self._store.get(_COINED + name.lower()):
+            self._store.delete(_COINED + name.lower())
         record = self._store.get(name.lower())
         if record is None:
             return False
         if "since" in record:  # still on its way when we last looked
-            if login is None and self._call.core.now() - record["since"] < _ARRIVAL_SECONDS:
+            if login is None and self._call.now() - record["since"] < _ARRIVAL_SECONDS:
                 return False
             if login and login.fake is not False:
                 self.bind(name, login, adopted=False)
@@ -117,8 +112,8 @@ class Roster:
         return login
 
 
-def _known_names(call: RunningCall) -> set[str]:
-    names, server = set[str](), call.core.settings.server_dir or Path.cwd()
+def _known_names(call: Call) -> set[str]:
+    names, server = set[str](), call.config.server_dir or Path.cwd()
     for file in ("usercache.json", "ops.json", "whitelist.json"):
         with contextlib.suppress(OSError, ValueError, TypeError, AttributeError):
             names |= {str(entry.get("name")).lower() for entry in json.loads((server / file).read_bytes())}

@@ -5,16 +5,14 @@ from typing import Annotated, Any
 
 import trio
 
-from toolkit import Effect, Param
-from toolkit._core.call import RunningCall
-from toolkit._json import Json
-from toolkit._operation import builtin
+from toolkit import Call, Effect, Param, operation
+from toolkit.helpers import Json
 
 from .comparison import Tolerance, compare, in_scope
 from .folder import ELSEWHERE, folder_of, locate
 from .recording import Recording, Row, order_hash, read_recording
 
-SCRATCH = "toolkit-check"
+SCRATCH = "toolkit-check"  # the gate knows a snapshot whose name starts so as a read
 ALIASES = {"dir": "directory", "name": "directory"}
 
 Directory = Annotated[str, Param(description="Snapshot name")]
@@ -26,9 +24,9 @@ Keys = Annotated[list[str] | str | None, Param(description="Top-level keys that 
 _READS_SNAPSHOTS: dict[str, Any] = {"requires": ["snapshot"], "aliases": ALIASES, "timeout": 300}
 
 
-@builtin(Effect.READ, tool=False, **_READS_SNAPSHOTS)
+@operation(effect=Effect.READ, tool=False, **_READS_SNAPSHOTS)
 async def verify(
-    call: RunningCall,
+    call: Call,
     directory: Directory,
     target: Label = None,
     strict: Strict = True,
@@ -44,14 +42,14 @@ async def verify(
     return about | await check(call, recording, tolerance, snapshot_radius)
 
 
-@builtin(Effect.READ, stands_for="verify", **_READS_SNAPSHOTS)
-async def verify_tool(call: RunningCall, directory: Directory, strict: Strict = True) -> Any:
+@operation(effect=Effect.READ, stands_for="verify", **_READS_SNAPSHOTS)
+async def verify_tool(call: Call, directory: Directory, strict: Strict = True) -> Any:
     """Compare the world's entities with a snapshot: order, position and NBT."""
     return await call.invoke("verify", directory=directory, strict=strict)
 
 
-@builtin(Effect.READ, **_READS_SNAPSHOTS)
-async def order(call: RunningCall, directory: Directory, target: str | None = None) -> Json:
+@operation(effect=Effect.READ, **_READS_SNAPSHOTS)
+async def order(call: Call, directory: Directory, target: str | None = None) -> Json:
     """Compare only the entities' tick order with a snapshot's."""
     recording = await load(call, directory)
     ack, rows = await look(call, recording.dimension)
@@ -68,11 +66,11 @@ async def order(call: RunningCall, directory: Directory, target: str | None = No
     return {"type": "order", **found, "target": target}
 
 
-async def load(call: RunningCall, directory: str) -> Recording:
+async def load(call: Call, directory: str) -> Recording:
     return await trio.to_thread.run_sync(read_recording, locate(call, directory), abandon_on_cancel=True)
 
 
-async def check(call: RunningCall, recording: Recording, tolerance: Tolerance, radius: float) -> Json:
+async def check(call: Call, recording: Recording, tolerance: Tolerance, radius: float) -> Json:
     ack, rows = await look(call, recording.dimension, radius)
     if rows is not None:
         return await trio.to_thread.run_sync(compare, recording, rows, tolerance, abandon_on_cancel=True)
@@ -85,13 +83,11 @@ async def check(call: RunningCall, recording: Recording, tolerance: Tolerance, r
     }
 
 
-async def look(call: RunningCall, dimension: str, radius: float = 0) -> tuple[Json, list[Row] | None]:
+async def look(call: Call, dimension: str, radius: float = 0) -> tuple[Json, list[Row] | None]:
     """A passing snapshot: its ack, and its rows where we can read them."""
-    name = f"{SCRATCH}-{call.core.settings.api.port}"  # two daemons may share one game
+    name = f"{SCRATCH}-{call.config.api.port}"  # two daemons may share one game
     async with call.state.scratch:
-        request = call.game.prepare("snapshot", radius=radius, name=name, dimension=dimension)
-        request.changes = False
-        ack = await call.core.link.submit(request).result()
+        ack = await call.game.request("snapshot", radius=radius, name=name, dimension=dimension)
         if (folder := folder_of(call, ack, name)) is None:
             return ack, None
         try:

@@ -7,9 +7,8 @@ from typing import Any
 
 from attrs import frozen
 
-from toolkit._json import Json
-from toolkit._minecraft import snbt
-from toolkit._printable import clipped
+from toolkit.formats import snbt
+from toolkit.helpers import Json, clipped
 
 from .recording import Recording, Row, order_hash
 

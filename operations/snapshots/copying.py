@@ -9,7 +9,7 @@ from pathlib import Path
 from trio.from_thread import check_cancelled
 
 from toolkit import ToolkitError
-from toolkit._json import Json
+from toolkit.helpers import Json
 
 _BLOCK = 1 << 20
 _REPORT_EVERY = 0.1

@@ -10,13 +10,10 @@ from collections.abc import Iterator
 import trio
 from attrs import frozen
 
-from toolkit import ToolkitError
-from toolkit._core.call import RunningCall
-from toolkit._json import Json
-from toolkit._minecraft.text import selector
-from toolkit._printable import clipped
+from toolkit import Call, ToolkitError, selector
+from toolkit.helpers import Json, clipped
 
-from .._carried import decimals
+from .._coordinates import decimals
 from .checking import look
 from .comparison import SHOWN
 from .folder import local_path
@@ -41,13 +38,13 @@ class Collision:
         return {"reason": self.reason, "type": self.type, "uuid": self.uuid}
 
 
-async def prove(call: RunningCall, recording: Recording, expected: dict[str, str | None]) -> Json:
+async def prove(call: Call, recording: Recording, expected: dict[str, str | None]) -> Json:
     """Raises unless every expectation holds. One that the link cannot check does not hold."""
     state = await call.game.state()
     actual = {
         "world_dir": state.get("worldDir"),
         "level": state.get("levelName"),
-        "instance": state.get("instance") or (call.core.link.hello or {}).get("instance"),
+        "instance": state.get("instance") or (call.link.hello or {}).get("instance"),
         "dimension": recording.dimension,
     }
     for name, wanted in expected.items():
@@ -73,7 +70,7 @@ async def prove(call: RunningCall, recording: Recording, expected: dict[str, str
     }
 
 
-async def make_room(call: RunningCall, hold: Hold, recording: Recording, radius: float, replace: bool) -> int:
+async def make_room(call: Call, hold: Hold, recording: Recording, radius: float, replace: bool) -> int:
     """Refuses if anything is in the way, unless it may kill that. Returns how many collisions it cleared."""
     before = await _present(call, recording)
     found = left = await _collisions(call, recording, before, radius)
@@ -100,7 +97,7 @@ async def make_room(call: RunningCall, hold: Hold, recording: Recording, radius:
     return len(found)
 
 
-async def _kill(call: RunningCall, hold: Hold, commands: list[str]) -> None:
+async def _kill(call: Call, hold: Hold, commands: list[str]) -> None:
     if controls_ticks := hold.was_frozen is not None:
         await hold.set_frozen(False)  # a mob killed in a frozen world never finishes dying
     await outputs_of(call, commands, "Removing entities in the way")
@@ -119,14 +116,14 @@ async def _kill(call: RunningCall, hold: Hold, commands: list[str]) -> None:
         await hold.set_frozen(True)
 
 
-async def _present(call: RunningCall, recording: Recording) -> list[Row] | None:
-    if "snapshot" in call.game.capabilities and call.core.link.shares_files:
+async def _present(call: Call, recording: Recording) -> list[Row] | None:
+    if "snapshot" in call.game.capabilities and call.link.shares_files:
         return (await look(call, recording.dimension))[1]
     return None
 
 
 async def _collisions(
-    call: RunningCall, recording: Recording, present: list[Row] | None, radius: float
+    call: Call, recording: Recording, present: list[Row] | None, radius: float
 ) -> list[Collision]:
     if present is None:
         return await _by_asking(call, recording, radius)
@@ -162,7 +159,7 @@ class _Neighbours:
         return (other for other in others if math.dist(row.pos, other.pos) <= self._radius)
 
 
-async def _by_asking(call: RunningCall, recording: Recording, radius: float) -> list[Collision]:
+async def _by_asking(call: Call, recording: Recording, radius: float) -> list[Collision]:
     suspects = []
     for row in recording.rows:
         place = f"execute in {recording.dimension} positioned {decimals(row.pos)}"
@@ -183,7 +180,7 @@ async def _by_asking(call: RunningCall, recording: Recording, radius: float) -> 
     ]
 
 
-def _is_same(call: RunningCall, name: str, wanted: str, actual: str) -> bool:
+def _is_same(call: Call, name: str, wanted: str, actual: str) -> bool:
     if name != "world_dir":
         return actual == wanted or (name == "dimension" and actual == f"minecraft:{wanted}")
     here = local_path(call, actual)

@@ -3,32 +3,28 @@
 import os
 from pathlib import Path
 
-from toolkit import ToolkitError
-from toolkit._core.call import RunningCall
-from toolkit._core.mod_versions import check_snapshot_name
-from toolkit._discovery import SERVER_PORT_FILE
-from toolkit._files import typed_path
-from toolkit._json import Json, digest
-from toolkit._printable import clipped
+from toolkit import Call, ToolkitError
+from toolkit.formats import MOD_FOLDER, check_snapshot_name
+from toolkit.helpers import Json, clipped, digest, typed_path
 
 _FORMAT = 1
 ELSEWHERE = "The game's files are not on this machine"
 
 
-def snapshot_root(call: RunningCall) -> Path | None:
+def snapshot_root(call: Call) -> Path | None:
     """Where the mod last said that it wrote, or else its usual place."""
-    settings = call.core.settings
-    if not call.core.link.shares_files:
+    settings = call.config
+    if not call.link.shares_files:
         return None
     learnt = call.store.get("root", {})
     places = [Path(learnt["path"])] if learnt.get("server") == _server(call) else []
     places += [settings.mod.port_file.parent / "snapshots"] if settings.mod.port_file else []
     server = settings.server_dir or Path.cwd()
-    places += [server / SERVER_PORT_FILE.parent / "snapshots", server / "snapshots"]
+    places += [server / MOD_FOLDER / "snapshots", server / "snapshots"]
     return next((place.absolute() for place in places if place.is_dir()), None)
 
 
-def folder_of(call: RunningCall, ack: Json, name: str) -> Path | None:
+def folder_of(call: Call, ack: Json, name: str) -> Path | None:
     """The folder that the mod has just written, if we can reach it."""
     folder = local_path(call, ack.get("dir"))
     if folder is None or folder.name != name or folder.is_symlink():
@@ -37,14 +33,14 @@ def folder_of(call: RunningCall, ack: Json, name: str) -> Path | None:
     return folder
 
 
-def local_path(call: RunningCall, named_by_game: object) -> Path | None:
-    if not (named_by_game and isinstance(named_by_game, str) and call.core.link.shares_files):
+def local_path(call: Call, named_by_game: object) -> Path | None:
+    if not (named_by_game and isinstance(named_by_game, str) and call.link.shares_files):
         return None
-    path = ((call.core.settings.server_dir or Path.cwd()) / named_by_game).absolute()
+    path = ((call.config.server_dir or Path.cwd()) / named_by_game).absolute()
     return path if os.path.isdir(path) else None  # noqa: PTH112 (which never raises)
 
 
-def locate(call: RunningCall, directory: str) -> Path:
+def locate(call: Call, directory: str) -> Path:
     """A snapshot by name or path. Only the owner's path is touched before it is known to be inside."""
     root, is_owner = snapshot_root(call), call.caller.role == "owner"
     is_path = "/" in directory or "\\" in directory
@@ -55,7 +51,7 @@ def locate(call: RunningCall, directory: str) -> Path:
     if is_path and os.path.normcase(parent) not in inside:
         raise _outside(directory)
     check_snapshot_name(name)
-    if not call.core.link.shares_files:
+    if not call.link.shares_files:
         raise ToolkitError("unsupported", f"{ELSEWHERE}. The owner can give the path of a copy.")
     if root is None or not (root / name).is_dir():
         raise ToolkitError(
@@ -77,8 +73,8 @@ def owners_folder(path: str) -> Path:
     return folder
 
 
-def _server(call: RunningCall) -> str:
-    settings = call.core.settings
+def _server(call: Call) -> str:
+    settings = call.config
     return digest(str((settings.server_dir or Path.cwd()).absolute()), str(settings.mod))
 
 

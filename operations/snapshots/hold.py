@@ -12,13 +12,9 @@ from collections.abc import AsyncIterator, Iterable
 import trio
 from attrs import Factory, define
 
-from toolkit import Effect, ToolkitError
-from toolkit._core.call import RunningCall, RunningPlugin
-from toolkit._json import Json
-from toolkit._minecraft.failures import is_failure
-from toolkit._minecraft.replies import tick_status
-from toolkit._operation import builtin
-from toolkit._tasks import backoff, open_background
+from toolkit import Call, Effect, Plugin, ToolkitError, operation
+from toolkit.formats import is_failure, tick_status
+from toolkit.helpers import Json, Signal, backoff, open_background
 
 from .sending import outputs_of, within
 
@@ -38,6 +34,8 @@ Chunk = tuple[int, int]
 
 @define
 class Turns:
+    plugin: Plugin
+    retry: Signal = Factory(Signal)  # a debt is left, or the link has changed
     world: trio.Lock = Factory(trio.Lock)  # or one fork would unfreeze another
     scratch: trio.Lock = Factory(trio.Lock)
     is_held: bool = False
@@ -46,7 +44,7 @@ class Turns:
 class Hold:
     was_frozen: bool | None = None
 
-    def __init__(self, call: RunningCall) -> None:
+    def __init__(self, call: Call) -> None:
         self._call = call
         self.forced: list[Chunk] = []
 
@@ -115,7 +113,7 @@ class Hold:
     async def let_go(self) -> str | None:
         """Returns why the world is not yet as it was found, if so."""
         self._call.state.is_held = False
-        return await _pay(self._call)
+        return await _pay(self._call.state.plugin)
 
     def _owe(self, **changes: object) -> None:
         debt = self._call.store.get(_DEBT, {"version": _FORMAT}) | changes
@@ -123,10 +121,10 @@ class Hold:
 
 
 @contextlib.asynccontextmanager
-async def hold_world(call: RunningCall) -> AsyncIterator[Hold]:
+async def hold_world(call: Call) -> AsyncIterator[Hold]:
     turns: Turns = call.state
     async with turns.world:
-        if unpaid := await _pay(call):  # else a freeze of ours would be taken for the owner's
+        if unpaid := await _pay(turns.plugin):  # else a freeze of ours would be taken for the owner's
             raise ToolkitError("busy", f"An earlier fork or restore is not undone yet. {unpaid}")
         hold, turns.is_held = Hold(call), True
         try:
@@ -135,11 +133,13 @@ async def hold_world(call: RunningCall) -> AsyncIterator[Hold]:
             with trio.move_on_after(_CLEAN_UP_SECONDS, shield=True):
                 await hold.let_go()
             if call.store.get(_DEBT):
-                call.core.changed.fire()
+                turns.retry.fire()
 
 
-@builtin(Effect.WRITE, requires=["command"], vantage="server", owner_only=True, always=True, timeout=300)
-async def settle_world(call: RunningCall) -> Json:
+@operation(
+    effect=Effect.WRITE, requires=["command"], vantage="server", owner_only=True, cleanup=True, timeout=300
+)
+async def settle_world(call: Call) -> Json:
     """Undo the freeze, forced chunks and paused saving of a fork or restore. The Toolkit calls it itself."""
     if call.state.is_held:
         raise ToolkitError("busy", "A fork or restore is running, and will settle the world when it ends.")
@@ -156,20 +156,27 @@ async def settle_world(call: RunningCall) -> Json:
 
 
 @contextlib.asynccontextmanager
-async def lifespan(plugin: RunningPlugin) -> AsyncIterator[Turns]:
-    turns = Turns()
+async def lifespan(plugin: Plugin) -> AsyncIterator[Turns]:
+    turns = Turns(plugin)
     async with open_background() as nursery:
         nursery.start_soon(_pay_when_able, plugin, turns)
+        nursery.start_soon(_watch_link, plugin, turns)
         yield turns
     await _pay(plugin)
 
 
-async def _pay_when_able(plugin: RunningPlugin, turns: Turns) -> None:
+async def _watch_link(plugin: Plugin, turns: Turns) -> None:
+    while True:
+        await plugin.link.changed()
+        turns.retry.fire()
+
+
+async def _pay_when_able(plugin: Plugin, turns: Turns) -> None:
     failures = 0
     while True:
         try:
             unpaid = None
-            if plugin.core.link.connected and plugin.store.get(_DEBT):
+            if plugin.link.connected and plugin.store.get(_DEBT):
                 async with turns.world:
                     unpaid = await _pay(plugin)
         except ToolkitError as error:  # the journal cannot be read just now
@@ -178,17 +185,17 @@ async def _pay_when_able(plugin: RunningPlugin, turns: Turns) -> None:
         if failures == 1:
             log.warning("A fork or restore may have left the world frozen. %s", unpaid)
         with trio.move_on_after(backoff(failures, 1, 300) if failures else math.inf):
-            await plugin.core.changed.wait()
+            await turns.retry.wait()
 
 
-async def _pay(plugin: RunningPlugin) -> str | None:
+async def _pay(plugin: Plugin) -> str | None:
     """As the Toolkit itself, since the caller may have been revoked."""
     if not plugin.store.get(_DEBT):
         return None
-    if not plugin.core.link.connected:
+    if not plugin.link.connected:
         return "The game is not connected; the world is put right when it is."
     try:
-        await plugin.core.client("toolkit").call("settle_world")
+        await plugin.invoke("settle_world")
     except ToolkitError as error:
         return error.message
     return None

@@ -12,8 +12,7 @@ import msgspec
 from attrs import frozen
 
 from toolkit import ToolkitError
-from toolkit._json import Json, digest, encode
-from toolkit._printable import clipped
+from toolkit.helpers import Json, clipped, digest
 
 ROWS, META = "entities.jsonl", "meta.json"
 MAX_BYTES = 256 << 20
@@ -86,11 +85,11 @@ def narrow(folder: Path, radius: float, player: Json) -> Json:
     centre: Sequence[float] = [player[axis] for axis in "xyz"]
     rows = (_parse(line, folder / ROWS, dict) for line in _read(folder / ROWS).split("\n") if line.strip())
     kept = [row for row in rows if math.dist(row["pos"], centre) <= radius]
-    data = b"".join(encode(row | {"order": order}) + b"\n" for order, row in enumerate(kept))
+    data = b"".join(msgspec.json.encode(row | {"order": order}) + b"\n" for order, row in enumerate(kept))
     changed = {"entities": len(kept), "orderHash": order_hash(row["uuid"] for row in kept)}
     meta = _parse(_read(folder / META), folder / META, dict) | changed
     (folder / ROWS).write_bytes(data)
-    (folder / META).write_bytes(encode(meta | {"radius": radius, "players": [player]}))
+    (folder / META).write_bytes(msgspec.json.encode(meta | {"radius": radius, "players": [player]}))
     return changed | {"bytes": len(data), "detail": f"name={folder.name} entities={len(kept)}"}
 
 

@@ -4,17 +4,11 @@ from typing import Annotated, Any, Literal
 
 import trio
 
-from toolkit import Effect, Param, ToolkitError
-from toolkit._core.call import RunningCall
-from toolkit._json import Json
-from toolkit._minecraft import snbt
-from toolkit._minecraft.classifier import PREFIX
-from toolkit._minecraft.failures import is_failure
-from toolkit._minecraft.text import check_line
-from toolkit._operation import Assessment, builtin
-from toolkit._printable import clipped
+from toolkit import Assessment, Call, Effect, Param, ToolkitError, operation
+from toolkit.formats import check_line, snbt
+from toolkit.helpers import Json, clipped
 
-from .._carried import decimals, uncovered, worst_effects
+from .._coordinates import decimals
 from .checking import (
     ALIASES,
     Directory,
@@ -38,17 +32,16 @@ _WORLD_EDGE = 30_000_000
 Plan = list[tuple[Row, str]]
 
 
-async def _assess(call: RunningCall, directory: str, dry_run: bool, **options: Any) -> Assessment:
+async def _assess(call: Call, directory: str, dry_run: bool, **options: Any) -> Assessment:
     if dry_run:
-        return Assessment({"restore": Effect.READ})
+        return Assessment(Effect.READ)
     recording, plan = await _plan(call, directory)
     commands = [command for _, command in plan]
     commands += ["tick freeze"] * options.get("freeze", 1) + ["forceload add 0 0"] * options.get(
         "forceload", 1
     )
-    kills = {f"{PREFIX}kill": Effect.DESTRUCTIVE} if options["replace_existing"] else {}
-    keys = await trio.to_thread.run_sync(worst_effects, call, commands, abandon_on_cancel=True)
-    return Assessment({"restore": Effect.DESTRUCTIVE} | kills | uncovered(call, keys), recording.digest)
+    kills = {"command:kill": Effect.DESTRUCTIVE} if options["replace_existing"] else {}
+    return Assessment(Effect.DESTRUCTIVE, commands=commands, keys=kills, binding=recording.digest)
 
 
 _RESTORES: dict[str, Any] = {
@@ -60,9 +53,9 @@ _RESTORES: dict[str, Any] = {
 }
 
 
-@builtin(Effect.DESTRUCTIVE, tool=False, **_RESTORES)
+@operation(effect=Effect.DESTRUCTIVE, tool=False, **_RESTORES)
 async def restore(
-    call: RunningCall,
+    call: Call,
     directory: Directory,
     dry_run: bool = True,
     target: Label = None,
@@ -91,13 +84,12 @@ async def restore(
 ) -> Json:
     """Summon a snapshot's entities again, then compare the world with it. By default a dry run."""
     recording, plan = await _plan(call, directory)
-    if call.execution.binding not in ("", recording.digest):
+    if call.assessment.binding not in ("", recording.digest):
         raise ToolkitError("bad_request", "The snapshot changed after this call was approved. Call again.")
     if replace_existing and not check_existing:
         raise ToolkitError("bad_request", "replace_existing needs check_existing, to find what to replace.")
-    if call.core.link.max_command_bytes:  # one that the link cannot carry is refused before any is sent
-        for _, command in plan:
-            call.game.prepare("command", command=command)
+    if call.link.max_command_bytes:  # one that the link cannot carry is refused before any is sent
+        call.game.batch(command for _, command in plan)
     expected = {"world_dir": expect_world_dir, "level": expect_level, "instance": expect_instance}
     endpoint = await prove(call, recording, expected | {"dimension": expect_dimension})
     result: Json = {
@@ -149,9 +141,9 @@ async def restore(
     }
 
 
-@builtin(Effect.DESTRUCTIVE, stands_for="restore", **_RESTORES)
+@operation(effect=Effect.DESTRUCTIVE, stands_for="restore", **_RESTORES)
 async def restore_tool(
-    call: RunningCall,
+    call: Call,
     directory: Directory,
     dry_run: bool = True,
     expect_world_dir: Annotated[str | None, Param(description="worldDir, from save")] = None,
@@ -173,7 +165,7 @@ async def restore_tool(
     return result
 
 
-async def _plan(call: RunningCall, directory: str) -> tuple[Recording, Plan]:
+async def _plan(call: Call, directory: str) -> tuple[Recording, Plan]:
     recording = await load(call, directory)
     return recording, await trio.to_thread.run_sync(_summons, recording, abandon_on_cancel=True)
 
@@ -200,18 +192,16 @@ def _chunk(row: Row) -> tuple[int, int]:
     return int(row.pos[0] // 16), int(row.pos[2] // 16)
 
 
-async def _summon(call: RunningCall, plan: Plan, keep_going: bool) -> Json:
-    issued, failures = 0, list[Json]()
+async def _summon(call: Call, plan: Plan, keep_going: bool) -> Json:
+    batch = call.game.batch(command for _, command in plan)
 
     def report() -> Json:
+        outcomes = batch.outcomes
+        issued = sum(outcome.status != "not_run" for outcome in outcomes)
+        pairs = zip(plan, outcomes, strict=True)
+        failures = [brief(row) | {"output": outcome.output} for (row, _), outcome in pairs if outcome.failed]
         return {"issued": issued, "notAttempted": len(plan) - issued, "failed": failures[:SHOWN]}
 
-    call.execution.report = report
-    for row, command in plan:
-        issued += 1
-        if is_failure(output := await call.game.command(command), command):
-            failures.append(brief(row) | {"output": output})
-            if not keep_going:
-                break
-        call.progress(issued, len(plan), "Summoning")
-    return report() | {"partial": bool(failures)}
+    call.on_error(report)
+    outcomes = await batch.run(stop_on_error=not keep_going, doing="Summoning")
+    return report() | {"partial": any(outcome.failed for outcome in outcomes)}

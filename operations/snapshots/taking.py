@@ -10,14 +10,10 @@ from typing import Annotated, Any
 
 import trio
 
-from toolkit import Effect, Param, ToolkitError
-from toolkit._core.call import RunningCall
-from toolkit._core.mod_versions import check_snapshot_name
-from toolkit._json import Json
-from toolkit._minecraft.failures import is_failure
-from toolkit._operation import Assessment, builtin
+from toolkit import Assessment, Call, Effect, Param, ToolkitError, operation
+from toolkit.formats import check_snapshot_name, is_failure
+from toolkit.helpers import Json
 
-from .._carried import command_keys
 from . import copying
 from .checking import SCRATCH
 from .folder import ELSEWHERE, folder_of, local_path, owners_folder, snapshot_root
@@ -30,16 +26,16 @@ _SAVE = "save-all flush"
 Radius = Annotated[float, Param(ge=0, description="Round the first player; 0 is all")]
 
 
-async def _assess(call: RunningCall, name: str | None, **options: Any) -> Assessment:
+async def _assess(call: Call, name: str | None, **options: Any) -> Assessment:
     commands = ["tick freeze"] * options.get("freeze", 0) + ["save-off", _SAVE] * options.get("regions", 0)
     overwrites = name is not None and _checked(name).lower() in await _taken_names(call)
     effect = Effect.DESTRUCTIVE if overwrites else Effect.WRITE
-    return Assessment({call.operation.name: effect} | command_keys(call, commands))
+    return Assessment(effect, commands=commands)
 
 
-@builtin(Effect.WRITE, requires=["snapshot"], assess=_assess, timeout=300)
+@operation(effect=Effect.WRITE, requires=["snapshot"], assess=_assess, timeout=300)
 async def snapshot(
-    call: RunningCall, name: str | None = None, radius: Radius = 0, dimension: str | None = None
+    call: Call, name: str | None = None, radius: Radius = 0, dimension: str | None = None
 ) -> Json:
     """Record a dimension's entities, without blocks or players. Reusing a name overwrites."""
     async with call.state.world:
@@ -47,8 +43,8 @@ async def snapshot(
     return ack
 
 
-@builtin(Effect.READ, requires=["snapshot"])
-async def snapshots(call: RunningCall) -> Json:
+@operation(effect=Effect.READ, requires=["snapshot"])
+async def snapshots(call: Call) -> Json:
     """The snapshots. `forkDir` marks a whole fork."""
     reply, root = await call.game.request("snapshots"), snapshot_root(call)
     listed = [entry for entry in reply["snapshots"] if not entry["id"].startswith(SCRATCH)]
@@ -58,9 +54,9 @@ async def snapshots(call: RunningCall) -> Json:
     return reply | {"snapshots": listed}
 
 
-@builtin(Effect.WRITE, requires=["snapshot", "command"], assess=_assess, timeout=3600)
+@operation(effect=Effect.WRITE, requires=["snapshot", "command"], assess=_assess, timeout=3600)
 async def fork(
-    call: RunningCall,
+    call: Call,
     name: str | None = None,
     radius: Radius = 0,
     regions: Annotated[bool, Param(description="Copy the world's files too")] = True,
@@ -104,8 +100,8 @@ async def fork(
     }
 
 
-async def _find_world(call: RunningCall, world_dir: str | None) -> Path:
-    if not call.core.link.shares_files:
+async def _find_world(call: Call, world_dir: str | None) -> Path:
+    if not call.link.shares_files:
         raise _not_here("the world")
     if world_dir:
         return owners_folder(world_dir)
@@ -115,7 +111,7 @@ async def _find_world(call: RunningCall, world_dir: str | None) -> Path:
     raise _not_here(f"the world, {named}")
 
 
-async def _bring_to_rest(call: RunningCall, hold: Hold, *, freeze: bool, save: bool) -> None:
+async def _bring_to_rest(call: Call, hold: Hold, *, freeze: bool, save: bool) -> None:
     if freeze:
         await hold.read_tick_state()
         await hold.set_frozen(True)
@@ -127,22 +123,20 @@ async def _bring_to_rest(call: RunningCall, hold: Hold, *, freeze: bool, save: b
             )
 
 
-async def _copy(call: RunningCall, world: Path, copy: Path) -> Json:
+async def _copy(call: Call, world: Path, copy: Path) -> Json:
     total = await trio.to_thread.run_sync(copying.check_room, world, copy.parent.parent)
 
     def report(done: int) -> None:
-        call.execution.check_caller()
+        call.check_caller()
         call.progress(done, max(done, total), "Copying the world")
 
-    call.execution.sending(f"COPY {world} to {copy.with_name(WORLD)}")
+    call.record(f"COPY {world} to {copy.with_name(WORLD)}")
     return await trio.to_thread.run_sync(
         copying.copy_world, world, copy, lambda done: trio.from_thread.run_sync(report, done)
     )
 
 
-async def _take(
-    call: RunningCall, name: str, radius: float, dimension: str | None
-) -> tuple[Json, Path | None]:
+async def _take(call: Call, name: str, radius: float, dimension: str | None) -> tuple[Json, Path | None]:
     """The mod's ack, in the shape of 0.8.0, and the folder if it is on this machine."""
     players = (await call.game.state()).get("playerList") or []
     dimension = dimension or (players[0].get("dimension") if players else None)  # 0.9.0 follows nobody
@@ -153,11 +147,10 @@ async def _take(
         raise ToolkitError(
             "game_error", "A radius needs a player in that dimension; use radius 0 for everything."
         )
-    request = call.game.prepare("snapshot", radius=radius, name=name, dimension=dimension)
     root = snapshot_root(call)
     aside = _set_world_aside(call, root and root / name)
     try:
-        ack = await call.core.link.submit(request).result()
+        ack = await call.game.request("snapshot", radius=radius, name=name, dimension=dimension)
     except ToolkitError as error:
         if aside and error.code != "result_unknown":
             aside.rename(aside.with_name(WORLD))
@@ -175,29 +168,29 @@ async def _take(
     return ack, folder
 
 
-def _set_world_aside(call: RunningCall, folder: Path | None) -> Path | None:
+def _set_world_aside(call: Call, folder: Path | None) -> Path | None:
     """An older copy beside newer entities would look like a whole fork."""
     if folder is None or folder.is_symlink() or not (folder / WORLD).exists():
         return None
     aside = folder / f"{REPLACED}{secrets.token_hex(4)}"
-    call.execution.sending(f"MOVE {folder / WORLD} to {aside}")
+    call.record(f"MOVE {folder / WORLD} to {aside}")
     with _disk_errors():
         return (folder / WORLD).rename(aside)
 
 
-async def _free_name(call: RunningCall, name: str | None) -> str:
+async def _free_name(call: Call, name: str | None) -> str:
     taken = await _taken_names(call)
     if name is None:
         usual = f"snap-{(await call.game.state()).get('tick')}"
         names = itertools.chain([usual], (f"{usual}-{number}" for number in itertools.count(2)))
         return next(name for name in names if name not in taken)
-    may_overwrite = call.execution.effect is Effect.DESTRUCTIVE or call.caller.role != "assistant"
+    may_overwrite = call.assessment.effect is Effect.DESTRUCTIVE or call.caller.role != "assistant"
     if _checked(name).lower() in taken and not may_overwrite:
         raise ToolkitError("busy", f"A snapshot called {name} was made meanwhile. Choose another name.")
     return name
 
 
-async def _taken_names(call: RunningCall) -> set[str]:
+async def _taken_names(call: Call) -> set[str]:
     """In lower case, as the disks of Windows and macOS compare them."""
     return {entry["id"].lower() for entry in (await call.game.request("snapshots"))["snapshots"]}
 

@@ -11,9 +11,9 @@ from support.rig import until
 
 from chaos.verdict import Record
 from toolkit import ToolkitError
-from toolkit._home import Endpoint
-from toolkit._remote import open_remote
-from toolkit._tasks import open_background
+from toolkit._base.tasks import open_background
+from toolkit._clients.endpoint import Endpoint
+from toolkit._clients.remote import open_remote
 from toolkit.sim import ControlServer, ModServer, World
 
 CALLERS = 8

@@ -2,7 +2,7 @@ import json
 import logging
 import sys
 
-from toolkit._core.agents import new_token
+from toolkit._core.policy.agents import new_token
 from toolkit.cli.logs import _Formatter
 
 

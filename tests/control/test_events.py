@@ -6,7 +6,7 @@ import pytest
 import trio
 from support.rig import until
 
-from toolkit._core.request import Request
+from toolkit._interfaces.request import Request
 
 
 async def heard(rig, category):
@@ -89,7 +89,7 @@ async def test_a_restarted_game_is_a_gap_and_its_new_run_is_heard_from_the_start
 async def test_our_own_words_are_echoes_when_replayed_after_a_restart(game):
     async with game.daemon() as rig:
         await rig.call("state")
-        rig.core.link._take = lambda frame: None  # as if killed with these still on their way
+        rig.core.link.driver._take = lambda frame: None  # as if killed with these still on their way
         for command in ("give Wren stone", "execute as Wren run say hello"):
             rig.core.link.submit(Request("command", {"command": command}, changes=True))
         rig.core.link.submit(Request("mark", {"text": "here"}, changes=True))
@@ -112,7 +112,7 @@ async def test_an_event_that_waits_for_its_verdict_is_not_lost_with_the_daemon(g
         await until(lambda: any(line.startswith("command") for line in game.server.requests))
         game.server._mod.command("seed")
         game.world.chat("Wren", "behind it")
-        await until(lambda: rig.core.link.details()["control"]["lastSeq"] == 2)
+        await until(lambda: rig.core.link.driver.details()["control"]["lastSeq"] == 2)
         nursery.cancel_scope.cancel()
     game.server.resume()
     async with game.daemon() as rig:

@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support.rig import refused, until
 
-from toolkit._core.link import LinkError
-from toolkit._core.request import Request
+from toolkit._interfaces.link import LinkError
+from toolkit._interfaces.request import Request
 from transports.control.protocol import Unpacker, conclude, pack
 
 

@@ -4,7 +4,7 @@ import pytest
 import trio
 from support.rig import open_daemon, refused, until
 
-from toolkit._load_settings import settings_from
+from toolkit._settings.loading import settings_from
 from toolkit.sim import ControlServer, ModServer, World
 from transports.control.target import find_target
 

@@ -7,7 +7,7 @@ from support.processes import free_port
 from support.rig import open_daemon, open_game, refused, until
 
 import toolkit
-from toolkit._home import Endpoint
+from toolkit._clients.endpoint import Endpoint
 
 
 async def test_the_async_client_calls_reports_progress_and_follows_events(rig):

@@ -4,9 +4,10 @@ from pathlib import Path
 import pytest
 from support.rig import refused
 
-from toolkit._home import find_endpoint, find_home
-from toolkit._load_settings import load_settings
-from toolkit._webhook import destination_of
+from toolkit._clients.endpoint import find_endpoint
+from toolkit._settings.home import find_home
+from toolkit._settings.loading import load_settings
+from toolkit.webhooks import destination_of
 
 CLEAN = """server_dir = "serveur é"
 vantage = "client"

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from toolkit._load_settings import load_settings
+from toolkit._settings.loading import load_settings
 from toolkit.cli.settings_file import toml_value
 
 RCON = {"server.properties": "enable-rcon=true\nrcon.password=hunter2\n"}

@@ -9,7 +9,7 @@ import yaml
 from standardwebhooks import Webhook
 
 import toolkit
-from toolkit._load_settings import load_settings
+from toolkit._settings.loading import load_settings
 
 READERS = {"hermes": yaml.safe_load, "codex": tomllib.loads, "claude-code": json.loads, "json": json.loads}
 

@@ -7,9 +7,8 @@ from pathlib import Path
 from support.rig import refused
 
 from toolkit import Effect
-from toolkit._core.core import open_core
-from toolkit._core.transports import TransportHost
-from toolkit._load_settings import load_settings
+from toolkit._core.running import open_core
+from toolkit._settings.loading import load_settings
 
 V1 = Path(__file__).parent / "v1"
 A_MINUTE_LATER = 1_800_000_060
@@ -33,7 +32,7 @@ async def test_a_journal_of_format_1(tmp_path):
         connection.executescript((V1 / "journal.sql").read_text("utf-8"))
 
     async with open_core(settings, clock=lambda: A_MINUTE_LATER) as core:
-        host = TransportHost(core, "test")
+        host = core.host_for("test")
         owner, bot = map(host.authenticate, ("owner-token-of-the-fixture", "token-of-the-fixture"))
 
         first, second = (await owner.call("events", since=0, category="chat"))["events"]

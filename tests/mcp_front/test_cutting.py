@@ -3,6 +3,7 @@ import json
 from hypothesis import given
 from hypothesis import strategies as st
 
+from toolkit import Image
 from transports.mcp.results import MAX_BYTES, success
 
 _leaves = (
@@ -46,3 +47,12 @@ def test_one_huge_event_is_shortened_and_the_next_is_not_skipped():
     body = shown({"next": 12, "events": events})
     assert (body["next"], [event["seq"] for event in body["events"]]) == (4, [4])
     assert body["events"][0]["text"].endswith('"...')
+
+
+def test_an_image_is_image_content_and_is_never_cut():
+    image = Image(b"\x89PNG\r\n" + bytes(2 * MAX_BYTES))
+    not_one = {"mediaType": "image/png", "data": "a player's words"}
+    text, shown = success({"changed": 3, "views": [image], "sign": not_one}).content
+    assert (shown.type, shown.mime_type, shown.data) == ("image", "image/png", image["data"])
+    left = {"mediaType": "image/png", "attachment": 1}
+    assert json.loads(text.text) == {"changed": 3, "views": [left], "sign": not_one}

@@ -7,8 +7,8 @@ import trio
 from mcp_front.clients import call, over_http, url_of
 from support.rig import open_rig, until
 
-from toolkit._net.listener import MAX_WAITING
-from toolkit._net.requests import MAX_REQUEST_BYTES
+from toolkit._clients.requests import MAX_REQUEST_BYTES
+from toolkit.serving._listener import MAX_WAITING
 from transports.mcp import http as front
 
 INITIALIZE = {

@@ -3,7 +3,7 @@ import trio
 from mcp_front.clients import body_of, call, list_changes, over_http, tools_of
 from support.rig import open_daemon, open_game, open_rig, refused
 
-from toolkit._tasks import open_background
+from toolkit._base.tasks import open_background
 
 
 async def test_tools_come_from_the_registry(served, generation):

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from toolkit._effect import Effect
+from toolkit._base.effect import Effect
 from toolkit._minecraft.classifier import canonical_key, classify, spoken_text, usual_effect
 from toolkit._minecraft.verbs import ALIASES, USUAL
 

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from toolkit._errors import SetupError
+from toolkit._base.errors import SetupError
 from toolkit._minecraft.properties import parse_properties
 
 

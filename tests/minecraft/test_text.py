@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from toolkit._effect import Effect
-from toolkit._errors import ToolkitError
+from toolkit._base.effect import Effect
+from toolkit._base.errors import ToolkitError
 from toolkit._minecraft import snbt
 from toolkit._minecraft.classifier import classify
 from toolkit._minecraft.text import (

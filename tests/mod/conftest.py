@@ -6,10 +6,15 @@ import pytest
 import trio
 from support.rig import open_daemon
 
-from toolkit._core.link import SERVER_CAPABILITIES
-from toolkit._tasks import open_background
+from toolkit._base.tasks import open_background
+from toolkit._core.game.capabilities import usual_capabilities
 
-GREETING = {"type": "hello", "protocol": 1, "instance": "server", "capabilities": sorted(SERVER_CAPABILITIES)}
+GREETING = {
+    "type": "hello",
+    "protocol": 1,
+    "instance": "server",
+    "capabilities": sorted(usual_capabilities("server")),
+}
 
 
 def as_line(frame):

@@ -6,7 +6,7 @@ import pytest
 from support.processes import free_port
 from support.rig import open_rig, refused
 
-from toolkit._core.request import Request
+from toolkit._interfaces.request import Request
 from toolkit.sim import World
 from transports.mod.protocol import with_plain_sender
 

@@ -4,8 +4,8 @@ import pytest
 import trio
 from support.rig import open_rig, refused, until
 
-from toolkit._core import echoes
-from toolkit._core.request import Request
+from toolkit._core.game import echoes
+from toolkit._interfaces.request import Request
 
 
 async def next_events(stream, count):
@@ -58,7 +58,7 @@ async def test_speech_that_we_ran_is_an_echo_and_a_player_s_same_words_are_not(r
 async def test_a_snapshot_that_failed_is_not_awaited_as_an_echo_for_ever(rig, monkeypatch):
     monkeypatch.setattr(echoes, "_GRACE", -1)
     request = Request(
-        "snapshot", {"name": "mill", "dimension": "no:where"}, before_send=rig.core.echoes.sending
+        "snapshot", {"name": "mill", "dimension": "no:where"}, before_send=rig.core.link.echoes.sending
     )
     with refused("game_error"):
         await rig.core.link.submit(request).result()

@@ -5,9 +5,9 @@ import trio
 from support.processes import free_port
 from support.rig import open_daemon, open_game, open_rig, refused, until
 
-from toolkit._core.request import Request
-from toolkit._core.waits import MAX_WAITS
+from toolkit._interfaces.request import Request
 from toolkit.sim import ModServer, World
+from transports._shared.waits import MAX_WAITS
 
 
 @pytest.fixture(params=["0.5.0", "0.6.0", "0.8.0"])

@@ -3,7 +3,7 @@
 import pytest
 from support.rig import refused, until
 
-from toolkit._core.request import Request
+from toolkit._interfaces.request import Request
 
 CHAT = {"type": "chat", "event": True, "sender": "Wren", "text": "odd"}
 BUNDLE = {"type": "context", "status": "ok", "context_id": "c", "context": {"name": "Wren"}}
@@ -52,7 +52,7 @@ async def test_an_event_that_cannot_be_kept_is_reported_in_its_place(scripted):
 @pytest.mark.parametrize("output", [None, 5])
 async def test_an_ack_with_odd_output_keeps_the_link(scripted, output):
     async with scripted(STATE | {"CMD list": [{"type": "cmd_ack", "output": output}]}) as rig:
-        request = Request("command", {"command": "list"}, before_send=rig.core.echoes.sending)
+        request = Request("command", {"command": "list"}, before_send=rig.core.link.echoes.sending)
         await rig.core.link.submit(request).result()
         await rig.call("state")
         assert (await rig.call("events", category="error"))["events"] == []

@@ -5,10 +5,10 @@ import types
 import pytest
 
 PREAMBLE = """
-import contextlib, enum
+import contextlib, enum, sys
 from typing import *
 import attrs, trio
-from toolkit import Call, Effect, Param, Plugin, ToolkitError, operation
+from toolkit import Assessment, Call, Effect, Image, Param, Plugin, ToolkitError, on, operation
 read, write = operation(effect=Effect.READ), operation(effect=Effect.WRITE, requires=["command"])
 """
 

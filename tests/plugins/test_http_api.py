@@ -4,7 +4,8 @@ import trio
 from support.processes import free_port
 from support.rig import refused
 
-from toolkit import HttpApi, _http_api
+from toolkit import HttpApi
+from toolkit._interfaces import http_api as _http_api
 
 KEY = "secret-key-123"
 API = HttpApi(url_env="API_URL", key_env="API_KEY", prefix="/v1", default_env={"team": "API_TEAM"})

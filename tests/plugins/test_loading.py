@@ -8,7 +8,7 @@ import pytest
 import trio
 from support.rig import refused
 
-from toolkit._core import lifespan
+from toolkit._core.hosting import lifespan
 from toolkit.testing import open_sandbox
 
 GOOD = "@read\nasync def hello(call): return 'hi'\n"

@@ -1,4 +1,4 @@
-"""`toolkit.testing`, the fixtures and the public names."""
+"""`toolkit.testing` and the fixtures."""
 
 import subprocess
 import sys
@@ -7,28 +7,15 @@ import threading
 import pytest
 from support.rig import refused
 
-import toolkit
-import toolkit.testing
 from toolkit.testing import open_sandbox, open_sandbox_sync
 
 
-def test_the_public_names_are_these():
-    types = (
-        "Call Caller Client Effect EventStream Game Host HttpApi Param Plugin Store SyncClient ToolkitError"
-    )
-    others = "__version__ connect connect_sync open_toolkit operation"
-    helpers = "player_target resource_id selector text_component to_snbt"
-    assert toolkit.__all__ == f"{types} {others} {helpers}".split()
-    assert toolkit.testing.__all__ == ["Sandbox", "SyncSandbox", "World", "open_sandbox", "open_sandbox_sync"]
-    for package in (toolkit, toolkit.testing):
-        assert all(getattr(package, name) for name in package.__all__)
-
-
 def test_importing_the_package_and_its_pytest_plugin_loads_nothing_else():
-    script = "import sys, pytest; before = set(sys.modules); import toolkit._pytest_plugin"
+    script = "import sys, pytest; before = set(sys.modules); import toolkit.testing._fixtures"
     script += "; print(*sorted(set(sys.modules) - before))"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
-    assert loaded == ["toolkit", "toolkit._pytest_plugin", "toolkit._version"]
+    ours = "_base _base.lazy _version testing testing._fixtures"
+    assert loaded == ["toolkit", *(f"toolkit.{name}" for name in ours.split())]
 
 
 async def test_a_call_sees_all_chat_before_it(mc_toolkit):
@@ -97,3 +84,21 @@ def test_without_pytest_trio_the_plain_fixture_works_and_the_other_says_why(tmp_
     output = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True).stdout
     assert "1 passed, 1 error" in output
     assert "and pytest-trio. In a plain test, use mc_toolkit_sync" in output
+
+
+@pytest.mark.parametrize("link", ["mod", "rcon", "control"])
+async def test_the_sandbox_speaks_the_link_that_the_settings_name(link):
+    async with open_sandbox({"link": link}) as sandbox:
+        assert (await sandbox.call("status"))["link"] == link
+        for count in range(1, 4):
+            sandbox.world.chat("Wren", str(count))
+            assert len((await sandbox.call("events", category="chat"))["events"]) == count
+        await sandbox.call("wait", ticks=3)
+        assert sandbox.world.tick >= 3
+        await sandbox.drop_link()
+        with refused("not_connected"):
+            await sandbox.call("state")
+        await sandbox.restore_link()
+        said = await sandbox.chat("Wren", "back")
+        await sandbox.call("reply", context_id=said["context_id"], text="Good.")
+        assert sandbox.world.player("Wren").messages == ["Good."]

@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support.rig import refused
 
-from operations.tools.definition import read_tools
-from operations.tools.template import SLOT
 from toolkit import ToolkitError
+from toolkit._core.admin.tools.definition import read_tools
+from toolkit._core.admin.tools.template import SLOT
 from toolkit._minecraft import snbt
 from toolkit._minecraft.grammar import unwrap
 

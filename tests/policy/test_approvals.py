@@ -2,7 +2,7 @@ import pytest
 from support.rig import Clock, open_rig, plugin, refused
 
 from toolkit import Call, Effect, ToolkitError, operation
-from toolkit._core import asks
+from toolkit._core.policy import asks
 
 PLANTED = 'give Wren command_block[block_entity_data={id:"command_block",Command:"op Wren"}]'
 

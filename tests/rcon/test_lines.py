@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support.processes import SHARED
 
-from transports.rcon.chronicle import Chronicle
 from transports.rcon.lines import LineReader
+from transports.rcon.log_events import LogEvents
 from transports.rcon.roster import Roster
 
 HEAD = "[12:00:01] [Server thread/INFO]: "
@@ -30,8 +30,8 @@ FORGERIES = st.lists(
 
 
 def events_of(*lines, online=ONLINE, **patterns):
-    reader, chronicle = LineReader(**patterns), Chronicle(Roster(online))
-    return [event for text in lines if (line := reader.read(text)) and (event := chronicle.event(line))]
+    reader, log_events = LineReader(**patterns), LogEvents(Roster(online))
+    return [event for text in lines if (line := reader.read(text)) and (event := log_events.event(line))]
 
 
 @given(st.sampled_from(HEADERS), st.sampled_from(["", "[Not Secure] ", "[world_nether]"]), FORGERIES)

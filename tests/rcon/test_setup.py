@@ -2,8 +2,8 @@ import pytest
 from support.processes import free_port
 from support.rig import open_daemon, refused, until
 
-from toolkit._errors import SetupError
-from toolkit._load_settings import settings_from
+from toolkit._base.errors import SetupError
+from toolkit._settings.loading import settings_from
 from transports.rcon.address import find_address
 
 

@@ -10,7 +10,7 @@ import pytest
 import trio
 from support.rig import open_daemon, refused
 
-from toolkit._tasks import open_background
+from toolkit._base.tasks import open_background
 
 UNKNOWN = "Unknown or incomplete command. See below for error{}<--[HERE]"
 STONE = '[{count: 3, Slot: 0b, id: "minecraft:stone"}]'

@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 from support.processes import SHARED, free_port
 from support.rig import open_daemon, refused, until
 
-from toolkit._core.link import LinkError
-from toolkit._tasks import open_background
+from toolkit._base.tasks import open_background
+from toolkit._interfaces.link import LinkError
 from transports.rcon.address import Address
 from transports.rcon.connection import open_connection
 from transports.rcon.packets import Packet, PacketReader
@@ -147,7 +147,7 @@ async def test_a_change_in_flight_as_the_link_drops_is_unknown(game):
 
 
 async def test_a_frozen_server_shows_though_nobody_calls(game, monkeypatch):
-    monkeypatch.setattr("toolkit._core.link.PROBE_EVERY", 0.01)
+    monkeypatch.setattr("toolkit._core.game.connection.PROBE_EVERY", 0.01)
     monkeypatch.setattr("transports.rcon.console.SILENCE_SECONDS", 0.3)
     async with game.daemon() as rig:
         game.server.stall()

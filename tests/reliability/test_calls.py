@@ -15,8 +15,8 @@ from support.rig import (
 )
 
 from toolkit import Call, Effect, ToolkitError, operation
-from toolkit._core import link
-from toolkit._core.link import Link, LinkError
+from toolkit._core.game import connection as link
+from toolkit._interfaces.link import Link, LinkError
 
 GIVE = {"command": "give Wren diamond"}
 
@@ -29,7 +29,7 @@ class SlowToStart(Link):
 
     async def converse(self):
         await trio.sleep(self.delay)
-        self.came_up({}, ["state", "command"])
+        self.host.came_up({}, ["state", "command"])
         await trio.sleep_forever()
 
     def send(self, request):

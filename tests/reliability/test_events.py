@@ -4,7 +4,7 @@ import sqlite3
 import trio
 from support.rig import Clock, RawClient, open_bare_core, open_daemon, open_game, open_rig, refused, until
 
-from toolkit._net.wire import Wire
+from toolkit._base.wire import Wire
 
 
 def texts(page):

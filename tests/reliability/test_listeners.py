@@ -9,8 +9,10 @@ from hypothesis import given
 from support.rig import RawClient, open_daemon, open_rig, plugin, refused, until
 
 from toolkit import Call, Effect, operation
-from toolkit._net import listener, session
-from toolkit._net.lines import LineFramer
+from toolkit._base.lines import LineFramer
+from toolkit._core.running import start_transport
+from toolkit.serving import _listener as listener
+from toolkit.serving import _session as session
 
 OP = {"id": 1, "method": "command", "params": {"command": "op Mallory"}}
 
@@ -222,7 +224,7 @@ async def test_a_crashed_transport_restarts_while_its_siblings_go_on(rig):
             raise RuntimeError("fell over")
         await trio.sleep_forever()
 
-    await rig.core.transports.start("flaky", flaky)
+    await start_transport(rig.core, "flaky", flaky)
     crash.set()
     await until(lambda: rig.core.transports.status()["flaky"]["restarts"])
     assert await is_served(await admitted(rig))

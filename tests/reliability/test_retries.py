@@ -11,9 +11,9 @@ import pytest
 import trio
 from support.rig import open_bare_core
 
-from toolkit._core import deliveries
-from toolkit._webhook import Destination
-from transports.forwarder.courier import Courier
+from toolkit._core.events import deliveries
+from toolkit.webhooks import Destination
+from transports.forwarder.sender import Sender
 
 
 @contextlib.asynccontextmanager
@@ -31,8 +31,8 @@ async def open_courier(folder, answer, **options):
         httpx.AsyncClient(transport=httpx.MockTransport(handle)) as http,
     ):
         destination = Destination("http://127.0.0.1/", "secret")
-        courier = Courier(core.client("test"), http, "hook", core.settings.receivers["hook"], destination)
-        await core.nursery.start(courier.run, 1)
+        sender = Sender(core.client("test"), http, "hook", core.settings.receivers["hook"], destination)
+        await core.nursery.start(sender.run, 1)
         yield core, tries
 
 

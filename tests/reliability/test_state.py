@@ -9,7 +9,8 @@ import pytest
 import trio
 from support.rig import RawClient, open_bare_core, open_rig, refused, until
 
-from toolkit._core import events, journal, schema
+from toolkit._core.events import log as events
+from toolkit._core.storage import journal, schema
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="POSIX modes and signals")
 

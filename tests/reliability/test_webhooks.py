@@ -8,7 +8,7 @@ import trio
 from support.receiver import SECRET, Receiver
 from support.rig import open_daemon, open_game, open_rig, refused, until
 
-from toolkit._webhook import Destination, body_of
+from toolkit.webhooks import Destination, body_of
 from transports.forwarder import post as posting
 
 

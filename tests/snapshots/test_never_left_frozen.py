@@ -10,7 +10,7 @@ from support.rig import open_daemon, open_game, refused, until
 
 from operations.snapshots import copying
 from toolkit import ToolkitError
-from toolkit._tasks import open_background
+from toolkit._base.tasks import open_background
 
 
 class PausedCopy:

@@ -8,8 +8,9 @@ from support.processes import symlink
 from support.rig import RawClient, open_daemon, open_rig, refused
 
 from operations.snapshots import restoring
+from toolkit import Assessment
+from toolkit._base.tasks import open_background
 from toolkit._minecraft.snbt import uuid_to_ints
-from toolkit._tasks import open_background
 from toolkit.sim import RconServer, World
 
 HERE = {"dry_run": False, "expect_level": "simulated-world"}
@@ -235,13 +236,11 @@ async def test_a_yes_covers_that_content_once(rig, mill, operation):
 
 
 async def test_a_snapshot_that_changes_after_the_yes_is_not_restored(rig, mill, monkeypatch):
-    uncovered = restoring.uncovered
-
-    def swap_once_assessed(*arguments):
+    def swap_once_assessed(*arguments, **options):
         edit_row(mill, type="minecraft:wither")
-        return uncovered(*arguments)
+        return Assessment(*arguments, **options)
 
-    monkeypatch.setattr(restoring, "uncovered", swap_once_assessed)
+    monkeypatch.setattr(restoring, "Assessment", swap_once_assessed)
     with refused("bad_request", "changed after"):
         await rig.call("restore", directory="mill", **HERE)
     assert rig.world.commands == []

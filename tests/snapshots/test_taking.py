@@ -8,8 +8,8 @@ from support.processes import SHARED, symlink
 from support.rig import open_daemon, refused
 
 from operations.snapshots.recording import order_hash
+from toolkit._base.tasks import open_background
 from toolkit._minecraft.snbt import uuid_to_ints
-from toolkit._tasks import open_background
 from toolkit.sim import ControlServer, ModServer
 
 VERSIONS = ["0.5.0", "0.8.0", "0.9.0"]

@@ -10,11 +10,11 @@ import pytest
 import trio
 
 from toolkit import ToolkitError
-from toolkit._core.core import open_core
-from toolkit._core.transports import load_transports
-from toolkit._load_settings import settings_from
-from toolkit._net.lines import LineFramer
-from toolkit._tasks import open_background
+from toolkit._base.lines import LineFramer
+from toolkit._base.tasks import open_background
+from toolkit._core.hosting.transports import load_transports
+from toolkit._core.running import open_core
+from toolkit._settings.loading import settings_from
 from toolkit.sim import ControlServer, ModServer, RconServer, World
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 from types import MappingProxyType
 
-from toolkit._effect import Effect
+from toolkit._base.effect import Effect
 from toolkit._minecraft import hazards
 from toolkit._minecraft.grammar import Clause, GrammarError, after_entity, unwrap
 from toolkit._minecraft.verbs import EXCEPTIONS, MESSAGES, TARGET_FIRST, USUAL, canonical_verb

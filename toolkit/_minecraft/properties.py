@@ -4,7 +4,7 @@ import codecs
 import re
 from collections.abc import Iterator
 
-from toolkit._errors import SetupError
+from toolkit._base.errors import SetupError
 from toolkit._minecraft.snbt import join_surrogates
 
 _BLANKS = " \t\f"

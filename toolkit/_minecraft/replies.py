@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 import attrs
 
-from toolkit._errors import ToolkitError
+from toolkit._base.errors import ToolkitError
 from toolkit._minecraft import snbt
 from toolkit._minecraft.text import strip_colours
 

@@ -9,6 +9,9 @@ from collections.abc import Iterable, Mapping
 from decimal import Decimal
 from typing import Any, Literal
 
+# `toolkit.formats.snbt` promises these names.
+__all__ = ["FOLD", "SnbtError", "dumps", "is_folded", "loads", "plain", "uuid_from_ints"]
+
 MAX_DEPTH = 128  # the game prints 64 levels at most
 FOLD = "<...>"  # stands where the game left data out
 

@@ -7,7 +7,7 @@ from decimal import Decimal
 from typing import Any
 from uuid import UUID
 
-from toolkit._errors import ToolkitError, did_you_mean
+from toolkit._base.errors import ToolkitError, did_you_mean
 from toolkit._minecraft import snbt
 
 CHAT_LENGTH = 256  # what a player can type in one message
@@ -20,6 +20,9 @@ _ID = r"(?:[a-z0-9._-]+:)?[a-z0-9._/-]+"
 _NUMBER = r"-?[0-9]{1,20}(?:\.[0-9]{1,40})?"
 _RANGE = rf"{_NUMBER}(?:\.\.(?:{_NUMBER})?)?|\.\.{_NUMBER}"
 _UUID = re.compile(r"(?:\+?[0-9a-f]+-){4}\+?[0-9a-f]+|[0-9a-f]{32}", re.I)  # Java takes 1-2-3-4-5 for one
+_SNAPSHOT_NAME = re.compile(
+    r"(?!\.)(?!(?:con|prn|aux|nul|com[1-9]|lpt[1-9])(?:\.|$))[\w.-]{1,64}(?<!\.)", re.A | re.I
+)
 
 _BASES = ("@a", "@e", "@n", "@p", "@r", "@s")
 _FILTERS = {  # the form of a value, and an example
@@ -90,6 +93,17 @@ def selector(base: str, /, **filters: Any) -> str:
 def resource_id(text: str) -> str:
     """`text`, provided that it is an id such as `stone` or `minecraft:oak_log`, and nothing more."""
     return _checked("A resource id", text, _ID, "'minecraft:oak_log'")
+
+
+def check_snapshot_name(name: str) -> str:
+    """Before 0.8.0 the mod takes the name for a path, so its later rule is applied here to every version."""
+    if not _SNAPSHOT_NAME.fullmatch(name):
+        raise ToolkitError(
+            "bad_request",
+            f"{name[:80]!r} cannot name a snapshot. Use 1 to 64 letters, digits, dots, dashes and "
+            "underscores, with no dot at either end, and no device name such as con or nul.",
+        )
+    return name
 
 
 def to_snbt(value: Any) -> str:

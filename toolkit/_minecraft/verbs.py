@@ -2,7 +2,7 @@
 
 import re
 
-from toolkit._effect import Effect
+from toolkit._base.effect import Effect
 
 ALIASES = {"teleport": "tp", "xp": "experience", "tell": "msg", "w": "msg", "tm": "teammsg"}
 

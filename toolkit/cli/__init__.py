@@ -8,8 +8,8 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from toolkit._errors import ToolkitError, first_cause
-from toolkit._printable import printable
+from toolkit._base.errors import ToolkitError, first_cause
+from toolkit._base.printable import printable
 from toolkit._version import __version__
 from toolkit.cli.options import Target, with_target
 
@@ -48,7 +48,7 @@ class _LazyCommands(TyperGroup):
 
     def get_command(self, ctx: Any, cmd_name: str) -> Any:
         if cmd_name not in _COMMANDS:
-            from toolkit._errors import did_you_mean
+            from toolkit._base.errors import did_you_mean
 
             if not ctx.resilient_parsing:
                 ctx.fail(f"No such command {cmd_name!r}.{did_you_mean(cmd_name, _COMMANDS)}")

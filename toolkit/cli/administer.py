@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from toolkit._errors import ToolkitError
-from toolkit._home import is_loopback
+from toolkit._base.errors import ToolkitError
+from toolkit._settings.home import is_loopback
 from toolkit.cli.options import Target
 from toolkit.cli.output import progress_bar
 
@@ -24,15 +24,16 @@ def _without_daemon(target: Target, operation: str, params: dict[str, object]) -
 
     import trio
 
-    from toolkit._core.agents import Credential, hash_token
-    from toolkit._core.core import open_core
-    from toolkit._core.local import Connection, LocalClient
+    from toolkit._core.policy.agents import Credential, hash_token
+    from toolkit._core.running import open_core
 
     async def call() -> Any:
         endpoint = target.endpoint()
         async with open_core(target.settings()) as core:
-            credential = Credential(hash_token(endpoint.token or core.owner_token), endpoint.agent)
-            return await LocalClient(core, Connection("cli"), credential).request(operation, params)
+            client = core.host_for("cli").client(
+                Credential(hash_token(endpoint.token or core.owner_token), endpoint.agent)
+            )
+            return await client.request(operation, params)
 
     logging.getLogger("toolkit").addHandler(
         logging.NullHandler()

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from toolkit._printable import clipped
+from toolkit._base.printable import clipped
 from toolkit.cli.administer import administer
 from toolkit.cli.options import AsJson, Target, with_target
 from toolkit.cli.output import local_time, print_json, print_table, say

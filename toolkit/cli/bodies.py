@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 import typer
 
-from toolkit._errors import ToolkitError
+from toolkit._base.errors import ToolkitError
 from toolkit.cli.options import AsJson, Target, with_target
 from toolkit.cli.output import print_json, print_table, say
 

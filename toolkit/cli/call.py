@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
-from toolkit._errors import ToolkitError
+from toolkit._base.errors import ToolkitError
 from toolkit.cli import report
 from toolkit.cli.options import Target, command_options, with_target
 from toolkit.cli.output import print_json, progress_bar
@@ -49,7 +49,11 @@ def call(
             trial.print_operation_help(target, method)
         else:
             print_json(
-                trial.call_on_simulator(target, method, lambda schema: read_params(params or [], schema))
+                trial.call_on_simulator(
+                    target,
+                    method,
+                    lambda offered: read_params(params or [], lambda: schema_of(offered, method)),
+                )
             )
         return
     with target.connect() as client:

@@ -5,11 +5,11 @@ from typing import Annotated
 
 import typer
 
-from toolkit._discovery import SERVER_PORT_FILE
-from toolkit._errors import SetupError
-from toolkit._files import typed_path
-from toolkit._home import DEFAULT_PORT, find_home, normal_key, read_toml
-from toolkit._load_settings import settings_from
+from toolkit._base.errors import SetupError
+from toolkit._base.files import typed_path
+from toolkit._minecraft.server_folder import MOD_FOLDER
+from toolkit._settings.home import DEFAULT_PORT, find_home, normal_key, read_toml
+from toolkit._settings.loading import settings_from
 from toolkit.cli.options import Target, with_target
 from toolkit.cli.output import say
 from toolkit.cli.settings_file import add_to_settings, settings_path, toml_value
@@ -19,7 +19,7 @@ _COMMENTS = {
     "server_dir": "The folder that holds server.properties.",
     "link": "How the game is reached: mod, rcon (any server, no mod) or control (the mod, over TLS).",
 }
-_SIGNS_OF_A_SERVER = ("server.properties", "port.txt", SERVER_PORT_FILE.parent)
+_SIGNS_OF_A_SERVER = ("server.properties", "port.txt", MOD_FOLDER)
 
 
 @with_target

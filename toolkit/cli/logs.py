@@ -12,8 +12,8 @@ import time
 from collections.abc import Iterable
 from typing import TextIO
 
-from toolkit._printable import printable
-from toolkit._settings import Settings
+from toolkit._base.printable import printable
+from toolkit._settings.model import Settings
 
 _MAX_QUEUED = 10_000
 _SHORTEST_SECRET = 6  # hiding anything shorter would garble ordinary words

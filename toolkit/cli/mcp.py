@@ -6,7 +6,11 @@ from typing import Annotated, Literal
 
 import typer
 
-from toolkit._settings import Vantage
+from toolkit._base.values import Json
+from toolkit._clients.client import Client
+from toolkit._clients.endpoint import Endpoint
+from toolkit._clients.remote import open_remote
+from toolkit._settings.model import Settings, Vantage
 from toolkit.cli.logs import start_logging
 from toolkit.cli.options import Target, with_target
 from toolkit.cli.process import load_sidecar, run_until_signalled
@@ -38,5 +42,33 @@ def mcp(
     if not (endpoint.agent or endpoint.token):
         endpoint = endpoint._replace(agent=settings.mcp.agent)
     start_logging(settings, news=sys.stderr)
-    serve = load_sidecar("mcp")
-    run_until_signalled(functools.partial(serve, settings, endpoint, standalone, target.timeout))
+    if standalone is None:
+        run_until_signalled(functools.partial(_serve_beside, settings, endpoint, target.timeout))
+    else:
+        from toolkit._core.standalone import open_standalone
+
+        serve, opening = load_sidecar("mcp-standalone"), open_standalone(settings, standalone)
+        run_until_signalled(functools.partial(serve, settings, standalone, opening, target.timeout))
+
+
+async def _serve_beside(settings: Settings, endpoint: Endpoint, timeout: float | None) -> None:
+    async with open_remote(endpoint._replace(token=None, agent=None)) as owner:
+
+        def connect(usual_agent: str) -> Client:
+            is_named = endpoint.token or endpoint.agent
+            return owner.acting_for(endpoint if is_named else endpoint._replace(agent=usual_agent))
+
+        installed = functools.cache(lambda: _installed_here(settings))
+        await load_sidecar("mcp")(settings, connect, owner, installed, timeout)
+
+
+def _installed_here(settings: Settings) -> list[Json]:
+    """What a daemon would have. `likely` marks what the mod of this vantage would let it offer."""
+    from toolkit._core.game.capabilities import missing_for, usual_capabilities
+    from toolkit._core.plugins.registry import Registry
+
+    usual = usual_capabilities(settings.vantage)
+    return [
+        operation.describe() | {"likely": not missing_for(operation.declared, usual, settings.vantage)}
+        for operation in Registry(settings).operations.values()
+    ]

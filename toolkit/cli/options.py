@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 import typer
 
-from toolkit._blocking import SyncClient
-from toolkit._errors import ToolkitError
-from toolkit._files import typed_path
-from toolkit._home import Endpoint, find_endpoint
+from toolkit._base.errors import ToolkitError
+from toolkit._base.files import typed_path
+from toolkit._clients.blocking import SyncClient
+from toolkit._clients.endpoint import Endpoint, find_endpoint
 
 if TYPE_CHECKING:
-    from toolkit._settings import Settings
+    from toolkit._settings.model import Settings
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
@@ -64,7 +64,7 @@ class Target(NamedTuple):
         self, flags: Mapping[str, Any] | None = None, webhook_file: Path | None = None
     ) -> "Settings":
         """`flags` maps dotted settings such as `mod.port` to values; None means not given."""
-        from toolkit._load_settings import load_settings
+        from toolkit._settings.loading import load_settings
 
         address = {"api.host": self.api_host, "api.port": self.api_port}
         return load_settings(address | dict(flags or {}), file=self.config, webhook_file=webhook_file)

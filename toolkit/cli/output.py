@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, TextIO
 
-from toolkit._printable import printable
+from toolkit._base.printable import printable
 
 
 def print_json(value: object, *, indent: int | None = 2, file: TextIO | None = None) -> None:

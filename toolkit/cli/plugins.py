@@ -10,8 +10,8 @@ from typing import Annotated
 
 import typer
 
-from toolkit._errors import SetupError
-from toolkit._files import typed_path
+from toolkit._base.errors import SetupError
+from toolkit._base.files import typed_path
 from toolkit.cli.administer import administer
 from toolkit.cli.options import AsJson, Target, with_target
 from toolkit.cli.output import command_line, print_json, print_table, say
@@ -35,7 +35,8 @@ def plugins(target: Target, as_json: AsJson = False) -> None:
             row["kind"],
             f"{row['package']} {row['version']}" if row["package"] else None,
             row["state"],
-            row["note"] or ", ".join(row["operations"]),
+            row["note"]
+            or ", ".join([*row["operations"], *(f"on {kind}" for kind in row.get("listensTo", ()))]),
         )
         for row in listed
     )

@@ -9,8 +9,8 @@ from typing import Any
 
 import trio
 
-from toolkit._core.shadowing import load_builtin
-from toolkit._errors import SetupError
+from toolkit._base.errors import SetupError
+from toolkit._core.plugins.entry_points import load_builtin
 
 HARD_EXIT_SECONDS = 1.7
 _SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGBREAK") if hasattr(signal, name)]
@@ -45,7 +45,7 @@ def exit_soon() -> None:
 
 
 def load_sidecar(name: str) -> Any:
-    """A built-in transport's form as a process of its own. The core imports no transport by name."""
+    """The part of a built-in transport that runs outside the daemon. We import no transport by name."""
     for entry in entry_points(group="toolkit.sidecars", name=name):
         return load_builtin(entry)
     raise SetupError(

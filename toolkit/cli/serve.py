@@ -12,12 +12,11 @@ from typing import Annotated, Any
 import trio
 import typer
 
-from toolkit._discovery import discover as find_game
-from toolkit._embed import open_serving
-from toolkit._errors import SetupError, did_you_mean
-from toolkit._load_settings import override_receiver
-from toolkit._remote import open_remote
-from toolkit._settings import Settings
+from toolkit._base.errors import SetupError, did_you_mean
+from toolkit._clients.remote import open_remote
+from toolkit._core.embedding import open_serving
+from toolkit._settings.loading import override_receiver
+from toolkit._settings.model import Settings
 from toolkit.cli.logs import start_logging
 from toolkit.cli.options import Target, with_target
 from toolkit.cli.output import print_json
@@ -186,6 +185,6 @@ def discover(
 ) -> None:
     """Show where the mod's port would be found. Exits with 2 if nowhere."""
     flags = {"server_dir": server_dir, "vantage": vantage, "mod.port": mod_port, "mod.port_file": port_file}
-    found = find_game(target.settings(flags))
+    found = load_sidecar("discover")(target.settings(flags))
     print_json(found.describe())
     raise typer.Exit(0 if found.port else 2)

@@ -4,10 +4,10 @@ import json
 import tomllib
 from pathlib import Path
 
-from toolkit._errors import SetupError
-from toolkit._files import read_text, write_private
-from toolkit._home import find_home
-from toolkit._load_settings import settings_from
+from toolkit._base.errors import SetupError
+from toolkit._base.files import read_text, write_private
+from toolkit._settings.home import find_home
+from toolkit._settings.loading import settings_from
 from toolkit.cli.options import Target
 
 _NEW_FILE = "# Minecraft Toolkit. Flags and MC_AGENT_* variables beat this file.\nversion = 1\n"

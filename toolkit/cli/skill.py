@@ -7,8 +7,8 @@ from typing import Annotated
 
 import typer
 
-from toolkit._errors import SetupError
-from toolkit._files import read_text, typed_path
+from toolkit._base.errors import SetupError
+from toolkit._base.files import read_text, typed_path
 from toolkit.cli.output import say
 
 SKILL_NAME = "minecraft-toolkit"

@@ -2,16 +2,16 @@
 
 from pathlib import Path
 
-from toolkit._discovery import CONTROL_FOLDER, SERVER_PORT_FILE, has_rcon, server_properties
-from toolkit._errors import SetupError
-from toolkit._home import is_loopback
+from toolkit._base.errors import SetupError
 from toolkit._minecraft.properties import parse_properties
+from toolkit._minecraft.server_folder import MOD_FOLDER, has_rcon, server_properties
+from toolkit._settings.home import is_loopback
 
 
 def obstacles(server_dir: Path) -> dict[str, str | None]:
     """For each link, best first, what must change before it works; None if nothing."""
-    has_port = any((server_dir / name).is_file() for name in (SERVER_PORT_FILE, "port.txt"))
-    has_control = (server_dir / CONTROL_FOLDER / "fingerprint.txt").is_file()
+    has_port = any((server_dir / name).is_file() for name in (MOD_FOLDER / "port.txt", "port.txt"))
+    has_control = (server_dir / MOD_FOLDER / "control" / "fingerprint.txt").is_file()
     return {
         "mod": None if has_port else "Start the server with the interface mod, which writes its port.txt.",
         "control": None if has_control else "Start the server with the mod and -Dmcagent.control=true.",

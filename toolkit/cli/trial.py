@@ -11,13 +11,12 @@ from typing import Any
 import attrs
 import trio
 
-from toolkit._core.core import open_core
-from toolkit._embed import open_serving
-from toolkit._errors import ToolkitError
-from toolkit._json import Json
-from toolkit._printable import printable
-from toolkit._settings import Settings
-from toolkit.cli.call import schema_of
+from toolkit._base.errors import ToolkitError
+from toolkit._base.printable import printable
+from toolkit._base.values import Json
+from toolkit._core.embedding import open_serving
+from toolkit._core.running import open_core
+from toolkit._settings.model import Settings
 from toolkit.cli.options import Target
 from toolkit.cli.output import print_table, say
 
@@ -71,15 +70,15 @@ def default_text(key: str, schema: Json) -> str:
     return json.dumps(described["default"]) if "default" in described else ""
 
 
-def call_on_simulator(target: Target, name: str, read_params: Callable[[Callable[[], Json]], Json]) -> Any:
+def call_on_simulator(target: Target, name: str, read_params: Callable[[list[Json]], Json]) -> Any:
+    """`read_params` is given the operations on offer."""
+
     async def attempt(settings: Settings) -> Any:
         async with open_serving(settings, ["sim"]) as core:
             await core.link.wait_connected()
             client = core.client("cli")
             offered = await client.operations()
-            result = await client.request(
-                name, read_params(lambda: schema_of(offered, name)), timeout=target.timeout
-            )
+            result = await client.request(name, read_params(offered), timeout=target.timeout)
             for entry in core.audit.entries(None, None, 1, 100):
                 for step in entry["steps"]:
                     print(f"simulator ran: {printable(step)}", file=sys.stderr)

@@ -5,17 +5,27 @@ from __future__ import annotations
 import json
 from collections import defaultdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 from toolkit._minecraft import snbt
 
-from ._entities import DIMENSIONS, Player
-
-if TYPE_CHECKING:
-    from ._world import World
+from ._entities import DIMENSIONS, Entity, Player
 
 _LABEL = b"minecraft-toolkit simulator, format 1\n"
 _FOLDERS = dict(zip(DIMENSIONS, (".", "DIM1", "DIM-1"), strict=True))
+
+
+class World(Protocol):
+    """As much of a world as is saved."""
+
+    name: str
+    _blocks: dict[tuple[str, int, int, int], str]
+    _block_data: dict[tuple[str, int, int, int], dict[str, Any]]
+    _entities: dict[str, Entity]
+
+    def set_block(self, x: int, y: int, z: int, block: str, dimension: str) -> None: ...
+
+    def summon(self, kind: str, position: Any, data: Any, dimension: str, /) -> Entity: ...
 
 
 def _read(path: Path) -> Any:

@@ -2,12 +2,12 @@
 
 import trio
 
-from toolkit._core.transports import TransportHost
-from toolkit._net.http import serve_http
+from toolkit import Host
+from toolkit.serving import serve_http
 
 from .app import ConsoleApp
 
 
-async def serve(host: TransportHost, *, task_status: trio.TaskStatus[None]) -> None:
-    where, app = host.core.settings.console, ConsoleApp(host)
-    await serve_http(host, where.host, where.port, app, app.authenticate, task_status)
+async def serve(host: Host, *, task_status: trio.TaskStatus[None]) -> None:
+    where, app = host.config.console, ConsoleApp(host)
+    await serve_http(host, where.host, where.port, app, app.authenticate, task_status=task_status)

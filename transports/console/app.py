@@ -5,17 +5,14 @@ from importlib.resources import files
 from pathlib import PurePath
 
 import trio
+from msgspec.json import decode, encode
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import PlainTextResponse, Response
 from starlette.types import Receive, Scope, Send
 
-from toolkit._core.agents import Credential
-from toolkit._core.local import LocalClient
-from toolkit._core.sign_ins import SignIns
-from toolkit._core.transports import TransportHost
-from toolkit._errors import ToolkitError, error_to_json
-from toolkit._json import Json, decode, encode
-from toolkit._net.origin import bearer_token
+from toolkit import Client, Host, ToolkitError
+from toolkit.helpers import Json, error_to_json
+from toolkit.serving import SignIns, bearer_token
 
 MAX_BODY_BYTES = 1 << 16
 BODY_SECONDS = 10
@@ -41,21 +38,20 @@ _SIGN_IN, _SIGN_OUT, _CALL = _API = ("/api/sign-in", "/api/sign-out", "/api/call
 
 
 class ConsoleApp:
-    def __init__(self, host: TransportHost) -> None:
-        self._host = host
-        self._sign_ins = SignIns(host.core)
+    def __init__(self, host: Host) -> None:
+        self._sign_ins = SignIns(host)
         self._files = {
             f"/page/{file.name}": (file.read_bytes(), kind)
             for file in files(__package__).joinpath("page").iterdir()
             if (kind := _TYPES.get(PurePath(file.name).suffix))
         }
 
-    def authenticate(self, scope: Scope) -> Credential | None:
+    def authenticate(self, scope: Scope) -> Client | None:
         """The page holds no data. A header, unlike a cookie, is never sent on another page's behalf."""
         if scope["path"] not in _API:
             return None
-        passes = self._sign_ins.links if scope["path"] == _SIGN_IN else self._sign_ins.sessions
-        return passes.check(_secret(scope))
+        check = self._sign_ins.for_code if scope["path"] == _SIGN_IN else self._sign_ins.for_session
+        return check(_secret(scope))
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope, receive)
@@ -77,11 +73,10 @@ class ConsoleApp:
             if scope["path"] == _SIGN_IN:
                 result: object = self._sign_ins.trade(_secret(scope))
             elif scope["path"] == _SIGN_OUT:
-                self._sign_ins.sessions.end(_secret(scope))
+                self._sign_ins.end(_secret(scope))
                 result = None
             else:
-                client = LocalClient(self._host.core, self._host.connection, scope["user"])
-                result = await client.request(*_parsed(await _body(request)))
+                result = await scope["user"].request(*_parsed(await _body(request)))
                 self.authenticate(scope)  # a long poll must not outlive its session
         except ToolkitError as error:
             return error_to_json(error)

@@ -8,10 +8,9 @@ from collections.abc import AsyncIterator
 
 import trio
 
-from toolkit._core.link import LinkError
-from toolkit._errors import SetupError
-from toolkit._files import read_text
-from toolkit._json import Json
+from toolkit import SetupError
+from toolkit.helpers import Json, read_text
+from toolkit.links import LinkError
 
 from .protocol import Unpacker
 from .target import Target

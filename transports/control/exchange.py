@@ -5,11 +5,11 @@ from collections import Counter, deque
 from collections.abc import Callable
 
 import msgspec
+from msgspec.json import encode
 
-from toolkit._core.request import Request
-from toolkit._errors import ToolkitError
-from toolkit._json import Json, encode
-from toolkit._tasks import Signal
+from toolkit import ToolkitError
+from toolkit.helpers import Json, Signal
+from toolkit.links import Request
 
 from .protocol import WRITES, Limits, pack
 

@@ -5,16 +5,12 @@ from collections.abc import Iterable
 
 import trio
 
-from toolkit._core.core import Core
-from toolkit._core.link import CONNECT_WAIT, Link, LinkError
-from toolkit._core.mod_versions import offered, params_for
-from toolkit._core.request import Request
-from toolkit._core.waits import Waits, wait_ack
-from toolkit._errors import SetupError, ToolkitError
-from toolkit._json import Json
-from toolkit._tasks import open_background
-from toolkit._version import __version__
+from toolkit import SetupError, ToolkitError, __version__
+from toolkit.helpers import Json
+from toolkit.links import Link, LinkError, LinkHost, Op, Request
 
+from .._shared.mod_versions import offered, params_for
+from .._shared.waits import Waits, wait_ack
 from .channel import SILENCE_SECONDS, Channel, open_channel
 from .exchange import Exchange
 from .protocol import WRITES, Limits, conclude, is_undecided, pack
@@ -30,6 +26,7 @@ OVERDUE_SECONDS = 1.0
 
 _BLOCKED_SECONDS = 65.0
 _ECHO_SECONDS = 5.0
+_RECONNECT_SECONDS = 10.0  # as long as a new call waits for the game
 _RECALL_SECONDS = 30.0
 _WAIT_STEP = 200  # ticks; a longer wait would hold its slot after its caller has gone
 
@@ -42,26 +39,25 @@ class ControlLink(Link):
     _exchange: Exchange
     _nursery: trio.Nursery
 
-    def __init__(self, core: Core) -> None:
-        super().__init__(core)
-        check_settings(self.settings)
-        self._writes = Writes(core.store("link"))
-        self._stream = Stream(core, self._writes.is_ours)
+    def __init__(self, host: LinkHost) -> None:
+        super().__init__(host)
+        check_settings(self.host.config)
+        self._writes = Writes(host.store)
+        self._stream = Stream(host, self._writes.is_ours)
         self._target: Target | None = None
         self._rejected: tuple[Target, float, str] | None = None
         self._may_settle = False
-        self._fruitless_recalls = 0
+        self._failed_recalls = 0
         self._waits = Waits()
 
     def details(self) -> Json:
-        target, permissions = self._target, (self.hello or {}).get("permissions")
+        target, permissions = self._target, (self.host.hello or {}).get("permissions")
         where = {name: getattr(target, name, None) for name in ("host", "port", "fingerprint")}
         return {"control": where | {"permissions": permissions} | self._stream.place}
 
-    async def run(self, *, task_status: trio.TaskStatus[None] = trio.TASK_STATUS_IGNORED) -> None:
-        async with open_background() as nursery:
-            nursery.start_soon(self._bound_settling)
-            await super().run(task_status=task_status)
+    async def background(self, task_status: trio.TaskStatus[None]) -> None:
+        task_status.started()
+        await self._bound_settling()
 
     async def converse(self) -> None:
         self._may_settle = False
@@ -82,16 +78,16 @@ class ControlLink(Link):
         return self._may_settle and request.changes and request.sent_at is not None
 
     def send(self, request: Request) -> None:
-        if request.op == "probe":
-            self._exchange.add(request, "state" if "state" in self.capabilities else "ping", {})
-        elif request.op == "wait":
+        if request.op == Op.PROBE:
+            self._exchange.add(request, "state" if "state" in self.host.capabilities else "ping", {})
+        elif request.op == Op.WAIT:
             self._waits.start(self._nursery, self._wait, request)
         else:
-            self._exchange.add(request, request.op, params_for(request, self.capabilities))
+            self._exchange.add(request, request.op, params_for(request, self.host.capabilities))
 
     def _find_target(self) -> Target:
         try:
-            target = self._target = find_target(self.settings)
+            target = self._target = find_target(self.host.config)
         except SetupError as error:
             raise LinkError(error.message) from None
         if self._rejected:  # the files are still read, so that a new token is tried at once
@@ -108,7 +104,7 @@ class ControlLink(Link):
         answer = channel.received.popleft()
         if answer.get("type") == "welcome":
             return answer
-        self._stream.replay.bore_fruit()  # it is not the replay that ends this connection
+        self._stream.replay.made_progress()  # it is not the replay that ends this connection
         if answer.get("code") == "unauthorized":
             why = (
                 f"{target.address} rejected the control token; it may have expired or been revoked. Make a "
@@ -122,20 +118,21 @@ class ControlLink(Link):
     def _come_up(self, welcome: Json) -> None:
         advertised, permissions = offered(welcome.get("capabilities") or ()), welcome.get("permissions") or ()
         needs = {name: "write" if name.partition(":")[0] in WRITES else "read" for name in advertised}
-        self.withheld = {
+        withheld = {
             name: f"Its token is {'read' if needed == 'write' else 'write'}-only: use a read+write one."
             for name, needed in needs.items()
             if needed not in permissions
         }
+        self.host.offer(self.host.capabilities, withheld)
         self.simulated = bool(welcome.get("simulator"))
         self._exchange = Exchange(Limits.of(welcome), self._writes.name)
         self._may_settle = self._stream.is_recalling = True
         self._stream.begin(welcome)
         self._stream.flush()  # a link that is said to be up already has its place to resume from
-        if self._stream.replay.is_scouting:
+        if self._stream.replay.is_probing:
             raise LinkError("The game hangs up instead of replaying its events. The link will ask for fewer.")
         hello = welcome | {"version": welcome.get("modVersion"), "instance": "server"}
-        self.came_up(hello, advertised.difference(self.withheld))
+        self.host.came_up(hello, advertised.difference(withheld))
 
     def _take(self, frame: Json) -> None:
         kind = frame.get("type")
@@ -170,7 +167,7 @@ class ControlLink(Link):
         while left > 0 and not request.abandoned:
             await self._ask("wait", ticks=min(left, _WAIT_STEP)).result()
             left -= _WAIT_STEP
-        request.resolve(wait_ack(int(self.core.now() * 1000)))
+        request.resolve(wait_ack(int(self.host.now() * 1000)))
 
     async def _settle_forever(self) -> None:
         await self._recall()
@@ -188,14 +185,14 @@ class ControlLink(Link):
 
     async def _recall(self) -> None:
         """Ask what became of the writes before this connection, for their callers and for their echoes."""
-        self._fruitless_recalls += 1
-        if self._fruitless_recalls > PATIENCE:  # a result of over 4 MiB ends each connection that asks for it
+        self._failed_recalls += 1
+        if self._failed_recalls > PATIENCE:  # a result of over 4 MiB ends each connection that asks for it
             self._writes.give_up("The link drops whenever it asks for the result, which may be too large.")
         with trio.move_on_after(_RECALL_SECONDS):
             names = self._writes.unrecalled()
             while names := await self._settle(names):  # noqa: ASYNC110 (the ledger can only be polled)
                 await trio.sleep(OVERDUE_SECONDS / 10)
-        self._fruitless_recalls, self._stream.is_recalling = 0, False
+        self._failed_recalls, self._stream.is_recalling = 0, False
         self._stream.flush()
 
     async def _settle(self, names: Iterable[str]) -> list[str]:
@@ -204,7 +201,7 @@ class ControlLink(Link):
         unanswered, running = self._writes.unanswered(), []
         for name, request in asked.items():
             entry = await _answer(request)
-            self._fruitless_recalls = 0
+            self._failed_recalls = 0
             if entry.get("state") == "pending":
                 running.append(name)
                 continue
@@ -221,11 +218,11 @@ class ControlLink(Link):
     async def _bound_settling(self) -> None:
         """Callers do not sit out a long pause between attempts."""
         while True:
-            await self.core.changed.wait()
-            with trio.move_on_after(CONNECT_WAIT):
-                while not self.connected:
-                    await self.core.changed.wait()
-            if not self.connected:
+            await self.host.changed()
+            with trio.move_on_after(_RECONNECT_SECONDS):
+                while not self.host.connected:
+                    await self.host.changed()
+            if not self.host.connected:
                 for write in self._writes.unanswered().values():
                     write.lose("The link dropped, and has not come back.")
                 self._stream.is_recalling = False

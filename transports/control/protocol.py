@@ -4,12 +4,14 @@ import contextlib
 from collections.abc import Iterator
 
 from attrs import frozen
+from msgspec.json import encode
 
-from toolkit._core.link import LinkError
-from toolkit._core.mod_versions import in_our_shape
-from toolkit._core.request import Request
-from toolkit._errors import ToolkitError
-from toolkit._json import Json, decode_from_game, encode
+from toolkit import ToolkitError
+from toolkit.helpers import Json
+from toolkit.links import LinkError, Request
+
+from .._shared.frames import decode_from_game
+from .._shared.mod_versions import in_our_shape
 
 MAX_FRAME_BYTES = 64 << 20
 WRITES = frozenset({"command", "mark", "snapshot"})

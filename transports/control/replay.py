@@ -4,7 +4,7 @@ The mod hangs up once 4 MiB are queued for a reader, so a large replay can end e
 it. After a few such connections the link asks for less and less, and reports the rest as a gap.
 """
 
-from toolkit._json import Json
+from toolkit.helpers import Json
 
 PATIENCE = 3  # connections in a row that brought nothing
 _BUFFER_EVENTS = 1024
@@ -13,16 +13,16 @@ _BEYOND_ANY = 2**31 - 1
 
 class Replay:
     def __init__(self) -> None:
-        self._fruitless = 0
+        self._failed_connections = 0
         self._newest: tuple[object, int] | None = None  # the run and its last event, at the latest welcome
-        self.is_scouting = False  # this connection only learns `_newest`
+        self.is_probing = False  # this connection only learns `_newest`
 
     def ask(self, place: Json) -> Json:
         """For the hello. A `lastSeq` without its `runId` skips a new run's events."""
-        excess, self._fruitless = self._fruitless - PATIENCE, self._fruitless + 1
+        excess, self._failed_connections = self._failed_connections - PATIENCE, self._failed_connections + 1
         newest, self._newest = self._newest, None
-        self.is_scouting = excess >= 0 and newest is None
-        if self.is_scouting:
+        self.is_probing = excess >= 0 and newest is None
+        if self.is_probing:
             return {"lastSeq": _BEYOND_ANY}
         if excess < 0 or newest is None:
             return {name: place[name] for name in ("runId", "lastSeq") if place}
@@ -33,5 +33,5 @@ class Replay:
     def welcomed(self, run: object, last: int) -> None:
         self._newest = run, last
 
-    def bore_fruit(self) -> None:
-        self._fruitless = 0
+    def made_progress(self) -> None:
+        self._failed_connections = 0

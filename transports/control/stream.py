@@ -3,10 +3,9 @@
 from collections import defaultdict, deque
 from collections.abc import Callable
 
-from toolkit._core.core import Core
-from toolkit._core.echoes import may_be_echo
-from toolkit._json import Json
-from toolkit._minecraft.classifier import spoken_text
+from toolkit.formats import spoken_text
+from toolkit.helpers import Json
+from toolkit.links import LinkHost, may_be_echo
 
 from .replay import Replay
 
@@ -16,10 +15,10 @@ _ECHO_MILLIS = 1000  # on the game's clock, between a write's result and the eve
 
 
 class Stream:
-    def __init__(self, core: Core, is_our_write: Callable[[object], bool]) -> None:
-        self._core = core
+    def __init__(self, host: LinkHost, is_our_write: Callable[[object], bool]) -> None:
+        self._host = host
         self._is_our_write = is_our_write
-        self.place: Json = core.store("link").get(_KEY, {})  # after the last event received
+        self.place: Json = host.store.get(_KEY, {})  # after the last event received
         # An event that may be our own echo waits until that is known, and later ones wait behind it.
         self._held: deque[tuple[Json | None, int, Json]] = deque()
         self._is_first = False
@@ -44,14 +43,14 @@ class Stream:
             self._hold(_gap(message, None), run | {"lastSeq": 0})
         self.replay.welcomed(run["runId"], last)
         if self.place["lastSeq"] >= last or "read" not in (welcome.get("permissions") or ()):
-            self.replay.bore_fruit()
+            self.replay.made_progress()
 
     def take(self, frame: Json) -> None:
         seq, event, last = frame.get("seq"), frame.get("event"), self.place["lastSeq"]
         if not (isinstance(seq, int) and isinstance(event, dict) and seq > last):
             return
         place = self.place | {"lastSeq": seq}
-        self.replay.bore_fruit()
+        self.replay.made_progress()
         if frame.get("replay") and self._is_first:
             self._hold(None, place)
             return
@@ -88,11 +87,11 @@ class Stream:
             place = after
             self._held.popleft()
         if place:
-            self._core.events.publish(events, {_KEY: place})
+            self._host.publish(events, {_KEY: place}, judged=True)
 
     def _hold(self, event: Json | None, place: Json) -> None:
         self.place = place
-        self._held.append((event, self._core.echoes.commands_sent, place))
+        self._held.append((event, self._host.commands_sent, place))
 
     def _judge(self, event: Json, ticket: int) -> Json | None:
         if event.get("type") == "write" and self._is_our_write(event.get("requestId")):
@@ -102,7 +101,7 @@ class Stream:
         cannot_wait = len(self._held) > _MAX_HELD
         if self.is_recalling and not cannot_wait:
             return None
-        judged = self._core.echoes.judge(event, 0 if cannot_wait else ticket)
+        judged = self._host.judge_echo(event, 0 if cannot_wait else ticket)
         echo = (event["type"], "" if event["type"] == "chat" else str(event.get("text")))
         moments = self.recalled.get(echo, ())
         if judged and any(abs(moment - (event.get("millis") or 0)) <= _ECHO_MILLIS for moment in moments):

@@ -5,10 +5,9 @@ from pathlib import Path
 
 from attrs import field, frozen
 
-from toolkit._discovery import CONTROL_FOLDER, server_properties
-from toolkit._errors import SetupError
-from toolkit._files import read_text
-from toolkit._settings import Settings
+from toolkit import Config, SetupError
+from toolkit.formats import MOD_FOLDER, server_properties
+from toolkit.helpers import read_text
 
 GAME_PORT = 25565
 
@@ -37,7 +36,7 @@ class Target:
         return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
 
 
-def check_settings(settings: Settings) -> None:
+def check_settings(settings: Config) -> None:
     """Refuses at start-up what no file that appears later could put right."""
     control = settings.control
     if settings.vantage != "server":
@@ -54,10 +53,10 @@ def check_settings(settings: Settings) -> None:
         raise SetupError(f"The control link has no token. {_NEEDS_TOKEN}")
 
 
-def find_target(settings: Settings) -> Target:
+def find_target(settings: Config) -> Target:
     """Files are read at each attempt, since the mod writes them when it first starts."""
     control, server_dir = settings.control, settings.server_dir
-    folder = (server_dir or Path()) / CONTROL_FOLDER
+    folder = (server_dir or Path()) / MOD_FOLDER / "control"
     properties = server_properties(server_dir) if server_dir else {}
     fingerprint = control.fingerprint and _fingerprint(control.fingerprint, "control.fingerprint")
     if not (fingerprint or control.ca_file):

@@ -3,9 +3,8 @@
 import contextlib
 import secrets
 
-from toolkit._call import Store
-from toolkit._core.request import Request
-from toolkit._errors import ToolkitError
+from toolkit import Store, ToolkitError
+from toolkit.links import Request
 
 _LEDGER_SIZE = 1024
 _KEY = "control.writes.v1"

@@ -6,18 +6,15 @@ from collections.abc import Mapping
 
 import trio
 
-from toolkit import Client
-from toolkit._core.transports import TransportHost
-from toolkit._errors import SetupError
-from toolkit._settings import Receiver
-from toolkit._webhook import destination_of
+from toolkit import Client, Host, SetupError
+from toolkit.webhooks import Receiver, destination_of
 
-from .courier import Courier
 from .post import open_http
+from .sender import Sender
 
 
-async def serve(host: TransportHost, *, task_status: trio.TaskStatus[None]) -> None:
-    settings = host.core.settings
+async def serve(host: Host, *, task_status: trio.TaskStatus[None]) -> None:
+    settings = host.config
     await forward(host.owner(), settings.receivers, settings.reconnect_delay, task_status=task_status)
 
 
@@ -38,6 +35,6 @@ async def forward(
         clients = {name: await stack.enter_async_context(open_http(to)) for name, to in destinations.items()}
         async with trio.open_nursery() as nursery:
             for name, receiver in receivers.items():
-                courier = Courier(client, clients[name], name, receiver, destinations[name])
-                await nursery.start(functools.partial(courier.run, reconnect_delay))
+                sender = Sender(client, clients[name], name, receiver, destinations[name])
+                await nursery.start(functools.partial(sender.run, reconnect_delay))
             task_status.started()

@@ -15,8 +15,8 @@ import trio
 from attrs import frozen
 
 from toolkit import __version__
-from toolkit._home import is_loopback
-from toolkit._webhook import Destination
+from toolkit.helpers import is_loopback
+from toolkit.webhooks import Destination
 
 _MAX_ANSWER_BYTES = 4096
 _TRY_AGAIN = (408, 425, 429)

@@ -11,9 +11,8 @@ from mcp import MCPError, types
 from mcp.server.context import ServerRequestContext
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
-from toolkit._client import Client
-from toolkit._errors import ToolkitError
-from toolkit._json import Json, digest
+from toolkit import Client, ToolkitError
+from toolkit.helpers import Json, digest
 
 from .results import failure, success
 

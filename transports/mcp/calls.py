@@ -9,8 +9,8 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 
 import trio
 
-from toolkit._errors import ToolkitError
-from toolkit._tasks import open_background
+from toolkit import ToolkitError
+from toolkit.helpers import open_background
 
 MAX_IN_FLIGHT = 256
 FLUSH_SECONDS = 0.25

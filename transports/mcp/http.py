@@ -1,35 +1,31 @@
 """MCP over Streamable HTTP, at /mcp."""
 
 import contextlib
+import hashlib
 
 import trio
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from starlette.responses import JSONResponse
 from starlette.types import Receive, Scope, Send
 
-from toolkit._core.agents import Credential
-from toolkit._core.local import LocalClient
-from toolkit._core.transports import TransportHost
-from toolkit._errors import ToolkitError, error_to_json
-from toolkit._net.http import serve_http
-from toolkit._net.origin import bearer_token, header
-from toolkit._net.requests import MAX_REQUEST_BYTES
-from toolkit._tasks import open_background
+from toolkit import Client, Host, ToolkitError
+from toolkit.helpers import error_to_json, open_background
+from toolkit.serving import MAX_REQUEST_BYTES, bearer_token, header, serve_http
 
 from .calls import Calls, cancelled_only_after
 from .server import Offer, open_server
-from .tools import check_selection, installed_in
+from .tools import check_selection
 
 PATH = "/mcp"
 MAX_SESSIONS = 128  # for each token
 IDLE_SECONDS = 1800
 
 
-async def serve(host: TransportHost, *, task_status: trio.TaskStatus[None]) -> None:
-    settings = host.core.settings.mcp
-    check_selection(settings, installed_in(host.core))
+async def serve(host: Host, *, task_status: trio.TaskStatus[None]) -> None:
+    settings = host.config.mcp
+    check_selection(host.config, host.catalog)
 
-    def authenticate(scope: Scope) -> LocalClient:
+    def authenticate(scope: Scope) -> Client:
         if not (token := bearer_token(scope["headers"])):
             raise ToolkitError(
                 "unauthorized",
@@ -39,7 +35,7 @@ async def serve(host: TransportHost, *, task_status: trio.TaskStatus[None]) -> N
 
     app = _App(host)
     async with cancelled_only_after(app.end_calls), open_background() as app.nursery:
-        await serve_http(host, settings.host, settings.port, app, authenticate, task_status)
+        await serve_http(host, settings.host, settings.port, app, authenticate, task_status=task_status)
 
 
 class _App:
@@ -47,10 +43,10 @@ class _App:
 
     nursery: trio.Nursery
 
-    def __init__(self, host: TransportHost) -> None:
+    def __init__(self, host: Host) -> None:
         self._host = host
         self._opening = trio.Lock()
-        self._servers: dict[Credential, tuple[StreamableHTTPSessionManager, Calls]] = {}
+        self._servers: dict[bytes, tuple[StreamableHTTPSessionManager, Calls]] = {}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["path"].removesuffix("/") != PATH:
@@ -58,7 +54,7 @@ class _App:
         elif scope["method"] != "POST" and header(scope["headers"], b"mcp-session-id") is None:
             await _refusal(405, "This is an MCP endpoint. Start with a POST.")(scope, receive, send)
         else:
-            sessions = await self._sessions_of(scope["user"])
+            sessions = await self._sessions_of(_fingerprint(scope), scope["user"])
             await sessions.handle_request(scope, receive, send)
 
     async def end_calls(self) -> None:
@@ -66,19 +62,21 @@ class _App:
             for _, calls in self._servers.values():
                 nursery.start_soon(calls.end)
 
-    async def _sessions_of(self, client: LocalClient) -> StreamableHTTPSessionManager:
+    async def _sessions_of(self, token: bytes, client: Client) -> StreamableHTTPSessionManager:
         async with self._opening:
-            if served := self._servers.get(client.credential):
+            if served := self._servers.get(token):
                 return served[0]
-            sessions: StreamableHTTPSessionManager = await self.nursery.start(self._serve_token, client)
+            sessions: StreamableHTTPSessionManager = await self.nursery.start(
+                self._serve_token, token, client
+            )
             return sessions
 
     async def _serve_token(
-        self, client: LocalClient, task_status: trio.TaskStatus[StreamableHTTPSessionManager]
+        self, token: bytes, client: Client, task_status: trio.TaskStatus[StreamableHTTPSessionManager]
     ) -> None:
         """Until it is revoked or rotated, which ends its open streams too."""
-        core, calls = self._host.core, Calls()
-        offer = Offer(lambda _: client, installed_in(core), core.settings.mcp, self._host.owner())
+        host, calls = self._host, Calls()
+        offer = Offer(lambda _: client, host.catalog, host.config, host.owner())
         async with open_server(offer, calls) as server:
             sessions = StreamableHTTPSessionManager(
                 server,
@@ -87,13 +85,18 @@ class _App:
                 max_sessions=MAX_SESSIONS,
             )
             async with sessions.run():
-                self._servers[client.credential] = sessions, calls
+                self._servers[token] = sessions, calls
                 task_status.started(sessions)
                 with contextlib.suppress(ToolkitError):
-                    while core.agents.identify(client.credential):
-                        await core.changed.wait()
+                    offered = None
+                    while True:  # the wait ends in a refusal as soon as the token does
+                        offered = await client.operations(changed_from=offered)
                 await calls.end()
-                del self._servers[client.credential]
+                del self._servers[token]
+
+
+def _fingerprint(scope: Scope) -> bytes:
+    return hashlib.sha256((bearer_token(scope["headers"]) or "").encode()).digest()
 
 
 def _refusal(status: int, message: str) -> JSONResponse:

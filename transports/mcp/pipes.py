@@ -9,9 +9,9 @@ from typing import Any
 import trio
 from mcp import types
 from mcp.server.stdio import stdio_server
+from msgspec.json import encode
 
-from toolkit._json import encode
-from toolkit._net.lines import LineFramer
+from toolkit.helpers import LineFramer
 
 MAX_LINE_BYTES = 16 << 20
 

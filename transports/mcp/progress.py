@@ -1,12 +1,11 @@
 """An operation's progress as MCP notifications."""
 
 import contextlib
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 
 import trio
 
-from toolkit._client import OnProgress
-from toolkit._tasks import open_background
+from toolkit.helpers import open_background
 
 from .asking import Context
 
@@ -14,7 +13,7 @@ _LAST_REPORT_SECONDS = 1
 
 
 @contextlib.asynccontextmanager
-async def open_progress(context: Context) -> AsyncIterator[OnProgress | None]:
+async def open_progress(context: Context) -> AsyncIterator[Callable[..., None] | None]:
     """A slow client misses reports; it never holds the call up."""
     if (context.meta or {}).get("progress_token") is None:
         yield None

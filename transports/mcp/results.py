@@ -1,17 +1,21 @@
 """What a model reads: compact JSON, sent once, and never more than it can take."""
 
+import re
 from typing import Any
 
 from mcp import types
+from msgspec.json import encode
 
-from toolkit._errors import ToolkitError, error_to_json
-from toolkit._json import Json, encode
+from toolkit import ToolkitError
+from toolkit.helpers import Json, error_to_json
 
 # Hermes passes 60,000 characters whole, counted after it has escaped ours as a JSON string.
 MAX_BYTES = 30_000
 _NOTE_BYTES = 2_000
 _SMALLEST_SHARE = 200
 _MAX_PARTS_NAMED = 5
+_IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
+_BASE64 = re.compile(r"[A-Za-z0-9+/]+={0,2}")
 
 # Hermes shuts a server out after three errors in a row, so a refusal is an ordinary result.
 _FAULTS = frozenset({"bad_request", "unknown_method", "too_large", "internal"})
@@ -35,12 +39,27 @@ def failure(error: ToolkitError) -> types.CallToolResult:
 
 
 def _as_result(value: object, *, is_error: bool) -> types.CallToolResult:
-    text = encode(value)
+    text, images = encode(value), list[types.ImageContent]()
+    if b'"mediaType":"image/' in text:
+        text = encode(value := _without_images(value, images))
     if len(text) > MAX_BYTES:
         text = encode(cut(value))
     return types.CallToolResult(
-        content=[types.TextContent(type="text", text=text.decode())], is_error=is_error
+        content=[types.TextContent(type="text", text=text.decode()), *images], is_error=is_error
     )
+
+
+def _without_images(value: Any, images: list[types.ImageContent]) -> Any:
+    """Moves each image to `images`, and leaves its number there in its place."""
+    if isinstance(value, list | tuple):
+        return [_without_images(item, images) for item in value]
+    if not isinstance(value, dict):
+        return value
+    is_image = value.keys() == {"mediaType", "data"} and value["mediaType"] in _IMAGE_TYPES
+    if not (is_image and _BASE64.fullmatch(str(value["data"]))):
+        return {name: _without_images(item, images) for name, item in value.items()}
+    images.append(types.ImageContent(type="image", mime_type=value["mediaType"], data=str(value["data"])))
+    return {"mediaType": value["mediaType"], "attachment": len(images)}
 
 
 def cut(value: Any) -> Json:

@@ -13,12 +13,8 @@ from mcp.server.lowlevel import NotificationOptions, Server
 from mcp.server.models import InitializationOptions
 from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler, ToolsListChanged
 
-from toolkit._client import Client
-from toolkit._errors import ToolkitError, did_you_mean, first_cause
-from toolkit._json import Json
-from toolkit._settings import Mcp
-from toolkit._tasks import Signal, open_background
-from toolkit._version import __version__
+from toolkit import Client, Config, ToolkitError, __version__
+from toolkit.helpers import Json, Signal, did_you_mean, first_cause, open_background
 
 from .asking import Asker, Context
 from .calls import Calls
@@ -52,7 +48,7 @@ class Offer:
 
     connect: Callable[[str], Client]  # given the MCP client's name
     installed: Callable[[], list[Json]]  # every operation, offered or not
-    settings: Mcp
+    config: Config
     owner: Client | None = None  # records answers given in place, and does nothing else
     timeout: float | None = None  # in place of each operation's own
     name: str = "minecraft-toolkit"
@@ -108,7 +104,7 @@ class ToolServer(Server[Any]):
                 await trio.sleep(_WATCH_RETRY_SECONDS)
 
     async def _adopt(self, entries: list[Json]) -> None:
-        offered = {entry["tool"]: entry for entry in entries if is_selected(entry, self._offer.settings)}
+        offered = {entry["tool"]: entry for entry in entries if is_selected(entry, self._offer.config)}
         earlier, self._offered = self._offered, offered
         if earlier not in (None, offered):
             self._changes += 1
@@ -179,7 +175,7 @@ class ToolServer(Server[Any]):
         except ToolkitError:  # the call itself will meet this
             offered = []
         if entry := _with_tool(offered, tool) or _with_tool(self._offer.installed(), tool):
-            if not is_selected(entry, self._offer.settings):
+            if not is_selected(entry, self._offer.config):
                 raise ToolkitError("forbidden", f"The owner left {tool} out of this server's tools.")
             return entry
         hint = did_you_mean(tool, self._offered or ()) or " List the tools again."

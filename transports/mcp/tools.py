@@ -2,16 +2,11 @@
 
 import logging
 from collections.abc import Callable, Collection
-from typing import TYPE_CHECKING
 
 from mcp import types
 
-from toolkit._errors import SetupError, ToolkitError, did_you_mean
-from toolkit._json import Json
-from toolkit._settings import Mcp
-
-if TYPE_CHECKING:
-    from toolkit._core.core import Core
+from toolkit import Config, SetupError, ToolkitError
+from toolkit.helpers import Json, did_you_mean
 
 log = logging.getLogger("toolkit.mcp")
 
@@ -21,19 +16,15 @@ _DESTROYS = types.ToolAnnotations(destructive_hint=True)
 _ANNOTATIONS = {"read": _READS, "speak": _ADDS, "write": _ADDS, "destructive": _DESTROYS}
 
 
-def installed_in(core: "Core") -> Callable[[], list[Json]]:
-    return lambda: [operation.describe() for operation in core.registry.operations.values()]
-
-
-def is_selected(entry: Json, settings: Mcp) -> bool:
+def is_selected(entry: Json, config: Config) -> bool:
     """By `include` and `exclude`, which take an operation's name or its tool's."""
     names = _names_of(entry)
-    is_included = not settings.include or not names.isdisjoint(map(str.lower, settings.include))
-    return bool(names) and is_included and names.isdisjoint(map(str.lower, settings.exclude))
+    is_included = not config.mcp.include or not names.isdisjoint(map(str.lower, config.mcp.include))
+    return bool(names) and is_included and names.isdisjoint(map(str.lower, config.mcp.exclude))
 
 
-def check_selection(settings: Mcp, installed: Callable[[], list[Json]], also: Collection[str] = ()) -> None:
-    for option, names in (("include", settings.include), ("exclude", settings.exclude)):
+def check_selection(config: Config, installed: Callable[[], list[Json]], also: Collection[str] = ()) -> None:
+    for option, names in (("include", config.mcp.include), ("exclude", config.mcp.exclude)):
         for name in names:
             known = set(also).union(*map(_names_of, installed()))
             if name.lower() not in known:

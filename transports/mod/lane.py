@@ -8,14 +8,12 @@ from collections.abc import AsyncIterator, Callable
 
 import trio
 
-from toolkit._core.link import LinkError
-from toolkit._core.mod_versions import offered
-from toolkit._core.request import Request
-from toolkit._errors import ToolkitError
-from toolkit._json import Json, decode_from_game
-from toolkit._net.lines import LineFramer
-from toolkit._net.wire import Wire, open_wire
+from toolkit import ToolkitError
+from toolkit.helpers import Json, LineFramer, Wire, open_wire
+from toolkit.links import LinkError, Request
 
+from .._shared.frames import decode_from_game
+from .._shared.mod_versions import offered
 from .protocol import Matcher, is_greeting, is_reply, line_for, with_plain_sender
 
 MAX_LINE_BYTES = 64 << 20

@@ -8,12 +8,12 @@ import re
 from collections import deque
 from collections.abc import Collection
 
-from toolkit._core.link import LinkError
-from toolkit._core.mod_versions import in_our_shape, params_for
-from toolkit._core.request import Request
-from toolkit._errors import ToolkitError
-from toolkit._json import Json
-from toolkit._minecraft.text import plain_decimal
+from toolkit import ToolkitError
+from toolkit.formats import plain_decimal
+from toolkit.helpers import Json
+from toolkit.links import LinkError, Op, Request
+
+from .._shared.mod_versions import in_our_shape, params_for
 
 _REPLIES = frozenset(
     {
@@ -71,7 +71,7 @@ def line_for(request: Request, capabilities: Collection[str]) -> bytes:
     if not names:
         return f"{verb}\n".encode()
     params = params_for(request, capabilities)
-    if request.op == "snapshot" and "radius" not in params and _NUMBER.fullmatch(params.get("name", "")):
+    if request.op == Op.SNAPSHOT and "radius" not in params and _NUMBER.fullmatch(params.get("name", "")):
         raise ToolkitError(
             "bad_request",
             f"This mod would take the name {params['name']} for a radius. Start the name with a letter.",

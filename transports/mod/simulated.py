@@ -2,11 +2,10 @@
 
 import trio
 
-from toolkit._core.core import Core
-from toolkit._discovery import Discovery
-from toolkit._tasks import open_background
+from toolkit.links import LinkHost
 from toolkit.sim import ModServer, World
 
+from .discovery import Discovery
 from .link import ModLink
 
 
@@ -14,16 +13,16 @@ class SimLink(ModLink):
     name = "sim"
     simulated = True
 
-    def __init__(self, core: Core) -> None:
+    def __init__(self, host: LinkHost) -> None:
         self._port: int | None = None
-        super().__init__(core)
+        super().__init__(host)
         self.world = World()
         self.world.add_player("Wren")
 
     def discover(self) -> Discovery:
-        return Discovery(self.settings.vantage, self._port, "simulator", [])
+        return Discovery(self.host.config.vantage, self._port, "simulator", [])
 
-    async def run(self, *, task_status: trio.TaskStatus[None] = trio.TASK_STATUS_IGNORED) -> None:
-        async with open_background() as nursery:
-            self._port = await nursery.start(ModServer(self.world, vantage=self.settings.vantage).serve)
-            await super().run(task_status=task_status)
+    async def background(self, task_status: trio.TaskStatus[None]) -> None:
+        async with trio.open_nursery() as nursery:
+            self._port = await nursery.start(ModServer(self.world, vantage=self.host.config.vantage).serve)
+            task_status.started()

@@ -4,11 +4,9 @@ from pathlib import Path
 
 from attrs import field, frozen
 
-from toolkit._core.link import LinkError
-from toolkit._discovery import has_rcon
-from toolkit._errors import SetupError
-from toolkit._minecraft.properties import parse_properties
-from toolkit._settings import Settings
+from toolkit import Config, SetupError
+from toolkit.formats import has_rcon, parse_properties
+from toolkit.links import LinkError
 
 from .packets import MAX_BODY_BYTES
 
@@ -29,17 +27,17 @@ class Address:
         return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
 
 
-def server_folder(settings: Settings) -> Path | None:
+def server_folder(settings: Config) -> Path | None:
     """The working directory stands in for --server-dir, unless the server is said to be elsewhere."""
     return settings.server_dir or (None if settings.rcon.host else Path.cwd())
 
 
-def log_path(settings: Settings) -> Path | None:
+def log_path(settings: Config) -> Path | None:
     folder = server_folder(settings)
     return settings.rcon.log_file or (folder / "logs" / "latest.log" if folder else None)
 
 
-def find_address(settings: Settings) -> Address:
+def find_address(settings: Config) -> Address:
     given, folder = settings.rcon, server_folder(settings)
     file = folder / "server.properties" if folder else None
     found = _read(file, needed=not given.password)

@@ -6,9 +6,9 @@ from collections.abc import AsyncIterator
 
 import trio
 
-from toolkit._core.link import LinkError
-from toolkit._minecraft.text import strip_colours
-from toolkit._tasks import open_background
+from toolkit.formats import strip_colours
+from toolkit.helpers import open_background
+from toolkit.links import LinkError
 
 from .address import Address
 from .packets import (

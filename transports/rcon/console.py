@@ -7,12 +7,10 @@ from typing import TypeVar
 
 import trio
 
-from toolkit._core.link import LinkError
-from toolkit._core.request import Request
-from toolkit._errors import ToolkitError
-from toolkit._json import Json
-from toolkit._minecraft.replies import ReplyError
-from toolkit._tasks import Signal, open_background
+from toolkit import ToolkitError
+from toolkit.formats import ReplyError
+from toolkit.helpers import Json, Signal, open_background
+from toolkit.links import LinkError, Request
 
 from .address import Address
 from .connection import Connection, open_connection

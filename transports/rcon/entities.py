@@ -6,10 +6,9 @@ from collections.abc import Iterator
 
 import trio
 
-from toolkit._json import Json
-from toolkit._minecraft import snbt
-from toolkit._minecraft.replies import ReplyError, parse_data
-from toolkit._minecraft.text import resource_id, selector
+from toolkit import resource_id, selector
+from toolkit.formats import ReplyError, parse_data, snbt
+from toolkit.helpers import Json
 
 from .queries import Queries, to_record
 from .roster import Account
@@ -31,7 +30,7 @@ _RENAMED = """
 """
 
 
-class Survey:
+class EntityScan:
     def __init__(self, queries: Queries, radius: float | None, around: Json | None) -> None:
         self._queries = queries
         self.dimension = resource_id((around or {}).get("dimension") or "minecraft:overworld")

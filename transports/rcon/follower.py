@@ -4,22 +4,20 @@ import calendar
 import contextlib
 import logging
 import time
+from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import trio
 from attrs import asdict
 
-from toolkit._json import Json
-from toolkit._tasks import Signal
+from toolkit.helpers import Json, Signal
+from toolkit.links import LinkHost
 
-from .chronicle import Chronicle
-from .lines import Line, LineReader, read_deeds
-from .roster import Roster
+from .chat_contexts import ChatContexts
+from .lines import Line, LineReader, read_player_events
+from .log_events import LogEvents
+from .roster import OnlinePlayers, Roster
 from .tail import Batch, Place, Tail
-
-if TYPE_CHECKING:
-    from .link import RconLink
 
 log = logging.getLogger("toolkit.link")
 
@@ -32,12 +30,13 @@ _DAY, _QUARTER_HOUR = 86_400, 900
 
 
 class Follower:
-    def __init__(self, link: "RconLink", path: Path) -> None:
-        options = link.settings.rcon
-        self._link = link
+    def __init__(self, host: LinkHost, path: Path, on_found: Callable[[], None]) -> None:
+        options = host.config.rcon
+        self._host = host
+        self._on_found = on_found
         self._tail = Tail(path, options.log_encoding)
         self._reader = LineReader(options.log_header, options.chat_pattern)
-        stored = link.core.store("link").get("rcon", {})
+        stored = host.store.get("rcon", {})
         if (stored.get("format"), stored.get("path")) != (_FORMAT, str(path.resolve())):
             stored = {}
         self._source = {"format": _FORMAT, "path": str(path.resolve())}
@@ -47,7 +46,7 @@ class Follower:
         self._seen: object = None
         self._at_end = Signal()
         self.roster = Roster(stored.get("players", ()))
-        self.chronicle = Chronicle(self.roster, stored.get("version"))
+        self.log_events = LogEvents(self.roster, stored.get("version"))
         self.is_found = path.is_file()
         self._read_error: str | None = None
         self._has_headers: bool | None = None  # None until a line has been read
@@ -57,7 +56,9 @@ class Follower:
         foreign = f"No line of {self._tail.path} has a known header. Set [rcon] log_header to match them."
         return self._read_error or (foreign if self._has_headers is False else None)
 
-    async def run(self, task_status: trio.TaskStatus[None]) -> None:
+    async def run(
+        self, online: OnlinePlayers, contexts: ChatContexts, task_status: trio.TaskStatus[None]
+    ) -> None:
         while found := await self._next():
             events = self._replay(*found)
             if self._is_new:
@@ -73,7 +74,9 @@ class Follower:
                 self._learn_zone(batch, lines)
                 age = was_cut_off and lines and time.time() - self._written_at(lines[0], batch)
                 is_old = age and age > _STALE_SECONDS
-                self._publish(self._replay(batch, lines) if is_old else await self._live(lines))
+                self._publish(
+                    self._replay(batch, lines) if is_old else await self._live(lines, online, contexts)
+                )
             self._at_end.fire()
             await trio.sleep(POLL_SECONDS)
 
@@ -101,7 +104,7 @@ class Follower:
         self._read_error = None
         if not self.is_found:
             self.is_found = True
-            self._link.advertise()
+            self._on_found()
         if found:
             self._place = found[0].end
             if found[0].lines and not self._has_headers:
@@ -115,34 +118,34 @@ class Follower:
         return (batch, [line for text in batch.lines if (line := self._reader.read(text))]) if batch else None
 
     def _publish(self, events: list[Json]) -> None:
-        state = {"place": asdict(self._place), "zone": self._zone, "version": self.chronicle.version}
-        self._link.publish(events, {"rcon": self._source | state | {"players": self.roster.to_store()}})
+        state = {"place": asdict(self._place), "zone": self._zone, "version": self.log_events.version}
+        self._host.publish(events, {"rcon": self._source | state | {"players": self.roster.to_store()}})
 
-    async def _live(self, lines: list[Line]) -> list[Json]:
-        now = {"millis": int(self._link.core.now() * 1000)}
-        witness, events, has_counted = self._link.witness, [], False
+    async def _live(self, lines: list[Line], online: OnlinePlayers, contexts: ChatContexts) -> list[Json]:
+        now = {"millis": int(self._host.now() * 1000)}
+        events, has_counted = [], False
         for line in lines:
-            if not has_counted and self._needs_count(line):
-                await witness.count_heads()
+            if not has_counted and self._needs_count(line, online):
+                await contexts.count_players()
                 has_counted = True
-            if event := self.chronicle.event(line):
+            if event := self.log_events.event(line):
                 events.append(event | now)
             has_counted &= line.kind != "login"
-        await witness.add_contexts([event for event in events if event["type"] == "chat"])
+        await contexts.add_contexts([event for event in events if event["type"] == "chat"])
         return events
 
-    def _needs_count(self, line: Line) -> bool:
+    def _needs_count(self, line: Line, online: OnlinePlayers) -> bool:
         """Whether the line may name a player who has come, or changed teams, since we last asked."""
         if line.kind == "chat":
             speaker = self.roster.speaker(line.fields["display"])
-            return not (speaker and any(each.name == speaker.name for each in self._link.census.recent))
-        deed = next(read_deeds(line.fields["text"]), None) if line.kind == "told" else None
-        return deed is not None and deed.kind != "join" and not self.roster.shown_as(deed.display)
+            return not (speaker and any(each.name == speaker.name for each in online.recent))
+        happened = next(read_player_events(line.fields["text"]), None) if line.kind == "told" else None
+        return happened is not None and happened.kind != "join" and not self.roster.shown_as(happened.display)
 
     def _replay(self, batch: Batch, lines: list[Line]) -> list[Json]:
         events = []
         for line in lines:
-            if event := self.chronicle.event(line):
+            if event := self.log_events.event(line):
                 events.append(event | {"replay": True, "millis": int(self._written_at(line, batch) * 1000)})
                 if event["type"] == "chat":  # the player has moved since
                     events[-1]["context"] = {"available": False, "reason": "replayed"}

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 from attrs import field, frozen
 
-from toolkit._errors import SetupError
-from toolkit._json import Json
-from toolkit._minecraft.text import strip_colours
+from toolkit import SetupError
+from toolkit.formats import strip_colours
+from toolkit.helpers import Json
 
 MAX_LINE = 8192  # longer lines are never the game's own messages
 _MAX_DISPLAY = 256
@@ -45,7 +45,7 @@ _FORMS = {
 }
 
 # These follow a display name, which only the roster can tell from the words after it.
-_DEEDS = {
+_PLAYER_EVENTS = {
     "join": re.compile(r"(?:\(formerly known as \S+\) )?joined the game"),
     "advancement": re.compile(
         r"has (?:made the (?P<task>advancement)|reached the (?P<goal>goal)"
@@ -67,13 +67,13 @@ _DEEDS = {
 
 @frozen
 class Line:
-    kind: str  # "chat", one of `_FORMS`, "told" for what may be a player's deed, or "other"
+    kind: str  # "chat", one of `_FORMS`, "told" for what may be a player's event, or "other"
     fields: Json = field(factory=dict)
     clock: int | None = None  # seconds since midnight, in the server's own time zone
 
 
 @frozen
-class Deed:
+class PlayerEvent:
     kind: str
     display: str
     fields: Json
@@ -119,14 +119,14 @@ class LineReader:
         return "told", {"text": message.rstrip()}
 
 
-def read_deeds(text: str) -> Iterator[Deed]:
+def read_player_events(text: str) -> Iterator[PlayerEvent]:
     """Each way to read a message as a display name and what that player did."""
     for space in re.finditer(" ", text[:_MAX_DISPLAY]):
-        for kind, form in _DEEDS.items():
+        for kind, form in _PLAYER_EVENTS.items():
             if found := form.fullmatch(text, space.end()):
                 frame = next((name for name, words in found.groupdict().items() if words), None)
                 fields = {"frame": frame, "title": found["title"]} if frame else {}
-                yield Deed(kind, text[: space.start()], fields)
+                yield PlayerEvent(kind, text[: space.start()], fields)
 
 
 def without_addresses(text: str) -> str:

@@ -4,22 +4,23 @@ import contextlib
 
 import trio
 
-from toolkit._core.core import Core
-from toolkit._core.link import SERVER_CAPABILITIES, Link
-from toolkit._core.request import Request
-from toolkit._core.waits import Waits, wait_ack
-from toolkit._errors import SetupError, ToolkitError
-from toolkit._json import Json
+from toolkit import SetupError, ToolkitError
+from toolkit.helpers import Json
+from toolkit.links import Link, LinkHost, Op, Request
 
+from .._shared.waits import Waits, wait_ack
 from .address import Address, find_address, log_path, server_folder
+from .chat_contexts import ChatContexts
 from .console import Console
-from .entities import NEVER_KNOWN, Survey
+from .entities import NEVER_KNOWN, EntityScan
 from .follower import Follower
 from .packets import MAX_BODY_BYTES
 from .queries import Queries
-from .roster import Account, Census, Roster
-from .witness import Witness
+from .roster import Account, OnlinePlayers, Roster
 
+_CAPABILITIES = frozenset(
+    {"state", "entities", "player", "command", "context", "wait", "mark", "events:game", "events:chat"}
+)
 _TICK = 0.05
 _STANDSTILL = 0.25  # game time that has not moved for so long is frozen or paused, not merely late
 _PLAYER_PATHS = ("Pos", "Rotation", "Dimension", "Motion", "Health", "OnGround", "playerGameType")
@@ -33,29 +34,29 @@ class RconLink(Link):
 
     _nursery: trio.Nursery
 
-    def __init__(self, core: Core) -> None:
-        super().__init__(core)
-        if self.settings.vantage != "server":
+    def __init__(self, host: LinkHost) -> None:
+        super().__init__(host)
+        if self.host.config.vantage != "server":
             raise SetupError("The rcon link reaches a server, not a game client. Leave out --vantage client.")
         self._address: Address | None = None
         self._console = Console(self._frame)
-        self._log = log_path(self.settings)
-        self._follower = Follower(self, self._log) if self._log else None
+        self._log = log_path(self.host.config)
         self.queries = Queries(self._console)
-        self.census = Census(self.queries, self._follower.roster if self._follower else Roster())
-        self.witness = Witness(self)
+        self._follower = Follower(host, self._log, self.advertise) if self._log else None
+        self.online = OnlinePlayers(self.queries, self._follower.roster if self._follower else Roster())
+        self.chat_contexts = ChatContexts(host, self.queries, self.online)
         self._waits = Waits()
         self.shares_files = False
         self.advertise()
 
-    async def run(self, *, task_status: trio.TaskStatus[None] = trio.TASK_STATUS_IGNORED) -> None:
-        async with trio.open_nursery() as nursery:
-            if self._follower:
-                await nursery.start(self._follower.run)
-            await super().run(task_status=task_status)
+    async def background(self, task_status: trio.TaskStatus[None]) -> None:
+        if self._follower:
+            await self._follower.run(self.online, self.chat_contexts, task_status)
+        else:
+            task_status.started()
 
     async def converse(self) -> None:
-        self._address = find_address(self.settings)
+        self._address = find_address(self.host.config)
         self.shares_files = self._address.level is not None
         async with trio.open_nursery() as self._nursery:
             await self._nursery.start(self._console.serve, self._address)
@@ -63,20 +64,22 @@ class RconLink(Link):
             with contextlib.suppress(ToolkitError):
                 await self.queries.learn_dialect()
                 self.advertise()
-                self.came_up(self._frame("hello", instance="server", link=self.name), self.capabilities)
-                await self.census.take()
+                self.host.came_up(
+                    self._frame("hello", instance="server", link=self.name), self.host.capabilities
+                )
+                await self.online.count()
 
     def send(self, request: Request) -> None:
-        if request.op == "command":
+        if request.op == Op.COMMAND:
             self._console.put(request)
-        elif request.op == "context":
+        elif request.op == Op.CONTEXT:
             if request.claim():
-                request.resolve(self._frame("context", **self.witness.find(request.params["id"])))
-        elif request.op == "mark":
+                request.resolve(self._frame("context", **self.chat_contexts.find(request.params["id"])))
+        elif request.op == Op.MARK:
             if request.claim():
-                self.publish([self._frame("mark", text=request.params["text"])])
+                self.host.publish([self._frame("mark", text=request.params["text"])])
                 request.resolve(self._frame("mark_ack", detail=request.params["text"]))
-        elif request.op == "wait":
+        elif request.op == Op.WAIT:
             self._waits.start(self._nursery, self._wait, request)
         else:
             with contextlib.suppress(RuntimeError):  # the link is going down, and fails its requests
@@ -99,11 +102,10 @@ class RconLink(Link):
         if not self.queries.has_data:
             why = "This server lacks the `data` command of Minecraft 1.13 and later."
             withheld |= dict.fromkeys(("player", "entities", "context"), why)
-        self.withheld, self.capabilities = withheld, SERVER_CAPABILITIES.difference(withheld)
-        self.core.changed.fire()
+        self.host.offer(_CAPABILITIES.difference(withheld), withheld)
 
     def _frame(self, kind: str, **fields: object) -> Json:
-        return {"type": kind, "millis": int(self.core.now() * 1000), **fields}
+        return {"type": kind, "millis": int(self.host.now() * 1000), **fields}
 
     async def _answer(self, request: Request) -> None:
         answers = {"state": self._state, "player": self._player, "entities": self._entities}
@@ -124,12 +126,12 @@ class RconLink(Link):
         return {"tick": await self.queries.game_time()}
 
     async def _state(self, _: Request) -> Json:
-        count, accounts = await self.census.take()
+        count, accounts = await self.online.count()
         displays = {str(account.uuid): account.display for account in accounts}
         places = await self.queries.fields_of_all(displays, ("Pos", "Dimension")) if accounts else []
         pairs = zip(accounts, places, strict=True)
         listed = [{"name": account.name, "uuid": account.uuid, **place} for account, place in pairs]
-        folder, level = server_folder(self.settings), self._address and self._address.level
+        folder, level = server_folder(self.host.config), self._address and self._address.level
         return await self._server_frame(
             "state",
             ["levels", "playerList"] if listed and len(listed) != count else ["levels"],
@@ -137,14 +139,14 @@ class RconLink(Link):
             levelName=level,
             worldDir=str(folder.absolute() / level) if folder and level else None,
             players=count,
-            serverVersion=self._follower and self._follower.chronicle.version,
+            serverVersion=self._follower and self._follower.log_events.version,
             playerList=listed if listed or count == 0 else None,
         )
 
     async def _player(self, request: Request) -> Json:
         query = request.params["player"]
-        found = await self._find(query, self.census.recent)
-        if not (found := found or await self._find(query, (await self.census.take())[1])):
+        found = await self._find(query, self.online.recent)
+        if not (found := found or await self._find(query, (await self.online.count())[1])):
             error = f"no online player matches {query}"
             return await self._server_frame("player", [], query=query, found=False, error=error)
         if request.params.get("login") and self._follower:
@@ -165,9 +167,9 @@ class RconLink(Link):
 
     async def _entities(self, request: Request) -> Json:
         radius = request.params.get("radius")
-        survey = Survey(self.queries, radius, request.params.get("around"))
-        found = await survey.take((await self.census.take())[1])
-        return await self._server_frame("entities", radius=radius or 0.0, dimension=survey.dimension, **found)
+        scan = EntityScan(self.queries, radius, request.params.get("around"))
+        found = await scan.take((await self.online.count())[1])
+        return await self._server_frame("entities", radius=radius or 0.0, dimension=scan.dimension, **found)
 
     async def _wait(self, request: Request) -> None:
         """Counts game time, and by the clock while that stands still."""
@@ -185,4 +187,4 @@ class RconLink(Link):
             elif now - moved_at >= _STANDSTILL:
                 left, moved_at = left - (now - moved_at) / _TICK, now
             last = tick
-        request.resolve(wait_ack(int(self.core.now() * 1000)))
+        request.resolve(wait_ack(int(self.host.now() * 1000)))

@@ -4,7 +4,7 @@ import struct
 
 from attrs import frozen
 
-from toolkit._core.link import LinkError
+from toolkit.links import LinkError
 
 OUTPUT, COMMAND, LOGIN_REPLY, LOGIN = 0, 2, 2, 3
 REFUSED = -1  # the id of the answer to a wrong password

@@ -5,12 +5,17 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from toolkit._errors import ToolkitError
-from toolkit._json import Json
-from toolkit._minecraft import snbt
-from toolkit._minecraft.failures import is_failure, is_unknown_command
-from toolkit._minecraft.replies import PlayerList, ReplyError, parse_data, parse_list
-from toolkit._minecraft.text import player_target
+from toolkit import ToolkitError, player_target
+from toolkit.formats import (
+    PlayerList,
+    ReplyError,
+    is_failure,
+    is_unknown_command,
+    parse_data,
+    parse_list,
+    snbt,
+)
+from toolkit.helpers import Json
 
 from .console import Console
 

@@ -9,11 +9,11 @@ from typing import Any
 import trio
 from attrs import astuple, frozen
 
-from toolkit._minecraft.replies import ListedPlayer
-from toolkit._minecraft.text import NAME_LENGTH
+from toolkit.formats import ListedPlayer
 
 from .queries import Queries
 
+_NAME_LENGTH = 16
 _MAX_KNOWN = 2000
 _MAX_GUESSES = 200
 _RECENT_SECONDS = 5.0
@@ -59,7 +59,7 @@ class Roster:
         return fitting[0] if len(fitting) == 1 else None
 
 
-class Census:
+class OnlinePlayers:
     """Asks the game who is online."""
 
     def __init__(self, queries: Queries, roster: Roster) -> None:
@@ -75,7 +75,7 @@ class Census:
         """Whom the last count found, if it was just now. The game saves every player to answer one."""
         return self._latest if trio.current_time() - self._taken_at < _RECENT_SECONDS else []
 
-    async def take(self) -> tuple[int | None, list[Account]]:
+    async def count(self) -> tuple[int | None, list[Account]]:
         """How many are online, if that is known, and those whose account could be told."""
         async with self._turn:
             listing = await self._queries.listing()
@@ -121,8 +121,8 @@ class Census:
 def _guesses(display: str) -> Iterator[str]:
     """Each part of a display name that could be the account's, the likeliest first."""
     display = display[:256]
-    yield from (word for word in reversed(_WORD.findall(_TAG.sub(" ", display))) if len(word) <= NAME_LENGTH)
+    yield from (word for word in reversed(_WORD.findall(_TAG.sub(" ", display))) if len(word) <= _NAME_LENGTH)
     runs = _UNSPACED.findall(display)[::-1]
-    sizes = range(NAME_LENGTH, 0, -1)
+    sizes = range(_NAME_LENGTH, 0, -1)
     yield from (part for run in runs for size in sizes for part in (run[-size:], run[:size]))
     yield from (run[at : at + size] for size in sizes for run in runs for at in range(len(run) - size))

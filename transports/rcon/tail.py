@@ -12,7 +12,7 @@ from pathlib import Path
 
 from attrs import frozen
 
-from toolkit._errors import SetupError
+from toolkit import SetupError
 
 _STEP = 256 << 10
 _ARCHIVE_STEP = 8 << 20  # each step unpacks the archive from its start

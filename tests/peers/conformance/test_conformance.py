@@ -20,7 +20,7 @@ import trio
 from support.rig import open_rig
 
 from toolkit import Call, Effect, operation
-from toolkit._core.registry import Operation
+from toolkit._core.plugins.registry import Operation
 from transports.mcp import http
 
 BOTH = [

@@ -91,9 +91,8 @@ def with_examples(tmp_path_factory, source, from_wheel):
     folder = tmp_path_factory.mktemp("examples")
     shutil.copytree(source / "examples", folder / "examples")
     wheel = next((from_wheel.folder / "dist").glob("*.whl"))
-    return Environment.create(
-        folder, wheel, "./examples/sky[test]", "./examples/hermes-platform[test]", "mypy"
-    )
+    examples = [f"./examples/{example.name}[test]" for example in (folder / "examples").iterdir()]
+    return Environment.create(folder, wheel, *examples, "mypy")
 
 
 @pytest.fixture(scope="session")

@@ -11,6 +11,7 @@ from support.processes import Process
 pytestmark = pytest.mark.timeout(300)
 
 CHECKOUT = Path(__file__).parents[3]
+EXAMPLES = [f"examples/{folder.name}" for folder in sorted((CHECKOUT / "examples").iterdir())]
 
 
 def python_blocks(page):
@@ -64,17 +65,17 @@ def test_the_demo_runs_and_everything_loads(request, way):
     assert json.loads(environment.run("toolkit", "plugins", "--json")) == []
 
 
-@pytest.mark.parametrize("package", ["examples/sky", "examples/hermes-platform", "fresh"])
+@pytest.mark.parametrize("package", [*EXAMPLES, "fresh"])
 def test_a_plugins_own_tests_pass(scaffold, package):
     assert " passed" in scaffold.run("pytest", "-q", "-W", "error", package)
 
 
 def test_the_examples_pass_strict_mypy_on_public_names_alone(scaffold):
-    folders = ["examples/sky/src", "examples/hermes-platform/src"]
+    folders = [f"{example}/src" for example in EXAMPLES]
     assert "Success" in scaffold.run("mypy", "--strict", *folders, "fresh/fresh_plugin.py")
     for file in (scaffold.folder / "examples").rglob("*.py"):
         assert not re.search(
-            r"(from|import) (toolkit\.(?!testing)|operations|transports)", file.read_text("utf-8")
+            r"(from|import) (toolkit\.(_|cli)|operations|transports)", file.read_text("utf-8")
         )
 
 

@@ -10,7 +10,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import httpx
 import trio
 
-from toolkit._json import Json
+from toolkit._base.values import Json
 
 _MCP_VERSION = "2026-07-28"
 

@@ -12,14 +12,14 @@ import trio
 from rich.console import Console
 from rich.text import Text
 
-from toolkit._client import Client
+from toolkit._base.errors import ToolkitError
+from toolkit._base.printable import printable
+from toolkit._base.tasks import open_background
+from toolkit._clients.client import Client
 from toolkit._core.core import Core
-from toolkit._embed import open_serving
-from toolkit._errors import ToolkitError
-from toolkit._load_settings import settings_from
-from toolkit._printable import printable
-from toolkit._settings import Settings
-from toolkit._tasks import open_background
+from toolkit._core.embedding import open_serving
+from toolkit._settings.loading import settings_from
+from toolkit._settings.model import Settings
 from toolkit.cli.demo.stand_in import open_receiver, open_stand_in
 from toolkit.cli.logs import start_logging
 from toolkit.cli.output import command_line, say

@@ -7,8 +7,8 @@ from typing import Annotated
 import attrs
 import typer
 
-from toolkit._errors import ToolkitError
-from toolkit._printable import printable
+from toolkit._base.errors import ToolkitError
+from toolkit._base.printable import printable
 from toolkit.cli.doctor.daemon import check_daemon, read_status
 from toolkit.cli.doctor.finding import Finding
 from toolkit.cli.doctor.receivers import check_receivers

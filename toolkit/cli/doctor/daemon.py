@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
-from toolkit._blocking import SyncClient
-from toolkit._core.registry import Registry
-from toolkit._discovery import discover
-from toolkit._errors import ToolkitError
-from toolkit._home import Endpoint
-from toolkit._json import Json
-from toolkit._settings import Settings
+from toolkit._base.errors import ToolkitError
+from toolkit._base.values import Json
+from toolkit._clients.blocking import SyncClient
+from toolkit._clients.endpoint import Endpoint
+from toolkit._core.plugins.registry import Registry
+from toolkit._settings.model import Settings
 from toolkit.cli.doctor.finding import Finding
+from toolkit.cli.process import load_sidecar
 from toolkit.cli.survey import obstacles
 
 _GAME_SECONDS = 5
@@ -66,7 +66,7 @@ def _link_on_paper(settings: Settings) -> Finding:
     """With no daemon, only the files are looked at."""
     obstacle = None
     if settings.link == "mod":
-        obstacle = discover(settings).error
+        obstacle = load_sidecar("discover")(settings).error
     elif settings.link == "rcon" and settings.server_dir and not settings.rcon.password:
         obstacle = obstacles(settings.server_dir)["rcon"]
     if obstacle:

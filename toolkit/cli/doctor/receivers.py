@@ -8,14 +8,15 @@ from collections.abc import Iterator
 
 import httpx
 
-from toolkit._errors import SetupError
-from toolkit._home import Endpoint, is_loopback
-from toolkit._json import Json
-from toolkit._settings import Settings
-from toolkit._webhook import Destination, body_of, destination_of, headers_for
+from toolkit._base.errors import SetupError
+from toolkit._base.values import Json
+from toolkit._clients.endpoint import Endpoint
+from toolkit._settings.home import is_loopback
+from toolkit._settings.model import Settings
 from toolkit.cli.doctor.finding import Finding
 from toolkit.cli.doctor.hermes import check_route, find_route
 from toolkit.cli.setup import hermes
+from toolkit.webhooks import Destination, body_of, destination_of, headers_for
 
 PROBE_TYPE = "toolkit_doctor"
 _WAIT_SECONDS = 5

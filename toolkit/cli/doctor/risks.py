@@ -4,9 +4,9 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from toolkit._home import is_loopback
-from toolkit._json import Json
-from toolkit._settings import Settings
+from toolkit._base.values import Json
+from toolkit._settings.home import is_loopback
+from toolkit._settings.model import Settings
 from toolkit.cli.doctor.finding import Finding
 from toolkit.cli.survey import rcon_is_exposed
 

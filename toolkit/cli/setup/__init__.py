@@ -8,8 +8,8 @@ from typing import Annotated
 
 import typer
 
-from toolkit._json import Json
-from toolkit._printable import printable
+from toolkit._base.printable import printable
+from toolkit._base.values import Json
 from toolkit.cli.options import AsJson, Target, with_target
 from toolkit.cli.output import print_json, say
 from toolkit.cli.settings_file import toml_value

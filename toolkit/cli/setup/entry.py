@@ -6,9 +6,9 @@ from pathlib import Path
 
 from attrs import field, frozen
 
-from toolkit._errors import SetupError
-from toolkit._home import DEFAULT_HOST
-from toolkit._json import Json
+from toolkit._base.errors import SetupError
+from toolkit._base.values import Json
+from toolkit._settings.home import DEFAULT_HOST
 from toolkit.cli.administer import administer
 from toolkit.cli.options import Target
 from toolkit.cli.output import command_line

@@ -7,15 +7,15 @@ import sys
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from toolkit._errors import SetupError
-from toolkit._files import typed_path, write_private
-from toolkit._home import DEFAULT_HOST
-from toolkit._json import Json
-from toolkit._webhook import Destination, destination_of
+from toolkit._base.errors import SetupError
+from toolkit._base.files import typed_path, write_private
+from toolkit._base.values import Json
+from toolkit._settings.home import DEFAULT_HOST
 from toolkit.cli.options import Target
 from toolkit.cli.settings_file import add_to_settings, settings_path, toml_value
 from toolkit.cli.setup.entry import SERVER_NAME
 from toolkit.cli.skill import SKILL_NAME
+from toolkit.webhooks import Destination, destination_of
 
 NAME = "hermes"
 DEFAULT_PORT = 8644

@@ -33,3 +33,8 @@ def run(source: Source, command: str, commands: Mapping[str, Parser] | None = No
     except (ArithmeticError, RecursionError, ValueError):  # numbers or nesting past what the game holds
         source.say("An unexpected error occurred trying to execute that command")
     return source.output
+
+
+def run_command(world: World, command: str) -> list[str]:
+    """Run a command as the console and give its messages, for a server of your own in front of a world."""
+    return run(Source(world), command)

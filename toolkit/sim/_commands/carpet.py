@@ -9,7 +9,7 @@ from collections.abc import Callable
 from .._entities import GAME_MODES, Player
 from .reader import INCORRECT, UNQUOTED, Action, CommandError, Reader, Source
 
-Deed = Callable[[Source, Player], object]
+PlayerEvent = Callable[[Source, Player], object]
 
 _SPAWN_TICKS = 3
 _BLOCKS_A_TICK = 0.21585
@@ -45,7 +45,7 @@ def player(reader: Reader) -> Action:
     )
     if verb == "spawn":
         return _spawn(reader, name)
-    deed = _deed(reader, verb)
+    deed = _player_event(reader, verb)
 
     def run(source: Source) -> None:
         if not (body := source.world._players.get(name.lower())):  # an operator may drive real players too
@@ -93,7 +93,7 @@ def _spawn(reader: Reader, name: str) -> Action:
     return run
 
 
-def _deed(reader: Reader, verb: str) -> Deed:
+def _player_event(reader: Reader, verb: str) -> PlayerEvent:
     if verb == "kill":
         return _kill
     if verb in ("look", "turn"):
@@ -121,7 +121,7 @@ def _kill(source: Source, body: Player) -> None:
     source.world.remove_player(body.name, "Killed")
 
 
-def _rotate(reader: Reader, verb: str) -> Deed:
+def _rotate(reader: Reader, verb: str) -> PlayerEvent:
     word = (
         reader.option(*_COMPASS, "up", "down", "at")
         if verb == "look"

@@ -1,0 +1,67 @@
+"""Each public name is promised for good, so adding one is a decision."""
+
+import ast
+import importlib
+from pathlib import Path
+
+import pytest
+
+import toolkit
+
+NAMES = {
+    "toolkit": """Assessment Batch Call Caller Client Config Effect EventStream Game Host HttpApi Image
+        Outcome Param Plugin SetupError Store SyncClient ToolkitError __version__ connect connect_sync on
+        open_toolkit operation player_target resource_id selector text_component to_snbt""",
+    "toolkit.formats": """ListedPlayer MOD_FOLDER PlayerList ReplyError Truncated check_line
+        check_snapshot_name classify has_rcon is_failure is_unknown_command parse_data parse_list
+        parse_properties parse_tick_query plain_decimal server_properties snbt spoken_text strip_colours
+        tellraw_commands tick_status""",
+    "toolkit.helpers": """Json LineFramer Signal Wire backoff clipped did_you_mean digest error_to_json
+        first_cause is_loopback open_background open_wire read_text typed_path""",
+    "toolkit.links": "Link LinkError LinkHost LinkStatus Op Request may_be_echo",
+    "toolkit.serving": """MAX_REQUEST_BYTES Outlet Peer Session SignIns bearer_token check_headers header
+        listen refusal_status serve_http""",
+    "toolkit.sim": "ControlServer Entity ModServer Player RconServer World run_command",
+    "toolkit.testing": "Sandbox SyncSandbox World open_sandbox open_sandbox_sync",
+    "toolkit.testing.links": "LinkContract LinkUnderTest",
+    "toolkit.webhooks": "Destination Receiver body_of destination_of headers_for",
+}
+# What a subclass that was written against the first release had to define.
+ABSTRACT = {
+    "Call": "caller emit events game invoke progress settings state store",
+    "Client": "request",
+    "Game": "capabilities command player state",
+    "Host": "authenticate report settings",
+    "Plugin": "emit events settings store",
+    "Store": "delete get items set",
+}
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_the_public_names_are_these(name):
+    module = importlib.import_module(name)
+    assert set(module.__all__) == set(NAMES[name].split())
+    assert all(getattr(module, member) for member in module.__all__)
+
+
+@pytest.mark.parametrize("name", ABSTRACT)
+def test_an_older_subclass_of_an_interface_still_works(name):
+    assert getattr(toolkit, name).__abstractmethods__ == set(ABSTRACT[name].split())
+
+
+def test_built_ins_import_those_names_alone():
+    """import-linter holds the modules; this holds the names in them."""
+    files = [
+        file
+        for package in ("operations", "transports")
+        for file in (Path(__file__).parents[2] / package).rglob("*.py")
+    ]
+    imported = {
+        (node.module, alias.name)
+        for file in files
+        for node in ast.walk(ast.parse(file.read_text("utf-8")))
+        if isinstance(node, ast.ImportFrom) and (node.module or "").startswith("toolkit")
+        for alias in node.names
+    }
+    assert ("toolkit", "operation") in imported
+    assert [(module, name) for module, name in imported if name not in NAMES.get(module, "").split()] == []

@@ -1,0 +1,1 @@
+"""What everything else rests on: errors, JSON, files, text, tasks and sockets."""

@@ -1,0 +1,60 @@
+"""Files as people really save them, and files that only their owner may read."""
+
+import codecs
+import os
+from pathlib import Path
+
+from toolkit._base.errors import SetupError
+
+_MAX_TEXT_BYTES = 1 << 20
+
+
+def typed_path(text: str | Path) -> Path:
+    """A path as people type it. Windows shells leave `~` and quotes in, and `"C:\\a b\\"` ends in one."""
+    return Path(os.path.expanduser(str(text).strip().strip('"')))  # noqa: PTH111 - Path's raises for ~nobody
+
+
+def read_text(path: Path) -> str:
+    """Read a small text file, whatever Notepad or PowerShell made of it. Lines end in LF."""
+    try:
+        with path.open("rb") as file:
+            data = file.read(_MAX_TEXT_BYTES + 1)
+    except OSError as error:
+        raise SetupError(f"Cannot read {path}: {error.strerror}.") from None
+    if len(data) > _MAX_TEXT_BYTES:
+        raise SetupError(f"{path} is larger than 1 MiB, which is too large for a settings file.")
+    try:
+        text = data.decode(_encoding(data))
+    except UnicodeDecodeError as error:
+        line = data[: error.start].count(b"\n") + 1
+        raise SetupError(f"{path} is not UTF-8 or UTF-16 text (line {line}). Save it as UTF-8.") from None
+    return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a")
+
+
+def _encoding(data: bytes) -> str:
+    if data.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
+        return "utf-32"
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return "utf-16"
+    if data[1:2] == b"\0":
+        return "utf-16-le"
+    return "utf-16-be" if data[:1] == b"\0" else "utf-8"
+
+
+def make_private_folder(path: Path) -> None:
+    if not path.parent.exists():
+        make_private_folder(path.parent)
+    path.mkdir(mode=0o700, exist_ok=True)
+
+
+def write_private(path: Path, text: str) -> None:
+    """Replace a file in one step, so that a crash leaves the old one or the new one."""
+    make_private_folder(path.parent)
+    draft = path.with_name(f"{path.name}.{os.getpid()}.tmp")
+    try:
+        descriptor = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600)
+        with os.fdopen(descriptor, "w", encoding="utf-8") as file:
+            file.write(text)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)

@@ -1,0 +1,1 @@
+"""`Client`, and its forms that talk to a running daemon."""

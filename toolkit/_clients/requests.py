@@ -1,0 +1,53 @@
+"""What the two clients of the JSON-lines API share. Light: `toolkit call` imports it."""
+
+import json
+from collections.abc import Mapping
+
+from toolkit._base.errors import ToolkitError
+
+MAX_REQUEST_BYTES = 4 << 20
+MAX_RESPONSE_BYTES = 256 << 20
+CONNECT_SECONDS = 10.0
+QUIET_SECONDS = 30.0
+PING = b'{"id":0,"method":"ping"}\n'
+
+
+def request_too_large() -> ToolkitError:
+    return ToolkitError("too_large", f"A request is limited to {MAX_REQUEST_BYTES >> 20} MiB.")
+
+
+def request_line(
+    request_id: int,
+    method: str,
+    params: Mapping[str, object] | None,
+    credentials: Mapping[str, str],
+    key: str | None = None,
+    timeout: float | None = None,
+    progress: bool = False,
+) -> bytes:
+    """Refuses here whatever the daemon could not read far enough to answer by its id."""
+    options = {
+        "params": params and dict(params),
+        "key": key,
+        "timeout": timeout,
+        "progress": progress or None,
+    }
+    request = {"id": request_id, "method": method, **credentials}
+    request |= {name: value for name, value in options.items() if value is not None}
+    try:
+        line = json.dumps(
+            request, ensure_ascii=False, allow_nan=False, separators=(",", ":"), default=_plain
+        ).encode()
+    except (TypeError, ValueError, RecursionError) as error:
+        raise ToolkitError(
+            "bad_request", f"{method}: the parameters are not JSON values ({error})."
+        ) from None
+    if len(line) > MAX_REQUEST_BYTES:
+        raise request_too_large()
+    return line + b"\n"
+
+
+def _plain(value: object) -> object:
+    from toolkit._base.values import to_plain
+
+    return to_plain(value)

@@ -1,0 +1,29 @@
+"""What only the console needs."""
+
+from typing import Annotated
+
+from toolkit._base.effect import Effect
+from toolkit._base.errors import ToolkitError
+from toolkit._base.values import Json
+from toolkit._core.admin.common import core_of
+from toolkit._core.calls.call import RunningCall
+from toolkit._interfaces.operation import Declaration, Param
+
+
+@Declaration(effect=Effect.WRITE, owner_only=True, secret=True)
+async def console_link(
+    call: RunningCall, ask: Annotated[str | None, Param(description="Open this ask's own page")] = None
+) -> Json:
+    """A link that signs one browser in to the console. It works once, within ten minutes."""
+    core = core_of(call)
+    if not (address := core.console_address()):
+        raise ToolkitError(
+            "unsupported",
+            "The console is not running. Start the daemon with `toolkit serve`, "
+            "or add `console` to its --transport list.",
+        )
+    page = f"asks/{core.approvals.asks.get(ask).id}" if ask else ""
+    # A browser never sends the fragment, so the code reaches no log and no proxy.
+    return {
+        "url": f"http://{address}/{page}#code={core.passes.links.issue(call.execution.request.credential)}"
+    }

@@ -1,0 +1,189 @@
+"""What stands behind the public `Call`."""
+
+import math
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import trio
+from attrs import frozen
+
+from toolkit._base.errors import ToolkitError
+from toolkit._base.tasks import contained
+from toolkit._base.values import Json, decode, encode, to_plain
+from toolkit._clients.client import EventStream
+from toolkit._core.calls.execution import Execution
+from toolkit._core.events.contexts import Contexts
+from toolkit._core.game.gate import Gate
+from toolkit._core.game.port import GamePort
+from toolkit._core.plugins.registry import LoadedPlugin, Operation, Registry
+from toolkit._core.policy.access import Access, check_owner_only
+from toolkit._interfaces.game import Game
+from toolkit._interfaces.image import Image
+from toolkit._interfaces.link import LinkStatus
+from toolkit._interfaces.operation import Assessment
+from toolkit._interfaces.plugin import Call, Caller, Plugin
+from toolkit._interfaces.store import Store
+from toolkit._settings.model import Config
+
+MAX_INVOKE_DEPTH = 16
+
+
+@frozen
+class Reach:
+    """What a running operation can reach."""
+
+    registry: Registry
+    access: Access
+    gate: Gate
+    contexts: Contexts
+    handle_of: Callable[[LoadedPlugin], Plugin]
+
+
+class RunningCall(Call):
+    def __init__(
+        self, reach: Reach, execution: Execution, operation: Operation, outer: "RunningCall | None" = None
+    ) -> None:
+        self.execution = execution
+        self.operation = operation
+        self._reach = reach
+        self._outer = outer
+        self._depth: int = outer._depth + 1 if outer else 0
+        self._has_ended = False
+
+    @property
+    def settings(self) -> Any:
+        return self.operation.plugin.settings
+
+    @property
+    def state(self) -> Any:
+        return self.operation.plugin.state
+
+    @property
+    def config(self) -> Config:
+        return self._reach.gate.link.config
+
+    @property
+    def link(self) -> LinkStatus:
+        return self._reach.gate.link
+
+    @property
+    def caller(self) -> Caller:
+        agent = self.execution.agent
+        return Caller(agent.name, agent.role.value, agent.player)
+
+    @property
+    def assessment(self) -> Assessment:
+        return self.execution.assessment
+
+    @property
+    def game(self) -> Game:
+        self.check_running()
+        return GamePort(self._reach.gate, self._reach.contexts, self, self.progress)
+
+    @property
+    def store(self) -> Store:
+        return self._plugin().store
+
+    def now(self) -> float:
+        return self._reach.gate.link.now()
+
+    def emit(self, name: str, /, **fields: object) -> None:
+        self._plugin().emit(name, **fields)
+
+    def events(self, *categories: str, since: int | None = None) -> EventStream:
+        return self._plugin().events(*categories, since=since)
+
+    def progress(self, done: float, total: float | None = None, message: str = "") -> None:
+        self.check_running()
+        amounts = (done, 0 if total is None else total)
+        if not all(type(amount) in (int, float) and math.isfinite(amount) for amount in amounts):
+            raise TypeError("progress takes finite numbers, and then a message")
+        if on_progress := self.execution.request.on_progress:
+            on_progress(done, total, to_plain(str(message)))
+
+    def on_error(self, details: Callable[[], Mapping[str, Any]]) -> None:
+        self.execution.report = details
+
+    def check_running(self) -> None:
+        """Its caller's authority ends with the operation, and with each that invoked it."""
+        if self._has_ended:
+            raise ToolkitError(
+                "forbidden",
+                f"{self.operation.label} has returned, so its Call can no longer be used. "
+                "Between calls, use the Plugin that a listener or the lifespan hook is handed.",
+            )
+        if self._outer:
+            self._outer.check_running()
+
+    def check_caller(self) -> None:
+        self.check_running()
+        self.execution.check_caller()
+
+    def record(self, change: str) -> None:
+        self.check_caller()
+        self._check_authorised()
+        self.execution.record(change)
+
+    async def invoke(self, operation: str, /, **params: object) -> Any:
+        if self._depth == MAX_INVOKE_DEPTH:
+            raise RecursionError(f"operations may invoke one another at most {MAX_INVOKE_DEPTH} deep")
+        await (
+            trio.lowlevel.checkpoint()
+        )  # or a loop round an operation that never waits would have no deadline
+        self.check_running()
+        registry = self._reach.registry
+        found = registry.find(operation, registry.operations.keys)
+        cleaned = found.signature.clean(params)
+        check_owner_only(self.execution.agent, found, cleaned)
+        arguments = found.signature.bind(cleaned)
+        with RunningCall(self._reach, self.execution, found, self) as inner:
+            await inner.wait_for_game()
+            result = await inner.run(arguments)
+        if found.declared.effect and not found.declared.requires:  # a change that never passes the gate
+            self.execution.record(found.name)
+        return result
+
+    def __enter__(self) -> "RunningCall":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._has_ended = True
+
+    async def wait_for_game(self) -> None:
+        if self.operation.needs_game:
+            link = self._reach.gate.link
+            await link.wait_connected()
+            if missing := self._reach.access.missing(self.operation):
+                raise link.unsupported(self.operation.name, missing)
+
+    async def run(self, arguments: Json) -> Any:
+        operation = self.operation
+        self.check_running()
+        if (
+            operation.declared.effect and not operation.declared.requires
+        ):  # it changes things out of our sight
+            self._check_authorised()
+            self.execution.begin()
+        with contained():
+            result = await operation.handler(self, **arguments)
+        if isinstance(result, Image):
+            result = {"image": result}
+        if operation.plugin.builtin:  # their tests show that they return JSON, and some results are large
+            return result
+        try:
+            return decode(encode(to_plain(result)))  # the same in-process as over a wire
+        except ValueError as error:
+            raise ToolkitError(
+                "internal", f"{operation.label} returned what JSON cannot hold: {error}."
+            ) from None
+
+    def _check_authorised(self) -> None:
+        execution = self.execution
+        if execution.operation.declared.assess and execution.authorised is None:
+            raise ToolkitError(
+                "forbidden", f"{execution.operation.label} may only read while it assesses a call."
+            )
+
+    def _plugin(self) -> Plugin:
+        self.check_running()
+        return self._reach.handle_of(self.operation.plugin)

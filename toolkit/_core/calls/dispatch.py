@@ -1,0 +1,152 @@
+"""The one road for calls: identify, validate, check capability, authorise, run under a deadline, record."""
+
+import functools
+import logging
+import math
+from typing import Any
+
+import trio
+from attrs import frozen
+
+from toolkit._base.errors import ToolkitError, first_cause
+from toolkit._base.printable import clipped
+from toolkit._base.values import Json, digest, to_plain
+from toolkit._core.calls.authorising import authorise
+from toolkit._core.calls.call import Reach, RunningCall
+from toolkit._core.calls.execution import Execution
+from toolkit._core.calls.keys import MAX_KEY_LENGTH, Claim, Keys
+from toolkit._core.calls.request import CallRequest
+from toolkit._core.events.log import Events
+from toolkit._core.policy.access import check_owner_only
+from toolkit._core.policy.authority import Authority
+from toolkit._core.storage.journal import Journal
+
+log = logging.getLogger("toolkit.calls")
+
+MAX_TIMEOUT = 86400
+
+
+@frozen
+class Dispatcher:
+    authority: Authority
+    reach: Reach
+    events: Events
+    _journal: Journal
+    _keys: Keys
+
+    async def dispatch(self, request: CallRequest, scope: trio.CancelScope | None = None) -> Any:
+        """Cancelling `scope` ends the call with an error that says how far it came.
+
+        Nothing waits before the call is handed to the game, so calls reach it in the order that they came.
+        """
+        execution = self._identified(request)
+        agent, operation = execution.agent, execution.operation
+        try:
+            self.authority.access.check(agent, operation)
+            execution.params = operation.signature.clean(request.params)
+            check_owner_only(agent, operation, execution.params)
+            arguments = operation.signature.bind(execution.params)
+            seconds = _seconds(execution, arguments, request.timeout)
+        except ToolkitError as error:
+            execution.finish(None, error)
+            raise
+        scope = scope or trio.CancelScope()
+        scope.deadline = trio.current_time() + seconds
+        execute = functools.partial(self._execute, execution, arguments, scope, seconds)
+        if request.key is None:
+            return await execute()
+        _check_key(execution, request.key)
+        return await self._keys.once(
+            agent.name, request.key, digest(operation.name, arguments), execute, scope
+        )
+
+    def audit_refusal(self, request: CallRequest, error: ToolkitError) -> None:
+        """For a request that was refused before it became a call."""
+        agent = self.authority.agents.behind(request.credential)
+        operation = self.reach.registry.operations.get(request.operation)
+        if agent and operation and not operation.declared.always:  # clients poll the plumbing
+            Execution(self.authority, self._journal, request, agent, operation).finish(None, error)
+
+    def _identified(self, request: CallRequest) -> Execution:
+        try:
+            agent = self.authority.agents.identify(request.credential)
+        except ToolkitError as error:
+            self.audit_refusal(request, error)
+            raise
+        operation = self.reach.registry.find(
+            request.operation, lambda: [offered.name for offered in self.authority.access.offered(agent)]
+        )
+        return Execution(self.authority, self._journal, request, agent, operation)
+
+    async def _execute(
+        self,
+        execution: Execution,
+        arguments: Json,
+        scope: trio.CancelScope,
+        seconds: float,
+        claim: Claim | None = None,
+    ) -> Any:
+        execution.claim = claim
+        try:
+            with scope, RunningCall(self.reach, execution, execution.operation) as call:
+                await call.wait_for_game()
+                if execution.operation.worst_effect or execution.operation.declared.assess:
+                    await authorise(call, arguments, self.authority.approvals)
+                result = await call.run(arguments)
+                if not execution.effect:  # a long poll must not hand a revoked agent one last event
+                    execution.check_caller()
+            if scope.cancelled_caught:
+                timed_out = trio.current_time() >= scope.deadline
+                raise self._cut_short(
+                    execution, f"did not finish within {seconds:g} s" if timed_out else "was cancelled"
+                )
+        except Exception as raised:
+            error = execution.judged(_as_toolkit_error(execution, first_cause(raised)))
+            execution.finish(None, error)
+            raise error from None
+        except BaseException:
+            execution.finish(None, execution.judged(self._cut_short(execution, "was cancelled")))
+            raise
+        execution.finish(result, None)
+        return result
+
+    def _cut_short(self, execution: Execution, how: str) -> ToolkitError:
+        message = f"{execution.operation.label} {how}."
+        if execution.entry is not None and not execution.changes_sent:
+            return ToolkitError(
+                "result_unknown", f"{message} It may have changed something; look before you repeat it."
+            )
+        link = self.reach.gate.link
+        if execution.operation.declared.requires and not link.connected and link.last_error:
+            return ToolkitError("not_connected", f"{message} The game is not connected. {link.last_error}")
+        return ToolkitError("timeout", message)
+
+
+def _seconds(execution: Execution, arguments: Json, timeout: object) -> float:
+    if timeout is None:
+        usual = execution.operation.declared.timeout
+        return usual(arguments) if callable(usual) else usual
+    if isinstance(timeout, bool) or not isinstance(timeout, int | float) or not 0 < timeout < math.inf:
+        raise ToolkitError("bad_request", "The timeout must be a number of seconds above 0.")
+    return min(timeout, MAX_TIMEOUT)
+
+
+def _check_key(execution: Execution, key: object) -> None:
+    if not (isinstance(key, str) and 0 < len(key) <= MAX_KEY_LENGTH and key.isprintable()):
+        raise ToolkitError("bad_request", f"A key is text of 1 to {MAX_KEY_LENGTH} printable characters.")
+    if execution.operation.declared.secret:
+        raise ToolkitError(
+            "bad_request", f"{execution.operation.name} takes no key: its result is never stored."
+        )
+
+
+def _as_toolkit_error(execution: Execution, raised: BaseException) -> ToolkitError:
+    label = execution.operation.label
+    if isinstance(raised, ToolkitError):
+        try:
+            return ToolkitError(*to_plain([str(raised.code), str(raised.message), raised.details]))
+        except ValueError as error:
+            return ToolkitError("internal", f"{label} failed, with details that JSON cannot hold: {error}.")
+    log.error("%s raised an exception.", label, exc_info=raised)
+    cause = clipped(f"{type(raised).__name__}: {raised}", 300).encode(errors="replace").decode()
+    return ToolkitError("internal", f"{label} failed with {cause}. The daemon's log has the traceback.")

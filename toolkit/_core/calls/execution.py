@@ -1,0 +1,118 @@
+"""One call's record of what it has changed. It decides between "safe to retry" and "result unknown"."""
+
+import contextlib
+import logging
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from toolkit._base.effect import Effect
+from toolkit._base.errors import ToolkitError
+from toolkit._base.values import Json, to_plain
+from toolkit._core.calls.keys import Claim
+from toolkit._core.calls.request import CallRequest
+from toolkit._core.plugins.registry import Operation
+from toolkit._core.policy.agents import Agent
+from toolkit._core.policy.asks import Ask
+from toolkit._core.policy.authority import Authority
+from toolkit._core.storage.journal import Journal
+from toolkit._interfaces.operation import Assessment
+
+log = logging.getLogger("toolkit.calls")
+
+REFUSALS = frozenset({"unauthorized", "forbidden", "denied", "approval_required"})
+
+
+class Execution:
+    claim: Claim | None = None
+    approval: Ask | None = None
+    authorised: Mapping[str, Effect] | None = None  # by approval key
+    entry: int | None = None  # in the audit log, once the call is about to change something
+    changes_sent = 0
+    report: Callable[[], Mapping[str, Any]] | None = None  # how far it came, for the details of an error
+
+    def __init__(
+        self, authority: Authority, journal: Journal, request: CallRequest, agent: Agent, operation: Operation
+    ) -> None:
+        self._authority = authority
+        self._journal = journal
+        self.request = request
+        self.agent = agent
+        self.operation = operation
+        self.params: Json = dict(request.params)
+        self.effect = operation.declared.effect
+        self.assessment = Assessment(self.effect)
+        self._agents_version = authority.agents.version
+
+    def check_caller(self) -> None:
+        """What the owner takes away is gone in the middle of a call too."""
+        if self._agents_version != self._authority.agents.version:
+            agent = self._authority.agents.identify(self.request.credential)
+            self._authority.access.check(agent, self.operation)
+            if agent.role != self.agent.role and self.effect:
+                raise ToolkitError(
+                    "forbidden", f"The owner changed the role of {agent.name} during this call."
+                )
+            if self.authorised:
+                self._authority.approvals.confirm(agent, self.authorised, self.approval)
+            self._agents_version = self._authority.agents.version
+
+    def begin(self) -> int:
+        """Bind the key and write the audit entry. If that fails, nothing may be changed."""
+        if self.entry is None:
+            with self._journal.transaction():
+                if self.claim:
+                    self.claim.bind()
+                entry = self._audit_entry()
+            self.entry = entry
+        return self.entry
+
+    def record(self, step: str) -> None:
+        """Call this just before each change is made. If it raises, do not make it."""
+        self._authority.audit.step(self.begin(), self.changes_sent + 1, step)
+        self.changes_sent += 1
+
+    def judged(self, error: ToolkitError) -> ToolkitError:
+        """The error as the caller must see it. A refusal, like a retryable error, says nothing changed."""
+        details = error.details | self._how_far()
+        if self.changes_sent and (error.retryable or error.code in REFUSALS):
+            warning = "Changes had already been sent, so look before you repeat it."
+            return ToolkitError("result_unknown", f"{error.message} {warning}", details)
+        return ToolkitError(error.code, error.message, details)
+
+    def finish(self, result: object, error: ToolkitError | None) -> None:
+        # An operation with no use for the game may have changed something that we cannot see.
+        unseen = self.entry is not None and error is not None and error.code in ("result_unknown", "internal")
+        used = error is None or self.changes_sent > 0 or unseen
+        if self.claim:
+            self.claim.settle(result, error, used=used)
+        if self.approval:
+            with contextlib.suppress(ToolkitError):  # the journal has logged why
+                self._authority.approvals.asks.release(self.approval, used=used)
+        if self.effect or self.entry is not None or (error and error.code in REFUSALS):
+            with contextlib.suppress(ToolkitError):
+                self._audit_outcome(result, error)
+
+    def _how_far(self) -> Json:
+        try:
+            return dict(to_plain(self.report() if self.report else {}))
+        except Exception:  # a plugin's function must not hide the call's own error
+            log.exception("%s could not say how far it came.", self.operation.label)
+            return {}
+
+    def _audit_outcome(self, result: object, error: ToolkitError | None) -> None:
+        if error is None:
+            failed = isinstance(result, dict) and result.get("failed") is True
+            self._authority.audit.finish(
+                self.entry or self._audit_entry(), "failed" if failed else "ok", None
+            )
+        elif self.entry is not None or error.code in REFUSALS or error.code == "busy":  # a cooldown, say
+            self._authority.audit.finish(self.entry or self._audit_entry(), error.code, error.message)
+
+    def _audit_entry(self) -> int:
+        try:
+            params = to_plain(self.params)
+        except ValueError:  # refused before it was validated
+            params = {"unreadable": True}
+        return self._authority.audit.begin(
+            self.agent.name, self.request.connection.transport, self.operation.name, self.effect, params
+        )

@@ -1,0 +1,29 @@
+"""What a front end asks of the core, and for whom."""
+
+from collections.abc import Mapping
+
+from attrs import define, frozen
+
+from toolkit._clients.client import OnProgress
+from toolkit._core.policy.agents import Credential
+
+
+@define(eq=False)
+class Connection:
+    """Where calls come from. Whatever is held for it is free once it closes."""
+
+    transport: str
+    is_open: bool = True
+
+
+@frozen
+class CallRequest:
+    """`key` and `timeout` are as the caller sent them, and so not yet checked."""
+
+    connection: Connection
+    credential: Credential
+    operation: str
+    params: Mapping[str, object]
+    key: str | None = None
+    timeout: float | None = None
+    on_progress: OnProgress | None = None

@@ -1,0 +1,262 @@
+"""Each receiver's backlog and dead letters. A delivery is queued in its event's own transaction."""
+
+import contextlib
+import logging
+import re
+from collections import deque
+from collections.abc import Iterable, Mapping
+from typing import Protocol
+
+import msgspec
+
+from toolkit._base.errors import ToolkitError, did_you_mean
+from toolkit._base.tasks import Signal
+from toolkit._base.values import Json, decode, encode
+from toolkit._core.events.fields import parse_categories, spoken_at
+from toolkit._core.storage.journal import Journal
+from toolkit._core.storage.store import JournalStore
+from toolkit._settings.model import Filter, Receiver, Retention
+
+log = logging.getLogger("toolkit.deliveries")
+
+MAX_BACKLOG = 100_000
+MAX_DEAD_LETTERS = 100_000
+_RATE_SECONDS = 60
+
+
+class Holder(Protocol):
+    """A forwarder's connection."""
+
+    is_open: bool
+
+
+class _Inbox:
+    """Decides which events are for one receiver."""
+
+    def __init__(self, name: str, wanted: Filter) -> None:
+        self.name = name
+        self.filter = wanted
+        self.holder: Holder | None = None
+        self.delivered = 0
+        self.rate_limited = 0
+        self.last_error: str | None = None
+        self._recent: dict[str, deque[float]] = {}
+
+    def takes(self, event: Json) -> bool:
+        wanted = self.filter
+        if event["category"] not in wanted.events and "*" not in wanted.events:
+            return False
+        if (event.get("echo") and not wanted.echoes) or (
+            wanted.types and event.get("type") not in wanted.types
+        ):
+            return False
+        if event["category"] != "chat":
+            return True
+        sender = str(event.get("sender") or "").lower()
+        if wanted.senders and sender not in (name.strip().lower() for name in wanted.senders):
+            return False
+        if wanted.pattern and not re.search(wanted.pattern, str(event.get("text") or ""), re.IGNORECASE):
+            return False
+        return self._within_rate(sender, spoken_at(event))
+
+    def _within_rate(self, sender: str, at: float) -> bool:
+        if not self.filter.sender_rate:
+            return True
+        recent = self._recent.setdefault(sender, deque())
+        while recent and at - recent[0] >= _RATE_SECONDS:
+            recent.popleft()
+        if len(recent) >= self.filter.sender_rate:
+            self.rate_limited += 1
+            return False
+        recent.append(at)
+        return True
+
+    def forget_quiet_senders(self, now: float) -> None:
+        self._recent = {
+            who: recent for who, recent in self._recent.items() if now - recent[-1] < _RATE_SECONDS
+        }
+
+    @property
+    def served(self) -> bool:
+        return self.holder is not None and self.holder.is_open
+
+
+class Deliveries:
+    def __init__(self, journal: Journal, retention: Retention, receivers: Mapping[str, Receiver]) -> None:
+        self._retention = retention
+        self._journal = journal
+        self.queued = Signal()
+        self._inboxes = {
+            name: _Inbox(name, msgspec.convert(self._journal.decode(stored), Filter))
+            for name, stored in self._journal.read("SELECT name, filter FROM receivers")
+        }
+        # A separate forwarder may have changed a filter by flags; only an edit of the settings replaces that.
+        configured = JournalStore(journal, "configured_receivers")
+        for name, receiver in receivers.items():
+            wanted = receiver.filter
+            if name not in self._inboxes or configured.get(name) != decode(encode(wanted)):
+                self.register(name, wanted)
+                configured.set(name, wanted)
+
+    def register(self, name: str, wanted: Filter) -> None:
+        """A new receiver starts from now. A known one keeps its backlog."""
+        parse_categories(wanted.events)
+        if name not in self._inboxes or self._inboxes[name].filter != wanted:
+            upsert = (
+                "INSERT INTO receivers VALUES (?,?) ON CONFLICT (name) DO UPDATE SET filter=excluded.filter"
+            )
+            self._journal.write(upsert, name, encode(wanted))
+            self._inboxes.setdefault(name, _Inbox(name, wanted)).filter = wanted
+
+    def receivers_of(self, event: Json) -> list[str]:
+        """Ask once for each event: it counts towards its sender's rate."""
+        return [inbox.name for inbox in self._inboxes.values() if inbox.takes(event)]
+
+    def record(self, event: Json, body: bytes, receivers: Iterable[str]) -> None:
+        for name in receivers:
+            if name in self._inboxes:  # it may have been forgotten while the event was held
+                insert = "INSERT INTO deliveries (receiver, seq, since, body) VALUES (?,?,?,?)"
+                self._journal.write(insert, name, event["seq"], spoken_at(event), body)
+                self.queued.fire()
+
+    def hold(self, name: str, wanted: Filter | None, holder: Holder) -> None:
+        """One forwarder at a time: the hold lasts as long as its connection."""
+        known = self._inboxes.get(name)
+        if known and known.served and known.holder is not holder:
+            raise ToolkitError(
+                "busy", f"Another forwarder is delivering to {name}. This one takes over when it stops."
+            )
+        if wanted:
+            self.register(name, wanted)
+        self._inbox(name).holder = holder
+
+    def first(self, name: str) -> Json | None:
+        """The oldest delivery that is still worth making."""
+        inbox = self._inbox(name)
+        select = "SELECT seq, since, attempts, body FROM deliveries WHERE receiver=? AND dead=0"
+        while rows := self._journal.read(f"{select} ORDER BY seq LIMIT 1", name):
+            seq, since, attempts, body = rows[0]
+            if (left := since + inbox.filter.max_age - self._journal.now()) <= 0:
+                self._bury_old(inbox, self._journal.now())
+            elif event := self._readable(body):
+                return {"seq": seq, "attempts": attempts, "secondsLeft": left, "event": event}
+            else:
+                self.report(name, seq, "dead", "it is damaged in the journal")
+        return None
+
+    def report(self, name: str, seq: int, outcome: str, reason: str | None) -> None:
+        inbox = self._inbox(name)
+        inbox.last_error = reason
+        if outcome == "delivered":
+            inbox.delivered += self._journal.write(
+                "DELETE FROM deliveries WHERE receiver=? AND seq=?", name, seq
+            ).rowcount
+        else:
+            update = "UPDATE deliveries SET attempts=attempts+1, dead=max(dead, ?), reason=?"
+            self._journal.write(f"{update} WHERE receiver=? AND seq=?", outcome == "dead", reason, name, seq)
+
+    def list(self, name: str | None, dead: bool | None, limit: int) -> list[Json]:
+        rows = self._journal.read(
+            "SELECT receiver, seq, dead, attempts, reason, body FROM deliveries "
+            "WHERE receiver=coalesce(?, receiver) AND dead=coalesce(?, dead) ORDER BY seq DESC LIMIT ?",
+            name and self._inbox(name).name,
+            dead,
+            limit,
+        )
+        return [
+            {
+                "receiver": receiver,
+                "seq": seq,
+                "state": "dead" if is_dead else "waiting",
+                "attempts": attempts,
+                "reason": reason,
+                "event": self._journal.decode(body),
+            }
+            for receiver, seq, is_dead, attempts, reason, body in reversed(rows)
+        ]
+
+    def retry(self, name: str | None, seq: int | None) -> int:
+        """Dead letters wait again, with a fresh age and the same id and body."""
+        revived = self._journal.write(
+            "UPDATE deliveries SET dead=0, attempts=0, since=? "
+            "WHERE dead AND receiver=coalesce(?, receiver) AND seq=coalesce(?, seq)",
+            self._journal.now(),
+            name and self._inbox(name).name,
+            seq,
+        )
+        self.queued.fire()
+        return revived.rowcount
+
+    def forget(self, name: str) -> None:
+        if self._inbox(name).served:
+            raise ToolkitError(
+                "busy", f"A forwarder is delivering to {name}. Take it out of the settings first."
+            )
+        self._journal.write("DELETE FROM receivers WHERE name=?", name)
+        del self._inboxes[name]
+
+    def prune(self) -> bool:
+        now = self._journal.now()
+        past = "SELECT seq FROM deliveries WHERE receiver=?1 AND dead={} ORDER BY seq DESC LIMIT 1 OFFSET ?2"
+        for inbox in self._inboxes.values():
+            inbox.forget_quiet_senders(now)
+            self._bury_old(inbox, now)
+            self._journal.write(
+                f"UPDATE deliveries SET dead=1, reason='the backlog was full' "
+                f"WHERE receiver=?1 AND dead=0 AND seq<=({past.format(0)})",
+                inbox.name,
+                MAX_BACKLOG,
+            )
+            self._journal.write(
+                f"DELETE FROM deliveries WHERE receiver=?1 AND dead=1 "
+                f"AND (since<?3 OR seq<=({past.format(1)}))",
+                inbox.name,
+                MAX_DEAD_LETTERS,
+                now - inbox.filter.max_age - self._retention.event_days * 86400,
+            )
+        return False
+
+    def status(self) -> Json:
+        return {
+            name: {
+                "served": inbox.served,
+                "backlog": self._count(name, dead=False),
+                "deadLetters": self._count(name, dead=True),
+                "delivered": inbox.delivered,
+                "rateLimited": inbox.rate_limited,
+                "lastError": inbox.last_error,
+            }
+            for name, inbox in self._inboxes.items()
+        }
+
+    def _count(self, name: str, *, dead: bool) -> int | None:
+        """`status` must answer with a journal that does not: it is where the owner learns of that."""
+        with contextlib.suppress(ToolkitError):
+            count = "SELECT count(*) FROM deliveries WHERE receiver=? AND dead=?"
+            return int(self._journal.value(count, name, dead))
+        return None
+
+    def _readable(self, body: bytes) -> Json | None:
+        with contextlib.suppress(ToolkitError):
+            return dict(self._journal.decode(body))
+        return None
+
+    def _bury_old(self, inbox: _Inbox, now: float) -> None:
+        buried = self._journal.write(
+            "UPDATE deliveries SET dead=1, reason='too old to act on' || coalesce('; ' || reason, '') "
+            "WHERE receiver=? AND dead=0 AND since+?<=?",
+            inbox.name,
+            inbox.filter.max_age,
+            now,
+        ).rowcount
+        if buried:
+            log.warning(
+                "%d events for %s grew too old to act on. See `toolkit deliveries list`.", buried, inbox.name
+            )
+
+    def _inbox(self, name: str) -> _Inbox:
+        if name not in self._inboxes:
+            raise ToolkitError(
+                "bad_request", f"There is no receiver {name[:80]!r}.{did_you_mean(name, self._inboxes)}"
+            )
+        return self._inboxes[name]

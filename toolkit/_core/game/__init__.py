@@ -1,0 +1,1 @@
+"""The connection to the game, and the gate that every change passes."""

@@ -1,0 +1,230 @@
+"""Keeps a link connected, and knows what it can do and what it still owes an answer to."""
+
+import contextlib
+import logging
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import trio
+
+from toolkit._base.errors import SetupError, ToolkitError, explained, first_cause
+from toolkit._base.printable import clipped
+from toolkit._base.tasks import Signal, backoff, contained
+from toolkit._base.values import Json
+from toolkit._core.events.log import Events
+from toolkit._core.game.capabilities import usual_capabilities
+from toolkit._core.game.echoes import Echoes
+from toolkit._interfaces.link import Link, LinkError
+from toolkit._interfaces.request import Op, Request
+from toolkit._settings.loading import own_settings
+from toolkit._settings.model import Settings
+
+log = logging.getLogger("toolkit.link")
+
+CONNECT_WAIT = 10.0
+MAX_PENDING = 4096
+FROZEN_AFTER = 3.0
+PROBE_EVERY = 3.0
+
+_NO_DAEMON = "This needs the game, and no daemon is running. Start `toolkit serve`."
+
+
+class NoLink(Link):
+    """For a core that only administers its state."""
+
+    name = "none"
+
+    async def converse(self) -> None:
+        await trio.sleep_forever()
+
+    def send(self, request: Request) -> None:
+        raise ToolkitError("not_connected", _NO_DAEMON)
+
+
+class GameConnection:
+    """The `LinkHost` of one link, which is its `driver`."""
+
+    def __init__(self, kind: type[Link], config: Settings, events: Events, changed: Signal) -> None:
+        self.config = config
+        self.name = kind.name
+        self.settings = own_settings(config, "transports", kind.name, kind.Settings)
+        self.store = events.link_store
+        self.now = events.now
+        self.connected = False
+        self.hello: Json | None = None
+        self.last_error: str | None = None
+        self.capabilities = usual_capabilities(config.vantage)  # until the game has spoken
+        self.withheld: Mapping[str, str] = {}
+        self.is_closing = False
+        self.echoes = Echoes(
+            events.publish, is_client=config.vantage == "client", hears_speech=kind.hears_own_speech
+        )
+        self._events = events
+        self._changed = changed
+        self._pending: dict[Request, None] = {}
+        self._has_answered = False
+        self.driver = kind(self)
+
+    @property
+    def max_command_bytes(self) -> int | None:
+        return self.driver.max_command_bytes
+
+    @property
+    def shares_files(self) -> bool:
+        return self.driver.shares_files
+
+    @property
+    def commands_sent(self) -> int:
+        return self.echoes.commands_sent
+
+    async def changed(self) -> None:
+        await self._changed.wait()
+
+    def came_up(self, hello: Json, capabilities: Iterable[str]) -> None:
+        self.hello, self.capabilities = hello, frozenset(capabilities)
+        self.connected, self.last_error = True, None
+        game = "the SIMULATOR" if self.driver.simulated else "the game"
+        log.info("Connected to %s through the %s link.", game, self.name)
+        self._events.publish([hello | {"type": "hello"}])
+        self._changed.fire()
+
+    def offer(self, capabilities: Iterable[str], withheld: Mapping[str, str]) -> None:
+        self.capabilities, self.withheld = frozenset(capabilities), withheld
+        self._changed.fire()
+
+    def publish(
+        self, events: list[Json], place: Mapping[str, Any] | None = None, *, judged: bool = False
+    ) -> None:
+        self._events.publish(events if judged else self.echoes.mark(events), place)
+
+    def judge_echo(self, event: Json, commands_sent: int) -> Json | None:
+        return self.echoes.judge(event, commands_sent)
+
+    def unsupported(self, what: str, missing: list[str]) -> ToolkitError:
+        lack = f"{what} needs the capability {', '.join(missing)}, which this {self.name} link does not have."
+        message = f"{lack} {self.withheld.get(missing[0], '')}"
+        return ToolkitError("unsupported", message.strip(), {"missing": missing})
+
+    async def run(self, task_status: trio.TaskStatus[None]) -> None:
+        async with trio.open_nursery() as nursery:
+            await nursery.start(self._keep_background_running)
+            task_status.started()
+            while True:
+                pause = await self.converse_once()
+                await trio.sleep(max(self.config.reconnect_delay, pause, 0.01))
+
+    async def converse_once(self) -> float:
+        """One connection. Returns how long the link wants to wait before the next."""
+        cause: BaseException = LinkError("The link was stopped.")
+        try:
+            with contained():
+                async with trio.open_nursery() as nursery:
+                    nursery.start_soon(self._probe_when_idle)
+                    await self.driver.converse()
+                    raise LinkError("The game closed the connection.")
+        except* (LinkError, OSError, trio.BrokenResourceError) as group:
+            cause = first_cause(group)
+        except* Exception as group:  # no frame from the game, however odd, may end the daemon
+            cause = self._unforeseen(first_cause(group))
+        finally:
+            is_ours = isinstance(cause, LinkError)
+            self._went_down(str(cause) if is_ours else f"The connection to the game broke ({cause}).")
+        return cause.pause if isinstance(cause, LinkError) else 0
+
+    async def _keep_background_running(self, task_status: trio.TaskStatus[None]) -> None:
+        starts = 0
+        while True:
+            try:
+                with contained():
+                    async with trio.open_nursery() as nursery:
+                        await nursery.start(self.driver.background)
+                        if (starts := starts + 1) == 1:
+                            task_status.started()
+                return
+            except Exception as raised:
+                if not starts:
+                    raise SetupError(
+                        f"The {self.name} link did not start: {explained(first_cause(raised))}"
+                    ) from None
+                log.error("Part of the %s link crashed and will be restarted.", self.name, exc_info=raised)
+            await trio.sleep(backoff(starts, 0.5, 30))
+
+    def submit(self, request: Request) -> Request:
+        if not self.connected:
+            request.fail(self.not_connected())
+        elif len(self._pending) >= MAX_PENDING:
+            request.fail(
+                ToolkitError("busy", f"{MAX_PENDING} requests already wait for the game. Try again shortly.")
+            )
+        else:
+            self._pending[request] = None
+            request.on_done = self._finished
+            try:
+                self.driver.send(request)
+            except ToolkitError as error:
+                request.fail(error)
+            except Exception:
+                log.exception("The %s link failed to send a request.", self.name)
+                why = f"The {self.name} link failed. The log has the traceback."
+                request.fail(ToolkitError("internal", why)) if request.sent_at is None else request.lose(why)
+        return request
+
+    async def wait_connected(self) -> None:
+        """No checkpoint while it is connected, so that requests reach the game in their order."""
+        if self.connected:
+            return
+        if isinstance(self.driver, NoLink):
+            raise ToolkitError("not_connected", _NO_DAEMON)
+        with trio.move_on_after(CONNECT_WAIT):
+            while not self.connected:
+                await self.changed()
+        if not self.connected:
+            raise self.not_connected()
+
+    def stalled_seconds(self) -> float:
+        """How long the game has left its oldest request unanswered. Waits are meant to take long."""
+        if (seconds := self.driver.stalled_seconds()) is not None:
+            return seconds
+        sent = (request.sent_at for request in self._pending if request.op != Op.WAIT)
+        oldest = next((moment for moment in sent if moment is not None), None)
+        return 0.0 if oldest is None else trio.current_time() - oldest
+
+    def _finished(self, request: Request) -> None:
+        del self._pending[request]
+        if request.op not in (Op.MARK, Op.WAIT):  # a mark is answered even while the game is frozen
+            self._has_answered = True
+        if request.op in (Op.COMMAND, Op.MARK, Op.CHAT, Op.SNAPSHOT):
+            self.echoes.answered(request)
+
+    async def _probe_when_idle(self) -> None:
+        """So that a frozen game shows in `status` even when nobody calls."""
+        while True:
+            self._has_answered = False
+            await trio.sleep(PROBE_EVERY)
+            if self.connected and not self._has_answered:
+                with contextlib.suppress(ToolkitError):
+                    await self.submit(Request(Op.PROBE, {})).result()
+
+    def _unforeseen(self, error: BaseException) -> LinkError:
+        what = clipped(f"{type(error).__name__}: {error}", 200)
+        why = f"The {self.name} link could not make sense of the game ({what}). The log has the traceback."
+        if why != self.last_error:
+            log.error("The %s link failed, and will reconnect.", self.name, exc_info=error)
+        return LinkError(why)
+
+    def _went_down(self, why: str) -> None:
+        was_connected, self.connected = self.connected, False
+        for request in list(self._pending):
+            if not self.driver.outlives_connection(request):
+                request.lose(why)
+        if self.is_closing:
+            return
+        if why != self.last_error:
+            log.warning("%s", why)
+        self.last_error = why
+        if was_connected:
+            self._events.publish([{"type": "bridge_disconnected", "text": why}])
+            self._changed.fire()
+
+    def not_connected(self) -> ToolkitError:
+        return ToolkitError("not_connected", f"The game is not connected. {self.last_error or ''}".strip())

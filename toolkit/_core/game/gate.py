@@ -1,0 +1,120 @@
+"""The one gate to the game. Every change passes it just before it is sent, whoever sends it."""
+
+import functools
+import re
+from collections.abc import Callable
+from typing import Protocol
+
+from attrs import frozen
+
+from toolkit._base.effect import Effect
+from toolkit._base.errors import ToolkitError, did_you_mean
+from toolkit._base.values import Json, encode
+from toolkit._core.game.connection import GameConnection
+from toolkit._interfaces.plugin import Caller
+from toolkit._interfaces.request import Op, Request
+from toolkit._minecraft.classifier import classify
+from toolkit._minecraft.places import OVERWORLD, Area, changed_areas
+from toolkit._minecraft.text import check_line
+
+_OPS = {op.value: op for op in Op if op is not Op.PROBE}
+_READS = frozenset({Op.STATE, Op.PLAYER, Op.CONTEXT, Op.ENTITIES, Op.WAIT, Op.SNAPSHOTS, Op.SCREEN})
+_CAPABILITY = {Op.SNAPSHOTS: "snapshot", Op.RECORD_START: "record", Op.RECORD_STOP: "record"}
+_OPTIONAL = frozenset({"name", "dimension", "mode"})
+_TRIMMED = "".join(map(chr, range(0x21)))  # what the mod strips from both ends of a request
+
+# No sender can call its own change a read, so the two that only look like changes are known here: a
+# snapshot that is read and thrown away, and a question about a player in Carpet's script language.
+_SCRATCH_SNAPSHOT = "toolkit-check"
+_CARPET_QUESTION = re.compile(r"script run \[(?:query\(player\('[\w.+-]+'\), '\w+'\)(?:, )?)+\]", re.A)
+
+
+class Sender(Protocol):
+    """The call on whose behalf requests are sent. Each method refuses a request by raising."""
+
+    @property
+    def caller(self) -> Caller: ...
+
+    def check_running(self) -> None: ...
+
+    def check_caller(self) -> None: ...
+
+    def record(self, change: str) -> None:
+        """Binds the call's key and writes the audit step."""
+
+
+@frozen
+class Change:
+    """A request that is about to change the game."""
+
+    caller: Caller
+    request: Request
+    dimension: str | None  # where a command with no `execute in` runs, if that is known
+
+    @property
+    def command(self) -> str | None:
+        text: str = self.request.params.get("command") or self.request.params.get("message", "")
+        return text if self.request.op == Op.COMMAND or text.startswith("/") else None
+
+    @property
+    def areas(self) -> list[Area]:
+        """The blocks that it changes."""
+        return changed_areas(self.command, self.dimension) if self.command else []
+
+    def __str__(self) -> str:
+        op, params = self.request.op, self.request.params
+        return str(params["command"]) if op == Op.COMMAND else f"{op.upper()} {encode(params).decode()}"
+
+
+class Gate:
+    def __init__(self, link: GameConnection) -> None:
+        self.link = link
+        self.checks: list[Callable[[Change], None]] = []  # each sees every change, and refuses one by raising
+
+    def prepare(self, sender: Sender, name: str, params: Json) -> Request:
+        """A checked request, for `link.submit`."""
+        if not (op := _OPS.get(name)):
+            raise ToolkitError(
+                "bad_request", f"The game takes no request {name!r}.{did_you_mean(name, _OPS)}"
+            )
+        if (needed := _CAPABILITY.get(op, op.value)) not in self.link.capabilities:
+            raise self.link.unsupported(op, [needed])
+        params = {
+            key: _trimmed(key, value) if isinstance(value, str) else value for key, value in params.items()
+        }
+        if op is Op.COMMAND:
+            self._check_size(params["command"])
+        before_send = functools.partial(self._pass, sender)
+        return Request(op, params, changes=self._changes(op, params), before_send=before_send)
+
+    def _pass(self, sender: Sender, request: Request) -> None:
+        sender.check_running()
+        if request.changes:
+            sender.check_caller()
+            change = Change(
+                sender.caller, request, OVERWORLD if self.link.config.vantage == "server" else None
+            )
+            for check in self.checks:
+                check(change)
+            sender.record(str(change))
+        self.link.echoes.sending(request)
+
+    def _check_size(self, command: str) -> None:
+        limit = self.link.max_command_bytes
+        if limit and (size := len(command.encode())) > limit:
+            message = f"This command has {size:,} bytes; the {self.link.name} link carries at most {limit:,}."
+            raise ToolkitError("too_large", message)
+
+    def _changes(self, op: Op, params: Json) -> bool:
+        if op is Op.COMMAND:
+            effects = classify(params["command"], self.link.config.policy.commands).values()
+            return max(effects) > Effect.READ and not _CARPET_QUESTION.fullmatch(params["command"])
+        if op is Op.SNAPSHOT:
+            return not (params.get("name") or "").startswith(_SCRATCH_SNAPSHOT)
+        return op not in _READS
+
+
+def _trimmed(name: str, text: str) -> str | None:
+    if not (text := check_line(text, name).strip(_TRIMMED)) and name not in _OPTIONAL:
+        raise ToolkitError("bad_request", f"The {name} is empty.")
+    return text or None

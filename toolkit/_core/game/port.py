@@ -1,0 +1,61 @@
+"""The `Game` of one call."""
+
+import contextlib
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from attrs import frozen
+
+from toolkit._base.errors import ToolkitError
+from toolkit._base.values import Json
+from toolkit._core.events.contexts import Contexts
+from toolkit._core.game.batch import CommandBatch
+from toolkit._core.game.gate import Gate, Sender
+from toolkit._interfaces.game import Batch, Game
+from toolkit._interfaces.request import Op
+
+
+@frozen
+class GamePort(Game):
+    _gate: Gate
+    _contexts: Contexts
+    _sender: Sender
+    _progress: Callable[[float, float, str], None]
+
+    @property
+    def capabilities(self) -> frozenset[str]:
+        return self._gate.link.capabilities
+
+    async def command(self, command: str) -> list[str]:
+        return list((await self.request(Op.COMMAND, command=command)).get("output", ()))
+
+    async def state(self) -> Json:
+        return await self.request(Op.STATE)
+
+    async def player(self, who: str) -> Json:
+        return await self.request(Op.PLAYER, player=who)
+
+    def batch(self, commands: Iterable[str]) -> Batch:
+        if isinstance(commands, str):
+            raise TypeError("a batch takes a list of commands")
+        requests = [self._gate.prepare(self._sender, Op.COMMAND, {"command": text}) for text in commands]
+        return CommandBatch(self._gate.link, requests, self._progress)
+
+    async def context(self, context_id: str) -> Json:
+        self._sender.check_running()
+        if (known := self._contexts.find(context_id)) is None:
+            return await self._context_from_game(context_id)
+        if known["source"] == "event" and self._gate.link.connected:  # the whole bundle may be on its way
+            with contextlib.suppress(ToolkitError):
+                if (fresh := await self._context_from_game(context_id))["status"] == "ok":
+                    return fresh
+        return known
+
+    async def request(self, op: str, /, **params: Any) -> Json:
+        self._sender.check_running()
+        await self._gate.link.wait_connected()
+        return await self._gate.link.submit(self._gate.prepare(self._sender, op, params)).result()
+
+    async def _context_from_game(self, context_id: str) -> Json:
+        reply = await self.request(Op.CONTEXT, id=context_id)
+        return {name: reply.get(name) for name in ("status", "context", "ageMillis")} | {"source": "game"}

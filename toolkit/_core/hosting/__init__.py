@@ -1,0 +1,1 @@
+"""What runs between calls: plugins' hooks and listeners, and transports."""

@@ -1,0 +1,146 @@
+"""Transports run as sibling tasks. At start-up all must come up; later, one that crashes is restarted."""
+
+import logging
+from collections.abc import Awaitable, Callable, Iterable, Mapping
+from typing import Any
+
+import trio
+
+from toolkit._base.errors import SetupError, did_you_mean, explained, first_cause
+from toolkit._base.tasks import backoff, contained
+from toolkit._base.values import Json, to_plain
+from toolkit._core.calls.client import LocalClient
+from toolkit._core.calls.dispatch import Dispatcher
+from toolkit._core.calls.request import Connection
+from toolkit._core.plugins.entry_points import explain_shadowing, installed, load_entry
+from toolkit._core.policy.agents import Credential, hash_token
+from toolkit._core.policy.sign_ins import ConsolePasses
+from toolkit._interfaces.host import Host
+from toolkit._interfaces.link import Link
+from toolkit._settings.loading import TRANSPORTS_GROUP
+from toolkit._settings.model import Config
+
+log = logging.getLogger("toolkit.transports")
+
+START_SECONDS = 30
+
+Transport = Callable[..., Awaitable[None]]
+
+
+def load_transports(names: Iterable[str]) -> tuple[type[Link] | None, dict[str, Transport]]:
+    """The game link among those names, if there is one, and the rest."""
+    entries = {entry.name: entry for entry in reversed(installed(TRANSPORTS_GROUP))}
+    links: dict[str, type[Link]] = {}
+    others: dict[str, Transport] = {}
+    for name in names:
+        if not (entry := entries.get(name) or entries.get(name.lower())):
+            hint = did_you_mean(name, entries) or f" These are installed: {', '.join(sorted(entries))}."
+            raise SetupError(f"There is no transport {name!r}.{hint}")
+        try:
+            loaded = load_entry(entry)
+        except Exception as error:
+            cause = explain_shadowing(entry) or f"{type(error).__name__}: {error}"
+            raise SetupError(f"The transport {name} failed to load: {cause}") from None
+        if isinstance(loaded, type) and issubclass(loaded, Link):
+            if getattr(loaded, "name", None) != entry.name:
+                raise SetupError(
+                    f'The link {name} must have `name = "{entry.name}"`, as its entry point has.'
+                )
+            links[entry.name] = loaded
+        else:
+            others[entry.name] = loaded
+    if len(links) > 1:
+        raise SetupError(f"A daemon has one game link, but {' and '.join(links)} were both named.")
+    return next(iter(links.values()), None), others
+
+
+class TransportHost(Host):
+    """`toolkit.serving` also uses what `Host` does not promise."""
+
+    def __init__(
+        self, name: str, dispatcher: Dispatcher, passes: ConsolePasses, stop: Callable[[], None]
+    ) -> None:
+        self.name = name
+        self.dispatcher = dispatcher
+        self.passes = passes
+        self.status: Json = {"state": "starting", "restarts": 0}
+        self.connection = Connection(name)
+        self._stop = stop
+
+    @property
+    def config(self) -> Config:
+        return self.dispatcher.reach.gate.link.config
+
+    @property
+    def settings(self) -> Mapping[str, Any]:
+        return self.config.transports.get(self.name, {})
+
+    def report(self, **status: object) -> None:
+        self.status |= to_plain(status)
+
+    def authenticate(self, token: str, agent: str | None = None) -> LocalClient:
+        credential = Credential(hash_token(token if isinstance(token, str) else ""), agent)
+        self.dispatcher.authority.agents.identify(credential)
+        return self.client(credential)
+
+    def owner(self, agent: str | None = None) -> LocalClient:
+        return self.client(self.dispatcher.authority.agents.owner_credential(agent))
+
+    def client(self, credential: Credential) -> LocalClient:
+        return LocalClient(self.dispatcher, self.connection, credential)
+
+    def catalog(self) -> list[Json]:
+        return [operation.describe() for operation in self.dispatcher.reach.registry.operations.values()]
+
+    def stop(self) -> None:
+        self._stop()
+
+
+class Transports:
+    def __init__(self) -> None:
+        self.hosts: dict[str, TransportHost] = {}
+
+    def address_of(self, name: str) -> str | None:
+        """Where a program on this machine reaches a running transport."""
+        host = self.hosts.get(name)
+        if not (host and host.status["state"] == "running" and "address" in host.status):
+            return None
+        return str(host.status["address"]).replace("0.0.0.0:", "127.0.0.1:").replace("[::]:", "[::1]:")
+
+    def status(self) -> Json:
+        return {name: dict(host.status) for name, host in self.hosts.items()}
+
+    async def run(
+        self, host: TransportHost, transport: Transport, task_status: trio.TaskStatus[None]
+    ) -> None:
+        self.hosts[host.name] = host
+        has_run, failures = False, 0
+        while True:
+            began = trio.current_time()
+            try:
+                with contained():
+                    async with trio.open_nursery() as nursery:
+                        with trio.fail_after(START_SECONDS):
+                            await nursery.start(transport, host)
+                        host.status["state"] = "running"
+                        if not has_run:
+                            has_run = True
+                            task_status.started()
+                host.status["state"] = "stopped"
+                return
+            except Exception as raised:
+                cause = first_cause(raised)
+                why = explained(cause)
+                if not has_run:
+                    log.debug("The transport %s did not start.", host.name, exc_info=cause)
+                    prefix = (
+                        "" if isinstance(cause, SetupError) else f"The transport {host.name} did not start: "
+                    )
+                    raise SetupError(prefix + why) from None
+                log.error("The transport %s crashed and will be restarted.", host.name, exc_info=cause)
+            finally:
+                host.connection.is_open = False
+                host.connection = Connection(host.name)
+            failures = 1 if trio.current_time() - began > 60 else failures + 1
+            host.status |= {"state": "restarting", "restarts": host.status["restarts"] + 1, "lastError": why}
+            await trio.sleep(backoff(failures, 0.5, 30))

@@ -1,0 +1,1 @@
+"""Finding and loading plugins, and checking their operations' parameters."""

@@ -1,0 +1,225 @@
+"""Operations by name. Ours come through the same entry points as anyone's."""
+
+import contextlib
+import functools
+import inspect
+import logging
+import re
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import AbstractAsyncContextManager
+from importlib.metadata import EntryPoint
+from types import ModuleType
+from typing import Any
+
+from attrs import define, field, frozen
+
+from toolkit._base.effect import Effect
+from toolkit._base.errors import ToolkitError, did_you_mean
+from toolkit._base.values import Json
+from toolkit._core.plugins.entry_points import explain_shadowing, installed, is_ours, load_entry
+from toolkit._core.plugins.signature import Signature
+from toolkit._interfaces.listener import Listener, listener_of
+from toolkit._interfaces.operation import Declaration, Handler, declaration_of
+from toolkit._settings.home import normal_key
+from toolkit._settings.loading import own_settings
+from toolkit._settings.model import Settings
+
+log = logging.getLogger("toolkit.plugins")
+
+OPERATIONS_GROUP = "toolkit.operations"
+_NAME = re.compile(r"[a-z][a-z0-9]*([_-][a-z0-9]+)*", re.IGNORECASE)
+_MAX_NAME = 48  # harnesses put a prefix before it, and models take tool names of 64 characters
+
+
+@define(eq=False)
+class LoadedPlugin:
+    name: str
+    package: str | None = None
+    version: str | None = None
+    builtin: bool = False
+    settings: Any = None
+    lifespan: Callable[[Any], AbstractAsyncContextManager[Any]] | None = None
+    listeners: list[Listener] = field(factory=list)
+    is_core: bool = False  # one of the core's own, whose `state` starts as the core
+    state: Any = None
+    error: str | None = None
+    disabled: bool = False
+    operations: list["Operation"] = field(factory=list)
+
+    def qualified(self, name: str) -> str:
+        return name if self.builtin else f"{self.name}__{name}"
+
+
+@frozen(eq=False)
+class Operation:
+    name: str
+    handler: Handler
+    declared: Declaration
+    signature: Signature
+    plugin: LoadedPlugin
+
+    @property
+    def label(self) -> str:
+        """For an error that it causes."""
+        return self.name if self.plugin.builtin else f"{self.name} (plugin {self.plugin.name})"
+
+    @property
+    def description(self) -> str:
+        return inspect.getdoc(self.handler) or ""
+
+    @functools.cached_property
+    def key(self) -> str:
+        """The name under which it is allowed."""
+        stands_for = self.declared.stands_for
+        return self.plugin.qualified(stands_for) if stands_for else self.name
+
+    @functools.cached_property
+    def needs_game(self) -> bool:
+        return bool(self.declared.requires) and not self.declared.offline
+
+    @functools.cached_property
+    def worst_effect(self) -> Effect:
+        if self.signature.commands:
+            return Effect.DESTRUCTIVE
+        return self.declared.worst if self.declared.assess else self.declared.effect
+
+    @property
+    def tool_name(self) -> str | None:
+        if self.declared.owner_only or not self.declared.tool:
+            return None
+        return f"mc_{self.key}" if self.plugin.builtin else self.key
+
+    def describe(self) -> Json:
+        return {
+            "name": self.name,
+            "tool": self.tool_name,
+            "description": self.description,
+            "effect": str(self.worst_effect),
+            "requires": list(self.declared.requires),
+            "schema": self.signature.schema,
+            "ownerOnlyParams": self.signature.owner_only,
+        }
+
+
+class Registry:
+    """A broken plugin is named with its cause and skipped; the rest serve."""
+
+    def __init__(self, settings: Settings, modules: Mapping[str, ModuleType] | None = None) -> None:
+        self._settings = settings
+        self.plugins: list[LoadedPlugin] = []
+        self.operations: dict[str, Operation] = {}
+        modules = modules or {}
+        for entry in installed(OPERATIONS_GROUP):
+            if is_ours(entry) or entry.name not in modules:
+                plugin = LoadedPlugin(entry.name, builtin=is_ours(entry))
+                plugin.is_core = plugin.builtin and entry.module.startswith("toolkit.")
+                if entry.dist and not plugin.builtin:
+                    plugin.package, plugin.version = entry.dist.name, entry.dist.version
+                self._load(plugin, functools.partial(load_entry, entry), None if plugin.builtin else entry)
+        for name, module in modules.items():
+            self._load(LoadedPlugin(name), functools.partial(lambda given: given, module))
+
+    def find(self, name: str, offered: Callable[[], Iterable[str]] = tuple) -> Operation:
+        if found := self.operations.get(name):
+            return found
+        prefix = name.partition("__")[0]
+        for plugin in self.plugins:
+            if "__" in name and plugin.name == prefix and (plugin.error or plugin.disabled):
+                why = f"failed to load: {plugin.error}" if plugin.error else "is disabled in the settings."
+                raise ToolkitError("unknown_method", f"There is no operation {name[:80]!r}: its plugin {why}")
+        hint = did_you_mean(name.removeprefix("mc_"), offered()) or " `operations` lists them."
+        if "__" in name and all(plugin.name != prefix for plugin in self.plugins):
+            hint += " A new plugin loads at the daemon's next start: see `toolkit plugins`."
+        raise ToolkitError("unknown_method", f"There is no operation {name[:80]!r}.{hint}")
+
+    def install(self, plugin: LoadedPlugin, handlers: Iterable[Handler]) -> None:
+        """Give a plugin these operations in place of any it had: all of them, or none if one is wrong."""
+        operations: dict[str, Operation] = {}
+        for handler in handlers:
+            operation = _build(plugin, handler)
+            taken = operations.get(operation.name) or self.operations.get(operation.name)
+            if taken and (taken.plugin is not plugin or operation.name in operations):
+                raise ValueError(
+                    f"the name {operation.name} is taken by {taken.plugin.package or taken.plugin.name}"
+                )
+            operations[operation.name] = operation
+        for operation in operations.values():
+            other = operations.get(operation.key)
+            if operation.declared.stands_for and (other is None or other.declared.tool):
+                raise ValueError(
+                    f"{operation.name} must stand for an operation of its plugin that has tool=False"
+                )
+        self._withdraw(plugin)
+        plugin.operations, plugin.error = list(operations.values()), None
+        self.operations |= operations
+        if plugin not in self.plugins:
+            self.plugins.append(plugin)
+
+    def fail(self, plugin: LoadedPlugin, cause: str) -> None:
+        log.error("The plugin %s is skipped: %s", plugin.name, cause)
+        plugin.error = cause
+        self._withdraw(plugin)
+
+    def _withdraw(self, plugin: LoadedPlugin) -> None:
+        for operation in plugin.operations:
+            del self.operations[operation.name]
+        plugin.operations = []
+
+    def _load(self, plugin: LoadedPlugin, load: Callable[[], Any], entry: EntryPoint | None = None) -> None:
+        twin = next((p for p in self.plugins if (p.name, p.builtin) == (plugin.name, plugin.builtin)), None)
+        self.plugins.append(plugin)
+        disabled = map(normal_key, self._settings.policy.disabled_plugins)
+        if not plugin.builtin and normal_key(plugin.name) in disabled:
+            plugin.disabled = True
+            return
+        try:
+            if twin:
+                raise ValueError(f"the package {twin.package} already has a plugin of this name")
+            if not _NAME.fullmatch(plugin.name):
+                raise ValueError("its entry point must be named with letters, digits, and single _ or -")
+            module = load()
+            if not isinstance(module, ModuleType):
+                raise ValueError("its entry point must name a module, with no colon")
+            hook: Any = getattr(module, "lifespan", None)
+            plugin.lifespan = (
+                contextlib.asynccontextmanager(hook) if inspect.isasyncgenfunction(hook) else hook
+            )
+            if inspect.iscoroutinefunction(hook):
+                raise ValueError("its lifespan hook must `yield` once, between start-up and clean-up")
+            if not plugin.builtin:
+                plugin.settings = own_settings(
+                    self._settings, "plugins", plugin.name, getattr(module, "Settings", None)
+                )
+            handlers = _marked_in(module, declaration_of)
+            plugin.listeners = list(filter(None, map(listener_of, _marked_in(module, listener_of))))
+            if not (handlers or plugin.listeners or hasattr(module, "lifespan")):
+                raise ValueError(
+                    f"the module {module.__name__} has no function marked with @operation(...) or @on(...)"
+                )
+            self.install(plugin, handlers)
+        except (Exception, SystemExit) as error:
+            is_explained = isinstance(error, ToolkitError | ValueError) and error.args
+            cause = str(error) if is_explained else f"{type(error).__name__}: {error}"
+            self.fail(plugin, (entry and explain_shadowing(entry)) or cause)
+
+
+def _marked_in(module: ModuleType, mark_of: Callable[[object], object]) -> list[Handler]:
+    package = module.__name__.partition(".")[0]
+    marked = [value for value in vars(module).values() if inspect.isfunction(value) and mark_of(value)]
+    # Not another plugin's, which it merely imported.
+    own = [handler for handler in marked if handler.__module__.partition(".")[0] == package]
+    return list(dict.fromkeys(own or marked))
+
+
+def _build(plugin: LoadedPlugin, handler: Handler) -> Operation:
+    declared = declaration_of(handler)
+    assert declared
+    bare = declared.name or handler.__name__
+    name = plugin.qualified(bare)
+    if not _NAME.fullmatch(bare) or len(name) > _MAX_NAME:
+        raise ValueError(f"{name} must be at most {_MAX_NAME} ASCII letters, digits and single underscores")
+    try:
+        signature = Signature(name, handler, declared.aliases, lenient=plugin.builtin)
+    except (TypeError, NameError) as error:
+        raise ValueError(f"{name} has a bad signature: {error}") from None
+    return Operation(name, handler, declared, signature, plugin)

@@ -1,0 +1,1 @@
+"""Who may do what: agents, asks, standing answers, sign-ins and the audit log."""

@@ -1,0 +1,220 @@
+"""Calls that wait for the owner's answer."""
+
+import enum
+import json
+import secrets
+from collections.abc import Callable
+from typing import Any
+
+from attrs import Factory, frozen
+
+from toolkit._base.effect import Effect
+from toolkit._base.errors import ToolkitError
+from toolkit._base.printable import printable
+from toolkit._base.values import Json, decode, encode
+from toolkit._core.events.log import Events
+from toolkit._core.policy.agents import Agents
+from toolkit._core.storage.journal import Journal
+
+MAX_PENDING = 50  # for each agent
+MAX_PENDING_BYTES = 4 << 20  # of their arguments, which every listing carries
+APPROVAL_SECONDS = 3600
+MAX_SHOWN = 4000
+
+
+class AskState(enum.StrEnum):
+    PENDING = "pending"
+    DENIED = "denied"
+    ALLOWED = "allowed"  # its yes now stands
+    APPROVED = "approved"  # good for one run
+    USED = "used"
+    EXPIRED = "expired"
+
+
+@frozen
+class Need:
+    key: str
+    effect: Effect
+    once: bool
+
+    def describe(self) -> Json:
+        return {"key": self.key, "effect": str(self.effect), "once": self.once}
+
+    def __str__(self) -> str:
+        return f"{self.key} ({self.effect})"
+
+
+@frozen
+class Ask:
+    id: str
+    agent: str
+    operation: str
+    digest: str
+    state: AskState
+    at: float
+    expires: float
+    needs: list[Need]
+    params: Json
+
+    @property
+    def arguments_text(self) -> str:
+        return printable(json.dumps(self.params, ensure_ascii=False))
+
+
+@frozen
+class Asks:
+    _journal: Journal
+    _agents: Agents
+    _events: Events
+    _hours: float  # for which one stays open
+    _server_name: Callable[[], str]
+    _console_address: Callable[[], str | None]
+    in_use: set[str] = Factory(set)  # one-time approvals whose call is running
+
+    def open(self, agent: str, operation: str, params: Json, digest: str, needs: list[Need]) -> Ask:
+        """A retry finds its earlier ask."""
+        for ask in self.for_call(agent, digest, AskState.PENDING):
+            if set(needs) == set(ask.needs):
+                return ask
+            self.set_state(ask, AskState.EXPIRED)  # it no longer says truly what a yes would cover
+        now = self._journal.now()
+        ((count, size),) = self._journal.read(
+            "SELECT count(*), total(length(params)) FROM asks "
+            "WHERE agent=? AND state='pending' AND expires>?",
+            agent,
+            now,
+        )
+        if count >= MAX_PENDING or size >= MAX_PENDING_BYTES:
+            raise ToolkitError(
+                "busy", f"{agent} has no room for another ask. The owner must answer some of the {count}."
+            )
+        expires = now + self._hours * 3600
+        ask = Ask(
+            secrets.token_hex(5), agent, operation, digest, AskState.PENDING, now, expires, needs, params
+        )
+        row = (ask.id, agent, operation, digest, ask.state, now, expires, encode(needs), encode(params))
+        self._journal.write("INSERT INTO asks VALUES (?,?,?,?,?,?,?,?,?)", *row)
+        text = f"{agent} asks for {', '.join(map(str, needs))}. See `toolkit approvals show {ask.id}`."
+        event = {
+            "type": "approval_asked",
+            "category": "approval",
+            "ask": ask.id,
+            "agent": agent,
+            "text": text,
+        }
+        self._events.publish([event | {"operation": operation, "url": self.url(ask)}])
+        return ask
+
+    def for_call(self, agent: str, digest: str, state: AskState) -> list[Ask]:
+        return self._select(
+            "agent=? AND digest=? AND state=? AND expires>?", agent, digest, state, self._journal.now()
+        )
+
+    def pending(self) -> list[Ask]:
+        return self._select("state='pending' AND expires>?", self._journal.now())
+
+    def get(self, ask_id: str) -> Ask:
+        for ask in self._select("id=?", ask_id.strip().lower()):
+            return ask
+        raise ToolkitError("bad_request", f"There is no ask {ask_id[:40]!r}. `toolkit approvals` lists them.")
+
+    def get_pending(self, ask_id: str) -> Ask:
+        ask = self.get(ask_id)
+        if (state := self._state_now(ask)) != AskState.PENDING:
+            raise ToolkitError("bad_request", f"The ask {ask.id} is no longer open: it is {state}.")
+        return ask
+
+    def set_state(self, ask: Ask, state: AskState) -> None:
+        expires = self._journal.now() + APPROVAL_SECONDS if state == AskState.APPROVED else ask.expires
+        self._journal.write("UPDATE asks SET state=?, expires=? WHERE id=?", state, expires, ask.id)
+
+    def use(self, ask: Ask) -> None:
+        self.set_state(ask, AskState.USED)
+        self.in_use.add(ask.id)
+
+    def release(self, ask: Ask, *, used: bool) -> None:
+        """Its call has ended. If that changed nothing, the approval is good for what is left of its hour."""
+        if ask.id in self.in_use:
+            self.in_use.remove(ask.id)
+            if not used:
+                self._journal.write("UPDATE asks SET state='approved' WHERE id=?", ask.id)
+
+    def close_for(self, agent: str, key: str | None = None) -> int:
+        """End its one-time approvals under a key, even in mid-call; with no key, its open asks as well."""
+        closed = [
+            ask
+            for ask in self._select("agent=? AND state IN ('pending', 'approved', 'used')", agent)
+            if ask.state != AskState.USED or ask.id in self.in_use
+            if key is None or (ask.state != AskState.PENDING and any(need.key == key for need in ask.needs))
+        ]
+        self._agents.rights_changed()
+        for ask in closed:
+            self.in_use.discard(ask.id)
+            self.set_state(ask, AskState.EXPIRED)
+        return len(closed)
+
+    def url(self, ask: Ask) -> str | None:
+        console = self._console_address()
+        return console and f"http://{console}/asks/{ask.id}"
+
+    def describe(self, ask: Ask) -> Json:
+        return {
+            "id": ask.id,
+            "agent": ask.agent,
+            "server": self._server_name(),
+            "operation": ask.operation,
+            "params": ask.params,
+            "needs": [need.describe() for need in ask.needs],
+            "covers": _coverage(ask),
+            "message": self.question(ask),
+            "state": self._state_now(ask),
+            "at": int(ask.at * 1000),
+            "expiresAt": int(ask.expires * 1000),
+            "url": self.url(ask),
+        }
+
+    def question(self, ask: Ask) -> str:
+        words = ask.arguments_text
+        if len(words) > MAX_SHOWN:
+            words = f"{words[:MAX_SHOWN]}... (cut; `toolkit approvals show {ask.id}` has it all)"
+        return (
+            f"The agent {ask.agent} asks to run {ask.operation} on {printable(self._server_name())}.\n"
+            f"Its arguments, which are the agent's own words: {words}\n{_coverage(ask)}"
+        )
+
+    def prune(self) -> bool:
+        self._journal.write("DELETE FROM asks WHERE expires<?", self._journal.now() - 86400)
+        return False
+
+    def _state_now(self, ask: Ask) -> AskState:
+        is_over = ask.state in (AskState.PENDING, AskState.APPROVED) and ask.expires <= self._journal.now()
+        return AskState.EXPIRED if is_over else ask.state
+
+    def _select(self, condition: str, *values: object) -> list[Ask]:
+        return [
+            _from_row(row)
+            for row in self._journal.read(f"SELECT * FROM asks WHERE {condition} ORDER BY at", *values)
+        ]
+
+
+def _from_row(row: Any) -> Ask:
+    *call, state, at, expires, needs, params = row
+    read = [Need(need["key"], Effect(need["effect"]), need["once"]) for need in decode(needs)]
+    return Ask(*call, AskState(state), at, expires, read, decode(params))  # type: ignore[call-arg]
+
+
+def _coverage(ask: Ask) -> str:
+    standing = ", ".join(str(need) for need in ask.needs if not need.once)
+    once = ", ".join(str(need) for need in ask.needs if need.once)
+    sentences = []
+    if standing:
+        sentences.append(
+            f"A yes lets {ask.agent} use {standing} from now on, with any arguments; "
+            'it stands even if the button says "once".'
+        )
+    if once:
+        sentences.append(f"For {once}, a yes covers these exact arguments, once.")
+    withdraw = (
+        f"`toolkit approvals withdraw {ask.agent} {ask.needs[0].key if len(ask.needs) == 1 else 'KEY'}`"
+    )
+    return " ".join([*sentences, f"A no stands too. Withdraw an answer in the console, or with {withdraw}."])

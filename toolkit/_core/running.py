@@ -1,0 +1,133 @@
+"""A core's life: what starts in which order, its upkeep, and how it ends."""
+
+import contextlib
+import json
+import logging
+import time
+from collections.abc import AsyncIterator, Callable, Mapping
+from types import ModuleType
+
+import trio
+
+from toolkit._base.errors import SetupError, ToolkitError
+from toolkit._base.files import write_private
+from toolkit._base.tasks import open_background
+from toolkit._core.core import Core
+from toolkit._core.game.connection import GameConnection, NoLink
+from toolkit._core.game.context_fetching import fetch_contexts
+from toolkit._core.hosting.lifespan import run_lifespan
+from toolkit._core.hosting.listeners import RunningListener
+from toolkit._core.hosting.transports import START_SECONDS, Transport
+from toolkit._core.plugins.registry import LoadedPlugin, Registry
+from toolkit._core.storage.journal import open_journal
+from toolkit._interfaces.link import Link
+from toolkit._settings.home import DEFAULT_HOST, DEFAULT_PORT
+from toolkit._settings.model import Settings
+
+log = logging.getLogger("toolkit")
+
+UPKEEP_EVERY = 60.0
+
+
+@contextlib.asynccontextmanager
+async def open_core(
+    settings: Settings,
+    *,
+    link: type[Link] | None = None,
+    transports: Mapping[str, Transport] | None = None,
+    modules: Mapping[str, ModuleType] | None = None,
+    clock: Callable[[], float] = time.time,
+    connection: type[GameConnection] = GameConnection,
+) -> AsyncIterator[Core]:
+    """With no link it only administers its state, and runs no third party's hooks or listeners."""
+    with open_journal(settings.state, clock) as journal, contextlib.ExitStack() as at_the_end:
+        try:
+            core = Core(settings, journal, Registry(settings, modules), link or NoLink, connection)
+        except ToolkitError as error:
+            raise SetupError(error.message) from None
+        at_the_end.callback(core.events.close)
+        # Calls end first, then plugins clean up. The link is there for both, even when we are cancelled.
+        link_scope = trio.CancelScope(shield=True)
+        async with open_background() as outermost:
+            try:
+                async with open_background() as hooks, open_background() as core.nursery:
+                    core.nursery.start_soon(core.events.flush_when_able)
+                    await _start_plugins(core, hooks, third_parties=link is not None)
+                    for name, transport in (transports or {}).items():
+                        await start_transport(core, name, transport)
+                    if link:
+                        await outermost.start(_run_link, core.link, link_scope)
+                        core.nursery.start_soon(fetch_contexts, core.contexts, core.link)
+                        core.nursery.start_soon(_keep_up, core)
+                    yield core
+            finally:
+                core.link.is_closing = True
+                link_scope.cancel()
+
+
+async def start_transport(core: Core, name: str, transport: Transport) -> None:
+    await core.nursery.start(core.transports.run, host := core.host_for(name), transport)
+    if name == "jsonl":
+        _leave_token(core, host.status["port"])
+
+
+async def _start_plugins(core: Core, hooks: trio.Nursery, *, third_parties: bool) -> None:
+    def fail(plugin: LoadedPlugin, cause: str) -> None:
+        core.registry.fail(plugin, cause)
+        core.changed.fire()
+
+    working = [plugin for plugin in core.registry.plugins if not plugin.error]
+    for plugin in working:
+        if plugin.is_core:
+            plugin.state = core
+        elif not plugin.builtin and (plugin.listeners or plugin.lifespan):
+            core.agents.for_plugin(plugin.name)  # so that the owner can grant to it before it acts
+    handles = [core.handle_of(plugin) for plugin in working if plugin.builtin or third_parties]
+    core.listeners += [
+        RunningListener(each, handle, core.events) for handle in handles for each in handle.loaded.listeners
+    ]
+    for handle in handles:
+        if handle.loaded.lifespan:
+            await hooks.start(run_lifespan, handle, fail)
+    for listener in core.listeners:
+        core.nursery.start_soon(listener.run)
+
+
+def _leave_token(core: Core, port: int) -> None:
+    """So that a client of this user which knows only the port finds the owner's token."""
+    settings = core.settings
+    address = f"{settings.api.host}:{port}"
+    text = json.dumps({"version": 1, "address": address, "token": core.owner_token})
+    is_usual = address == f"{DEFAULT_HOST}:{DEFAULT_PORT}"  # mc-bridge's clients look in the home itself
+    for folder in [settings.state] + [settings.home] * is_usual:
+        try:
+            write_private(folder / "daemon.json", text)
+        except OSError as error:
+            raise SetupError(f"Cannot write {folder / 'daemon.json'}: {error.strerror}.") from None
+
+
+async def _run_link(
+    link: GameConnection, scope: trio.CancelScope, task_status: trio.TaskStatus[None]
+) -> None:
+    with scope:
+        async with open_background() as nursery:
+            with trio.move_on_after(START_SECONDS) as starting:
+                await nursery.start(link.run)
+            if starting.cancelled_caught:
+                raise SetupError(f"The {link.name} link did not start within {START_SECONDS} s.")
+            task_status.started()
+            await trio.sleep_forever()
+
+
+async def _keep_up(core: Core) -> None:
+    """Apply retention, in steps short enough that no call notices."""
+    while True:
+        for part in (core.events, core.contexts, core.deliveries, core.keys, core.audit, core.approvals.asks):
+            try:
+                while part.prune():
+                    await trio.lowlevel.checkpoint()
+            except ToolkitError:
+                pass  # the journal has logged why
+            except Exception:  # a damaged row can hold any type
+                log.exception("Retention failed. The journal %s may be corrupt.", core.journal.path)
+        await trio.sleep(UPKEEP_EVERY)

@@ -1,0 +1,1 @@
+"""The SQLite journal, its format, and the key-value store in it."""

@@ -1,0 +1,175 @@
+"""The SQLite file that holds all state.
+
+Statements run on the Trio thread. In WAL mode a commit takes tens of microseconds and survives `kill -9`,
+and "written before it is sent" then needs no hand-over between threads.
+"""
+
+import contextlib
+import logging
+import sqlite3
+import time
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from toolkit._base.errors import SetupError, ToolkitError
+from toolkit._base.files import make_private_folder
+from toolkit._base.values import decode
+from toolkit._core.storage.schema import APPLICATION_ID, MIGRATIONS
+
+log = logging.getLogger("toolkit.journal")
+
+_CORRUPT = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+
+
+class StateInUseError(SetupError):
+    """Another process holds the state lock."""
+
+
+class Journal:
+    def __init__(self, path: Path, connection: sqlite3.Connection, clock: Callable[[], float]) -> None:
+        self.path = path
+        self.now = clock  # all that is kept here is dated by it
+        self.error: str | None = None
+        self._is_corrupt = False  # a write that misses the damage proves nothing
+        self._connection = connection
+
+    def read(self, sql: str, *values: object) -> list[Any]:
+        try:
+            return self._connection.execute(sql, values).fetchall()
+        except sqlite3.DatabaseError as error:
+            raise self._failed(error) from None
+
+    def scan(self, sql: str, *values: object) -> Generator[Any]:
+        """Rows as they are asked for. Close it before any await."""
+        try:
+            with contextlib.closing(self._connection.execute(sql, values)) as rows:
+                yield from rows
+        except sqlite3.DatabaseError as error:
+            raise self._failed(error) from None
+
+    def decode(self, stored: bytes) -> Any:
+        """SQLite has no checksums, so damage inside a value shows only here."""
+        try:
+            return decode(stored)
+        except (ValueError, TypeError):
+            error = sqlite3.DatabaseError("a stored value is damaged")
+            error.sqlite_errorcode = sqlite3.SQLITE_CORRUPT
+            raise self._failed(error) from None
+
+    def value(self, sql: str, *values: object) -> Any:
+        rows = self.read(sql, *values)
+        return rows[0][0] if rows else None
+
+    def write(self, sql: str, *values: object) -> sqlite3.Cursor:
+        try:
+            cursor = self._connection.execute(sql, values)
+        except sqlite3.DatabaseError as error:
+            raise self._failed(error) from None
+        if self.error and cursor.rowcount > 0 and not self._connection.in_transaction:
+            self._recovered()
+        return cursor
+
+    def write_many(self, sql: str, rows: Iterable[Sequence[object]]) -> None:
+        try:
+            self._connection.executemany(sql, rows)
+        except sqlite3.DatabaseError as error:
+            raise self._failed(error) from None
+
+    @contextlib.contextmanager
+    def transaction(self) -> Iterator[None]:
+        """All or nothing. The block must not await."""
+        before = self._connection.total_changes
+        self.write("BEGIN")
+        try:
+            yield
+            self.write("COMMIT")
+        finally:
+            if self._connection.in_transaction:
+                self._connection.rollback()
+        if self.error and self._connection.total_changes > before:
+            self._recovered()
+
+    def _failed(self, error: sqlite3.DatabaseError) -> ToolkitError:
+        message = _explain(self.path, error)
+        if message != self.error and not self._is_corrupt:
+            log.error("%s", message)
+            self.error, self._is_corrupt = message, _code(error) in _CORRUPT
+        return ToolkitError("busy" if isinstance(error, sqlite3.OperationalError) else "internal", message)
+
+    def _recovered(self) -> None:
+        if not self._is_corrupt:
+            log.info("The journal takes writes again.")
+            self.error = None
+
+
+@contextlib.contextmanager
+def open_journal(state: Path, clock: Callable[[], float] = time.time) -> Iterator[Journal]:
+    """Lock a state folder and open its journal. A file that we cannot use is left as it is."""
+    path = state / "journal.sqlite3"
+    with contextlib.ExitStack() as stack:
+        try:
+            make_private_folder(state)
+            _lock(stack.enter_context(_connect(state / "lock")), state)
+            connection = stack.enter_context(_connect(path))
+            _migrate(connection, path)
+        except OSError as error:
+            raise SetupError(f"Cannot keep state in {state}: {error.strerror}. Set MC_AGENT_HOME.") from None
+        except sqlite3.DatabaseError as error:
+            raise SetupError(_explain(path, error)) from None
+        yield Journal(path, connection, clock)
+
+
+def _connect(path: Path) -> contextlib.closing[sqlite3.Connection]:
+    if not path.exists():  # closing a file that this process has locked would release the lock
+        path.touch(mode=0o600)
+    return contextlib.closing(sqlite3.connect(path, isolation_level=None, timeout=0))
+
+
+def _lock(connection: sqlite3.Connection, state: Path) -> None:
+    """SQLite's own file lock works on every platform and dies with the process."""
+    try:
+        connection.execute("PRAGMA busy_timeout=1000")  # an administrative command holds it for a moment
+        connection.execute("PRAGMA journal_mode=OFF")
+        connection.execute("BEGIN EXCLUSIVE")
+    except sqlite3.OperationalError as error:
+        if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
+            raise
+        raise StateInUseError(
+            f"Another Toolkit is using {state}. `toolkit call stop` ends it; or use another --api-port."
+        ) from None
+
+
+def _migrate(connection: sqlite3.Connection, path: Path) -> None:
+    def ask(sql: str) -> Any:
+        return connection.execute(sql).fetchone()[0]
+
+    version = ask("PRAGMA user_version")
+    if ask("SELECT count(*) FROM sqlite_master") and ask("PRAGMA application_id") != APPLICATION_ID:
+        raise SetupError(f"{path} is some other program's database. Move it away.")
+    if version > len(MIGRATIONS):
+        raise SetupError(
+            f"{path} has format {version}, from a newer Toolkit; this one reads up to {len(MIGRATIONS)}. "
+            "Upgrade the Toolkit. The file was not changed."
+        )
+    connection.executescript("PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL; PRAGMA foreign_keys=ON")
+    connection.execute("PRAGMA cache_size=-512")  # KiB; the system caches the file anyway
+    connection.execute(f"PRAGMA journal_size_limit={16 << 20}")  # else the log keeps its largest size
+    for number, script in enumerate(MIGRATIONS[version:], start=version + 1):
+        connection.executescript(f"BEGIN; {script}; PRAGMA user_version={number}; COMMIT")
+
+
+def _code(error: sqlite3.DatabaseError) -> int:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF
+
+
+def _explain(path: Path, error: sqlite3.DatabaseError) -> str:
+    code = _code(error)
+    if code in _CORRUPT:
+        return (
+            f"The journal {path} is corrupt ({error}). It was left as it is. With the daemon stopped, "
+            "restore a backup, recover it with `sqlite3 .recover`, or move it away to start afresh."
+        )
+    if code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR):
+        return f"Cannot write the journal {path}: the disk is full or failing ({error}). Free some space."
+    return f"Cannot use the journal {path}: {error}."

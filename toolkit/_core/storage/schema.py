@@ -1,0 +1,74 @@
+"""The journal's format. Its version is the number of migrations applied: append, never edit.
+
+Times are Unix seconds. Columns named body, params, filter, needs, tools, value and outcome hold JSON,
+except a value that `is_bytes`.
+"""
+
+APPLICATION_ID = 0x4D43544B  # "MCTK"
+
+MIGRATIONS = (
+    f"""
+    PRAGMA application_id={APPLICATION_ID};
+    CREATE TABLE store (
+        namespace TEXT NOT NULL, key TEXT NOT NULL, value BLOB NOT NULL, PRIMARY KEY (namespace, key)
+    ) WITHOUT ROWID;
+
+    CREATE TABLE events (
+        seq INTEGER PRIMARY KEY, at REAL NOT NULL, category TEXT NOT NULL,
+        bytes_so_far INTEGER NOT NULL, body BLOB NOT NULL
+    );
+    CREATE INDEX events_by_category ON events (category);
+    CREATE TABLE contexts (id TEXT NOT NULL UNIQUE, at REAL NOT NULL, whole INTEGER NOT NULL, body BLOB);
+    CREATE INDEX contexts_by_age ON contexts (at);
+
+    CREATE TABLE receivers (name TEXT PRIMARY KEY, filter BLOB NOT NULL);
+    CREATE TABLE deliveries (
+        receiver TEXT NOT NULL REFERENCES receivers ON DELETE CASCADE, seq INTEGER NOT NULL,
+        dead INTEGER NOT NULL DEFAULT 0, since REAL NOT NULL, attempts INTEGER NOT NULL DEFAULT 0,
+        reason TEXT, body BLOB NOT NULL, PRIMARY KEY (receiver, seq)
+    );
+    CREATE INDEX deliveries_in_order ON deliveries (receiver, dead, seq, since);
+
+    CREATE TABLE keys (
+        agent TEXT NOT NULL, key TEXT NOT NULL, at REAL NOT NULL, digest TEXT NOT NULL, outcome BLOB,
+        PRIMARY KEY (agent, key)
+    );
+    CREATE INDEX keys_by_age ON keys (at);
+    CREATE TABLE audit (
+        id INTEGER PRIMARY KEY AUTOINCREMENT, at REAL NOT NULL, agent TEXT NOT NULL, transport TEXT NOT NULL,
+        operation TEXT NOT NULL, effect INTEGER NOT NULL, params BLOB NOT NULL, code TEXT, message TEXT
+    );
+    CREATE INDEX audit_unfinished ON audit (id) WHERE code IS NULL;
+    CREATE TABLE audit_steps (
+        entry INTEGER NOT NULL REFERENCES audit ON DELETE CASCADE, number INTEGER NOT NULL,
+        step TEXT NOT NULL, PRIMARY KEY (entry, number)
+    ) WITHOUT ROWID;
+
+    CREATE TABLE agents (
+        name TEXT PRIMARY KEY, role TEXT NOT NULL, player TEXT, tools BLOB NOT NULL,
+        unattended INTEGER NOT NULL, revoked INTEGER NOT NULL, token_hash TEXT
+    );
+    CREATE TABLE answers (
+        agent TEXT NOT NULL, key TEXT NOT NULL, effect INTEGER NOT NULL, answer TEXT,
+        every_time INTEGER NOT NULL, at REAL NOT NULL, PRIMARY KEY (agent, key, effect)
+    );
+    CREATE TABLE asks (
+        id TEXT PRIMARY KEY, agent TEXT NOT NULL, operation TEXT NOT NULL, digest TEXT NOT NULL,
+        state TEXT NOT NULL, at REAL NOT NULL, expires REAL NOT NULL,
+        needs BLOB NOT NULL, params BLOB NOT NULL
+    );
+    CREATE INDEX asks_by_call ON asks (agent, digest)
+    """,
+    """
+    ALTER TABLE store ADD COLUMN is_bytes INTEGER NOT NULL DEFAULT 0;
+    UPDATE store SET namespace='builtin:bodies', key='coined:' || key WHERE namespace='builtin:bodies:names';
+    CREATE TABLE store_sizes (namespace TEXT PRIMARY KEY, keys INTEGER NOT NULL) WITHOUT ROWID;
+    INSERT INTO store_sizes SELECT namespace, count(*) FROM store GROUP BY namespace;
+    CREATE TRIGGER store_grew AFTER INSERT ON store BEGIN
+        INSERT INTO store_sizes VALUES (new.namespace, 1) ON CONFLICT (namespace) DO UPDATE SET keys=keys+1;
+    END;
+    CREATE TRIGGER store_shrank AFTER DELETE ON store BEGIN
+        UPDATE store_sizes SET keys=keys-1 WHERE namespace=old.namespace;
+    END
+    """,
+)

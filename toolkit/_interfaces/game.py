@@ -1,0 +1,83 @@
+"""The game as an operation sees it."""
+
+import enum
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from typing import Any, Protocol
+
+from attrs import frozen
+
+from toolkit._base.errors import ToolkitError
+
+
+class Status(enum.StrEnum):
+    RUN = "run"
+    UNKNOWN = "unknown"
+    NOT_RUN = "not_run"
+
+
+@frozen
+class Outcome:
+    """What became of one command of a batch. `failed` says that the game rejected it."""
+
+    command: str
+    status: Status
+    output: list[str]
+    failed: bool = False
+    error: ToolkitError | None = None
+
+
+class Batch(Protocol):
+    """Commands that have been checked, and are sent in order."""
+
+    @property
+    def outcomes(self) -> list[Outcome]:
+        """One for each command. It holds at any moment, so also after `run` was cut short."""
+
+    async def run(self, *, stop_on_error: bool = False, doing: str | None = None) -> list[Outcome]:
+        """Send them, once. `stop_on_error` sends one at a time. With `doing`, the caller sees progress."""
+
+
+class Game(ABC):
+    """The game, whichever link reaches it. Results have the interface mod's shapes."""
+
+    __slots__ = ()
+
+    @property
+    @abstractmethod
+    def capabilities(self) -> frozenset[str]: ...
+
+    @abstractmethod
+    async def command(self, command: str) -> list[str]:
+        """Run a command and return the game's text. An error text is returned too, not raised."""
+
+    @abstractmethod
+    async def state(self) -> dict[str, Any]:
+        """The tick, the level and who is online."""
+
+    @abstractmethod
+    async def player(self, who: str) -> dict[str, Any]:
+        """A player by name or UUID. `found` is false for one who is not online."""
+
+    def batch(self, commands: Iterable[str]) -> Batch:
+        """Raises for a command that the link cannot carry. Nothing is sent until the batch's `run`."""
+        raise NotImplementedError
+
+    async def context(self, context_id: str) -> dict[str, Any]:
+        """A chat's `context` with its `status`, `ageMillis` and `source`. The game may be away."""
+        raise NotImplementedError
+
+    async def request(self, op: str, /, **params: Any) -> dict[str, Any]:
+        """Any request of `toolkit.links.Op`, and the link's whole answer."""
+        raise NotImplementedError
+
+    async def online(self, who: str) -> dict[str, Any] | None:
+        """The `name`, `uuid`, `dimension` and position of a player who is online, on any link."""
+        if "player" in self.capabilities:
+            reply = await self.player(who)
+            return reply["player"] if reply.get("found") else None
+        wanted = who.strip().lower()
+        for listed in (await self.state()).get("playerList", ()):
+            if wanted == listed["name"].lower() or wanted.replace("-", "") == listed["uuid"].replace("-", ""):
+                return dict(listed)
+        return None

@@ -1,0 +1,131 @@
+"""What a game link is, and what it is handed."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping
+from typing import Any, ClassVar, Protocol
+
+import trio
+
+from toolkit._base.values import Json
+from toolkit._interfaces.request import Request
+from toolkit._interfaces.store import Store
+from toolkit._settings.model import Config
+
+
+class LinkError(Exception):
+    """Why a link is down, with what to do about it. `pause` puts off the next attempt."""
+
+    def __init__(self, message: str, *, pause: float = 0) -> None:
+        super().__init__(message)
+        self.pause = pause
+
+
+class LinkStatus(Protocol):
+    """The link to the game, as it is now."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def connected(self) -> bool: ...
+
+    @property
+    def hello(self) -> Json | None:
+        """What the game said of itself when it last connected."""
+
+    @property
+    def last_error(self) -> str | None:
+        """Why it is down."""
+
+    @property
+    def capabilities(self) -> frozenset[str]: ...
+
+    @property
+    def max_command_bytes(self) -> int | None: ...
+
+    @property
+    def shares_files(self) -> bool:
+        """Whether a path that the game names can be a path on this machine."""
+
+    async def changed(self) -> None:
+        """Wait until any of this may have changed."""
+
+
+class LinkHost(LinkStatus, Protocol):
+    """What a link is handed."""
+
+    @property
+    def config(self) -> Config: ...
+
+    @property
+    def settings(self) -> Any:
+        """`[transports.NAME]`, as an instance of the link's `Settings` class."""
+
+    @property
+    def store(self) -> Store:
+        """All links share it, so begin each key with the link's name."""
+
+    @property
+    def commands_sent(self) -> int:
+        """How many commands have left so far, for `judge_echo`."""
+
+    def now(self) -> float: ...
+
+    def came_up(self, hello: Json, capabilities: Iterable[str]) -> None:
+        """The game is ready for requests."""
+
+    def offer(self, capabilities: Iterable[str], withheld: Mapping[str, str]) -> None:
+        """Change what the link can do. `withheld` says why it lacks some capability."""
+
+    def publish(
+        self, events: list[Json], place: Mapping[str, Any] | None = None, *, judged: bool = False
+    ) -> None:
+        """Journal events, and in the same transaction put `place`, which says where to resume, in `store`.
+
+        The game's echoes of our own words are marked, unless the link has `judged` them itself.
+        """
+
+    def judge_echo(self, event: Json, commands_sent: int) -> Json | None:
+        """The event, marked if it is ours. None while one of the commands sent before it came may own it."""
+
+    def submit(self, request: Request) -> Request:
+        """Queue a read of the link's own, as a caller's would be."""
+
+
+class Link(ABC):
+    """A transport whose entry point is a subclass of this is a game link."""
+
+    name: ClassVar[str]
+    Settings: ClassVar[type | None] = None  # an attrs class for [transports.NAME]
+    simulated = False
+    window = 1  # how many commands may be in flight together and still run in order
+    max_command_bytes: int | None = None
+    shares_files = True  # whether a path that the game names can be a path on this machine
+    hears_own_speech = True  # whether a `say` that we run can come back as chat
+
+    def __init__(self, host: LinkHost) -> None:
+        self.host = host
+
+    @abstractmethod
+    async def converse(self) -> None:
+        """Connect, call `host.came_up`, and serve until the connection ends in a LinkError or OSError."""
+
+    @abstractmethod
+    def send(self, request: Request) -> None:
+        """Take a request, in order and without waiting. Later: `claim` it, then `resolve` or `fail` it."""
+
+    async def background(self, task_status: trio.TaskStatus[None]) -> None:
+        """Work that outlives each connection. The first `converse` waits until this has started."""
+        task_status.started()
+
+    def details(self) -> Json:
+        """What this kind of link adds to `status`."""
+        return {}
+
+    def outlives_connection(self, request: Request) -> bool:
+        """A link that can ask later what became of a request keeps it when the connection ends."""
+        return False
+
+    def stalled_seconds(self) -> float | None:
+        """How long the game has been silent. With None, it is the age of the oldest unanswered request."""
+        return None

@@ -1,0 +1,129 @@
+"""How a function declares that it is an operation."""
+
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from typing import Any, Literal, TypeVar
+
+from attrs import field, frozen
+
+from toolkit._base.effect import Effect
+
+Handler = Callable[..., Awaitable[Any]]
+H = TypeVar("H", bound=Handler)
+
+DEFAULT_TIMEOUT = 30.0
+
+
+@frozen(kw_only=True)
+class Param:
+    """Describes and bounds a parameter: `Annotated[int, Param(ge=1, description="...")]`.
+
+    `command` marks game commands, which are then judged by what they do. `owner_only` refuses the
+    parameter from other roles and keeps it out of MCP.
+    """
+
+    description: str | None = None
+    ge: float | None = None
+    le: float | None = None
+    min_length: int | None = None
+    max_length: int | None = None
+    pattern: str | None = None
+    command: bool = False
+    owner_only: bool = False
+
+
+@frozen
+class Assessment:
+    """What one call would do, where that depends on its arguments.
+
+    A yes to the operation covers its `commands`, except those that the owner has said no to and everyday ones
+    that are destructive here. `keys` are approval keys that it needs besides its own. `binding` is a digest
+    of whatever else the call reads: a yes then covers that content, once.
+    """
+
+    effect: Effect
+    commands: Sequence[str] = field(default=(), kw_only=True)
+    keys: Mapping[str, Effect] = field(factory=dict, kw_only=True)
+    binding: str = field(default="", kw_only=True)
+
+
+Timeout = float | Callable[[Mapping[str, Any]], float]
+Assess = Callable[..., Awaitable[Assessment]]
+
+
+@frozen(kw_only=True)
+class Declaration:
+    effect: Effect
+    requires: tuple[str, ...] = ()
+    owner_only: bool = False
+    timeout: Timeout = DEFAULT_TIMEOUT
+    assess: Assess | None = None
+    worst: Effect = Effect.DESTRUCTIVE
+    aliases: Mapping[str, str] = field(factory=dict)
+    vantage: str | None = None
+    offline: bool = False
+    tool: bool = True
+    stands_for: str | None = None
+    cleanup: bool = False
+    # The rest is for the core's own operations.
+    name: str | None = None
+    always: bool = False  # plumbing, which no tool list or switch takes away
+    secret: bool = False  # its result is never stored
+
+    def __call__(self, handler: H) -> H:
+        vars(handler)["__toolkit_operation__"] = self
+        return handler
+
+
+def operation(
+    *,
+    effect: Effect,
+    requires: Iterable[str] = (),
+    owner_only: bool = False,
+    timeout: Timeout = DEFAULT_TIMEOUT,
+    assess: Assess | None = None,
+    worst: Effect = Effect.DESTRUCTIVE,
+    aliases: Mapping[str, str] | None = None,
+    vantage: Literal["server", "client"] | None = None,
+    offline: bool = False,
+    tool: bool = True,
+    stands_for: str | None = None,
+    cleanup: bool = False,
+) -> Callable[[H], H]:
+    """Offer an async function as an operation. It takes a `Call`, then annotated parameters.
+
+    - `effect` is the most it can do. With `assess(call, **arguments)` it is the usual effect, each call is
+      judged by the `Assessment` that this returns, and `worst` is the most that it may find.
+    - `requires` names capabilities of the game link, such as "command", and `vantage` the side that it needs.
+      With `offline` it is run even while the game is away.
+    - `timeout` is its deadline in seconds when the request sets none, or a function of the arguments.
+    - `aliases` maps other names for parameters to their own.
+    - `tool=False` keeps it out of MCP. `stands_for` makes it the MCP form of such an operation of the same
+      plugin, under whose name it is listed and allowed.
+    - `cleanup` marks an owner's operation that puts the game back as it was. It cannot be switched off.
+    """
+    if not isinstance(effect, Effect):
+        raise TypeError("effect must be an Effect, such as Effect.WRITE")
+    if isinstance(requires, str):
+        raise TypeError(f'requires must be a list, such as ["{requires}"]')
+    if cleanup and not owner_only:
+        raise TypeError("cleanup needs owner_only=True")
+    return Declaration(
+        effect=effect,
+        requires=tuple(requires),
+        owner_only=owner_only,
+        timeout=timeout,
+        assess=assess,
+        worst=worst,
+        aliases=aliases or {},
+        vantage=vantage,
+        offline=offline,
+        tool=tool,
+        stands_for=stands_for,
+        cleanup=cleanup,
+        always=cleanup,
+    )
+
+
+def declaration_of(candidate: object) -> Declaration | None:
+    declaration = getattr(candidate, "__toolkit_operation__", None)
+    return declaration if isinstance(declaration, Declaration) else None

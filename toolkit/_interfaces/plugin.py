@@ -1,0 +1,120 @@
+"""What a plugin's operations, listeners and hook are handed."""
+
+import enum
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from attrs import frozen
+
+from toolkit._clients.client import EventStream
+from toolkit._interfaces.game import Game
+from toolkit._interfaces.link import LinkStatus
+from toolkit._interfaces.operation import Assessment
+from toolkit._interfaces.store import Store
+from toolkit._settings.model import Config
+
+
+class Role(enum.StrEnum):
+    OBSERVER = "observer"
+    ASSISTANT = "assistant"
+    OWNER = "owner"
+    SCRIPT = "script"  # under --no-auth: it runs game operations unasked, and manages nothing
+
+
+@frozen
+class Caller:
+    """Whose token made the call. `player` is the Minecraft name of that agent's user, if it is known."""
+
+    name: str
+    role: str
+    player: str | None = None
+
+
+class Plugin(ABC):
+    """What a plugin has between calls. Its listeners and its `lifespan` hook are handed one."""
+
+    __slots__ = ()
+
+    @property
+    @abstractmethod
+    def settings(self) -> Any:
+        """`[plugins.NAME]`, as an instance of the module's `Settings` class."""
+
+    @property
+    @abstractmethod
+    def store(self) -> Store: ...
+
+    @abstractmethod
+    def emit(self, name: str, /, **fields: object) -> None:
+        """Journal an event of type `<plugin>.<name>`, in the category `plugin`."""
+
+    @abstractmethod
+    def events(self, *categories: str, since: int | None = None) -> EventStream:
+        """Events from now on, or from after the sequence number `since`."""
+
+    @property
+    def state(self) -> Any:
+        """Whatever the plugin's `lifespan` hook yielded."""
+        raise NotImplementedError
+
+    @property
+    def config(self) -> Config:
+        """The daemon's own settings."""
+        raise NotImplementedError
+
+    @property
+    def link(self) -> LinkStatus:
+        raise NotImplementedError
+
+    def now(self) -> float:
+        """The daemon's clock, in Unix seconds."""
+        raise NotImplementedError
+
+    async def invoke(self, operation: str, /, **params: object) -> Any:
+        """Run an operation as the agent `plugin:NAME`, which may do what the owner allows it."""
+        raise NotImplementedError
+
+
+class Call(Plugin):
+    """The first argument of every operation. Once that has returned, it refuses to act."""
+
+    __slots__ = ()
+
+    @property
+    @abstractmethod
+    def game(self) -> Game: ...
+
+    @property
+    @abstractmethod
+    def caller(self) -> Caller: ...
+
+    @property
+    @abstractmethod
+    def state(self) -> Any:
+        """Whatever the plugin's `lifespan` hook yielded."""
+
+    @abstractmethod
+    def progress(self, done: float, total: float | None = None, message: str = "") -> None:
+        """Tell the caller how far the call has come."""
+
+    @abstractmethod
+    async def invoke(self, operation: str, /, **params: object) -> Any:
+        """Run another operation under this call's authority, deadline and audit entry."""
+
+    @property
+    def assessment(self) -> Assessment:
+        """What this call was authorised as."""
+        raise NotImplementedError
+
+    def check_caller(self) -> None:
+        """Raises if the owner has since taken away what this call rests on. The game checks by itself."""
+        raise NotImplementedError
+
+    def record(self, change: str) -> None:
+        """Check the caller and audit a change outside the game, just before making it. It may refuse."""
+        raise NotImplementedError
+
+    def on_error(self, details: Callable[[], Mapping[str, Any]]) -> None:
+        """If the call fails or is cut short, these join its error's details, to say how far it came."""
+        raise NotImplementedError

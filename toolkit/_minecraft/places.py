@@ -1,0 +1,111 @@
+"""Where a command changes blocks, as far as its text can tell."""
+
+import math
+import re
+from collections.abc import Sequence
+
+from attrs import frozen
+
+from toolkit._minecraft.grammar import Clause, GrammarError, unwrap
+from toolkit._minecraft.verbs import USUAL
+
+OVERWORLD = "minecraft:overworld"
+
+Point = tuple[float, ...]
+
+_COORDINATE = re.compile(r"(~?)(-?(?:\d{1,10}(?:\.\d*)?|\.\d+))?", re.A)
+_ANYWHERE = frozenset({"function", "place", "schedule"})
+_EDITS_A_BLOCK = frozenset({"data", "item", "loot"})
+
+
+@frozen
+class Area:
+    """A box of blocks, lowest corner first and both ends included. What cannot be known is None."""
+
+    dimension: str | None
+    box: tuple[int, ...] | None
+
+
+_UNKNOWN = Area(None, None)
+
+
+def changed_areas(command: str, dimension: str | None = OVERWORLD) -> list[Area]:
+    """Empty for a command that changes no block. `dimension` is that of whoever runs it."""
+    try:
+        clauses, verb, arguments = unwrap(command)
+    except GrammarError:
+        return [_UNKNOWN]
+    areas, origin = [], None
+    for clause in clauses:
+        if clause.name == "store" and clause.arguments[1] == "block":
+            areas.append(_area(dimension, origin, clause.arguments[2:5]))
+        elif clause.name in ("if", "unless") and clause.arguments[0] == "function":
+            areas.append(_UNKNOWN)
+        dimension, origin = _moved(clause, dimension, origin)
+    return areas + (_of_verb(verb, arguments.split(" "), dimension, origin) if verb else [])
+
+
+def _moved(clause: Clause, dimension: str | None, origin: Point | None) -> tuple[str | None, Point | None]:
+    match clause.name:
+        case "in":  # the game scales a position between dimensions
+            return _namespaced(clause.arguments[0]), None
+        case "at":
+            return None, None
+        case "positioned":
+            return dimension, _point(clause.arguments, origin, centred=True)
+        case "align":
+            return dimension, None
+    return dimension, origin
+
+
+def _of_verb(verb: str, words: list[str], dimension: str | None, origin: Point | None) -> list[Area]:
+    if verb == "setblock":
+        return [_area(dimension, origin, words[:3])]
+    if verb in ("fill", "fillbiome"):
+        return [_area(dimension, origin, words[:3], words[3:6])]
+    if verb == "clone":
+        return _cloned(words, dimension, origin)
+    if verb in _EDITS_A_BLOCK and words[0] != "get" and words[1:2] == ["block"]:
+        return [_area(dimension, origin, words[2:5])]
+    if verb == "loot" and words[0] == "insert":
+        return [_area(dimension, origin, words[1:4])]
+    return [_UNKNOWN] if verb in _ANYWHERE or verb not in USUAL else []
+
+
+def _cloned(words: list[str], dimension: str | None, origin: Point | None) -> list[Area]:
+    def in_dimension(keyword: str, words: list[str]) -> tuple[str | None, list[str]]:
+        is_named = len(words) > 1 and words[0] == keyword
+        return (_namespaced(words[1]), words[2:]) if is_named else (dimension, words)
+
+    source_dimension, words = in_dimension("from", words)
+    source = _area(source_dimension, origin, words[:3], words[3:6])
+    target_dimension, words = in_dimension("to", words[6:])
+    corner, box = _area(target_dimension, origin, words[:3]).box, None
+    if source.box and corner:
+        box = (*corner[:3], *(corner[axis] + source.box[axis + 3] - source.box[axis] for axis in range(3)))
+    return [Area(target_dimension, box), *[source] * ("move" in words[3:])]
+
+
+def _area(dimension: str | None, origin: Point | None, *corners: Sequence[str]) -> Area:
+    points = [point for corner in corners if (point := _point(corner, origin))]
+    if len(points) < len(corners):
+        return Area(dimension, None)
+    axes = list(zip(*points, strict=True))
+    return Area(dimension, tuple(math.floor(end(axis)) for end in (min, max) for axis in axes))
+
+
+def _point(words: Sequence[str], origin: Point | None, *, centred: bool = False) -> Point | None:
+    """`centred` is for a position that is not a block's: the game adds a half to a whole x or z."""
+    if len(words) != 3:
+        return None
+    point = []
+    for axis, word in enumerate(words):
+        if not (word and (parts := _COORDINATE.fullmatch(word))) or (parts[1] and origin is None):
+            return None
+        base = origin[axis] if parts[1] and origin else 0.5 * (centred and axis != 1 and "." not in word)
+        point.append(base + float(parts[2] or 0))
+    return tuple(point)
+
+
+def _namespaced(name: str) -> str:
+    return name if ":" in name else f"minecraft:{name}"

@@ -1,1 +1,0 @@
-"""Sockets, framing and listener guards that several transports share."""

@@ -1,0 +1,1 @@
+"""toolkit.toml, the environment and flags, and where state is kept."""

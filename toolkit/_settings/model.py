@@ -1,0 +1,188 @@
+"""Every setting, with its default. docs/settings.md describes them."""
+
+import re
+from pathlib import Path
+from typing import Any, Literal, get_args
+
+from attrs import Attribute, field, fields, frozen
+from attrs.validators import and_, ge, gt, le, optional
+
+from toolkit._base.effect import Effect
+from toolkit._settings.home import DEFAULT_HOST, DEFAULT_PORT, state_folder
+
+Vantage = Literal["server", "client"]
+Category = Literal["hello", "chat", "game", "mark", "sample", "error", "approval", "plugin", "other", "*"]
+CATEGORIES: frozenset[str] = frozenset(get_args(Category)) - {"*"}
+
+_port: Any = and_(ge(0), le(65535))
+
+
+def _stripped(text: str) -> str:
+    return text.strip()
+
+
+def _lowered(text: str) -> str:
+    return text.strip().lower()
+
+
+def _compiles(_: object, attribute: "Attribute[Any]", pattern: str | None) -> None:
+    try:
+        re.compile(pattern or "")
+    except (re.error, OverflowError, RecursionError) as error:
+        raise ValueError(f"{attribute.name} is not a regular expression ({error})") from None
+
+
+@frozen
+class Api:
+    host: str = field(default=DEFAULT_HOST, converter=_stripped)
+    port: int = field(default=DEFAULT_PORT, validator=_port)
+    no_auth: bool = False
+
+
+@frozen
+class Mcp:
+    host: str = field(default=DEFAULT_HOST, converter=_stripped)
+    port: int = field(default=8770, validator=_port)
+    include: tuple[str, ...] = ()
+    exclude: tuple[str, ...] = ()
+    agent: str | None = None
+
+
+@frozen
+class Console:
+    host: str = field(default=DEFAULT_HOST, converter=_stripped)
+    port: int = field(default=8771, validator=_port)
+
+
+@frozen
+class Ws:
+    host: str = field(default=DEFAULT_HOST, converter=_stripped)
+    port: int = field(default=8772, validator=_port)
+
+
+@frozen
+class Network:
+    expose_unencrypted_beyond_loopback: bool = False
+    allowed_hosts: tuple[str, ...] = ()
+
+
+@frozen
+class Mod:
+    host: str = field(default=DEFAULT_HOST, converter=_stripped)
+    port: int | None = field(default=None, validator=optional(_port))
+    port_file: Path | None = None
+
+
+@frozen
+class Rcon:
+    host: str | None = None
+    port: int | None = field(default=None, validator=optional(_port))
+    password: str | None = field(default=None, repr=False)
+    log_file: Path | None = None
+    log_encoding: str | None = None
+    log_header: str | None = field(default=None, validator=_compiles)
+    chat_pattern: str | None = field(default=None, validator=_compiles)
+
+
+@frozen
+class Control:
+    host: str | None = None
+    port: int | None = field(default=None, validator=optional(_port))
+    fingerprint: str | None = None
+    ca_file: Path | None = None
+    token: str | None = field(default=None, repr=False)
+    token_file: Path | None = None
+
+
+@frozen
+class Retention:
+    event_days: float = field(default=7, validator=gt(0))
+    event_megabytes: float = field(default=512, validator=gt(0))
+    context_hours: float = field(default=24, validator=gt(0))
+    audit_days: float = field(default=90, validator=gt(0))
+
+
+@frozen
+class Policy:
+    commands: dict[str, Effect] = field(factory=dict)
+    disabled_operations: tuple[str, ...] = ()
+    disabled_plugins: tuple[str, ...] = ()
+    ask_hours: float = field(default=24, validator=gt(0))
+
+
+@frozen
+class Filter:
+    """Which events a receiver gets. The daemon applies it as each event is journalled."""
+
+    events: tuple[Category, ...] = ("chat", "game", "mark", "error")
+    types: tuple[str, ...] = ()
+    pattern: str | None = field(default=None, validator=_compiles)
+    senders: tuple[str, ...] = ()
+    sender_rate: int | None = field(default=None, validator=optional(ge(1)))
+    echoes: bool = False
+    max_age: float = field(default=1800, validator=gt(0))
+
+
+@frozen
+class Receiver(Filter):
+    url: str | None = field(default=None, repr=False)
+    secret: str | None = field(default=None, repr=False)
+    secret_env: str | None = None
+    secret_file: Path | None = None
+    raw_text: bool = False
+    max_attempts: int | None = field(default=None, validator=optional(ge(1)))
+    backoff: float = field(default=1, validator=ge(0))
+    max_backoff: float = field(default=30, validator=ge(0))
+    timeout: float = field(default=10, validator=gt(0))
+
+    @property
+    def filter(self) -> Filter:
+        """Without its address and secret."""
+        return Filter(**{each.name: getattr(self, each.name) for each in fields(Filter)})
+
+
+@frozen
+class Config:
+    """What toolkit.toml may hold. Its attributes are the keys and tables of that file."""
+
+    version: int = 1
+    name: str | None = None
+    link: str = field(default="mod", converter=_lowered)  # unless `transport` names one
+    transport: tuple[str, ...] | None = None
+    server_dir: Path | None = None
+    vantage: Vantage = "server"
+    reconnect_delay: float = field(default=2, validator=ge(0))
+    api: Api = Api()
+    mcp: Mcp = Mcp()
+    console: Console = Console()
+    ws: Ws = Ws()
+    network: Network = Network()
+    mod: Mod = Mod()
+    rcon: Rcon = Rcon()
+    control: Control = Control()
+    retention: Retention = Retention()
+    policy: Policy = Policy()
+    receivers: dict[str, Receiver] = field(factory=dict)
+    plugins: dict[str, dict[str, Any]] = field(factory=dict, repr=False)
+    transports: dict[str, dict[str, Any]] = field(factory=dict, repr=False)
+    tools: dict[str, dict[str, Any]] = field(factory=dict)
+
+
+@frozen(kw_only=True)
+class Settings(Config):
+    home: Path
+    file: Path | None = None
+    owner_token: str | None = field(default=None, repr=False)
+
+    @property
+    def state(self) -> Path:
+        return state_folder(self.home, self.api.port)
+
+    @property
+    def source(self) -> str:
+        return str(self.file or "settings")
+
+    @property
+    def folder(self) -> Path:
+        """Where relative paths in the settings start."""
+        return self.file.parent if self.file else Path.cwd()

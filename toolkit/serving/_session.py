@@ -1,0 +1,179 @@
+"""The request-and-response API of one connection. `jsonl` carries it in lines, `ws` in frames."""
+
+import functools
+import re
+from collections import deque
+from typing import Any
+
+import trio
+
+from toolkit._base.errors import ToolkitError, error_to_json
+from toolkit._base.values import Json, decode, encode
+from toolkit._clients.requests import MAX_REQUEST_BYTES, request_too_large
+from toolkit._core.calls.request import CallRequest, Connection
+from toolkit._core.plugins.signature import MAX_DEPTH
+from toolkit._core.policy.agents import Credential, hash_token
+from toolkit._interfaces.host import Host
+from toolkit.serving._hosted import hosted
+from toolkit.serving._listener import Peer
+from toolkit.serving._subscription import Outlet, Subscription
+
+MAX_IN_FLIGHT = 256
+
+_LEADING_ID = re.compile(rb'\s*\{\s*"id"\s*:\s*("[\w .:-]{1,200}"|0|[1-9]\d{0,14})\s*,')
+
+
+class Session:
+    def __init__(
+        self,
+        host: Host,
+        peer: Peer,
+        outlet: Outlet,
+        nursery: trio.Nursery,
+        *,
+        token: str | None = None,
+        no_auth: bool = False,
+    ) -> None:
+        """Calls run in `nursery`. `token` stands for a request that brings none; `no_auth` lets that in."""
+        self._host = hosted(host)
+        self._dispatcher = self._host.dispatcher
+        self._peer = peer
+        self._outlet = outlet
+        self._nursery = nursery
+        self._credential: Credential | None = None
+        self._shown: object = None
+        self._connection = Connection(self._host.name)
+        self._subscription = Subscription(self._dispatcher, outlet, nursery)
+        self._starting: deque[tuple[object, CallRequest, trio.CancelScope]] = deque()
+        self._in_flight: dict[trio.CancelScope, object] = {}
+        if token is not None or no_auth:
+            self._admit(Credential(None if token is None else hash_token(token)))
+
+    def close(self) -> None:
+        """No more requests will come. Those in flight go on, for a script that sends and then only reads."""
+        self._connection.is_open = False
+        self._subscription.stop()
+
+    def receive(self, message: bytes | None) -> None:
+        """One request. None stands for one that was too long to read."""
+        if message is None or len(message) > MAX_REQUEST_BYTES:
+            self._fail(None, request_too_large())
+            return
+        request_id = None
+        try:
+            request = _parsed(message)
+            request_id = request.get("id")
+            credential = self._authenticate(request)
+            method, params = request.get("method"), request.get("params") or {}
+            if not isinstance(method, str) or not isinstance(params, dict):
+                raise ToolkitError(
+                    "bad_request", 'A request needs "method" as text, and "params" as an object.'
+                )
+            if method in ("subscribe", "unsubscribe", "cancel"):
+                self._succeed(request_id, self._manage(method, params, credential))
+            elif len(self._in_flight) >= MAX_IN_FLIGHT:
+                raise ToolkitError(
+                    "busy", f"A connection may have {MAX_IN_FLIGHT} calls in flight. Wait for some."
+                )
+            else:
+                scope = trio.CancelScope()
+                self._in_flight[scope] = request_id
+                report = functools.partial(self._report, request_id) if request.get("progress") else None
+                call = CallRequest(
+                    self._connection,
+                    credential,
+                    method,
+                    params,
+                    request.get("key"),
+                    request.get("timeout"),
+                    report,
+                )
+                self._starting.append((request_id, call, scope))
+                self._nursery.start_soon(self._answer_oldest)
+        except ToolkitError as error:
+            if request_id is None and (leading := _LEADING_ID.match(message)):
+                request_id = decode(leading[1])
+            self._fail(request_id, error)
+
+    def _authenticate(self, request: Json) -> Credential:
+        token, acting_as = request.get("auth"), request.get("as")
+        credential = self._credential
+        if token is not None and token != "" and token != self._shown:
+            credential = Credential(hash_token(token if isinstance(token, str) else ""))
+        if credential is None:
+            raise ToolkitError("unauthorized", 'Send your token as "auth". `toolkit agent add` makes one.')
+        if credential is not self._credential:
+            self._admit(credential)
+            self._shown = token
+        if acting_as is None:
+            return credential
+        if not isinstance(acting_as, str):
+            raise ToolkitError("bad_request", '"as" must be the name of an agent.')
+        return Credential(credential.token_hash, acting_as)
+
+    def _admit(self, credential: Credential) -> None:
+        self._dispatcher.authority.agents.identify(credential)
+        self._peer.admit(self._host.client(credential))
+        self._credential = credential
+
+    def _manage(self, method: str, params: Json, credential: Credential) -> Json:
+        """The three methods that are about the connection itself."""
+        if method != "cancel":
+            try:
+                return self._subscription.change(params, credential, add=method == "subscribe")
+            except ToolkitError as error:
+                self._dispatcher.audit_refusal(
+                    CallRequest(self._connection, credential, "events", params), error
+                )
+                raise
+        scopes = [scope for scope, request_id in self._in_flight.items() if request_id == params.get("id")]
+        for scope in scopes:
+            scope.cancel()
+        return {"cancelled": bool(scopes)}
+
+    async def _answer_oldest(self) -> None:
+        """Trio starts tasks in no set order, and requests must reach the game in theirs."""
+        request_id, call, scope = self._starting.popleft()
+        try:
+            result = await self._dispatcher.dispatch(call, scope)
+            await self._outlet.room()
+            self._succeed(request_id, result)
+        except ToolkitError as error:
+            self._fail(request_id, error)
+        finally:
+            del self._in_flight[scope]
+
+    def _report(self, request_id: object, done: float, total: float | None, message: str) -> None:
+        if not self._outlet.is_full:
+            progress = {
+                "type": "progress",
+                "id": request_id,
+                "done": done,
+                "total": total,
+                "message": message,
+            }
+            self._outlet.send([encode(progress)], alone=False)
+
+    def _succeed(self, request_id: object, result: object) -> None:
+        response = {"type": "response", "id": request_id, "ok": True, "result": result}
+        self._outlet.send([encode(response)], alone=len(self._in_flight) <= 1)
+
+    def _fail(self, request_id: object, error: ToolkitError) -> None:
+        self._outlet.send([encode({"type": "response", "id": request_id} | error_to_json(error))], alone=True)
+
+
+def _parsed(message: bytes) -> Json:
+    try:
+        request = decode(message.removeprefix(b"\xef\xbb\xbf"))  # PowerShell's writers start with a BOM
+    except RecursionError:
+        raise ToolkitError("too_large", f"A request may nest at most {MAX_DEPTH} deep.") from None
+    except ValueError as error:
+        raise ToolkitError("bad_request", f"A request is one JSON object in UTF-8: {error}.") from None
+    if not isinstance(request, dict):
+        raise ToolkitError(
+            "bad_request", 'A request is a JSON object, such as {"id": "1", "method": "status"}.'
+        )
+    request_id: Any = request.get("id")
+    if isinstance(request_id, (dict, list)) or (isinstance(request_id, str) and len(request_id) > 200):
+        raise ToolkitError("bad_request", '"id" is a number, or text of up to 200 characters.')
+    return request

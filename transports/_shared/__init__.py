@@ -1,0 +1,1 @@
+"""What several of the built-in game links need."""
