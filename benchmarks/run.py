@@ -1,4 +1,7 @@
-"""Measures the installed daemon, with tokens, policy and journal on. docs/performance.md has the method."""
+"""Measures the installed daemon, with tokens, policy and journal on.
+
+docs/contributing/performance.md has the method.
+"""
 
 import hmac
 import json

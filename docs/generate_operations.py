@@ -1,4 +1,4 @@
-"""Write operations.md from the registry: `python docs/generate_operations.py`."""
+"""Write reference/operations.md from the registry: `python docs/generate_operations.py`."""
 
 import json
 from pathlib import Path
@@ -7,7 +7,7 @@ from toolkit._core.registry import Operation, Registry
 from toolkit._settings import Settings
 from toolkit.cli.trial import type_name
 
-PAGE = Path(__file__).with_name("operations.md")
+PAGE = Path(__file__).parent / "reference" / "operations.md"
 HEAD = """\
 # Operations
 

@@ -114,7 +114,7 @@ def test_the_tutorial_works_as_written(from_git):
     from_git.run("toolkit", "plugin", "new", "sky")
     from_git.install("-e", "./sky[test]")
     assert "rain" in from_git.run("toolkit", "call", "--sim", "sky__weather", "kind=rain")
-    for block in python_blocks("docs/plugins.md"):
+    for block in python_blocks("docs/programming/plugins.md"):
         if named := re.match(r"# (\w+\.py)\n", block):
             (from_git.folder / "sky" / named[1]).write_text(block, "utf-8")
     assert "4 passed" in from_git.run("python", "-m", "pytest", "sky")
@@ -134,7 +134,7 @@ if any(hasattr(value, "__toolkit_operation__") for value in names.values()):
 """
 BLOCKS = [
     pytest.param(block, id=f"{page}-{number}")
-    for page in ("README.md", "docs/plugins.md")
+    for page in ("README.md", "docs/programming/plugins.md")
     for number, block in enumerate(python_blocks(page), start=1)
 ]
 
