@@ -2,10 +2,11 @@ import re
 from pathlib import Path
 
 HERE = Path(__file__).parent
+PAGE = HERE.parents[1] / "docs" / "contributing" / "promises.md"
 
 
 def test_each_promise_in_the_docs_names_a_test_that_exists():
-    named = set(re.findall(r"`(test_\w+)`", (HERE.parents[1] / "docs" / "reliability.md").read_text("utf-8")))
+    named = set(re.findall(r"`(test_\w+)`", PAGE.read_text("utf-8")))
     written = {
         name for path in HERE.glob("*.py") for name in re.findall(r"def (test_\w+)", path.read_text("utf-8"))
     }
