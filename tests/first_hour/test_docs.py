@@ -30,5 +30,10 @@ def test_every_relative_link_resolves(page):
         assert not anchor or anchor in anchors(path)
 
 
-def test_the_readme_leads_to_every_page():
-    assert set(ROOT.glob("docs/**/*.md")) <= {path for path, _ in links(ROOT / "README.md")}
+def test_the_readme_leads_to_each_of_the_owners_pages():
+    assert set(ROOT.glob("docs/*.md")) <= {path for path, _ in links(ROOT / "README.md")}
+
+
+def test_the_index_leads_to_every_page():
+    index = ROOT / "docs" / "README.md"
+    assert set(ROOT.glob("docs/**/*.md")) - {index} <= {path for path, _ in links(index)}
