@@ -126,7 +126,7 @@ import runpy, sys, types
 from toolkit.testing import open_sandbox_sync
 
 names = runpy.run_path(sys.argv[1], run_name="__main__")
-if any(hasattr(value, "__toolkit_operation__") for value in names.values()):
+if any(hasattr(value, f"__toolkit_{mark}__") for value in names.values() for mark in ("operation", "listener")):
     module = types.ModuleType("block")
     vars(module).update(names)
     with open_sandbox_sync(plugins={"block": module}) as sandbox:
@@ -135,7 +135,10 @@ if any(hasattr(value, "__toolkit_operation__") for value in names.values()):
 """
 BLOCKS = [
     pytest.param(block, id=f"{page}-{number}")
-    for page in ("README.md", "docs/programming/plugins.md")
+    for page in (
+        "README.md",
+        *(f"docs/programming/{name}.md" for name in ("plugins", "transports", "testing")),
+    )
     for number, block in enumerate(python_blocks(page), start=1)
 ]
 
