@@ -1,7 +1,7 @@
 """A safe, dependable handle on a Minecraft server for any AI agent.
 
 The public API is the names in `__all__`, here and in `formats`, `helpers`, `links`, `serving`, `sim`,
-`testing` and `webhooks`.
+`testing`, `webhooks` and `worlds`.
 """
 
 from typing import TYPE_CHECKING

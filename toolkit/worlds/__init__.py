@@ -1,0 +1,48 @@
+"""Reads a saved Java world, 1.16 and later, also while the game is writing it.
+
+Everything here blocks, and may be used from several threads. An operation hands its reading to
+`Game.read_world`, which runs it off the event loop.
+"""
+
+from typing import TYPE_CHECKING
+
+from toolkit._base.lazy import lazy_exports
+
+if TYPE_CHECKING:
+    from toolkit.worlds import _nbt as nbt
+    from toolkit.worlds._blocks import Blocks
+    from toolkit.worlds._chunk import Chunk
+    from toolkit.worlds._dimension import Dimension
+    from toolkit.worlds._errors import WorldError
+    from toolkit.worlds._kinds import Kind, kind_of
+    from toolkit.worlds._states import AIR, UNKNOWN, split_state
+    from toolkit.worlds._world import SavedWorld
+else:
+    from toolkit.worlds import _nbt as nbt
+
+    __getattr__ = lazy_exports(
+        __name__,
+        {
+            "_blocks": "Blocks",
+            "_chunk": "Chunk",
+            "_dimension": "Dimension",
+            "_errors": "WorldError",
+            "_kinds": "Kind kind_of",
+            "_states": "AIR UNKNOWN split_state",
+            "_world": "SavedWorld",
+        },
+    )
+
+__all__ = [
+    "AIR",
+    "UNKNOWN",
+    "Blocks",
+    "Chunk",
+    "Dimension",
+    "Kind",
+    "SavedWorld",
+    "WorldError",
+    "kind_of",
+    "nbt",
+    "split_state",
+]

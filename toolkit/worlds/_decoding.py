@@ -1,0 +1,135 @@
+"""From a chunk's NBT to arrays. Each chunk is read by its own version, since one file can hold several."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from attrs import evolve
+from numpy.typing import NDArray
+
+from toolkit._base.printable import clipped
+from toolkit.worlds._chunk import Box, Chunk
+from toolkit.worlds._errors import WorldError, expecting
+from toolkit.worlds._nbt import typed
+from toolkit.worlds._old_biomes import OLD_BIOMES
+from toolkit.worlds._states import AIR, UNKNOWN, state_of
+
+OLDEST, NEWEST = 2529, 5023  # the data versions of an early 1.16 snapshot and of 26.3
+_WITHOUT_LEVEL = 2844  # in the 1.18 snapshots
+_MAX_STATES = 16_384
+
+Nbt = dict[str, Any]
+
+
+def decode_chunk(nbt: Nbt, x: int, z: int, saved_at: int) -> Chunk:
+    version = nbt.get("DataVersion")
+    if not isinstance(version, int) or version < OLDEST:
+        raise WorldError("It was last saved before 1.16. The game upgrades it when a player comes near.")
+    try:
+        with expecting("a chunk"):
+            return _decode(
+                nbt, Chunk(x, z, data_version=version, saved_at=saved_at), version < _WITHOUT_LEVEL
+            )
+    except WorldError as error:
+        if version <= NEWEST:
+            raise
+        newer = f"Its format, data version {version}, is newer than 26.3, the last that this Toolkit knows."
+        raise WorldError(f"{newer} {error}") from None
+
+
+def _decode(nbt: Nbt, chunk: Chunk, is_old: bool) -> Chunk:
+    level = nbt["Level"] if is_old else nbt
+    if (level["xPos"], level["zPos"]) != (chunk.x, chunk.z):
+        raise WorldError("Its place in the region file holds another chunk.")
+    structures = level.get("Structures" if is_old else "structures", {})
+    starts = structures.get("Starts" if is_old else "starts", {})
+    boxes = {name: _extent(start) for name, start in starts.items() if start.get("Children")}
+    if (status := level["Status"].removeprefix("minecraft:")) != "full":
+        why = f"The game has not finished generating it (its status is {clipped(status, 40)})."
+        return evolve(chunk, why_unknown=why, structures=boxes)
+
+    if is_old:
+        blocks = {s["Y"]: (s["Palette"], s["BlockStates"]) for s in level["Sections"] if "Palette" in s}
+        low, high = min([0, *blocks]), max([15, *blocks])
+    else:
+        blocks = _containers(level["sections"], "block_states")
+        low, high = min(level.get("yPos", 127), *blocks, 127), max(blocks)
+    if not -128 <= low <= high <= 127:
+        raise WorldError("Its sections lie outside any world's height.")
+    palette, ids = _stack(blocks, low, state_of, AIR, side=16, least_bits=4)
+    if is_old:
+        numbers, cells = np.unique(
+            np.asarray(level.get("Biomes", ())[:16_384], np.int32), return_inverse=True
+        )
+        biomes = tuple(OLD_BIOMES.get(number, f"biome {number}") for number in numbers.tolist())
+        biome_ids = cells.astype(np.uint16).reshape(-1, 4, 4)
+    else:
+        sections = {y: cells for y, cells in _containers(level["sections"], "biomes").items() if y <= high}
+        biomes, biome_ids = _stack(sections, low, _biome_of, UNKNOWN, side=4, least_bits=1)
+    entities = typed(level.get("TileEntities" if is_old else "block_entities", []))
+    ids = ids.astype(np.uint8) if len(palette) <= 256 else ids
+    ids.flags.writeable = biome_ids.flags.writeable = False
+    return evolve(
+        chunk,
+        min_y=low * 16,
+        max_y=high * 16 + 15,
+        palette=palette,
+        ids=ids,
+        biomes=biomes,
+        biome_ids=biome_ids,
+        block_entities={(int(each["x"]), int(each["y"]), int(each["z"])): each for each in entities},
+        structures=boxes,
+    )
+
+
+def _containers(sections: list[Nbt], key: str) -> dict[int, tuple[list[Any], Any]]:
+    """The palette and the packed indexes of each section. Those past the world's ends hold only light."""
+    return {s["Y"]: (s[key]["palette"], s[key].get("data")) for s in sections if key in s}
+
+
+def _biome_of(entry: Any) -> str:
+    name: str = entry if isinstance(entry, str) else entry["id"]
+    return name if ":" in name else "minecraft:" + name
+
+
+def _stack(
+    sections: dict[int, tuple[list[Any], Any]],
+    low: int,
+    name_of: Callable[[Any], str],
+    filler: str,
+    *,
+    side: int,
+    least_bits: int,
+) -> tuple[tuple[str, ...], NDArray[np.uint16]]:
+    """One palette and one array for all sections, up to the last that holds more than `filler`."""
+    numbers = {filler: 0}
+    tables = {
+        y: [numbers.setdefault(name_of(entry), len(numbers)) for entry in palette]
+        for y, (palette, _) in sections.items()
+        if y >= low
+    }
+    if len(numbers) > _MAX_STATES:
+        raise WorldError(f"It has more than {_MAX_STATES:,} different blocks.")
+    tables = {y: table for y, table in tables.items() if table != [0]}
+    ids = np.zeros((max(tables, default=low - 1) + 1 - low, side**3), np.uint16)
+    for y, table in tables.items():
+        if len(table) == 1:
+            ids[y - low] = table[0]
+        else:
+            bits = max(least_bits, (len(table) - 1).bit_length())
+            ids[y - low] = np.array(table, np.uint16).take(_indexes(sections[y][1], bits, side**3))
+    return tuple(numbers), ids.reshape(-1, side, side)
+
+
+def _indexes(longs: Sequence[int], bits: int, count: int) -> NDArray[np.int64]:
+    """From 1.16 no index spans two longs."""
+    each = 64 // bits
+    if len(longs) != -(-count // each):
+        raise WorldError("A section's data does not fit its palette.")
+    spread = np.asarray(longs, np.int64)[:, None] >> np.arange(0, each * bits, bits)
+    return spread.ravel()[:count] & (1 << bits) - 1
+
+
+def _extent(start: Nbt) -> Box:
+    x1, y1, z1, x2, y2, z2 = zip(*(map(int, piece["BB"][:6]) for piece in start["Children"]), strict=True)
+    return min(x1), min(y1), min(z1), max(x2), max(y2), max(z2)

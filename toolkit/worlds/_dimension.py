@@ -1,0 +1,116 @@
+"""One dimension of a saved world."""
+
+import sys
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, Literal
+
+from toolkit._base.errors import ToolkitError
+from toolkit.worlds._blocks import Blocks, assemble
+from toolkit.worlds._cache import Cache
+from toolkit.worlds._chunk import Box, Chunk, Position
+from toolkit.worlds._decoding import decode_chunk
+from toolkit.worlds._errors import WorldError, expecting
+from toolkit.worlds._nbt import typed
+from toolkit.worlds._region import ATTEMPTS, Record, read_record, saved_chunks
+
+MAX_BOX_BLOCKS = 1 << 25  # 64 MiB as an array
+MAX_BOX_CHUNKS = 4096
+
+Part = Literal["region", "entities", "poi"]
+
+
+class Dimension:
+    """`x` and `z` count chunks here, except in a box. Every call sees the files as they are now."""
+
+    def __init__(self, name: str, folder: Path, cache: Cache[Chunk]) -> None:
+        self.name = name
+        self.folder = folder
+        self._regions = folder / "region"
+        self._cache = cache
+
+    def chunk(self, x: int, z: int) -> Chunk:
+        """One that is missing, unfinished or unreadable is not `known`, and says why."""
+        chunk, last = None, None
+        for _ in range(ATTEMPTS):
+            try:
+                record = read_record(self._regions, x, z)
+            except WorldError as error:
+                chunk = Chunk(x, z, str(error))
+                continue
+            if record is None:
+                return Chunk(x, z, "The game has not generated it, or has not saved it yet.")
+            if record == last:  # so it is damaged, and was not caught in the middle of a write
+                break
+            chunk, last = self._decoded(record, x, z), record
+            if chunk.data_version:
+                break
+        assert chunk is not None
+        return chunk
+
+    def blocks(self, box: Sequence[int]) -> Blocks:
+        """Every block of `[x1, y1, z1, x2, y2, z2]`, both corners included."""
+        x1, y1, z1, x2, y2, z2 = ordered = _ordered(box)
+        xs, zs = range(x1 >> 4, (x2 >> 4) + 1), range(z1 >> 4, (z2 >> 4) + 1)
+        volume = (x2 - x1 + 1) * (y2 - y1 + 1) * (z2 - z1 + 1)
+        if volume > MAX_BOX_BLOCKS or len(xs) * len(zs) > MAX_BOX_CHUNKS:
+            limit = f"{MAX_BOX_BLOCKS:,} blocks in {MAX_BOX_CHUNKS:,} chunks"
+            raise ToolkitError(
+                "too_large", f"This box has {volume:,} blocks. One read takes at most {limit}."
+            )
+        return assemble(ordered, (self.chunk(x, z) for z in zs for x in xs))
+
+    def saved_chunks(
+        self, part: Part = "region", box: Sequence[int] | None = None
+    ) -> Iterator[tuple[int, int]]:
+        """The x and z of every chunk that this part of the files holds, or of those that touch `box`."""
+        if box is None:
+            return saved_chunks(self.folder / part, None)
+        x1, _, z1, x2, _, z2 = _ordered(box)
+        return saved_chunks(self.folder / part, (x1 >> 4, z1 >> 4, x2 >> 4, z2 >> 4))
+
+    def nbt(self, x: int, z: int, part: Part = "region") -> dict[str, Any] | None:
+        """All that is stored for a chunk, as typed NBT. Raises WorldError, as do the two below."""
+        record = read_record(self.folder / part, x, z)
+        return typed(record.parse()) if record else None
+
+    def entities(self, x: int, z: int) -> list[dict[str, Any]]:
+        """The NBT of each entity. Riders are under their mount's `Passengers`, and players are elsewhere."""
+        with expecting("a chunk's entities"):
+            if (stored := self.nbt(x, z, "entities")) is not None:
+                if list(stored["Position"]) != [x, z]:
+                    raise WorldError("Its place in the region file holds another chunk.")
+                return [dict(entity) for entity in stored["Entities"]]
+            record = read_record(self._regions, x, z)  # which held them before 1.17
+            level = record.parse().get("Level", {}) if record else {}
+            return [dict(entity) for entity in typed(level.get("Entities", []))]
+
+    def points_of_interest(self, x: int, z: int) -> dict[Position, str]:
+        """Beds, bells, job sites, hives, portals and the like, each with its type."""
+        with expecting("a chunk's points of interest"):
+            sections = (self.nbt(x, z, "poi") or {"Sections": {}})["Sections"].values()
+            points = [(*point["pos"], point["type"]) for each in sections for point in each["Records"]]
+            return {(int(x), int(y), int(z)): str(kind) for x, y, z, kind in points}
+
+    def _decoded(self, record: Record, x: int, z: int) -> Chunk:
+        # The header's time counts whole seconds, so only the bytes can tell that a chunk is the same.
+        key, stamp = (self._regions, x, z), hash(record)
+        if (chunk := self._cache.get(key, stamp)) is None:
+            try:
+                chunk = decode_chunk(record.parse(), x, z, record.saved_at)
+            except WorldError as error:
+                chunk = Chunk(x, z, str(error))
+            held = chunk.palette, chunk.biomes, chunk.block_entities, chunk.structures
+            self._cache.put(key, stamp, chunk, 1000 + chunk.ids.nbytes + chunk.biome_ids.nbytes + _size(held))
+        return chunk
+
+
+def _ordered(box: Sequence[int]) -> Box:
+    x1, y1, z1, x2, y2, z2 = box
+    return min(x1, x2), min(y1, y2), min(z1, z2), max(x1, x2), max(y1, y2), max(z1, z2)
+
+
+def _size(value: Any) -> int:
+    if isinstance(value, dict):
+        return sys.getsizeof(value) + sum(map(_size, value)) + sum(map(_size, value.values()))
+    return sys.getsizeof(value) + (sum(map(_size, value)) if isinstance(value, list | tuple) else 0)

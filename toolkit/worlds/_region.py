@@ -1,0 +1,97 @@
+"""Region files, each of which holds 32 by 32 chunks. The game may be writing them as we read."""
+
+import os
+import re
+import struct
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, BinaryIO, NamedTuple
+
+from toolkit.worlds import _nbt
+from toolkit.worlds._compression import MAX_BYTES, check_size, unpack
+from toolkit.worlds._errors import WorldError
+
+ATTEMPTS = 4
+
+_SECTOR = 4096
+_EXTERNAL = 128
+_NAME = re.compile(r"r\.(-?\d+)\.(-?\d+)\.mca", re.A)
+_HEADING = struct.Struct(">IB")
+
+
+class Record(NamedTuple):
+    """One chunk as it is stored."""
+
+    method: int
+    packed: bytes
+    saved_at: int
+
+    def parse(self) -> dict[str, Any]:
+        return _nbt.parse(unpack(self.packed, self.method))
+
+
+def read_record(folder: Path, x: int, z: int) -> Record | None:
+    """None for a chunk that has never been saved."""
+    stem = f"r.{x >> 5}.{z >> 5}"
+    try:
+        with (folder / f"{stem}.mca").open("rb", buffering=0) as file:
+            record = _read_settled(file, 4 * (x % 32 + z % 32 * 32))
+    except FileNotFoundError:
+        if (folder / f"{stem}.linear").exists():
+            raise WorldError("It is in the Linear format, which the Toolkit does not read.") from None
+        return None
+    except OSError as error:
+        raise WorldError(f"Cannot read {stem}.mca: {error.strerror}.") from None
+    if record and record.method & _EXTERNAL:
+        return Record(record.method - _EXTERNAL, read_file(folder / f"c.{x}.{z}.mcc"), record.saved_at)
+    return record
+
+
+def read_file(path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            check_size(size := os.fstat(file.fileno()).st_size)
+            return file.read(min(size, MAX_BYTES))
+    except OSError as error:
+        raise WorldError(f"Cannot read {path.name}: {error.strerror}.") from None
+
+
+def saved_chunks(folder: Path, area: tuple[int, int, int, int] | None) -> Iterator[tuple[int, int]]:
+    """Where the folder has a chunk, within the chunks x1, z1 to x2, z2."""
+    x1, z1, x2, z2 = area or (-(2**31), -(2**31), 2**31, 2**31)
+    for path in sorted(folder.glob("r.*.mca")):
+        if not (name := _NAME.fullmatch(path.name)):
+            continue
+        left, top = int(name[1]) * 32, int(name[2]) * 32
+        if not (x1 - 32 < left <= x2 and z1 - 32 < top <= z2):
+            continue
+        try:
+            with path.open("rb", buffering=0) as file:
+                header = file.read(_SECTOR).ljust(_SECTOR, b"\0")
+        except OSError as error:
+            raise WorldError(f"Cannot read {path.name}: {error.strerror}.") from None
+        for index, entry in enumerate(struct.unpack(">1024I", header)):
+            x, z = left + index % 32, top + index // 32
+            if entry and x1 <= x <= x2 and z1 <= z <= z2:
+                yield x, z
+
+
+def _read_settled(file: BinaryIO, place: int) -> Record | None:
+    """The game writes a chunk to new sectors and reuses the old, so the entry must outlast the read."""
+
+    def read(at: int, size: int) -> bytes:
+        file.seek(at)
+        return file.read(size)
+
+    for _ in range(ATTEMPTS):
+        if not any(entry := read(place, 4)):
+            return None
+        sector = int.from_bytes(entry[:3])
+        data, saved_at = read(sector * _SECTOR, entry[-1] * _SECTOR), read(_SECTOR + place, 4)
+        if read(place, 4) != entry:
+            continue
+        size, method = _HEADING.unpack(data[:5].ljust(5, b"\0"))
+        if sector < 2 or not 0 < size <= len(data) - 4:
+            raise WorldError("Its place in the region file is damaged or cut short.")
+        return Record(method, data[5 : 4 + size], int.from_bytes(saved_at))
+    raise WorldError("The game kept rewriting it. Try again.")
