@@ -6,7 +6,7 @@ import pytest
 import trio
 from mcp import types
 from mcp_front.clients import answering, call, list_changes, over_stdio, tools_of
-from support.rig import open_daemon, open_game, open_rig
+from support.rig import open_daemon, open_game, open_rig, until
 
 from transports.mcp.pipes import MAX_LINE_BYTES
 from transports.mcp.stdio import local_agent
@@ -167,3 +167,19 @@ def test_requests_that_are_piped_in_are_answered_whatever_lies_between_them(mach
     assert answers[1]["result"]["serverInfo"]["name"] == "minecraft-toolkit"
     assert answers[2]["result"]["tools"]
     assert "error" in answers[None]
+
+
+async def test_killing_it_cancels_its_batch(machine, on_machine):
+    batch = {"commands": ["say a", "say b"], "stop_on_error": True}
+    async with open_rig(machine.folder, **on_machine) as rig:
+        rig.server.stall()
+        sidecar = machine.start("mcp")
+        send(sidecar, "initialize", INITIALIZE, 1)
+        send(sidecar, "tools/call", {"name": "mc_commands", "arguments": batch}, 2)
+        await until(lambda: any("say a" in line for line in rig.server.requests))
+        await trio.to_thread.run_sync(sidecar.kill)
+        with trio.fail_after(10):
+            await until(lambda: rig.core.audit.entries(None, None, 1, 0)[0]["outcome"] == "result_unknown")
+        rig.server.resume()
+        await rig.call("state")
+    assert rig.world.commands == ["say a"]

@@ -278,3 +278,25 @@ async def test_a_last_request_with_no_newline_runs_once(rig, earlier_calls):
     assert (await client.receive())["id"] == "last"
     assert await client.receive() is None
     assert rig.world.commands == ["give Wren diamond"]
+
+
+@pytest.mark.parametrize(
+    ("options", "ran"),
+    [({}, 2), ({"cancel_on_close": True}, 1), ({"cancel_on_close": True, "key": "k"}, 2)],
+    ids=["a plain script", "a client that asks", "a keyed call"],
+)
+async def test_closing_the_sending_side_cancels_only_for_a_client_that_asks(rig, options, ran):
+    batch = {"commands": ["say a", "say b"], "stop_on_error": True}
+    rig.server.stall()
+    client = await RawClient.connect(rig.port())
+    await client.send({"method": "commands", "params": batch, "auth": rig.core.owner_token} | options)
+    await received(rig, "say a")
+    await client.stream.send_eof()
+    if options:
+        assert await client.receive() is None
+    rig.server.resume()
+    if not options:
+        assert (await client.receive())["result"]["counts"]["run"] == 2
+    await until(lambda: rig.core.audit.entries(None, None, 1, 0)[0]["outcome"] != "running")
+    await rig.call("state")
+    assert rig.world.commands == batch["commands"][:ran]

@@ -12,7 +12,14 @@ from toolkit._base.errors import ToolkitError, error_from_json
 from toolkit._base.lines import LineFramer
 from toolkit._clients.cursor import Cursor
 from toolkit._clients.endpoint import Endpoint, find_endpoint
-from toolkit._clients.requests import CONNECT_SECONDS, MAX_RESPONSE_BYTES, PING, QUIET_SECONDS, request_line
+from toolkit._clients.requests import (
+    CONNECT_SECONDS,
+    MAX_RESPONSE_BYTES,
+    PING,
+    QUIET_SECONDS,
+    greeting_line,
+    request_line,
+)
 
 _OnProgress = Callable[[float, float | None, str], object]
 
@@ -107,7 +114,7 @@ class SyncClient:
                 address = (self._endpoint.host.encode(), self._endpoint.port)
                 connection = on_failure.enter_context(socket.create_connection(address, CONNECT_SECONDS))  # type: ignore[arg-type]
                 connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-                connection.sendall(request_line(-1, "ping", None, self._credentials))
+                connection.sendall(greeting_line(-1, self._credentials))
                 self._result(connection, -1)
                 on_failure.pop_all()
         except OSError as error:

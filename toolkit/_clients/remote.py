@@ -15,7 +15,14 @@ from toolkit._base.lines import LineFramer
 from toolkit._base.values import Json, decode
 from toolkit._clients.client import Client, OnProgress
 from toolkit._clients.endpoint import Endpoint, find_endpoint
-from toolkit._clients.requests import CONNECT_SECONDS, MAX_RESPONSE_BYTES, PING, QUIET_SECONDS, request_line
+from toolkit._clients.requests import (
+    CONNECT_SECONDS,
+    MAX_RESPONSE_BYTES,
+    PING,
+    QUIET_SECONDS,
+    greeting_line,
+    request_line,
+)
 
 
 @define(eq=False)
@@ -128,7 +135,7 @@ class RemoteClient(Client):
                     line = _Line(stream)
                     writing.start_soon(line.write_forever)
                     self._credentials = self.endpoint.credentials()
-                    line.send(request_line(0, "ping", None, self._credentials))
+                    line.send(greeting_line(0, self._credentials))
                     greeting, *_ = await line.receive()
                     if not greeting["ok"]:
                         raise error_from_json(greeting)

@@ -16,6 +16,12 @@ def request_too_large() -> ToolkitError:
     return ToolkitError("too_large", f"A request is limited to {MAX_REQUEST_BYTES >> 20} MiB.")
 
 
+def greeting_line(request_id: int, credentials: Mapping[str, str]) -> bytes:
+    """Our clients never close only their sending side, so the end of their input means that they are gone."""
+    greeting = {"id": request_id, "method": "ping", "cancel_on_close": True, **credentials}
+    return json.dumps(greeting).encode() + b"\n"
+
+
 def request_line(
     request_id: int,
     method: str,

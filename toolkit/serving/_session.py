@@ -46,6 +46,7 @@ class Session:
         self._subscription = Subscription(self._dispatcher, outlet, nursery)
         self._starting: deque[tuple[object, CallRequest, trio.CancelScope]] = deque()
         self._in_flight: dict[trio.CancelScope, object] = {}
+        self._cancels_on_close = False
         if token is not None or no_auth:
             self._admit(Credential(None if token is None else hash_token(token)))
 
@@ -53,6 +54,8 @@ class Session:
         """No more requests will come. Those in flight go on, for a script that sends and then only reads."""
         self._connection.is_open = False
         self._subscription.stop()
+        if self._cancels_on_close:  # TCP cannot tell that script from a client that was killed
+            self._nursery.cancel_scope.cancel()
 
     def receive(self, message: bytes | None) -> None:
         """One request. None stands for one that was too long to read."""
@@ -64,6 +67,7 @@ class Session:
             request = _parsed(message)
             request_id = request.get("id")
             credential = self._authenticate(request)
+            self._cancels_on_close |= request.get("cancel_on_close") is True
             method, params = request.get("method"), request.get("params") or {}
             if not isinstance(method, str) or not isinstance(params, dict):
                 raise ToolkitError(
