@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from toolkit._clients.client import Client, EventStream
     from toolkit._clients.remote import connect
     from toolkit._core.embedding import open_toolkit
-    from toolkit._interfaces.game import Batch, Game, Outcome
+    from toolkit._interfaces.game import Batch, Game, Outcome, Reading
     from toolkit._interfaces.host import Host
     from toolkit._interfaces.http_api import HttpApi
     from toolkit._interfaces.image import Image
@@ -36,7 +36,7 @@ else:
             "_clients.client": "Client EventStream",
             "_clients.remote": "connect",
             "_core.embedding": "open_toolkit",
-            "_interfaces.game": "Batch Game Outcome",
+            "_interfaces.game": "Batch Game Outcome Reading",
             "_interfaces.host": "Host",
             "_interfaces.http_api": "HttpApi",
             "_interfaces.image": "Image",
@@ -65,6 +65,7 @@ __all__ = [
     "Outcome",
     "Param",
     "Plugin",
+    "Reading",
     "SetupError",
     "Store",
     "SyncClient",

@@ -2,12 +2,15 @@
 
 import enum
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
-from typing import Any, Protocol
+from collections.abc import Callable, Iterable
+from typing import Any, Generic, Protocol, TypeVar
 
 from attrs import frozen
 
 from toolkit._base.errors import ToolkitError
+from toolkit.worlds import SavedWorld
+
+T = TypeVar("T")
 
 
 class Status(enum.StrEnum):
@@ -36,6 +39,20 @@ class Batch(Protocol):
 
     async def run(self, *, stop_on_error: bool = False, doing: str | None = None) -> list[Outcome]:
         """Send them, once. `stop_on_error` sends one at a time. With `doing`, the caller sees progress."""
+
+
+@frozen
+class Reading(Generic[T]):
+    """What was read from the world's files."""
+
+    value: T
+    as_of: int  # when the world was last saved whole, in milliseconds since 1970. Parts may be newer.
+    stale: str | None = None  # why the files could not be refreshed
+
+    @property
+    def stamp(self) -> dict[str, Any]:
+        """`asOf`, and `stale` if it is, for an operation's result."""
+        return {"asOf": self.as_of} | ({"stale": self.stale} if self.stale else {})
 
 
 class Game(ABC):
@@ -69,6 +86,14 @@ class Game(ABC):
 
     async def request(self, op: str, /, **params: Any) -> dict[str, Any]:
         """Any request of `toolkit.links.Op`, and the link's whole answer."""
+        raise NotImplementedError
+
+    async def read_world(self, reader: Callable[[SavedWorld], T], *, max_age: float = 15) -> Reading[T]:
+        """Run `reader` on the world's files, in a thread. It needs the capability `world_files`.
+
+        The game is first asked to save, unless it has within `max_age` seconds and we have set no block
+        since. With `math.inf` it is never asked. A `reader` cannot be stopped, so bound its work.
+        """
         raise NotImplementedError
 
     async def online(self, who: str) -> dict[str, Any] | None:

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
+from pathlib import Path
 from typing import Any, ClassVar, Protocol
 
 import trio
@@ -101,6 +102,7 @@ class Link(ABC):
     window = 1  # how many commands may be in flight together and still run in order
     max_command_bytes: int | None = None
     shares_files = True  # whether a path that the game names can be a path on this machine
+    world_folder: Path | None = None  # where the world is, for a link that knows better than the settings
     hears_own_speech = True  # whether a `say` that we run can come back as chat
 
     def __init__(self, host: LinkHost) -> None:

@@ -150,6 +150,8 @@ class Config:
     link: str = field(default="mod", converter=_lowered)  # unless `transport` names one
     transport: tuple[str, ...] | None = None
     server_dir: Path | None = None
+    world: Path | None = None  # the folder that holds level.dat
+    refresh_world: bool = True
     vantage: Vantage = "server"
     reconnect_delay: float = field(default=2, validator=ge(0))
     api: Api = Api()

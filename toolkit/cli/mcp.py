@@ -67,7 +67,7 @@ def _installed_here(settings: Settings) -> list[Json]:
     from toolkit._core.game.capabilities import missing_for, usual_capabilities
     from toolkit._core.plugins.registry import Registry
 
-    usual = usual_capabilities(settings.vantage)
+    usual = usual_capabilities(settings.vantage) | ({"world_files"} if settings.server_dir else set())
     return [
         operation.describe() | {"likely": not missing_for(operation.declared, usual, settings.vantage)}
         for operation in Registry(settings).operations.values()

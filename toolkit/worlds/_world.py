@@ -41,11 +41,34 @@ class SavedWorld:
     def __init__(self, folder: Path | str, *, cache_bytes: int = 32 << 20) -> None:
         self.folder = Path(folder).absolute()
         self._cache: Cache[Chunk] = Cache(cache_bytes)
+        self._saved = (-1.0, 0.0)
 
     def exists(self) -> bool:
-        with contextlib.suppress(OSError):
+        with contextlib.suppress(OSError, ValueError):
             return any((self.folder / name).exists() for name in ("level.dat", "region", "dimensions"))
         return False
+
+    def saved_at(self) -> float:
+        """When the game last saved the whole world, in seconds since 1970. Chunks can be newer."""
+        with contextlib.suppress(OSError, WorldError):
+            modified = (self.folder / "level.dat").stat().st_mtime
+            if self._saved[0] != modified:  # a copy of the folder has new times, but the same LastPlayed
+                played = (level := self.level()) and level.nbt.get("LastPlayed")
+                self._saved = modified, played / 1000 if isinstance(played, int) and played > 0 else modified
+            return self._saved[1]
+        return self.written_at()
+
+    def written_at(self) -> float:
+        """When a region file last changed."""
+        folders = filter(None, map(self._folder_of, self.dimensions()))
+        paths = (
+            path for each in folders for part in ("region", "entities") for path in each.glob(f"{part}/r.*")
+        )
+        latest = 0.0
+        for path in paths:
+            with contextlib.suppress(OSError):
+                latest = max(latest, path.stat().st_mtime)
+        return latest
 
     def dimensions(self) -> list[str]:
         """Those that have chunks on disk."""

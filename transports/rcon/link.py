@@ -57,7 +57,9 @@ class RconLink(Link):
 
     async def converse(self) -> None:
         self._address = find_address(self.host.config)
-        self.shares_files = self._address.level is not None
+        folder, level = server_folder(self.host.config), self._address.level
+        self.shares_files = level is not None
+        self.world_folder = folder / level if folder and level else None
         async with trio.open_nursery() as self._nursery:
             await self._nursery.start(self._console.serve, self._address)
             # A question fails only as the connection ends, and `serve` then says why.

@@ -14,6 +14,8 @@ from toolkit._base.values import Json
 from toolkit._core.events.log import Events
 from toolkit._core.game.capabilities import usual_capabilities
 from toolkit._core.game.echoes import Echoes
+from toolkit._core.game.saves import Saves
+from toolkit._core.game.world_files import CAPABILITY, WorldFiles
 from toolkit._interfaces.link import Link, LinkError
 from toolkit._interfaces.request import Op, Request
 from toolkit._settings.loading import own_settings
@@ -63,7 +65,10 @@ class GameConnection:
         self._changed = changed
         self._pending: dict[Request, None] = {}
         self._has_answered = False
+        self.files = WorldFiles(config)
+        self.saves = Saves(self, self.echoes)
         self.driver = kind(self)
+        self._find_world()
 
     @property
     def max_command_bytes(self) -> int | None:
@@ -83,6 +88,7 @@ class GameConnection:
     def came_up(self, hello: Json, capabilities: Iterable[str]) -> None:
         self.hello, self.capabilities = hello, frozenset(capabilities)
         self.connected, self.last_error = True, None
+        self._find_world()
         game = "the SIMULATOR" if self.driver.simulated else "the game"
         log.info("Connected to %s through the %s link.", game, self.name)
         self._events.publish([hello | {"type": "hello"}])
@@ -90,6 +96,7 @@ class GameConnection:
 
     def offer(self, capabilities: Iterable[str], withheld: Mapping[str, str]) -> None:
         self.capabilities, self.withheld = frozenset(capabilities), withheld
+        self._offer_world()
         self._changed.fire()
 
     def publish(
@@ -195,6 +202,18 @@ class GameConnection:
             self._has_answered = True
         if request.op in (Op.COMMAND, Op.MARK, Op.CHAT, Op.SNAPSHOT):
             self.echoes.answered(request)
+            self.saves.notice(request, self.files.world)
+        elif request.op in (Op.STATE, Op.PROBE) and request.reply and not self.files.world:
+            self._find_world(request.reply)
+
+    def _find_world(self, state: Json | None = None) -> None:
+        if self.files.find(self.driver, state):
+            self._changed.fire()
+        self._offer_world()
+
+    def _offer_world(self) -> None:
+        self.capabilities = self.capabilities - {CAPABILITY} | ({CAPABILITY} if self.files.world else set())
+        self.withheld = {**self.withheld, CAPABILITY: self.files.why_not}
 
     async def _probe_when_idle(self) -> None:
         """So that a frozen game shows in `status` even when nobody calls."""

@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import Any, TypeVar
 
 from attrs import frozen
 
@@ -11,8 +11,12 @@ from toolkit._base.values import Json
 from toolkit._core.events.contexts import Contexts
 from toolkit._core.game.batch import CommandBatch
 from toolkit._core.game.gate import Gate, Sender
-from toolkit._interfaces.game import Batch, Game
+from toolkit._core.game.world_files import CAPABILITY
+from toolkit._interfaces.game import Batch, Game, Reading
 from toolkit._interfaces.request import Op
+from toolkit.worlds import SavedWorld
+
+T = TypeVar("T")
 
 
 @frozen
@@ -55,6 +59,19 @@ class GamePort(Game):
         self._sender.check_running()
         await self._gate.link.wait_connected()
         return await self._gate.link.submit(self._gate.prepare(self._sender, op, params)).result()
+
+    async def read_world(self, reader: Callable[[SavedWorld], T], *, max_age: float = 15) -> Reading[T]:
+        self._sender.check_running()
+        link = self._gate.link
+        if not (world := link.files.world):
+            raise link.unsupported("Reading the world", [CAPABILITY])
+        stale = await link.saves.refresh(world, max_age)
+
+        def read() -> Reading[T]:
+            as_of = max(link.saves.saved_at, world.saved_at())
+            return Reading(reader(world), int(as_of * 1000), stale)
+
+        return await link.files.read(self._sender.caller.name, read)
 
     async def _context_from_game(self, context_id: str) -> Json:
         reply = await self.request(Op.CONTEXT, id=context_id)

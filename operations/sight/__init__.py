@@ -1,0 +1,1 @@
+"""Seeing the world through its saved files."""

@@ -1,0 +1,110 @@
+"""Keeps the world's files fresh enough to read, with one `save-all` that all readers share."""
+
+import contextlib
+import math
+import re
+from pathlib import Path
+
+import trio
+
+from toolkit._base.errors import ToolkitError
+from toolkit._core.game.echoes import Echoes
+from toolkit._core.game.saving_log import SavingLog
+from toolkit._interfaces.link import LinkHost
+from toolkit._interfaces.request import Op, Request
+from toolkit._minecraft.failures import is_failure
+from toolkit._minecraft.places import OVERWORLD, changed_areas
+from toolkit.worlds import SavedWorld
+
+LEAST_GAP = 3.0  # between two saves. It is also the longest that a reader waits for its turn.
+SHARE_OF_TIME = 20  # after a slow save the gap is this many times what it took
+ANSWER_SECONDS = 5.0
+QUIET_SECONDS, MAX_QUIET_ROUNDS = 0.2, 8
+
+_SWITCH = re.compile(r"(?:^/?| run )(?:minecraft:)?save-(on|off)$")
+_MAY_SET_BLOCKS = re.compile(r"\bblock\b|\bplace\b")
+_IS_OFF = "Saving is off, as during a backup, so the files were not refreshed."
+
+
+class Saves:
+    def __init__(self, link: LinkHost, echoes: Echoes) -> None:
+        self.saved_at = 0.0  # by the wall clock, when the last save that worked was sent
+        self._link = link
+        self._echoes = echoes
+        self._log = SavingLog(link.config.rcon.log_header)
+        self._turn = trio.Lock()
+        self._good_from = self._next_at = self._changed_at = -math.inf
+        self._failure: str | None = None
+
+    def notice(self, request: Request, world: SavedWorld | None) -> None:
+        """A request that has ended."""
+        if request.op != Op.COMMAND or not request.changes or request.sent_at is None:
+            return
+        command = request.params["command"]
+        if switch := _SWITCH.search(command):
+            if switch[1] == "off" or request.reply is not None:
+                self._log.switched(self._log_path(world) if world else None, is_off=switch[1] == "off")
+        elif world and self._may_outdate(command):
+            self._changed_at = trio.current_time()
+
+    def _may_outdate(self, command: str) -> bool:
+        if self._changed_at >= self._good_from and not self._turn.locked():  # a save is due anyway
+            return False
+        return bool(_MAY_SET_BLOCKS.search(command) or changed_areas(command, OVERWORLD))
+
+    async def refresh(self, world: SavedWorld, max_age: float) -> str | None:
+        """Returns why the files may be older than `max_age`, if so."""
+        wanted = max(trio.current_time() - max_age, self._changed_at)
+        if max_age == math.inf or self._good_from > wanted or "command" not in self._link.capabilities:
+            return None
+        if not self._link.config.refresh_world:
+            return "The owner has set refresh_world = false."
+        async with self._turn:
+            if self._good_from > wanted:
+                return None
+            if not self._link.connected:
+                return "The game is not connected, so the files were not refreshed."
+            wait = self._next_at - trio.current_time()
+            if wait > 0 and (self._failure or wait > LEAST_GAP):
+                return self._failure or "Saving is slow on this server, so it is not asked again yet."
+            await trio.sleep_until(self._next_at)
+            await self._log.catch_up(self._log_path(world))
+            return _IS_OFF if self._log.is_off else await self._save(world)
+
+    def _log_path(self, world: SavedWorld) -> Path:
+        config = self._link.config
+        return config.rcon.log_file or (config.server_dir or world.folder.parent) / "logs" / "latest.log"
+
+    async def _save(self, world: SavedWorld) -> str | None:
+        began, began_at = trio.current_time(), self._link.now()
+        self._failure = "The game did not answer `save-all`, so the files may be old."
+        try:
+            with trio.move_on_after(ANSWER_SECONDS), contextlib.suppress(ToolkitError):
+                request = Request(Op.COMMAND, {"command": "save-all"}, before_send=self._sending)
+                output = (await self._link.submit(request).result()).get("output", [])
+                self._failure = "The game could not save." if _has_failed(output) else None
+        finally:
+            ended = trio.current_time()
+            self._next_at = ended + max(LEAST_GAP, min(SHARE_OF_TIME * (ended - began), 300))
+        if not self._failure:
+            await _until_quiet(world)
+            self._good_from, self.saved_at = began, began_at
+        return self._failure
+
+    def _sending(self, request: Request) -> None:
+        if self._log.is_off:
+            raise ToolkitError("busy", _IS_OFF)
+        self._echoes.sending(request)
+
+
+def _has_failed(output: list[str]) -> bool:
+    return is_failure(output) or any("Unable to save" in line for line in output)
+
+
+async def _until_quiet(world: SavedWorld) -> None:
+    """The game answers before its writes end. Only a flush would wait for them, and that stalls the game."""
+    last = None
+    for _ in range(MAX_QUIET_ROUNDS):
+        if last == (last := await trio.to_thread.run_sync(world.written_at, abandon_on_cancel=True)):
+            return
+        await trio.sleep(QUIET_SECONDS)

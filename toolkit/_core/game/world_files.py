@@ -1,0 +1,84 @@
+"""Whether the world's files are in reach, and turns at reading them."""
+
+import contextlib
+import weakref
+from collections.abc import Callable
+from pathlib import Path
+from typing import TypeVar
+
+import trio
+from attrs import frozen
+
+from toolkit._base.values import Json
+from toolkit._interfaces.link import Link
+from toolkit._minecraft.server_folder import server_properties
+from toolkit._settings.model import Config
+from toolkit.worlds import SavedWorld
+
+T = TypeVar("T")
+
+CAPABILITY = "world_files"
+READERS = 2
+
+
+class WorldFiles:
+    def __init__(self, config: Config) -> None:
+        self.world: SavedWorld | None = None
+        self.why_not = ""
+        self._config = config
+        self._named: Path | None = None  # by the game
+        self._readers = trio.CapacityLimiter(READERS)
+        self._turns: weakref.WeakValueDictionary[str, _Turn] = weakref.WeakValueDictionary()
+
+    def find(self, link: Link, state: Json | None = None) -> bool:
+        """Look for the world's folder. True if that changed anything."""
+        if state and isinstance(named := state.get("worldDir"), str):
+            self._named = Path(named)
+        before = self.world, self.why_not
+        places = self._places(link)
+        found = next((world for world in map(SavedWorld, places) if world.exists()), None)
+        if not (found and self.world and found.folder == self.world.folder):  # else its cache is kept
+            self.world = found
+        where = f"There is no world at {places[0]}" if places else "The world's files are out of reach"
+        advice = "Run the Toolkit on the server's machine, and give --server-dir or --world."
+        self.why_not = "" if found else f"{where}. {advice}"
+        return before != (self.world, self.why_not)
+
+    async def read(self, caller: str, reader: Callable[[], T]) -> T:
+        """A caller has one read at a time, so that another always finds a thread."""
+        turn = self._turns.setdefault(caller, _Turn(trio.CapacityLimiter(1), self._readers))
+        return await trio.to_thread.run_sync(reader, limiter=turn, abandon_on_cancel=True)  # type: ignore[arg-type]
+
+    def _places(self, link: Link) -> list[Path]:
+        config = self._config
+        if config.world:
+            return [config.world]
+        if not link.shares_files or config.vantage != "server":
+            return []
+        places = [link.world_folder]
+        if config.server_dir:
+            places.append(config.server_dir / server_properties(config.server_dir).get("level-name", "world"))
+        with contextlib.suppress(OSError, ValueError):  # a game in a container names a path of its own
+            if self._named and self._named.is_absolute() and self._named.is_dir():
+                places.insert(0, self._named)
+        return [place for place in places if place]
+
+
+@frozen(eq=False)
+class _Turn:
+    """Two limits as one. Trio releases it when the thread ends, even if the caller has long given up."""
+
+    own: trio.CapacityLimiter
+    shared: trio.CapacityLimiter
+
+    async def acquire_on_behalf_of(self, borrower: object) -> None:
+        await self.own.acquire_on_behalf_of(borrower)
+        try:
+            await self.shared.acquire_on_behalf_of(borrower)
+        except BaseException:
+            self.own.release_on_behalf_of(borrower)
+            raise
+
+    def release_on_behalf_of(self, borrower: object) -> None:
+        self.shared.release_on_behalf_of(borrower)
+        self.own.release_on_behalf_of(borrower)
