@@ -88,14 +88,15 @@ async def test_a_fork_holds_the_blocks_and_nothing_of_the_players(rig, tmp_path)
     fork = await rig.owner.request(
         "fork", {"name": "mill"}, on_progress=lambda *report: reports.append(report)
     )
-    copied = ["datapacks/pack/advancements/a.json", "level.dat", "region/r.0.0.mca"]
+    copied = ["datapacks/pack/advancements/a.json", "level.dat"]
+    copied += [f"region/r.{x}.{z}.mca" for x in (-1, 0) for z in (-1, 0)]
     assert files_in(fork["forkDir"]) == copied
     assert all((world / name).read_bytes() == Path(fork["forkDir"], name).read_bytes() for name in copied)
     manifest = fork["manifest"]
     assert manifest["skipped"] == ["advancements", "link", "playerdata", "session.lock", "stats"]
     assert "dimensions/minecraft/the_end/entities/r.0.0.mca" in manifest["stripped"]
     assert (manifest["files"], manifest["bytes"]) == (
-        3,
+        6,
         sum((world / name).stat().st_size for name in copied),
     )
     assert reports[-1] == (manifest["bytes"], manifest["bytes"], "Copying the world")

@@ -6,8 +6,10 @@ import argparse
 import contextlib
 import json
 import os
+import shutil
 import signal
 import sys
+import tempfile
 import threading
 from pathlib import Path
 
@@ -29,7 +31,10 @@ def _arguments() -> argparse.Namespace:
         epilog="On standard input, `NAME: text` is chat, and `/command` runs at the console.",
     )
     add = parser.add_argument
-    add("--server-dir", type=Path, required=True, metavar="DIR", help="where the server's files go")
+    add(
+        "--server-dir", type=Path, metavar="DIR", help="where the server's files go; default: a temporary one"
+    )
+    add("--world", type=Path, metavar="FOLDER", help="start from a copy of this real save")
     add("--serve", default="mod", metavar="LIST", help="any of mod,rcon,control (default: mod)")
     add("--paper", action="store_true", help="let RCON and the log behave as Paper's do")
     add("--carpet", action="store_true", help="add Carpet's /player command")
@@ -52,7 +57,9 @@ def _build(options: argparse.Namespace) -> tuple[World, dict[str, Server]]:
     properties = folder / "server.properties"
     if properties.exists() and PROPERTIES_MARK.encode() not in properties.read_bytes():
         raise ValueError(f"{folder} holds a real server's files; give the simulator a folder of its own")
-    world = World(directory=folder / "world", carpet=options.carpet)
+    world = World(directory=folder / "world", copy_of=options.world, carpet=options.carpet)
+    if options.world and (names := options.world.resolve().parent / "usercache.json").is_file():
+        shutil.copyfile(names, folder / names.name)
     for name in options.player:
         world.add_player(name)
     mod = ModServer(
@@ -109,6 +116,8 @@ async def _serve(world: World, servers: dict[str, Server]) -> None:
             token = trio.lowlevel.current_trio_token()
             threading.Thread(target=_read_input, args=(world, token), daemon=True).start()
             await anext(signals)
+            if world._disk:  # as the game does when it stops
+                world._disk.save_all(flush=True)
             nursery.cancel_scope.cancel()
 
 
@@ -116,7 +125,11 @@ def main() -> None:
     options = _arguments()
     failure: BaseException | None = None
     try:
-        trio.run(_serve, *_build(options))
+        with contextlib.ExitStack() as stack:
+            if not options.server_dir:
+                options.server_dir = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="toolkit-")))
+                print(f"The server's files are in {options.server_dir} until it stops.", file=sys.stderr)
+            trio.run(_serve, *_build(options))
     except* (OSError, ValueError) as errors:
         failure = errors
     while isinstance(failure, BaseExceptionGroup):

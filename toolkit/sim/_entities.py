@@ -14,6 +14,7 @@ from toolkit._minecraft.snbt import Byte, Float, IntArray, Short, uuid_to_ints
 
 Vector = tuple[float, float, float]
 
+SPAWN: Vector = (0.5, 70.0, 0.5)
 OVERWORLD = "minecraft:overworld"
 DIMENSIONS = (OVERWORLD, "minecraft:the_end", "minecraft:the_nether")
 GAME_MODES = ("survival", "creative", "adventure", "spectator")

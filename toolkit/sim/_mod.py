@@ -82,6 +82,8 @@ class Mod:
     def running(self, nursery: trio.Nursery) -> Iterator[None]:
         if not self._servers:
             self.reset()
+            if self.directory and self.instance == "server":
+                self.world._move_into(self.directory.parent)
             self._clock = trio.lowlevel.current_clock().current_time
             self.world._listeners.append(self.hear)
         self._servers += 1

@@ -54,7 +54,7 @@ class RconServer(Server):
             online_mode=online_mode,
             encoding=log_encoding,
         )
-        self._paper = paper
+        self._paper = world._is_paper = paper
         vanilla = _commands.table(world)
         self._table = _paper.commands(vanilla, plugin_list) if paper else vanilla
         self._buffer: list[str] = []
@@ -63,14 +63,20 @@ class RconServer(Server):
     def _running(self, nursery: trio.Nursery) -> Iterator[None]:
         with self.log._following(self.world, self.port):
             if self._directory:
+                self.world._move_into(self._directory)
                 (self._directory / "server.properties").write_text(self._properties(), encoding="utf-8")
             yield
+
+    def _level_name(self) -> str:
+        if not (folder := self.world.directory):
+            return self.world.name
+        return folder.name if folder.parent == self._directory else str(folder)
 
     def _properties(self) -> str:
         settings = {
             "broadcast-rcon-to-ops": "true",
             "enable-rcon": "true",
-            "level-name": self.world.directory.name if self.world.directory else self.world.name,
+            "level-name": self._level_name(),
             "level-type": "minecraft:flat",
             "motd": "A simulator, not a Minecraft server",
             "online-mode": str(self.log.online_mode).lower(),

@@ -6,10 +6,11 @@ import math
 
 import attrs
 
+from ._blocks import AIRS
 from ._entities import Entity, Player, Vector
-from ._world import AIR, World
+from ._world import World
 
-_SEE_THROUGH = (AIR, "minecraft:cave_air", "minecraft:water", "minecraft:lava")
+_SEE_THROUGH = (*AIRS, "minecraft:water", "minecraft:lava")
 _FACES = (("east", "west"), ("up", "down"), ("south", "north"))  # by axis, then by "moving forwards"
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import hashlib
 import itertools
 import math
@@ -10,23 +11,21 @@ import re
 import uuid as uuids
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import attrs
 
 from toolkit._minecraft import snbt
 
-from . import _disk
-from ._entities import DIMENSIONS, OVERWORLD, Entity, Player, Vector, namespaced, title
+from ._blocks import Blocks, Chunk, chunk_at
+from ._entities import DIMENSIONS, OVERWORLD, SPAWN, Entity, Player, Vector, namespaced, title
 
-SPAWN: Vector = (0.5, 70.0, 0.5)
-AIR = "minecraft:air"
+if TYPE_CHECKING:
+    from ._disk import Disk
+
 GAME_VERSION = "26.2"
 _VIEW_CHUNKS = 10
 _DEATH_TICKS = 20
-
-Place = tuple[str, int, int, int]
-Chunk = tuple[str, int, int]
 
 
 @attrs.frozen
@@ -39,14 +38,11 @@ class Happening:
     line: str = ""  # as players see it
 
 
-def chunk_at(dimension: str, x: float, z: float) -> Chunk:
-    return dimension, math.floor(x) >> 4, math.floor(z) >> 4
-
-
 class World:
     """A small flat world, simulated. The ground's surface is at y = 70, and nothing moves by itself.
 
-    `directory` is a folder for the world's files. `carpet` adds Carpet's `/player` command.
+    `directory` is a folder for the world's files. With `copy_of` it starts as a copy of that real save.
+    `carpet` adds Carpet's `/player` command.
     Chunks are loaded near a player, when forced, and within `spawn_chunks` of the origin.
     """
 
@@ -55,6 +51,7 @@ class World:
         *,
         name: str = "simulated-world",
         directory: str | os.PathLike[str] | None = None,
+        copy_of: str | os.PathLike[str] | None = None,
         carpet: bool = False,
         spawn_chunks: int | None = 8,
     ) -> None:
@@ -73,23 +70,29 @@ class World:
         self._spawn_chunks = spawn_chunks
         self._entities: dict[str, Entity] = {}  # by UUID, in tick order
         self._players: dict[str, Player] = {}  # by lower-case name
+        self._visitors: dict[str, Player] = {}  # everyone who has been online, by UUID
         self._dying: list[Entity] = []
         self._ids = itertools.count(1)
-        self._blocks: dict[Place, str] = {}
-        self._block_data: dict[Place, dict[str, Any]] = {}
+        self._blocks = Blocks()
+        self._spawn = SPAWN
         self._forced: set[Chunk] = set()
         self._ops: set[str] = set()
         self._banned: set[str] = set()
         self._arriving: set[str] = set()
         self._game_time = self._day_time = self._steps = 0
         self._saving = True
+        self._is_paper = False
+        self._disk: Disk | None = None
         self._scripts: list[tuple[str | re.Pattern[str], list[str]]] = []
         self._due: dict[int, list[Callable[[], object]]] = {}
         self._listeners: list[Callable[[Happening], None]] = []
         self._thread: Any = None  # the game thread, once a server needs one
         if self.directory:
-            _disk.load(self, self.directory)
-            self._save()
+            from ._disk import open_folder  # a world with no files does without all that this imports
+
+            self._disk = open_folder(self, self.directory, None if copy_of is None else Path(copy_of))
+        elif copy_of is not None:
+            raise ValueError("copy_of needs a directory to put the copy in")
 
     @property
     def players(self) -> list[Player]:
@@ -110,7 +113,7 @@ class World:
     def add_player(
         self,
         name: str,
-        position: Vector = SPAWN,
+        position: Vector | None = None,
         yaw: float = 0.0,
         pitch: float = 0.0,
         dimension: str = OVERWORLD,
@@ -119,16 +122,19 @@ class World:
         game_mode: str = "survival",
         prefix: str = "",
     ) -> Player:
-        """Let a player join. The UUID defaults to the one an offline-mode server gives that name."""
+        """Let a player join, by default at the spawn and with the UUID of an offline-mode server."""
         if not re.fullmatch(r"[!-~]{1,16}", name):
             raise ValueError(f"{name!r} is not a player name: use 1 to 16 ASCII characters and no space")
         if name.lower() in self._players:
             raise ValueError(f"{name} is already online")
-        return self._join(name, position, yaw, pitch, dimension, uuid, game_mode=game_mode, prefix=prefix)
+        at = self._spawn if position is None else position
+        return self._join(name, at, yaw, pitch, dimension, uuid, game_mode=game_mode, prefix=prefix)
 
     def remove_player(self, name: str, reason: str = "Disconnected") -> None:
         """Let a player leave."""
         player = self.player(name)
+        if self._disk:
+            self._disk.note_leaving(player)
         del self._players[name.lower()]
         self._remove(player)
         self._tell("leave", player, reason, f"{player._display} left the game")
@@ -143,7 +149,9 @@ class World:
         entity = self.player(victim) if isinstance(victim, str) else victim
         if isinstance(entity, Player):
             self._tell("death", entity, line=f"{entity._display} {how}")
-            entity.position, entity.dimension = SPAWN, OVERWORLD
+            place = snbt.IntArray(map(math.floor, entity.position))
+            entity.nbt["LastDeathLocation"] = {"pos": place, "dimension": entity.dimension}
+            entity.position, entity.dimension = self._spawn, OVERWORLD
             if entity._fake:
                 self.remove_player(entity.name, "Killed")
         elif not entity._living or entity._kind == "armor_stand":
@@ -158,18 +166,29 @@ class World:
         self._tell("advancement", player, line=f"{player._display} has made the advancement [{advancement}]")
 
     def block(self, x: int, y: int, z: int, dimension: str = OVERWORLD) -> str:
-        """The block there, with the properties it was placed with."""
-        if placed := self._blocks.get((dimension, x, y, z)):
-            return placed
-        if not -64 <= y < 70:
-            return AIR
-        layer = "grass_block" if y == 69 else "dirt" if y > 65 else "stone" if y > -64 else "bedrock"
-        return f"minecraft:{layer}"
+        """The block there, with the properties it was placed with. A saved one has all but its defaults."""
+        return self._blocks.as_placed(dimension, x, y, z)
 
-    def set_block(self, x: int, y: int, z: int, block: str, dimension: str = OVERWORLD) -> None:
-        """Place a block, such as `minecraft:barrel` or `oak_stairs[facing=east]`."""
-        self._blocks[dimension, x, y, z] = namespaced(block)
-        self._block_data.pop((dimension, x, y, z), None)
+    def block_state(self, x: int, y: int, z: int, dimension: str = OVERWORLD) -> str:
+        """The block there, with every property, sorted."""
+        return self._blocks.state(dimension, x, y, z)
+
+    def block_data(self, x: int, y: int, z: int, dimension: str = OVERWORLD) -> dict[str, Any] | None:
+        """A copy of what the block there holds, such as a chest's `Items`. None for a plain block."""
+        return copy.deepcopy(self._blocks.data(dimension, x, y, z))
+
+    def set_block(
+        self,
+        x: int,
+        y: int,
+        z: int,
+        block: str,
+        dimension: str = OVERWORLD,
+        *,
+        nbt: str | dict[str, Any] | None = None,
+    ) -> None:
+        """Place a block, such as `minecraft:barrel` or `oak_stairs[facing=east]`. `nbt` is what it holds."""
+        self._blocks.place(dimension, (x, y, z), namespaced(block), _data(nbt))
 
     def summon(
         self,
@@ -179,8 +198,7 @@ class World:
         dimension: str = OVERWORLD,
     ) -> Entity:
         """Add an entity and its `Passengers`. `nbt` is SNBT text or a dict."""
-        data = snbt.loads(nbt) if isinstance(nbt, str) else nbt or {}
-        entity = self._create(namespaced(type), _vector(position), data, _dimension(dimension))
+        entity = self._create(namespaced(type), _vector(position), _data(nbt), _dimension(dimension))
         if self._clashes(entity):
             raise ValueError("an entity with that UUID already exists")
         self._entities |= {each.uuid: each for each in entity._with_riders()}
@@ -199,6 +217,8 @@ class World:
                     if not entity._dying:
                         self._remove(entity)
                 self._dying = [entity for entity in self._dying if entity._dying]
+            if self._disk:
+                self._disk.tick()
             for action in self._due.pop(self.tick, ()):
                 action()
 
@@ -224,13 +244,22 @@ class World:
         uuid = str(uuids.UUID(uuid) if uuid else uuids.UUID(bytes=digest, version=3))
         place: dict[str, Any] = {"position": _vector(at), "dimension": _dimension(dimension)}
         player = Player(id=next(self._ids), name=name, uuid=uuid, yaw=yaw, pitch=pitch, **place, **more)
-        self._players[name.lower()] = self._entities[uuid] = player
+        self._players[name.lower()] = self._entities[uuid] = self._visitors[uuid] = player
+        if self._disk:
+            self._disk.note_joining(player)
         self._tell("join", player, line=f"{player._display} joined the game")
         return player
 
-    def _save(self) -> None:
-        if self.directory:
-            _disk.save(self, self.directory)
+    def _move_into(self, server_dir: Path) -> None:
+        """A server with a folder keeps its world there, unless the world has a directory of its own."""
+        from ._disk import serve_from
+
+        self._disk = serve_from(self, self._disk, server_dir)
+        self.directory = self._disk.folder.path if self._disk else self.directory
+
+    def _finish_writing(self) -> None:
+        if self._disk:
+            self._disk.finish()
 
     def _after(self, ticks: int, action: Callable[[], object]) -> None:
         self._due.setdefault(self.tick + ticks, []).append(action)
@@ -244,22 +273,34 @@ class World:
         for callback in list(self.on_message):
             callback(player, text)
 
+    def _views(self) -> list[tuple[Chunk, int]]:
+        """The middle and the reach of each square of chunks that is loaded, other than by force."""
+        views = [(chunk_at(p.dimension, *p.position[::2]), _VIEW_CHUNKS) for p in self._players.values()]
+        return views if self._spawn_chunks is None else [((OVERWORLD, 0, 0), self._spawn_chunks), *views]
+
     def _loaded(self, dimension: str, x: float, z: float) -> bool:
         chunk = chunk_at(dimension, x, z)
-
-        def near(centre: Chunk, reach: int) -> bool:
-            return (
-                centre[0] == dimension and max(abs(centre[1] - chunk[1]), abs(centre[2] - chunk[2])) <= reach
-            )
-
-        return (
-            chunk in self._forced
-            or (self._spawn_chunks is not None and near((OVERWORLD, 0, 0), self._spawn_chunks))
-            or any(near(chunk_at(p.dimension, *p.position[::2]), _VIEW_CHUNKS) for p in self.players)
+        return chunk in self._forced or any(
+            centre[0] == dimension and max(abs(centre[1] - chunk[1]), abs(centre[2] - chunk[2])) <= reach
+            for centre, reach in self._views()
         )
 
+    def _heights(self, dimension: str, x: float, z: float) -> range:
+        """Where blocks can be in that column. It is empty unless the chunk is loaded."""
+        if not self._loaded(dimension, x, z):
+            return range(0)
+        return self._blocks.column(chunk_at(dimension, x, z)).ground.heights
+
     def _ticking(self) -> list[Entity]:
+        if self._disk:
+            self._disk.follow_players()
         return [e for e in list(self._entities.values()) if self._loaded(e.dimension, *e.position[::2])]
+
+    def _restore(self, data: dict[str, Any], dimension: str) -> None:
+        """Bring back a saved entity, unless one with its UUID is here already."""
+        entity = self._create(data["id"], _vector(data["Pos"]), data, dimension)
+        if not self._clashes(entity):
+            self._entities |= {each.uuid: each for each in entity._with_riders()}
 
     def _create(self, kind: str, position: Vector, data: dict[str, Any], dimension: str) -> Entity:
         match data.get("UUID"):
@@ -289,6 +330,10 @@ class World:
             entity._vehicle._passengers.remove(entity)
         for passenger in entity._passengers:
             passenger._vehicle = None
+
+
+def _data(nbt: str | dict[str, Any] | None) -> dict[str, Any]:
+    return snbt.loads(nbt) if isinstance(nbt, str) else nbt or {}
 
 
 def _vector(position: Vector) -> Vector:

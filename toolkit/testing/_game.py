@@ -50,6 +50,8 @@ class SandboxConnection(GameConnection):
     def submit(self, request: Request) -> Request:
         if request.op == Op.WAIT:
             self.game.nursery.start_soon(self.game.tick_until_answered, request)
+        elif request.op == Op.COMMAND and "save-all" in str(request.params):
+            self.game.nursery.start_soon(self.game.finish_saving, request)
         return super().submit(request)
 
 
@@ -79,8 +81,10 @@ class SimulatedGame:
         return {"mod": Mod(port=self.server.port), "rcon": reading, "control": Control()}
 
     async def catch_up(self, link: SandboxConnection) -> None:
-        """Until all that has happened in the world is journalled."""
+        """Until all that has happened in the world is journalled and, unless saving is off, saved."""
         server = self.server
+        if self.world._disk and self.world._saving:
+            self.world._disk.save_all(flush=True)
         if link.connected and not isinstance(server, RconServer):  # events come in order, so a new one tells
             self._barriers_sent += 1
             server._mod.emit(_BARRIER, number=self._barriers_sent)
@@ -95,6 +99,12 @@ class SimulatedGame:
             if counts_by_asking or self.world._due:
                 self.world.advance()
             await trio.sleep(_TICK_SECONDS if counts_by_asking else 0 if self.world._due else 0.001)
+
+    async def finish_saving(self, request: Request) -> None:
+        """The writes of a `save-all` take ticks, and here none pass."""
+        while not (request.done or request.abandoned):  # noqa: ASYNC110
+            await trio.sleep(0.001)
+        self.world._finish_writing()
 
     def _has_read(self, link: SandboxConnection, barrier: int) -> bool:
         if isinstance(self.server, RconServer) and (log := self.server.log.path):

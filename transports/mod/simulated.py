@@ -1,5 +1,7 @@
 """The `sim` link: the simulator in this process, reached through a real socket."""
 
+import tempfile
+
 import trio
 
 from toolkit.links import LinkHost
@@ -23,6 +25,8 @@ class SimLink(ModLink):
         return Discovery(self.host.config.vantage, self._port, "simulator", [])
 
     async def background(self, task_status: trio.TaskStatus[None]) -> None:
-        async with trio.open_nursery() as nursery:
-            self._port = await nursery.start(ModServer(self.world, vantage=self.host.config.vantage).serve)
-            task_status.started()
+        with tempfile.TemporaryDirectory(prefix="toolkit-sim-") as folder:
+            server = ModServer(self.world, server_dir=folder, vantage=self.host.config.vantage)
+            async with trio.open_nursery() as nursery:
+                self._port = await nursery.start(server.serve)
+                task_status.started()

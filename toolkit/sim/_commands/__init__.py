@@ -37,4 +37,6 @@ def run(source: Source, command: str, commands: Mapping[str, Parser] | None = No
 
 def run_command(world: World, command: str) -> list[str]:
     """Run a command as the console and give its messages, for a server of your own in front of a world."""
-    return run(Source(world), command)
+    messages = run(Source(world), command)
+    world._finish_writing()  # no ticks may follow, so a `save-all` would never end
+    return messages

@@ -7,42 +7,68 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from .._world import AIR, Chunk, chunk_at
+from toolkit._minecraft.block_states import block_types, join_state, split_state
+
+from .._blocks import AIR, AIRS, Cell, Chunk, chunk_at
+from .data import matches
 from .reader import Action, CommandError, Reader, Source
 
 _FILL_LIMIT = 32768
 _FORCELOAD_LIMIT = 256
 
+BlockTest = Callable[[Source, Cell], bool]
 
-def _block(reader: Reader) -> tuple[str, dict[str, Any]]:
-    """A block with its properties in a fixed order, and its data."""
+
+def _block(reader: Reader) -> tuple[str, dict[str, Any] | None]:
+    """A block with the properties that are given, and its data."""
     block = reader.identifier("Unknown block type '{}'")
-    if reader.sees(r"\["):
-        listed = reader.need(
-            r"\[(?: *\w+ *= *\w+ *(?:,|(?=])))*]", "Expected closing ] for block state properties"
-        )
-        if properties := sorted(filter(None, listed[1:-1].replace(" ", "").split(","))):
-            block += f"[{','.join(properties)}]"
-    data = reader.compound() if reader.sees(r"\{") else {}
+    properties = _properties(reader, block) if reader.take(r"\[ *") else {}
+    data = reader.compound() if reader.sees(r"\{") else None
     reader.gap()
-    return block, data
+    return join_state(block, properties), data
 
 
-def block_test(reader: Reader) -> Callable[[str], bool]:
-    def parts(block: str) -> set[str]:
-        return set(block.rstrip("]").replace("[", ",").split(","))
+def _properties(reader: Reader, block: str) -> dict[str, str]:
+    known, given = block_types().get(block), {}
+    while reader.sees(r"[^\]]"):
+        start, name = reader.at, reader.string()
+        if known and name not in known.properties:
+            raise reader.error(f"Block {block} does not have property '{name}'", start)
+        if name in given:
+            raise reader.error(f"Property '{name}' can only be set once for block {block}", start)
+        reader.need(" *= *", f"Expected value for property '{name}' on block {block}")
+        start, given[name] = reader.at, reader.string()
+        if known and given[name] not in known.properties[name]:
+            raise reader.error(f"Block {block} does not accept '{given[name]}' for {name} property", start)
+        if not reader.take(" *, *"):
+            break
+    if not reader.take(" *]"):
+        raise reader.error("Expected closing ] for block state properties")
+    return given
 
-    wanted = parts(_block(reader)[0])
-    return lambda block: wanted <= parts(block)
+
+def _is_air(source: Source, cell: Cell) -> bool:
+    return source.world.block_state(*cell, source.dimension) in AIRS
 
 
-def _place(source: Source, cell: tuple[int, int, int], block: str, data: dict[str, Any]) -> bool:
-    changed = source.world.block(*cell, source.dimension) != block
-    if changed:
-        source.world.set_block(*cell, block, source.dimension)
-    if data:
-        source.world._block_data[source.dimension, *cell] = dict(data)
-    return changed or bool(data)
+def block_test(reader: Reader) -> BlockTest:
+    """Properties and data that the test leaves out may be anything. The only tag is `#air`."""
+    if reader.option("#air", "#minecraft:air"):
+        return _is_air
+    wanted, pattern = _block(reader)
+    name, properties = split_state(wanted)
+
+    def fits(source: Source, cell: Cell) -> bool:
+        block, has = split_state(source.world.block_state(*cell, source.dimension))
+        if block != name or not properties.items() <= has.items():
+            return False
+        return pattern is None or matches(source.world._blocks.data(source.dimension, *cell), pattern)
+
+    return fits
+
+
+def _place(source: Source, cell: Cell, block: str, data: dict[str, Any] | None) -> bool:
+    return source.world._blocks.place(source.dimension, cell, block, data)
 
 
 def setblock(reader: Reader) -> Action:
@@ -51,7 +77,7 @@ def setblock(reader: Reader) -> Action:
 
     def run(source: Source) -> None:
         cell = source.loaded(where(source))
-        taken = mode == "keep" and source.world.block(*cell, source.dimension) != AIR
+        taken = mode == "keep" and not _is_air(source, cell)
         if taken or not (_place(source, cell, block, data) or mode == "destroy"):
             raise CommandError("Could not set the block")
         source.report("Changed the block at {}, {}, {}".format(*cell))
@@ -63,7 +89,9 @@ def fill(reader: Reader) -> Action:
     corners = reader.position(whole=True), reader.position(whole=True)
     block, data = _block(reader)
     mode = reader.option("replace", "keep", "outline", "hollow", "destroy", "strict")
-    only = block_test(reader) if mode == "replace" and reader.more else AIR.__eq__ if mode == "keep" else None
+    only = block_test(reader) if mode == "replace" and reader.more else _is_air if mode == "keep" else None
+    if mode == "replace" and reader.more:
+        mode = reader.choice("outline", "hollow", "destroy", "strict")
 
     def run(source: Source) -> None:
         ends = zip(*(source.loaded(corner(source)) for corner in corners), strict=True)
@@ -77,8 +105,8 @@ def fill(reader: Reader) -> Action:
             if mode in ("outline", "hollow") and all(
                 span[0] < part < span[-1] for span, part in zip(spans, (x, y, z), strict=True)
             ):
-                filled += mode == "hollow" and _place(source, (x, y, z), AIR, {})
-            elif only is None or only(source.world.block(x, y, z, source.dimension)):
+                filled += mode == "hollow" and _place(source, (x, y, z), AIR, None)
+            elif only is None or only(source, (x, y, z)):
                 filled += _place(source, (x, y, z), block, data)
         if not filled:
             raise CommandError("No blocks were filled")

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import attrs
@@ -15,7 +16,6 @@ from .._entities import Player
 from .reader import NUMBER, Action, CommandError, Pieces, Reader, Source
 from .selectors import target
 
-_CONTAINERS = ("chest", "barrel", "dispenser", "dropper", "hopper", "furnace", "shulker_box")
 _PIECE = re.compile(r"""["'](?:[^"'\\]|\\.)*["']|-?[0-9.]+(?:E-?[0-9]+)?|[\w.+-]+|.""", re.DOTALL)
 
 Node = Callable[[Any], list[Any]]
@@ -26,7 +26,7 @@ class _Holder:
     kind: str
     label: str
     data: dict[str, Any]
-    store: Callable[[dict[str, Any]], None] | None
+    store: Callable[[dict[str, Any]], object] | None
 
 
 def _holder(reader: Reader) -> Callable[[Source], _Holder]:
@@ -42,30 +42,27 @@ def _holder(reader: Reader) -> Callable[[Source], _Holder]:
     where = reader.position(whole=True)
 
     def of_block(source: Source) -> _Holder:
-        x, y, z = source.loaded(where(source))
-        block = source.world.block(x, y, z, source.dimension).partition("[")[0]
-        if not block.endswith((*_CONTAINERS, "sign", "command_block", "spawner")):
+        cell, blocks, here = source.loaded(where(source)), source.world._blocks, source.dimension
+        if (data := blocks.data(here, *cell)) is None:
             raise CommandError("The target block is not a block entity")
-        saved = source.world._block_data.setdefault((source.dimension, x, y, z), {})
-        empty: dict[str, Any] = {"Items": []} if block.endswith(_CONTAINERS) else {}
-        data = empty | saved | {"x": x, "y": y, "z": z, "id": block}
-        return _Holder("block", f"{x}, {y}, {z}", data, saved.update)
+        store = partial(blocks.place, here, cell, blocks.as_placed(here, *cell))
+        return _Holder("block", "{}, {}, {}".format(*cell), data, store)
 
     return of_block
 
 
-def _matches(value: Any, pattern: Any) -> bool:
+def matches(value: Any, pattern: Any) -> bool:
     if isinstance(pattern, dict):
-        return isinstance(value, dict) and all(_matches(value.get(key), pattern[key]) for key in pattern)
+        return isinstance(value, dict) and all(matches(value.get(key), pattern[key]) for key in pattern)
     if type(pattern) is list and type(value) is list:
-        return all(any(_matches(item, wanted) for item in value) for wanted in pattern)
+        return all(any(matches(item, wanted) for item in value) for wanted in pattern)
     return type(value) is type(pattern) and bool(value == pattern)
 
 
 def _node(reader: Reader) -> Node:
     if reader.sees(r"\{"):
         pattern = reader.compound()
-        return lambda value: [value] if _matches(value, pattern) else []
+        return lambda value: [value] if matches(value, pattern) else []
     if index := reader.take(r"\[-?[0-9]{1,9}]"):
         at = int(index[1:-1])
         return lambda value: [value[at]] if isinstance(value, list) and -len(value) <= at < len(value) else []

@@ -76,8 +76,8 @@ def _condition(reader: Reader, wanted: bool) -> tuple[Step, Action]:
 
         def count(source: Source) -> int:
             if fits is None:
-                return source.world._loaded(source.dimension, *where(source)[::2])
-            return fits(source.world.block(*source.loaded(where(source)), source.dimension))
+                return bool(source.world._heights(source.dimension, *where(source)[::2]))
+            return fits(source, source.loaded(where(source)))
 
     def conclude(source: Source) -> None:
         found = count(source)

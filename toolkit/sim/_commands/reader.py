@@ -11,8 +11,8 @@ import attrs
 
 from toolkit._minecraft import snbt
 
-from .._entities import DIMENSIONS, OVERWORLD, Entity, Vector, namespaced
-from .._world import SPAWN, World
+from .._entities import DIMENSIONS, OVERWORLD, SPAWN, Entity, Vector, namespaced
+from .._world import World
 
 UNKNOWN = "Unknown or incomplete command. See below for error"
 INCORRECT = "Incorrect argument for command"
@@ -57,9 +57,9 @@ class Source:
 
     def loaded(self, position: Vector) -> tuple[int, int, int]:
         x, y, z = map(math.floor, position)
-        if not self.world._loaded(self.dimension, x, z):
+        if not (heights := self.world._heights(self.dimension, x, z)):
             raise CommandError("That position is not loaded")
-        if not -64 <= y < 320:
+        if y not in heights:
             raise CommandError("That position is out of this world!")
         return x, y, z
 

@@ -141,12 +141,13 @@ def ban(reader: Reader) -> Action:
 
 
 def save_all(reader: Reader) -> Action:
-    reader.option("flush")
+    flush = bool(reader.option("flush"))
 
     def run(source: Source) -> None:
         source.say("Saving the game (this may take a moment!)")
         try:
-            source.world._save()
+            if source.world._disk:
+                source.world._disk.save_all(flush=flush)
         except OSError:
             raise CommandError("Unable to save the game (is there enough disk space?)") from None
         source.report("Saved the game")

@@ -1,0 +1,125 @@
+"""The world's blocks: what has been placed, over flat ground or over a saved chunk."""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Callable, Sequence
+from typing import Any, Protocol
+
+import attrs
+
+from toolkit._minecraft.block_states import block_types, join_state, split_state, whole_state
+
+from . import _block_entities
+
+AIR = "minecraft:air"
+AIRS = (AIR, "minecraft:cave_air", "minecraft:void_air")
+HEIGHTS = range(-64, 320)
+
+Cell = tuple[int, int, int]
+Chunk = tuple[str, int, int]
+
+
+def chunk_at(dimension: str, x: float, z: float) -> Chunk:
+    return dimension, math.floor(x) >> 4, math.floor(z) >> 4
+
+
+def index_of(x: int, y: int, z: int) -> int:
+    """A block's place in its section."""
+    return (y & 15) << 8 | (z & 15) << 4 | x & 15
+
+
+class Ground(Protocol):
+    """A chunk as it was before anything was placed in it."""
+
+    @property
+    def heights(self) -> range: ...
+
+    def section(self, y: int) -> Sequence[str]:
+        """The whole states of the 4,096 blocks from height 16y up."""
+
+    def block_entities(self) -> dict[Cell, dict[str, Any]]: ...
+
+
+class Flat:
+    heights = HEIGHTS
+
+    def section(self, y: int) -> Sequence[str]:
+        return _flat_section(y)
+
+    def block_entities(self) -> dict[Cell, dict[str, Any]]:
+        return {}
+
+
+@functools.lru_cache(maxsize=32)
+def _flat_section(section: int) -> Sequence[str]:
+    def layer(y: int) -> str:
+        if not -64 <= y < 70:
+            return AIR
+        name = (
+            "grass_block[snowy=false]" if y == 69 else "dirt" if y > 65 else "stone" if y > -64 else "bedrock"
+        )
+        return f"minecraft:{name}"
+
+    return [state for y in range(16 * section, 16 * section + 16) for state in [layer(y)] * 256]
+
+
+@attrs.define
+class Column:
+    """One chunk."""
+
+    ground: Ground
+    data: dict[Cell, dict[str, Any]]
+    placed: dict[Cell, str] = attrs.Factory(dict)  # as each was written, so perhaps with properties left out
+
+    def state(self, x: int, y: int, z: int) -> str:
+        placed = self.placed.get((x, y, z))
+        return whole_state(placed) if placed else self.ground.section(y >> 4)[index_of(x, y, z)]
+
+
+class Blocks:
+    def __init__(self) -> None:
+        self.ground_of: Callable[[Chunk], Ground] = lambda _: Flat()
+        self.columns: dict[Chunk, Column] = {}
+        self.unsaved: dict[Chunk, None] = {}  # in the order they changed
+
+    def column(self, chunk: Chunk) -> Column:
+        if chunk not in self.columns:
+            ground = self.ground_of(chunk)
+            self.columns[chunk] = Column(ground, ground.block_entities())
+        return self.columns[chunk]
+
+    def state(self, dimension: str, x: int, y: int, z: int) -> str:
+        return self.column((dimension, x >> 4, z >> 4)).state(x, y, z)
+
+    def as_placed(self, dimension: str, x: int, y: int, z: int) -> str:
+        column = self.column((dimension, x >> 4, z >> 4))
+        return column.placed.get((x, y, z)) or _without_defaults(column.state(x, y, z))
+
+    def data(self, dimension: str, x: int, y: int, z: int) -> dict[str, Any] | None:
+        data = self.column((dimension, x >> 4, z >> 4)).data.get((x, y, z))
+        return None if data is None else data | {"x": x, "y": y, "z": z}
+
+    def place(self, dimension: str, cell: Cell, block: str, data: dict[str, Any] | None) -> bool:
+        """Whether anything changed. With no `data`, a block that stays the same kind keeps what it holds."""
+        chunk = dimension, cell[0] >> 4, cell[2] >> 4
+        column = self.column(chunk)
+        state, held = column.state(*cell), column.data.pop(cell, None)
+        column.placed[cell] = block
+        kept = held if state.partition("[")[0] == block.partition("[")[0] else None
+        if kept and data is None:
+            column.data[cell] = kept
+        elif kind := kept["id"] if kept else _block_entities.kind_of(block):
+            column.data[cell] = _block_entities.loaded(kind, data or {})
+        changed = (state, held) != (whole_state(block), column.data.get(cell))
+        if changed:
+            self.unsaved[chunk] = None
+        return changed
+
+
+@functools.lru_cache(maxsize=4096)
+def _without_defaults(state: str) -> str:
+    block, properties = split_state(state)
+    known = block_types().get(block) if properties else None
+    return join_state(block, dict(properties.items() - known.defaults.items())) if known else state

@@ -1,0 +1,149 @@
+"""The world's folder: whose it is, where each file goes, and the small files."""
+
+from __future__ import annotations
+
+import contextlib
+import gzip
+import json
+import math
+import shutil
+import time
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from toolkit.worlds import SavedWorld, WorldError, nbt
+
+from .._entities import OVERWORLD, Player
+from .chunks import DATA_VERSION, Nbt
+from .region import replace_file
+from .savable import Savable
+
+# Our key in level.dat. The game drops what it does not know, so a world that it has played is not ours.
+MARK = "ToolkitSimulator"
+FORMAT = 2
+# Up to 1.21.11: the folder within the world, and what Paper adds to the world's name.
+_OLD_PLACES = {"minecraft:the_nether": ("DIM-1", "_nether"), "minecraft:the_end": ("DIM1", "_the_end")}
+PARTS = ("region", "entities")
+
+
+def read_level(path: Path) -> Nbt:
+    """Empty unless the folder has a level.dat that can be read."""
+    with contextlib.suppress(WorldError):
+        if saved := SavedWorld(path).level():
+            return saved.nbt
+    return {}
+
+
+def has_world(path: Path) -> bool:
+    return (path / "level.dat").exists() or any(
+        next(path.glob(pattern), None) for pattern in ("region/*.mca", "dimensions/**/*.mca")
+    )
+
+
+def new_level(name: str) -> Nbt:
+    return {
+        "DataVersion": DATA_VERSION,
+        "Version": {"Id": DATA_VERSION, "Name": "1.21.11", "Series": "main", "Snapshot": nbt.Byte(0)},
+        "version": 19133,
+        "LevelName": name,
+        "GameType": 0,
+        "initialized": nbt.Byte(1),
+    }
+
+
+def copy_save(original: Path, path: Path) -> None:
+    """Only contents are copied, so that a read-only backup gives a copy that can be written."""
+    if not has_world(original):
+        raise ValueError(f"{original} is not a world: it has neither a level.dat nor region files")
+    if path.resolve().is_relative_to(original.resolve()):
+        raise ValueError(f"{path} is inside {original}, which must not be written to; use another folder")
+    if has_world(path):
+        raise ValueError(f"{path} holds a world already; give the copy a new folder")
+    original = original.resolve()
+    sources = {original: path}
+    for inner, suffix in _OLD_PLACES.values():
+        sources[original.with_name(original.name + suffix) / inner] = path / inner
+    for source, target in sources.items():
+        for file in source.rglob("*"):
+            if file.is_file() and file.name != "session.lock":  # which Windows will not let us read
+                (copy := target / file.relative_to(source)).parent.mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(file, copy)
+
+
+def remove(path: Path) -> None:
+    shutil.rmtree(path)
+    for inner, suffix in _OLD_PLACES.values():
+        shutil.rmtree(path.with_name(path.name + suffix) / inner, ignore_errors=True)
+
+
+class Folder:
+    def __init__(self, path: Path, level: Nbt) -> None:
+        self.path = path
+        self.level = level
+        self._is_new_layout = (path / "dimensions/minecraft/overworld/region").is_dir()
+        self._written: dict[Path, Nbt] = {}
+
+    def dimension(self, name: str, *, paper: bool) -> Path:
+        if self._is_new_layout or name not in (OVERWORLD, *_OLD_PLACES):
+            return self.path / "dimensions" / name.replace(":", "/")
+        if name == OVERWORLD:
+            return self.path
+        inner, suffix = _OLD_PLACES[name]
+        inside, beside = self.path / inner, self.path.with_name(self.path.name + suffix) / inner
+        return beside if beside.is_dir() or (paper and not inside.is_dir()) else inside
+
+    def prepare(self) -> None:
+        for folder in (self._players(), *(self.dimension(OVERWORLD, paper=False) / part for part in PARTS)):
+            folder.mkdir(parents=True, exist_ok=True)
+        (self.path / "session.lock").write_bytes("\N{SNOWMAN}".encode())
+
+    def read_clock(self, world: Savable) -> None:
+        level = self.level
+        world._game_time, world._day_time = int(level.get("Time", 0)), int(level.get("DayTime", 0))
+        if level.get("raining"):
+            world.weather = "thunder" if level.get("thundering") else "rain"
+
+    def spawn(self) -> list[int]:
+        old = [self.level.get(f"Spawn{axis}", 0) for axis in "XYZ"]
+        return list(self.level["spawn"]["pos"]) if "spawn" in self.level else old
+
+    def write_level(self, world: Savable) -> None:
+        place = nbt.IntArray(map(math.floor, world._spawn))
+        facing = {"yaw": nbt.Float(0), "pitch": nbt.Float(0)}
+        data = self.level | {"Time": nbt.Long(world._game_time)}
+        data["spawn"] = {"pos": place, "dimension": OVERWORLD, **facing}
+        if not self._is_new_layout:  # which has files of their own for these
+            data["DayTime"] = nbt.Long(world._day_time)
+            data["raining"] = nbt.Byte(world.weather != "clear")
+            data["thundering"] = nbt.Byte(world.weather == "thunder")
+        self._write(self.path / "level.dat", {"Data": data})
+
+    def write_player(self, uuid: str, data: Nbt) -> None:
+        kept = {key: value for key, value in data.items() if key != "SelectedItem"}  # only `data get` has it
+        if self._write(self._players() / f"{uuid}.dat", kept | {"DataVersion": DATA_VERSION}):
+            for name in ("stats", "advancements"):
+                if not (path := self._players().parent / name / f"{uuid}.json").exists():
+                    replace_file(path, json.dumps({"DataVersion": DATA_VERSION}).encode())
+
+    def _players(self) -> Path:
+        return self.path / ("players/data" if self._is_new_layout else "playerdata")
+
+    def _write(self, path: Path, content: Nbt) -> bool:
+        if self._written.get(path) == content:
+            return False
+        replace_file(path, gzip.compress(nbt.dumps(content), 1))
+        self._written[path] = content
+        return True
+
+
+def remember_names(server_dir: Path, players: Iterable[Player]) -> None:
+    """Add to `usercache.json`, the newest first."""
+    path, entries = server_dir / "usercache.json", dict[str, Any]()
+    with contextlib.suppress(OSError, ValueError, TypeError, KeyError):
+        entries = {entry["name"].lower(): entry for entry in reversed(json.loads(path.read_bytes()))}
+    expiry = time.strftime("%Y-%m-%d %H:%M:%S +0000", time.gmtime(time.time() + 30 * 86400))
+    for player in players:
+        entries.pop(player.name.lower(), None)
+        entries[player.name.lower()] = {"uuid": player.uuid, "name": player.name, "expiresOn": expiry}
+    replace_file(path, json.dumps([*reversed(entries.values())][:1000]).encode())

@@ -1,0 +1,27 @@
+from __future__ import annotations
+
+from typing import Any, Protocol
+
+from .._blocks import Blocks, Chunk
+from .._entities import Entity, Player, Vector
+
+
+class Savable(Protocol):
+    """As much of a world as its files need."""
+
+    name: str
+    tick: int
+    weather: str
+    _blocks: Blocks
+    _entities: dict[str, Entity]
+    _visitors: dict[str, Player]
+    _forced: set[Chunk]
+    _spawn: Vector
+    _game_time: int
+    _day_time: int
+    _saving: bool
+    _is_paper: bool
+
+    def _views(self) -> list[tuple[Chunk, int]]: ...
+
+    def _restore(self, data: dict[str, Any], dimension: str) -> None: ...
