@@ -3,6 +3,7 @@
 from toolkit._base.errors import did_you_mean, error_to_json, first_cause
 from toolkit._base.files import read_text, typed_path
 from toolkit._base.lines import LineFramer
+from toolkit._base.patterns import BoundedPattern
 from toolkit._base.printable import clipped
 from toolkit._base.tasks import Signal, backoff, open_background
 from toolkit._base.values import Json, digest
@@ -10,6 +11,7 @@ from toolkit._base.wire import Wire, open_wire
 from toolkit._settings.home import is_loopback
 
 __all__ = [
+    "BoundedPattern",
     "Json",
     "LineFramer",
     "Signal",

@@ -183,3 +183,14 @@ def test_another_receiver_is_probed_only_when_asked(doctor, receiver, monkeypatc
     assert Webhook(SECRET).verify(post.body, dict(post.headers))["type"] == "toolkit_doctor"
     receiver.status = 401
     assert "fail signature default: The test event got HTTP 401" in doctor("--probe")
+
+
+def test_a_pattern_that_gave_up_fails(machine, doctor, settings_file):
+    settings_file.write_text("[rcon]\nchat_pattern = '(?P<sender><Wren>) (?P<text>(a|aa)+)'")
+    game = machine.start_game("--serve", "rcon")
+    machine.start_daemon("--transport", "rcon")
+    game.type(f"Wren: {'a' * 80}!")
+    game.type("Wren: hello")
+    with machine.connect() as client:
+        assert next(iter(client.events("chat", since=0)))["text"] == "hello"
+    assert "fail pattern: rcon.chat_pattern took too long on 1 of its lines" in doctor()

@@ -35,7 +35,7 @@ class Follower:
         self._host = host
         self._on_found = on_found
         self._tail = Tail(path, options.log_encoding)
-        self._reader = LineReader(options.log_header, options.chat_pattern)
+        self.reader = LineReader(options.log_header, options.chat_pattern)
         stored = host.store.get("rcon", {})
         if (stored.get("format"), stored.get("path")) != (_FORMAT, str(path.resolve())):
             stored = {}
@@ -115,7 +115,7 @@ class Follower:
 
     def _read(self) -> tuple[Batch, list[Line]] | None:
         batch = self._tail.read(self._place)
-        return (batch, [line for text in batch.lines if (line := self._reader.read(text))]) if batch else None
+        return (batch, [line for text in batch.lines if (line := self.reader.read(text))]) if batch else None
 
     def _publish(self, events: list[Json]) -> None:
         state = {"place": asdict(self._place), "zone": self._zone, "version": self.log_events.version}

@@ -7,7 +7,7 @@ from attrs import field, frozen
 
 from toolkit import SetupError
 from toolkit.formats import strip_colours
-from toolkit.helpers import Json
+from toolkit.helpers import BoundedPattern, Json
 
 MAX_LINE = 8192  # longer lines are never the game's own messages
 _MAX_DISPLAY = 256
@@ -81,18 +81,28 @@ class PlayerEvent:
 
 class LineReader:
     def __init__(self, header: str | None = None, chat: str | None = None) -> None:
-        self._header = re.compile(header) if header else _HEADER
-        self._chat = re.compile(chat, re.S) if chat else None
-        if self._chat and not {"sender", "text"} <= self._chat.groupindex.keys():
+        self._header = BoundedPattern("rcon.log_header", header) if header else None
+        self._chat = BoundedPattern("rcon.chat_pattern", chat, re.S) if chat else None
+        if self._chat and not {"sender", "text"} <= self._chat.groups:
             raise SetupError(
                 "rcon.chat_pattern needs the groups (?P<sender>...) and (?P<text>...), "
                 r"as in '(?P<sender>\w+): (?P<text>.*)'."
             )
 
+    @property
+    def pattern_error(self) -> str | None:
+        return " ".join(each.error for each in (self._header, self._chat) if each and each.error) or None
+
     def read(self, line: str) -> Line | None:
         """None for a line with no header, which continues the message before it."""
+        try:
+            return self._read(line)
+        except TimeoutError:  # it may be chat, so it must not be read as anything else
+            return Line("other")
+
+    def _read(self, line: str) -> Line | None:
         line = _ANSI.sub("", line) if len(line) <= MAX_LINE else ""
-        if not (header := self._header.match(line)):
+        if not (header := (self._header or _HEADER).match(line)):
             return None
         thread = header.groupdict().get("thread") or ""
         kind, fields = self._message(strip_colours(line[header.end() :]), "Chat Thread" in thread)
@@ -105,7 +115,7 @@ class LineReader:
         if _TURNED_AWAY.match(message):
             return "other", {}
         spoken = message.removeprefix(_UNSIGNED)
-        chat = self._chat and self._chat.fullmatch(spoken)
+        chat = self._chat.fullmatch(spoken) if self._chat else None
         if not (chat and chat["sender"] and not _NO_SENDER.search(spoken[: chat.end("sender")])):
             chat = _CHAT.fullmatch(spoken)
         if chat:

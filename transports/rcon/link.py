@@ -94,7 +94,7 @@ class RconLink(Link):
         address, follower = self._address, self._follower
         found = {"host": address and address.host, "port": address and address.port}
         files = {"log": self._log and str(self._log), "logError": follower and follower.error}
-        return {"rcon": found | files}
+        return {"rcon": found | files | {"patternError": follower and follower.reader.pattern_error}}
 
     def advertise(self) -> None:
         withheld = {"snapshot": "Snapshots need the interface mod."}

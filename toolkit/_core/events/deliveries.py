@@ -10,6 +10,7 @@ from typing import Protocol
 import msgspec
 
 from toolkit._base.errors import ToolkitError, did_you_mean
+from toolkit._base.patterns import BoundedPattern
 from toolkit._base.tasks import Signal
 from toolkit._base.values import Json, decode, encode
 from toolkit._core.events.fields import parse_categories, spoken_at
@@ -35,12 +36,17 @@ class _Inbox:
 
     def __init__(self, name: str, wanted: Filter) -> None:
         self.name = name
-        self.filter = wanted
+        self.want(wanted)
         self.holder: Holder | None = None
         self.delivered = 0
         self.rate_limited = 0
         self.last_error: str | None = None
         self._recent: dict[str, deque[float]] = {}
+
+    def want(self, wanted: Filter) -> None:
+        self.filter = wanted
+        where = f"The pattern of the receiver {self.name}"
+        self.pattern = BoundedPattern(where, wanted.pattern, re.IGNORECASE) if wanted.pattern else None
 
     def takes(self, event: Json) -> bool:
         wanted = self.filter
@@ -55,14 +61,19 @@ class _Inbox:
         sender = str(event.get("sender") or "").lower()
         if wanted.senders and sender not in (name.strip().lower() for name in wanted.senders):
             return False
-        if wanted.pattern and not re.search(wanted.pattern, str(event.get("text") or ""), re.IGNORECASE):
+        try:
+            if self.pattern and not self.pattern.search(str(event.get("text") or "")):
+                return False
+        except TimeoutError:
             return False
-        return self._within_rate(sender, spoken_at(event))
+        return self._within_rate(sender, spoken_at(event), event["receivedAt"] / 1000)
 
-    def _within_rate(self, sender: str, at: float) -> bool:
+    def _within_rate(self, sender: str, at: float, now: float) -> bool:
         if not self.filter.sender_rate:
             return True
         recent = self._recent.setdefault(sender, deque())
+        while recent and recent[-1] > now:  # the clock was set back
+            recent.pop()
         while recent and at - recent[0] >= _RATE_SECONDS:
             recent.popleft()
         if len(recent) >= self.filter.sender_rate:
@@ -73,7 +84,7 @@ class _Inbox:
 
     def forget_quiet_senders(self, now: float) -> None:
         self._recent = {
-            who: recent for who, recent in self._recent.items() if now - recent[-1] < _RATE_SECONDS
+            who: recent for who, recent in self._recent.items() if 0 <= now - recent[-1] < _RATE_SECONDS
         }
 
     @property
@@ -106,7 +117,10 @@ class Deliveries:
                 "INSERT INTO receivers VALUES (?,?) ON CONFLICT (name) DO UPDATE SET filter=excluded.filter"
             )
             self._journal.write(upsert, name, encode(wanted))
-            self._inboxes.setdefault(name, _Inbox(name, wanted)).filter = wanted
+            if name in self._inboxes:
+                self._inboxes[name].want(wanted)
+            else:
+                self._inboxes[name] = _Inbox(name, wanted)
 
     def receivers_of(self, event: Json) -> list[str]:
         """Ask once for each event: it counts towards its sender's rate."""
@@ -198,6 +212,8 @@ class Deliveries:
     def prune(self) -> bool:
         now = self._journal.now()
         past = "SELECT seq FROM deliveries WHERE receiver=?1 AND dead={} ORDER BY seq DESC LIMIT 1 OFFSET ?2"
+        # After the clock was set back, what waits would otherwise stay young for that much longer.
+        self._journal.write("UPDATE deliveries SET since=?1 WHERE dead=0 AND since>?1", now)
         for inbox in self._inboxes.values():
             inbox.forget_quiet_senders(now)
             self._bury_old(inbox, now)
@@ -225,6 +241,7 @@ class Deliveries:
                 "delivered": inbox.delivered,
                 "rateLimited": inbox.rate_limited,
                 "lastError": inbox.last_error,
+                "patternError": inbox.pattern and inbox.pattern.error,
             }
             for name, inbox in self._inboxes.items()
         }

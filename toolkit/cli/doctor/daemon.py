@@ -45,6 +45,7 @@ def check_daemon(settings: Settings, endpoint: Endpoint, status: Json | ToolkitE
     yield _link(endpoint, status)
     if status["connected"]:
         yield _capabilities(status, needs_chat=bool(settings.receivers))
+    yield from _patterns(status)
     yield from _plugins(status["failedPlugins"])
 
 
@@ -88,6 +89,12 @@ def _capabilities(status: Json, *, needs_chat: bool) -> Finding:
         f"This link cannot {' or '.join(missing)}.",
         fixes.get(status["link"], "Use a newer mod on the server, or the rcon link."),
     )
+
+
+def _patterns(status: Json) -> Iterator[Finding]:
+    for user in (status.get("rcon", {}), *status["receivers"].values()):
+        if error := user.get("patternError"):
+            yield Finding("pattern", "fail", error, "Simplify the pattern, and restart the daemon.")
 
 
 def _plugins(failed: Json) -> Iterator[Finding]:

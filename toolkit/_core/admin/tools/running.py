@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterable, Iterator
 from datetime import timedelta
 from typing import Any
 
+import trio
+
 from toolkit._base.errors import ToolkitError
 from toolkit._base.values import Json
 from toolkit._interfaces.game import Status
@@ -24,6 +26,7 @@ class Cooldowns:
     def __init__(self, store: Store, now: Callable[[], float]) -> None:
         self._store = store
         self._now = now
+        self._running_since: dict[str, float] = {}  # by a clock that nobody can set back
 
     @contextlib.contextmanager
     def hold(self, tool: Tool, player: Json | None, is_used: Callable[[], bool]) -> Iterator[None]:
@@ -33,22 +36,31 @@ class Cooldowns:
             return
         key = f"{tool.name} {player['key'] if player else ''}"
         used_at = self._store.get(key)
-        if used_at is not None and (left := math.ceil(used_at + tool.cooldown - self._now())) > 0:
+        if used_at is not None and (left := math.ceil(tool.cooldown - self._age(key, used_at))) > 0:
             whom = f" for {player['name']}" if player else ""
             message = f"Nothing was run: {tool.name} can be used again{whom} in {timedelta(seconds=left)}."
             raise ToolkitError("busy", message, {"retryAfterSeconds": left})
         self._store.set(key, self._now())
+        self._running_since[key] = trio.current_time()
         try:
             yield
         finally:
             if not is_used():
-                self._store.delete(key)
+                self._forget(key)
 
     def forget_expired(self, tools: Iterable[Tool]) -> None:
         cooldowns = {tool.name: tool.cooldown for tool in tools}
         for key, used_at in self._store.items():
-            if used_at + (cooldowns.get(key.partition(" ")[0]) or math.inf) < self._now():
-                self._store.delete(key)
+            if self._age(key, used_at) > (cooldowns.get(key.partition(" ")[0]) or math.inf):
+                self._forget(key)
+
+    def _age(self, key: str, used_at: float) -> float:
+        steady = trio.current_time()
+        return max(self._now() - used_at, steady - self._running_since.setdefault(key, steady))
+
+    def _forget(self, key: str) -> None:
+        self._store.delete(key)
+        self._running_since.pop(key, None)
 
 
 def handler_for(tool: Tool, cooldowns: Cooldowns) -> Handler:
