@@ -90,8 +90,10 @@ async def test_a_player_is_not_driven_or_spawned_over_until_the_owner_adopts_it(
     world, daemon = server
     async with daemon() as rig:
         bot = await trusted_agent(rig)
-        with refused("game_error", "already online"):
+        with refused("approval_required", "destructive"):  # the server's usercache.json has the name
             await bot.call("body_spawn", name="wren", **SPOT)
+        with refused("game_error", "already online"):
+            await rig.call("body_spawn", name="wren", **SPOT)
         for operation, more in [
             ("body_action", {"action": "jump"}),
             ("body_say", {"text": "hi"}),
