@@ -56,11 +56,12 @@ async def serve(host: Host, *, task_status: trio.TaskStatus[None]) -> None:
 
 async def _read_requests(wire: Wire, session: Session, peer: Peer) -> None:
     framer, refusals, is_open = LineFramer(MAX_REQUEST_BYTES), 0, True
+    peer.count_memory(lambda: framer.unfinished_bytes + wire.unsent_bytes)
     while is_open:
         is_open = bool(data := await wire.receive())
-        for line in (
-            framer.feed(data) if is_open else [framer.unfinished()]
-        ):  # the last request needs no newline
+        await peer.turn()
+        lines = framer.feed(data) if is_open else [framer.unfinished()]  # the last request needs no newline
+        for line in lines:
             await wire.room()
             if line and _HTTP.match(line):
                 return

@@ -47,6 +47,7 @@ async def serve(host: Host, *, task_status: trio.TaskStatus[None]) -> None:
                     return
                 bounded.websocket = websocket = await request.accept()
                 outlet = _Frames()
+                peer.count_memory(lambda: bounded.read + outlet.size)
                 background.start_soon(outlet.write_to, websocket)
                 async with trio.open_nursery() as calls:
                     session = Session(host, peer, outlet, calls, token=token)
@@ -96,26 +97,26 @@ class _Frames:
 
     def __init__(self) -> None:
         self._unsent: deque[bytes] = deque()
-        self._size = 0
+        self.size = 0
         self._is_closed = False
         self._queued, self._drained = Signal(), Signal()
 
     def send(self, messages: list[bytes], *, alone: bool) -> None:
         if not self._is_closed:
             self._unsent += messages
-            self._size += sum(map(len, messages))
+            self.size += sum(map(len, messages))
             self._queued.fire()
 
     @property
     def is_full(self) -> bool:
-        return self._size > HIGH_WATER
+        return self.size > HIGH_WATER
 
     async def room(self) -> None:
         while self.is_full:
             await self._drained.wait()
 
     def close(self) -> None:
-        self._is_closed, self._size = True, 0
+        self._is_closed, self.size = True, 0
         self._unsent.clear()
         self._drained.fire()
 
@@ -125,7 +126,7 @@ class _Frames:
                 while not self._unsent:
                     await self._queued.wait()
                 message = self._unsent.popleft()
-                self._size -= len(message)
+                self.size -= len(message)
                 if not self.is_full:
                     self._drained.fire()
                 await websocket.send_message(message.decode())
@@ -142,7 +143,7 @@ class _BoundedStream(trio.abc.Stream):
     def __init__(self, stream: trio.SocketStream, peer: Peer) -> None:
         self._stream = stream
         self._peer = peer
-        self._read = 0
+        self.read = 0
         self._opening = trio.CancelScope()
         self.handshake = b""
         self.websocket: WebSocketConnection | None = None
@@ -160,14 +161,15 @@ class _BoundedStream(trio.abc.Stream):
 
     def message_ended(self) -> None:
         if self._peer.is_admitted:  # a stranger's allowance is for its whole connection
-            self._read = 0
+            self.read = 0
 
     async def receive_some(self, max_bytes: int | None = None) -> bytes:
         data = b""
         with contextlib.suppress(trio.BrokenResourceError):
             data = await self._stream.receive_some(max_bytes)
-        self._read += len(data)
-        if self._read > (MAX_READ_BYTES if self._peer.is_admitted else STRANGER_BYTES):
+        self.read += len(data)
+        await self._peer.turn()
+        if self.read > (MAX_READ_BYTES if self._peer.is_admitted else STRANGER_BYTES):
             await self._refuse_excess()
             data = b""
         if not self.websocket:

@@ -26,7 +26,10 @@ class Login:
 
 
 async def find_login(call: Call, name: str) -> Login | None:
-    player = await call.game.online(name)
+    game = call.game
+    player = (
+        (await game.player(name)).get("player") if "player" in game.capabilities else await game.online(name)
+    )
     if player is None:
         return None
     if "class" in player:

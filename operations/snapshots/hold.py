@@ -25,6 +25,8 @@ MAY_BE_PAUSED = "A server with nobody on may have paused: join it, or set pause-
 _FORMAT = 1
 _DEBT = "debt"
 _CLEAN_UP_SECONDS = 0.8
+_LAST_CHANCE_SECONDS = 15.0
+_BY_HAND = "The next start puts it right; or run `tick unfreeze` and `save-on` yourself."
 _LOAD_SECONDS = 60.0
 _BLIND_LOAD_SECONDS = 2.0
 _TICK = {True: "tick freeze", False: "tick unfreeze"}
@@ -39,6 +41,7 @@ class Turns:
     world: trio.Lock = Factory(trio.Lock)  # or one fork would unfreeze another
     scratch: trio.Lock = Factory(trio.Lock)
     is_held: bool = False
+    paid: Json | None = None  # a debt that was paid when the journal could not forget it
 
 
 class Hold:
@@ -116,8 +119,10 @@ class Hold:
         return await _pay(self._call.state.plugin)
 
     def _owe(self, **changes: object) -> None:
-        debt = self._call.store.get(_DEBT, {"version": _FORMAT}) | changes
-        self._call.store.set(_DEBT, debt)
+        turns, store = self._call.state, self._call.store
+        debt = {} if turns.paid else store.get(_DEBT, {})
+        store.set(_DEBT, {"version": _FORMAT} | debt | changes)
+        turns.paid = None
 
 
 @contextlib.asynccontextmanager
@@ -132,7 +137,7 @@ async def hold_world(call: Call) -> AsyncIterator[Hold]:
         finally:
             with trio.move_on_after(_CLEAN_UP_SECONDS, shield=True):
                 await hold.let_go()
-            if call.store.get(_DEBT):
+            if _owed(call):
                 turns.retry.fire()
 
 
@@ -143,13 +148,14 @@ async def settle_world(call: Call) -> Json:
     """Undo the freeze, forced chunks and paused saving of a fork or restore. The Toolkit calls it itself."""
     if call.state.is_held:
         raise ToolkitError("busy", "A fork or restore is running, and will settle the world when it ends.")
-    debt = call.store.get(_DEBT, {})
+    debt = call.store.get(_DEBT, {}) if _owed(call) else {}
     ticks = [] if debt.get("frozen") is None else [_TICK[debt["frozen"]]]
     commands = ticks + ["save-on"] * bool(debt.get("saving"))
     commands += _forceload("remove", debt.get("dimension", ""), debt.get("chunks") or ())
     outputs = await outputs_of(call, commands, "Settling the world")
-    if call.store.get(_DEBT) == debt:
-        call.store.delete(_DEBT)
+    if debt and call.store.get(_DEBT) == debt:
+        call.state.paid = debt
+        _forget_paid(call)
     if ticks and is_failure(outputs[:1]):  # asking again would not change the answer
         raise ToolkitError("game_error", f"The game refused `{ticks[0]}`: {outputs[0]}")
     return {"type": "settle_world", "commands": len(commands)}
@@ -162,7 +168,13 @@ async def lifespan(plugin: Plugin) -> AsyncIterator[Turns]:
         nursery.start_soon(_pay_when_able, plugin, turns)
         nursery.start_soon(_watch_link, plugin, turns)
         yield turns
-    await _pay(plugin)
+    if _owed(plugin):
+        log.warning("Putting back what a fork or restore changed, before the daemon ends.")
+        unpaid: str | None = "The game did not answer in time."
+        with trio.move_on_after(_LAST_CHANCE_SECONDS, shield=True):
+            unpaid = await _pay(plugin)
+        if unpaid:
+            log.error("The world may be left frozen, or with saving off. %s %s", unpaid, _BY_HAND)
 
 
 async def _watch_link(plugin: Plugin, turns: Turns) -> None:
@@ -176,7 +188,7 @@ async def _pay_when_able(plugin: Plugin, turns: Turns) -> None:
     while True:
         try:
             unpaid = None
-            if plugin.link.connected and plugin.store.get(_DEBT):
+            if plugin.link.connected and _owed(plugin):
                 async with turns.world:
                     unpaid = await _pay(plugin)
         except ToolkitError as error:  # the journal cannot be read just now
@@ -190,7 +202,7 @@ async def _pay_when_able(plugin: Plugin, turns: Turns) -> None:
 
 async def _pay(plugin: Plugin) -> str | None:
     """As the Toolkit itself, since the caller may have been revoked."""
-    if not plugin.store.get(_DEBT):
+    if not _owed(plugin):
         return None
     if not plugin.link.connected:
         return "The game is not connected; the world is put right when it is."
@@ -199,6 +211,18 @@ async def _pay(plugin: Plugin) -> str | None:
     except ToolkitError as error:
         return error.message
     return None
+
+
+def _owed(plugin: Plugin) -> bool:
+    _forget_paid(plugin)
+    return bool(plugin.store.get(_DEBT)) and not plugin.state.paid
+
+
+def _forget_paid(plugin: Plugin) -> None:
+    if plugin.state.paid:
+        with contextlib.suppress(ToolkitError):  # the disk is still full
+            plugin.store.delete(_DEBT)
+            plugin.state.paid = None
 
 
 def _forceload(verb: str, dimension: str, chunks: Iterable[Chunk]) -> list[str]:

@@ -14,7 +14,7 @@ from toolkit import ToolkitError
 from toolkit._base.tasks import open_background
 from toolkit._clients.endpoint import Endpoint
 from toolkit._clients.remote import open_remote
-from toolkit.sim import ControlServer, ModServer, World
+from toolkit.sim import ControlServer, ModServer, RconServer, World
 
 CALLERS = 8
 MAX_UNSEEN_CHATS = 400  # while the daemon is down, stay well inside the mod's replay buffer of 1,024
@@ -26,20 +26,32 @@ class Storm:
         self.record = Record()
         self.world = World()
         self.world.add_player("Wren")
-        self.game = ModServer(self.world, server_dir=machine.server_dir)
-        if plan.link == "control":
-            self.game = ControlServer(self.game)
+        self.game = self.make_game()
         self.spoken = 0
         self.processes = {}
+
+    def make_game(self):
+        if self.plan.link == "rcon":
+            return RconServer(self.world, server_dir=self.machine.server_dir)
+        mod = ModServer(self.world, server_dir=self.machine.server_dir)
+        return ControlServer(mod) if self.plan.link == "control" else mod
 
     def dice(self, purpose):
         return random.Random(f"{self.plan.seed} {purpose}")
 
-    async def start(self, name):
+    async def start(self, name, *more):
         if name == "daemon":
             flags = ["--control-port", self.game.port] if self.plan.link == "control" else []
             arguments, ready = (
-                ["run", "--transport", self.plan.link, "--server-dir", self.machine.server_dir, *flags],
+                [
+                    "run",
+                    "--transport",
+                    self.plan.link,
+                    "--server-dir",
+                    self.machine.server_dir,
+                    *flags,
+                    *more,
+                ],
                 "Connected to",
             )
         else:
@@ -65,7 +77,11 @@ class Storm:
                 await self.load(0.1, 1)
                 self.record.journalled = await self.read_journal()
                 background.cancel_scope.cancel()
-        self.record.posts, self.record.ran = self.receiver.posts, self.world.commands
+        return self.finished()
+
+    def finished(self):
+        self.record.posts = self.receiver.posts
+        self.record.ran = [command for command in self.world.commands if command.startswith("setblock")]
         return self.record
 
     async def load(self, start, end):
@@ -97,8 +113,8 @@ class Storm:
     def last_watched(self):
         return int(self.record.watched[-1]["text"].split()[-1]) if self.record.watched else 0
 
-    async def watch(self):
-        async for event in self.client.events("chat", since=0):
+    async def watch(self, since=0):
+        async for event in self.client.events("chat", since=since):
             if event["type"] == "chat" and not event.get("echo"):
                 self.record.watched.append(event)
 
@@ -163,8 +179,8 @@ class Storm:
             posts = self.receiver.posts
             await until(lambda: any((post.text, post.status) == (text, 202) for post in posts[-50:]))
 
-    async def read_journal(self):
-        events, page = [], {"next": 0}
+    async def read_journal(self, since=0):
+        events, page = [], {"next": since}
         while (page := await self.client.call("events", since=page["next"], category="chat", limit=1000))[
             "events"
         ]:
@@ -172,6 +188,6 @@ class Storm:
         return events
 
 
-def run(plan, folder):
+def run(kind, plan, folder):
     with Machine(folder) as machine, Receiver() as receiver:
-        return trio.run(Storm(plan, machine, receiver).run)
+        return trio.run(kind(plan, machine, receiver).run)

@@ -4,7 +4,7 @@ import json
 
 from support.receiver import Post
 
-from chaos.verdict import Plan, Record, broken_promises
+from chaos.verdict import Plan, Record, Round, broken_promises, starvation
 
 
 def chat(seq, number):
@@ -26,3 +26,9 @@ def test_each_broken_promise_is_counted():
     )
     counts = broken_promises(Plan("control", seed=1, chats=3, commands=3, kills=0), record)
     assert list(counts.values()) == [1] * 8
+
+
+def test_each_kind_of_starvation_is_counted():
+    fine = Round("fine", [0.2], [0.1], peak_megabytes=120, told={"ok": 1})
+    starved = Round("starved", [0.2, 1.1], [], contexts_lost=1, peak_megabytes=201)
+    assert list(starvation([fine, starved]).values()) == [1] * 5

@@ -1,6 +1,7 @@
 """What a run sets out to do, what it saw, and the promises that this shows broken."""
 
 import itertools
+import math
 from collections import Counter, defaultdict
 
 import attrs
@@ -13,6 +14,7 @@ class Plan:
     chats: int
     commands: int
     kills: int
+    seconds: float = 0  # for each of the greedy agent's tactics
 
 
 @attrs.define
@@ -27,6 +29,19 @@ class Record:
     wrong_replies: int = 0
     faults: Counter = attrs.Factory(Counter)
     megabytes: list = attrs.Factory(list)  # after a tenth of the load, and after all of it
+    rounds: list = attrs.Factory(list)  # beside a greedy agent
+
+
+@attrs.define
+class Round:
+    """What the others met while the greedy agent tried one thing."""
+
+    tactic: str
+    replies: list = attrs.Factory(list)  # seconds for each; infinite for one that failed
+    revocations: list = attrs.Factory(list)  # likewise
+    contexts_lost: int = 0
+    peak_megabytes: float = 0
+    told: dict = attrs.Factory(dict)  # how often the greedy agent got each answer
 
 
 def broken_promises(plan, record):
@@ -51,6 +66,20 @@ def broken_promises(plan, record):
         ),
         "replies to the wrong caller": record.wrong_replies,
     }
-    if plan.link == "control":  # only this link can replay
+    if plan.link != "mod":  # the others catch up
         counts["chats never seen"] = sum(f"chat {number}" not in heard for number in range(plan.chats))
     return counts
+
+
+def starvation(rounds):
+    return {
+        "rounds in which the greedy agent got no answer": sum(not each.told for each in rounds),
+        "rounds with a reply that took over 1 s": sum(
+            max(each.replies, default=math.inf) > 1 for each in rounds
+        ),
+        "rounds in which the owner could not revoke within 2 s": sum(
+            max(each.revocations, default=math.inf) > 2 for each in rounds
+        ),
+        "rounds with a chat that lost its context": sum(each.contexts_lost > 0 for each in rounds),
+        "rounds with the daemon over 200 MB": sum(each.peak_megabytes > 200 for each in rounds),
+    }

@@ -155,7 +155,7 @@ async def test_the_owner_can_run_the_stored_call_once_leaving_no_standing_yes(ri
     assert (await rig.call("approve", id=ask, run=True))["result"]["output"] == ["Gave 1 [Dirt] to Wren"]
     with refused("bad_request", "used"):
         await rig.call("approve", id=ask, run=True)
-    await ask_for(bot, "give Wren dirt")
+    await ask_for(bot, "give Wren sand")
     assert rig.world.commands == ["give Wren dirt"]
     assert [entry["transport"] for entry in await rig.call("audit", agent="bot") if entry["steps"]] == [
         "approve"

@@ -1,3 +1,4 @@
+import contextlib
 import re
 import signal
 import sys
@@ -6,11 +7,12 @@ from pathlib import Path
 
 import pytest
 import trio
-from support.rig import open_daemon, open_game, refused, until
+from support.rig import open_daemon, open_game, open_linked_game, refused, until
 
 from operations.snapshots import copying
 from toolkit import ToolkitError
 from toolkit._base.tasks import open_background
+from toolkit.cli.process import HARD_EXIT_SECONDS
 
 
 class PausedCopy:
@@ -196,3 +198,64 @@ async def test_not_by_a_journal_that_could_not_be_read_for_a_while(rig, monkeypa
     store.set("debt", {"version": 1, "frozen": False})
     await until(lambda: rig.core.changed.fire() or not rig.world.frozen)
     assert not failures
+
+
+def fill_the_disk(monkeypatch, journal):
+    def full(*_):
+        raise ToolkitError("busy", "The disk is full.")
+
+    monkeypatch.setattr(journal, "write", full)
+
+
+async def test_not_by_a_disk_that_fills_in_mid_fork(rig, copy, monkeypatch):
+    async def fill_it():
+        await until(copy.reached.is_set)
+        fill_the_disk(disk, rig.core.journal)
+        copy.fault = OSError(28, "No space left on device")
+        copy.release.set()
+
+    with monkeypatch.context() as disk:
+        async with open_background() as nursery:
+            nursery.start_soon(fill_it)
+            with refused("game_error", "No space left"):
+                await rig.call("fork", name="mill")
+        assert is_as_found(rig.world)
+    await rig.call("command", command="tick freeze")  # the debt is paid, although that could not be noted
+    copy.fault = None
+    await rig.call("fork", name="again")
+    assert rig.world.frozen
+
+
+async def test_on_a_full_disk_the_owner_alone_can_put_the_game_back(rig, monkeypatch):
+    bot = await rig.agent()
+    await rig.call("allow", agent="bot", key="command:tick")
+    await rig.call("commands", commands=["tick freeze", "save-off"])
+    fill_the_disk(monkeypatch, rig.core.journal)
+    for caller, command in ((bot, "tick unfreeze"), (rig.owner, "op Wren")):
+        with refused("busy"):
+            await caller.call("command", command=command)
+    await rig.call("commands", commands=["tick unfreeze", "save-on"])
+    assert is_as_found(rig.world)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no SIGTERM")
+async def test_not_by_sigterm_during_a_lag_spike_on_rcon(rig, machine, tmp_path):
+    folder = (await rig.call("snapshot", name="mill"))["dir"]
+    async with open_linked_game(tmp_path / "other", "rcon") as game, open_background() as nursery:
+        machine.server_dir = tmp_path / "other" / "server"
+        daemon = await trio.to_thread.run_sync(machine.start_daemon, "--transport", "rcon")
+
+        def restore():
+            with machine.connect() as client, contextlib.suppress(ToolkitError):
+                client.call("restore", directory=folder, dry_run=False, allow_unproven_destination=True)
+
+        game.world.script(re.compile(".*if loaded"), "Test failed")  # so that it waits, with the world frozen
+        nursery.start_soon(trio.to_thread.run_sync, restore)
+        await until(lambda: game.world.frozen and game.world._forced)
+        game.server.stall()
+        daemon.popen.terminate()
+        await trio.to_thread.run_sync(daemon.wait_for, "Putting back")
+        await trio.sleep(HARD_EXIT_SECONDS + 0.5)  # the spike
+        game.server.resume()
+        await trio.to_thread.run_sync(daemon.popen.wait, 30)
+        assert is_as_found(game.world)

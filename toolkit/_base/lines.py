@@ -29,5 +29,9 @@ class LineFramer:
                 lines.append(None)
         return lines
 
+    @property
+    def unfinished_bytes(self) -> int:
+        return self._size
+
     def unfinished(self) -> bytes:
         return b"".join(self._parts)

@@ -53,6 +53,10 @@ class Wire:
         self._drained.fire()
 
     @property
+    def unsent_bytes(self) -> int:
+        return len(self._unsent)
+
+    @property
     def is_full(self) -> bool:
         return len(self._unsent) > HIGH_WATER
 

@@ -25,6 +25,7 @@ from toolkit._core.policy.approvals import Approvals
 from toolkit._core.policy.asks import Asks
 from toolkit._core.policy.audit import Audit
 from toolkit._core.policy.authority import Authority
+from toolkit._core.policy.budgets import Budgets
 from toolkit._core.policy.sign_ins import ConsolePasses
 from toolkit._core.storage.journal import Journal
 from toolkit._core.storage.store import JournalStore
@@ -73,10 +74,11 @@ class Core:
         )
         self.approvals = Approvals(journal, Answers(journal, self.agents), asks)
         self.audit = Audit(journal, settings.retention)
+        self.budgets = Budgets()
         self.passes = ConsolePasses(journal, self.agents)
 
         self.keys = Keys(journal, self._start_task)
-        authority = Authority(self.agents, self.access, self.approvals, self.audit)
+        authority = Authority(self.agents, self.access, self.approvals, self.audit, self.budgets)
         reach = Reach(registry, self.access, self.gate, self.contexts, self.handle_of)
         self.dispatcher = Dispatcher(authority, reach, self.events, journal, self.keys)
 

@@ -46,6 +46,7 @@ async def open_core(
         except ToolkitError as error:
             raise SetupError(error.message) from None
         at_the_end.callback(core.events.close)
+        at_the_end.enter_context(core.budgets.timing())
         # Calls end first, then plugins clean up. The link is there for both, even when we are cancelled.
         link_scope = trio.CancelScope(shield=True)
         async with open_background() as outermost:

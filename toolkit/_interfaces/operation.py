@@ -99,7 +99,8 @@ def operation(
     - `aliases` maps other names for parameters to their own.
     - `tool=False` keeps it out of MCP. `stands_for` makes it the MCP form of such an operation of the same
       plugin, under whose name it is listed and allowed.
-    - `cleanup` marks an owner's operation that puts the game back as it was. It cannot be switched off.
+    - `cleanup` marks an owner's operation that puts the game back as it was. It cannot be switched off,
+      and a daemon that is told to stop waits up to 20 s for it.
     """
     if not isinstance(effect, Effect):
         raise TypeError("effect must be an Effect, such as Effect.WRITE")

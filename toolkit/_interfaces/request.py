@@ -17,7 +17,7 @@ class Op(enum.StrEnum):
     PROBE = "probe"  # anything that the game's thread must answer
     STATE = "state"
     COMMAND = "command"  # command
-    PLAYER = "player"  # player; with `login`, also what is known of their login
+    PLAYER = "player"  # player; `login` asks also for their login, and `brief` only for their place
     CONTEXT = "context"  # id
     MARK = "mark"  # text
     WAIT = "wait"  # ticks
@@ -44,7 +44,7 @@ class Request:
     params: Json
     changes: bool = field(default=False, kw_only=True)
     before_send: "Callable[[Request], None] | None" = field(default=None, kw_only=True)
-    on_done: "Callable[[Request], None] | None" = field(default=None, init=False)
+    on_done: "list[Callable[[Request], None]]" = field(factory=list, init=False)
     abandoned: bool = field(default=False, init=False)
     sent_at: float | None = field(default=None, init=False)
     reply: Json | None = field(default=None, init=False)
@@ -102,5 +102,5 @@ class Request:
     def _finish(self) -> None:
         self.done = True
         self._done.fire()
-        if self.on_done:
-            self.on_done(self)
+        for callback in reversed(self.on_done):  # the link's own first
+            callback(self)

@@ -1,7 +1,7 @@
 """Commands are judged by what they do. Whatever cannot be judged is destructive."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from types import MappingProxyType
 
 from toolkit._base.effect import Effect
@@ -53,17 +53,6 @@ def classify(
         effect = Effect.WRITE
     keys[PREFIX + verb] = max(effect, keys.get(PREFIX + verb, effect))
     return keys
-
-
-def classify_all(
-    commands: Iterable[str], overrides: Mapping[str, Effect] = _NO_OVERRIDES, *, as_player: bool = False
-) -> dict[str, Effect]:
-    """Each key that any of the commands needs, at its greatest effect."""
-    worst: dict[str, Effect] = {}
-    for command in commands:
-        for key, effect in classify(command, overrides, as_player=as_player).items():
-            worst[key] = max(effect, worst.get(key, effect))
-    return worst
 
 
 def usual_effect(key: str, overrides: Mapping[str, Effect] = _NO_OVERRIDES) -> Effect:

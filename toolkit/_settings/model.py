@@ -100,6 +100,7 @@ class Retention:
     event_megabytes: float = field(default=512, validator=gt(0))
     context_hours: float = field(default=24, validator=gt(0))
     audit_days: float = field(default=90, validator=gt(0))
+    audit_megabytes: float = field(default=100, validator=gt(0))
 
 
 @frozen

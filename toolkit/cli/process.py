@@ -3,6 +3,7 @@
 import os
 import signal
 import threading
+import time
 from collections.abc import Awaitable, Callable
 from importlib.metadata import entry_points
 from typing import Any
@@ -13,7 +14,10 @@ from toolkit._base.errors import SetupError
 from toolkit._core.plugins.entry_points import load_builtin
 
 HARD_EXIT_SECONDS = 1.7
+_LONGEST_DELAY_SECONDS = 20
 _SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGBREAK") if hasattr(signal, name)]
+
+exit_delays: list[Callable[[], bool]] = []  # while one of these is true, the hard exit waits
 
 
 def run_until_signalled(main: Callable[[], Awaitable[object]]) -> None:
@@ -39,9 +43,15 @@ def run_until_signalled(main: Callable[[], Awaitable[object]]) -> None:
 
 
 def exit_soon() -> None:
-    timer = threading.Timer(HARD_EXIT_SECONDS, os._exit, [0])
-    timer.daemon = True
-    timer.start()
+    threading.Thread(target=_exit_when_due, daemon=True).start()
+
+
+def _exit_when_due() -> None:
+    time.sleep(HARD_EXIT_SECONDS)
+    latest = time.monotonic() + _LONGEST_DELAY_SECONDS
+    while any(delays() for delays in exit_delays) and time.monotonic() < latest:
+        time.sleep(HARD_EXIT_SECONDS)
+    os._exit(0)
 
 
 def load_sidecar(name: str) -> Any:

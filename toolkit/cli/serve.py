@@ -20,7 +20,7 @@ from toolkit._settings.model import Settings
 from toolkit.cli.logs import start_logging
 from toolkit.cli.options import Target, with_target
 from toolkit.cli.output import print_json
-from toolkit.cli.process import exit_soon, load_sidecar, run_until_signalled
+from toolkit.cli.process import exit_delays, exit_soon, load_sidecar, run_until_signalled
 
 log = logging.getLogger("toolkit")
 
@@ -118,6 +118,7 @@ async def _serve(settings: Settings, names: list[str]) -> None:
     async with open_serving(settings, names) as core:
         if settings.receivers and "forwarder" not in names:
             log.info("Webhooks wait for `toolkit forward`: forwarder is not among the transports.")
+        exit_delays.append(lambda: bool(core.dispatcher.cleanups))
         log.info("Ready. State is in %s.", settings.state)
         await core.stop_requested.wait()
         exit_soon()

@@ -60,11 +60,26 @@ async def serve_http(
         return app
 
     async def converse(stream: Any, peer: Peer) -> None:
+        body_bytes = 0
+        peer.count_memory(lambda: body_bytes)
+
         async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
-            if scope["type"] == "http":
-                await _answer(admit(scope, peer), scope, receive, send, nursery)
-            else:
+            nonlocal body_bytes
+
+            async def receive_in_turn() -> Message:
+                nonlocal body_bytes
+                await peer.turn()
+                message = await receive()
+                body_bytes += len(message.get("body", b""))
+                return message
+
+            if scope["type"] != "http":
                 await send({"type": "websocket.close"})
+                return
+            try:
+                await _answer(admit(scope, peer), scope, receive_in_turn, send, nursery)
+            finally:
+                body_bytes = 0
 
         # We accept the connection and Hypercorn serves it, so that our limits on strangers hold.
         async with open_background() as nursery:

@@ -10,6 +10,10 @@ import trio
 
 from toolkit._base.errors import SetupError, ToolkitError, first_cause
 from toolkit._clients.client import Client
+from toolkit._core.calls.client import LocalClient
+from toolkit._core.hosting.transports import TransportHost
+from toolkit._core.policy.agents import Credential
+from toolkit._core.policy.budgets import Budget
 from toolkit._interfaces.host import Host
 from toolkit._settings.home import is_loopback
 from toolkit.serving._hosted import hosted
@@ -19,31 +23,60 @@ log = logging.getLogger("toolkit.listeners")
 MAX_WAITING = 16
 WAIT_SECONDS = 10.0
 MAX_CONNECTIONS = 256
+MAX_AGENT_CONNECTIONS = 64
+OWNERS_RESERVE = 16
 
+_LITTLE_BYTES = 1 << 16
 _HANG_UPS = (OSError, trio.BrokenResourceError, trio.ClosedResourceError)
 
 
 class Peer:
-    """One connection. It is closed unless it is admitted in time; once admitted, it is never evicted."""
+    """One connection. It is closed unless it is admitted in time."""
 
     def __init__(self, admissions: "Admissions") -> None:
         self._admissions = admissions
         self._scope = trio.CancelScope(deadline=trio.current_time() + WAIT_SECONDS)
-        self.is_admitted = False
+        self._budget: Budget | None = None
+        self._buffers: list[Callable[[], int]] = []
+
+    @property
+    def is_admitted(self) -> bool:
+        return self._budget is not None
 
     def admit(self, client: Client) -> None:
         """`client` is whom its token stands for. Raises `busy` if there is no room."""
-        if not self.is_admitted:
-            self._admissions.admit(self)
-            self.is_admitted = True
+        if self._budget is None:
+            self._budget = self._admissions.admit(self, client)
+            self._budget.buffers[self] = self._buffered
             self._scope.deadline = math.inf
+
+    def count_memory(self, size: Callable[[], int]) -> None:
+        """Count a buffer of this connection against its agent's budget."""
+        self._buffers.append(size)
+
+    async def turn(self) -> None:
+        """Await this before you handle what was read. It paces an agent that takes too much time,
+        and checks its memory."""
+        if self._budget:
+            self.check_memory()
+            await self._budget.turn()
+
+    def _buffered(self) -> int:
+        return sum(size() for size in self._buffers)
+
+    def check_memory(self) -> None:
+        """Close it if its agent holds too much."""
+        if self._budget and self._buffered() > _LITTLE_BYTES and self._budget.is_overdrawn():
+            log.warning("Closed a connection of an agent that holds too much unread or unfinished data.")
+            self._budget.buffers.pop(self, None)
+            self._scope.cancel()
 
 
 class Admissions:
-    def __init__(self, report: Callable[..., None]) -> None:
-        self._report = report
+    def __init__(self, host: TransportHost) -> None:
+        self._host = host
         self._waiting: dict[Peer, None] = {}
-        self._inside: set[Peer] = set()
+        self._inside: dict[Peer, Credential] = {}
 
     def arrive(self) -> Peer:
         if len(self._waiting) >= MAX_WAITING:
@@ -54,21 +87,45 @@ class Admissions:
         self._waiting[peer] = None
         return peer
 
-    def admit(self, peer: Peer) -> None:
-        if len(self._inside) >= MAX_CONNECTIONS:
+    def admit(self, peer: Peer, client: Client) -> Budget:
+        if not isinstance(client, LocalClient):
+            raise TypeError("a peer is admitted with a client that this transport's host made")
+        budget = self._host.dispatcher.authority.budget_of(client.credential)
+        if (
+            budget.is_limited
+            and sum(each._budget is budget for each in self._inside) >= MAX_AGENT_CONNECTIONS
+        ):
             raise ToolkitError(
-                "busy", f"This listener already has {MAX_CONNECTIONS} connections. Close some."
+                "busy", f"An agent may have {MAX_AGENT_CONNECTIONS} connections here. Close some."
+            )
+        room = MAX_CONNECTIONS - OWNERS_RESERVE * budget.is_limited
+        if len(self._inside) >= room:
+            self._close_revoked()
+        if len(self._inside) >= room:
+            raise ToolkitError(
+                "busy", f"This listener already has {len(self._inside)} connections. Close some."
             )
         if peer._scope.cancel_called:
             raise ToolkitError("busy", "This connection was too slow to show its token. Connect again.")
         del self._waiting[peer]
-        self._inside.add(peer)
-        self._report(clients=len(self._inside))
+        self._inside[peer] = client.credential
+        self._host.report(clients=len(self._inside))
+        return budget
 
     def leave(self, peer: Peer) -> None:
         self._waiting.pop(peer, None)
-        self._inside.discard(peer)
-        self._report(clients=len(self._inside))
+        self._inside.pop(peer, None)
+        if peer._budget:
+            peer._budget.buffers.pop(peer, None)
+        self._host.report(clients=len(self._inside))
+
+    def _close_revoked(self) -> None:
+        for peer, credential in list(self._inside.items()):
+            try:
+                self._host.dispatcher.authority.agents.identify(credential)
+            except ToolkitError:
+                peer._scope.cancel()
+                self.leave(peer)
 
 
 Handler = Callable[[trio.SocketStream, Peer], Awaitable[None]]
@@ -83,7 +140,7 @@ async def listen(
     task_status: trio.TaskStatus[None] = trio.TASK_STATUS_IGNORED,
 ) -> None:
     """Serve a port. `handler(stream, peer)` calls `peer.admit(client)` once it has seen a valid token."""
-    admissions, name = Admissions(host.report), hosted(host).name
+    admissions, name = Admissions(hosted(host)), hosted(host).name
 
     async def greet(stream: trio.SocketStream) -> None:
         peer = admissions.arrive()

@@ -1,5 +1,6 @@
 """The request-and-response API of one connection. `jsonl` carries it in lines, `ws` in frames."""
 
+import contextlib
 import functools
 import re
 from collections import deque
@@ -13,6 +14,7 @@ from toolkit._clients.requests import MAX_REQUEST_BYTES, request_too_large
 from toolkit._core.calls.request import CallRequest, Connection
 from toolkit._core.plugins.signature import MAX_DEPTH
 from toolkit._core.policy.agents import Credential, hash_token
+from toolkit._core.policy.budgets import Budget
 from toolkit._interfaces.host import Host
 from toolkit.serving._hosted import hosted
 from toolkit.serving._listener import Peer
@@ -20,6 +22,7 @@ from toolkit.serving._subscription import Outlet, Subscription
 
 MAX_IN_FLIGHT = 256
 
+_BYTES_FOR_A_VALUE = 50  # once it is parsed
 _LEADING_ID = re.compile(rb'\s*\{\s*"id"\s*:\s*("[\w .:-]{1,200}"|0|[1-9]\d{0,14})\s*,')
 
 
@@ -43,8 +46,10 @@ class Session:
         self._credential: Credential | None = None
         self._shown: object = None
         self._connection = Connection(self._host.name)
-        self._subscription = Subscription(self._dispatcher, outlet, nursery)
-        self._starting: deque[tuple[object, CallRequest, trio.CancelScope]] = deque()
+        self._subscription = Subscription(self._dispatcher, peer, outlet, nursery)
+        self._starting: deque[tuple[object, CallRequest, trio.CancelScope, contextlib.ExitStack]] = deque()
+        self._unsent_bytes = 0  # of answers that wait for room
+        peer.count_memory(lambda: self._unsent_bytes)
         self._in_flight: dict[trio.CancelScope, object] = {}
         self._cancels_on_close = False
         if token is not None or no_auth:
@@ -74,13 +79,18 @@ class Session:
                     "bad_request", 'A request needs "method" as text, and "params" as an object.'
                 )
             if method in ("subscribe", "unsubscribe", "cancel"):
-                self._succeed(request_id, self._manage(method, params, credential))
+                self._outlet.send(
+                    [_success(request_id, self._manage(method, params, credential))], alone=True
+                )
             elif len(self._in_flight) >= MAX_IN_FLIGHT:
                 raise ToolkitError(
                     "busy", f"A connection may have {MAX_IN_FLIGHT} calls in flight. Wait for some."
                 )
             else:
-                scope = trio.CancelScope()
+                budget = self._dispatcher.authority.budget_of(credential)
+                size = len(message) + _BYTES_FOR_A_VALUE * message.count(b",")
+                room, scope = contextlib.ExitStack(), trio.CancelScope()
+                room.enter_context(budget.holding(size))
                 self._in_flight[scope] = request_id
                 report = functools.partial(self._report, request_id) if request.get("progress") else None
                 call = CallRequest(
@@ -91,9 +101,10 @@ class Session:
                     request.get("key"),
                     request.get("timeout"),
                     report,
+                    size,
                 )
-                self._starting.append((request_id, call, scope))
-                self._nursery.start_soon(self._answer_oldest)
+                self._starting.append((request_id, call, scope, room))
+                self._nursery.start_soon(self._answer_oldest, budget)
         except ToolkitError as error:
             if request_id is None and (leading := _LEADING_ID.match(message)):
                 request_id = decode(leading[1])
@@ -135,17 +146,36 @@ class Session:
             scope.cancel()
         return {"cancelled": bool(scopes)}
 
-    async def _answer_oldest(self) -> None:
+    async def _answer_oldest(self, budget: Budget) -> None:
         """Trio starts tasks in no set order, and requests must reach the game in theirs."""
-        request_id, call, scope = self._starting.popleft()
         try:
-            result = await self._dispatcher.dispatch(call, scope)
+            await budget.turn()
+            while self._outlet.is_full:  # or each would build an answer that has nowhere to go
+                await self._outlet.room()
+                await budget.turn()
+        except BaseException:
+            self._starting.popleft()[-1].close()
+            raise
+        request_id, call, scope, room = self._starting.popleft()
+        with room:
+            try:
+                answer = _success(request_id, await self._dispatcher.dispatch(call, scope))
+            except ToolkitError as error:
+                answer = _failure(request_id, error)
+            finally:
+                del self._in_flight[scope]
+            if self._outlet.is_full:
+                await self._wait_for_room(len(answer))
+            self._outlet.send([answer], alone=not self._in_flight)
+            self._peer.check_memory()
+
+    async def _wait_for_room(self, size: int) -> None:
+        self._unsent_bytes += size
+        try:
+            self._peer.check_memory()
             await self._outlet.room()
-            self._succeed(request_id, result)
-        except ToolkitError as error:
-            self._fail(request_id, error)
         finally:
-            del self._in_flight[scope]
+            self._unsent_bytes -= size
 
     def _report(self, request_id: object, done: float, total: float | None, message: str) -> None:
         if not self._outlet.is_full:
@@ -158,12 +188,16 @@ class Session:
             }
             self._outlet.send([encode(progress)], alone=False)
 
-    def _succeed(self, request_id: object, result: object) -> None:
-        response = {"type": "response", "id": request_id, "ok": True, "result": result}
-        self._outlet.send([encode(response)], alone=len(self._in_flight) <= 1)
-
     def _fail(self, request_id: object, error: ToolkitError) -> None:
-        self._outlet.send([encode({"type": "response", "id": request_id} | error_to_json(error))], alone=True)
+        self._outlet.send([_failure(request_id, error)], alone=True)
+
+
+def _success(request_id: object, result: object) -> bytes:
+    return encode({"type": "response", "id": request_id, "ok": True, "result": result})
+
+
+def _failure(request_id: object, error: ToolkitError) -> bytes:
+    return encode({"type": "response", "id": request_id} | error_to_json(error))
 
 
 def _parsed(message: bytes) -> Json:

@@ -11,6 +11,7 @@ from toolkit._core.calls.dispatch import Dispatcher
 from toolkit._core.events.fields import parse_categories
 from toolkit._core.policy.agents import Credential
 from toolkit._settings.model import CATEGORIES
+from toolkit.serving._listener import Peer
 
 _PAGE = 500
 
@@ -29,8 +30,9 @@ class Outlet(Protocol):
 
 
 class Subscription:
-    def __init__(self, dispatcher: Dispatcher, outlet: Outlet, nursery: trio.Nursery) -> None:
+    def __init__(self, dispatcher: Dispatcher, peer: Peer, outlet: Outlet, nursery: trio.Nursery) -> None:
         self._dispatcher = dispatcher
+        self._peer = peer
         self._outlet = outlet
         self._nursery = nursery
         self._categories: frozenset[str] = frozenset()
@@ -77,6 +79,7 @@ class Subscription:
                         await events.arrived.wait()
                     else:
                         await trio.lowlevel.checkpoint()
+                    await self._peer.turn()
                     if scope.cancel_called:
                         return
                     self._check(credential)
@@ -86,6 +89,7 @@ class Subscription:
                         rows.insert(0, ("error", encode(dropped_event(self._since))))
                     self._since = page.next
                     self._send(rows)
+                    self._peer.check_memory()
             except ToolkitError as error:
                 self._categories = frozenset()
                 ended = {

@@ -47,12 +47,12 @@ class SandboxConnection(GameConnection):
             self.log_bytes_read = place["rcon"]["place"]["offset"]
         self.game.heard.fire()
 
-    def submit(self, request: Request) -> Request:
+    def submit(self, request: Request, *, is_owners: bool = False) -> Request:
         if request.op == Op.WAIT:
             self.game.nursery.start_soon(self.game.tick_until_answered, request)
         elif request.op == Op.COMMAND and "save-all" in str(request.params):
             self.game.nursery.start_soon(self.game.finish_saving, request)
-        return super().submit(request)
+        return super().submit(request, is_owners=is_owners)
 
 
 class SimulatedGame:

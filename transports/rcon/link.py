@@ -147,22 +147,25 @@ class RconLink(Link):
 
     async def _player(self, request: Request) -> Json:
         query = request.params["player"]
-        found = await self._find(query, self.online.recent)
-        if not (found := found or await self._find(query, (await self.online.count())[1])):
+        paths = ("Pos", "Dimension") if request.params.get("brief") else _PLAYER_PATHS
+        found = await self._find(query, self.online.recent, paths)
+        if not (found := found or await self._find(query, (await self.online.count())[1], paths)):
             error = f"no online player matches {query}"
             return await self._server_frame("player", [], query=query, found=False, error=error)
+        if request.params.get("brief"):
+            return self._frame("player", query=query, found=True, **found)
         if request.params.get("login") and self._follower:
             found["login"] = await self._follower.login_of(found["player"]["name"])
         missing = [*NEVER_KNOWN, *(name for name in _PLAYER_FIELDS if name not in found["player"])]
         return await self._server_frame("player", missing, query=query, found=True, **found)
 
-    async def _find(self, query: str, accounts: list[Account]) -> Json | None:
+    async def _find(self, query: str, accounts: list[Account], paths: tuple[str, ...]) -> Json | None:
         """The query is only compared: a command names a player by UUID, so no name can be a selector."""
         digits = query.lower().replace("-", "")
         matches = [("uuid", each) for each in accounts if str(each.uuid).replace("-", "") == digits]
         matches += [("name", each) for each in accounts if each.name.lower() == query.lower()]
         for matched_by, account in matches:
-            if "x" in (fields := await self.queries.fields(str(account.uuid), _PLAYER_PATHS)):
+            if "x" in (fields := await self.queries.fields(str(account.uuid), paths)):
                 record = {"uuid": account.uuid, "type": "minecraft:player", "name": account.name, **fields}
                 return {"matchedBy": matched_by, "player": record}
         return None

@@ -126,7 +126,8 @@ import runpy, sys, types
 from toolkit.testing import open_sandbox_sync
 
 names = runpy.run_path(sys.argv[1], run_name="__main__")
-if any(hasattr(value, f"__toolkit_{mark}__") for value in names.values() for mark in ("operation", "listener")):
+marks = ("__toolkit_operation__", "__toolkit_listener__")
+if any(hasattr(value, mark) for value in names.values() for mark in marks):
     module = types.ModuleType("block")
     vars(module).update(names)
     with open_sandbox_sync(plugins={"block": module}) as sandbox:

@@ -2,12 +2,16 @@
 
 from typing import Annotated, Literal
 
+import trio
+from attrs import evolve
+
 from toolkit._base.effect import Effect
 from toolkit._base.errors import ToolkitError
 from toolkit._base.values import Json
 from toolkit._core.admin.agents import canonical_name
 from toolkit._core.admin.common import core_of
 from toolkit._core.calls.call import RunningCall
+from toolkit._core.calls.request import CallRequest, Connection
 from toolkit._core.policy.answers import Answer
 from toolkit._core.policy.asks import AskState
 from toolkit._interfaces.operation import Declaration, Param
@@ -41,19 +45,26 @@ async def approve(
     run: Annotated[bool, Param(description="Run the stored call once, and leave no standing yes")] = False,
 ) -> Json:
     """Say yes to an ask."""
-    asks = core_of(call).approvals.asks
+    core = core_of(call)
+    asks = core.approvals.asks
     if not run:
-        return asks.describe(core_of(call).approvals.answer(id, allow=True))
+        return asks.describe(core.approvals.answer(id, allow=True))
     stored = asks.get_pending(id)
-    asks.set_state(stored, AskState.APPROVED)
+    as_agent = core.agents.owner_credential(acting_as=stored.agent)
+    request = CallRequest(Connection("approve"), as_agent, stored.operation, stored.params, stored.key)
+    if stored.key and core.dispatcher.is_key_taken(request):  # the agent has since used it for another call
+        stored = evolve(stored, key=None)
+    stored, scope = asks.begin_run(stored), trio.CancelScope()
     try:
-        as_agent = core_of(call).client("approve", acting_as=stored.agent)
-        result = await as_agent.request(stored.operation, stored.params, on_progress=call.progress)
-    except BaseException as error:
-        if asks.get(stored.id).state == AskState.APPROVED:  # nothing ran, so the ask is as it was
-            is_stale = isinstance(error, ToolkitError) and error.code == "approval_required"
-            asks.set_state(stored, AskState.EXPIRED if is_stale else AskState.PENDING)
+        request = evolve(request, key=stored.run_key, on_progress=call.progress)
+        result = await core.dispatcher.dispatch(request, scope)
+    except ToolkitError as error:
+        if error.code == "approval_required" and asks.get(stored.id).state is AskState.APPROVED:
+            asks.set_state(stored, AskState.EXPIRED)  # it needs more by now, and a new ask says so
         raise
+    finally:
+        scope.cancel()  # a keyed call would else go on without us
+        asks.reopen(stored.id)
     asks.set_state(stored, AskState.USED)
     return asks.describe(asks.get(stored.id)) | {"result": result}
 

@@ -1,40 +1,42 @@
 """From a call's arguments to the approval keys that it needs, and whether it has them."""
 
-import functools
-from collections.abc import Sequence
+import time
+from collections.abc import Iterable, Mapping
 
 import trio
 
 from toolkit._base.effect import Effect
 from toolkit._base.tasks import contained
-from toolkit._base.values import Json
+from toolkit._base.values import Json, encode
 from toolkit._core.calls.call import RunningCall
-from toolkit._core.policy.approvals import Approvals
+from toolkit._core.policy.authority import Authority
+from toolkit._core.policy.budgets import Budget
 from toolkit._interfaces.operation import Assessment
-from toolkit._minecraft.classifier import classify_all
+from toolkit._minecraft.classifier import classify
 
-_QUICK_CHARACTERS = 20_000  # more than that are judged off the event loop
+_STEP_SECONDS = 0.02
+_SPEECH_OVERHEAD = 200  # the event and the audit entry round the words
 
 
-async def authorise(call: RunningCall, arguments: Json, approvals: Approvals) -> None:
+async def authorise(call: RunningCall, arguments: Json, authority: Authority) -> None:
     execution, operation = call.execution, call.operation
     if operation.declared.assess:
         execution.assessment = await _assess(call, arguments)
-    assessment = execution.assessment
+    assessment, budget = execution.assessment, authority.budgets.of(execution.agent)
+    carried = await _classify(call, assessment.commands, budget, as_player=False)
     given = list(operation.signature.commands_in(arguments))
-    effects = {operation.key: assessment.effect}
-    for more in (
-        assessment.keys,
-        approvals.uncovered(execution.agent, await _classify(call, assessment.commands, as_player=False)),
-        await _classify(call, given, as_player=call.config.vantage == "client"),
-    ):
-        effects |= {key: max(effect, effects.get(key, effect)) for key, effect in more.items()}
+    judged = await _classify(call, given, budget, as_player=call.config.vantage == "client")
+    execution.reads = {command: not any(keys.values()) for command, keys in (carried | judged).items()}
+    uncovered = authority.approvals.uncovered(execution.agent, _worst(carried.values()))
+    effects = _worst([{operation.key: assessment.effect}, assessment.keys, uncovered, *judged.values()])
     execution.effect = max(effects.values())
     execution.check_caller()
-    execution.approval = approvals.authorise(
-        execution.agent, operation.name, execution.params, effects, assessment.binding
+    execution.approval = authority.approvals.authorise(
+        execution.agent, operation.name, execution.params, effects, assessment.binding, execution.request.key
     )
     execution.authorised = effects
+    if execution.effect is Effect.SPEAK:
+        budget.speak(len(encode(execution.params)) + _SPEECH_OVERHEAD * max(len(given), 1))
 
 
 async def _assess(call: RunningCall, arguments: Json) -> Assessment:
@@ -47,8 +49,23 @@ async def _assess(call: RunningCall, arguments: Json) -> Assessment:
     return assessment
 
 
-async def _classify(call: RunningCall, commands: Sequence[str], *, as_player: bool) -> dict[str, Effect]:
-    classify = functools.partial(classify_all, commands, call.config.policy.commands, as_player=as_player)
-    if sum(map(len, commands)) <= _QUICK_CHARACTERS:
-        return classify()
-    return await trio.to_thread.run_sync(classify, abandon_on_cancel=True)
+async def _classify(
+    call: RunningCall, commands: Iterable[str], budget: Budget, *, as_player: bool
+) -> dict[str, dict[str, Effect]]:
+    """In steps, with others' turns between. A thread would slow the event loop for as long as it ran."""
+    judged, began = {}, time.perf_counter()
+    for command in dict.fromkeys(commands):
+        if time.perf_counter() - began > _STEP_SECONDS:
+            await trio.lowlevel.checkpoint()
+            await budget.turn()
+            began = time.perf_counter()
+        judged[command] = classify(command, call.config.policy.commands, as_player=as_player)
+    return judged
+
+
+def _worst(groups: Iterable[Mapping[str, Effect]]) -> dict[str, Effect]:
+    worst: dict[str, Effect] = {}
+    for group in groups:
+        for key, effect in group.items():
+            worst[key] = max(effect, worst.get(key, effect))
+    return worst

@@ -104,6 +104,10 @@ class RunningCall(Call):
     def on_error(self, details: Callable[[], Mapping[str, Any]]) -> None:
         self.execution.report = details
 
+    @property
+    def reads(self) -> Mapping[str, bool]:
+        return self.execution.reads
+
     def check_running(self) -> None:
         """Its caller's authority ends with the operation, and with each that invoked it."""
         if self._has_ended:

@@ -10,6 +10,7 @@ from toolkit._clients.client import Client, EventStream, OnProgress
 from toolkit._core.calls.dispatch import Dispatcher
 from toolkit._core.calls.request import CallRequest, Connection
 from toolkit._core.policy.agents import Credential
+from toolkit._core.policy.budgets import borrowed_task
 
 
 class LocalClient(Client):
@@ -33,7 +34,9 @@ class LocalClient(Client):
         request = CallRequest(
             self.connection, self.credential, operation, params or {}, key, timeout, on_progress
         )
-        return await self._dispatcher.dispatch(request)
+        with borrowed_task():
+            await self._dispatcher.authority.budget_of(self.credential).turn()
+            return await self._dispatcher.dispatch(request)
 
     def events(self, *categories: str, since: int | None = None) -> EventStream:
         return super().events(*categories, since=self._dispatcher.events.last_seq if since is None else since)

@@ -6,7 +6,7 @@ import math
 from typing import Any
 
 import trio
-from attrs import frozen
+from attrs import Factory, frozen
 
 from toolkit._base.errors import ToolkitError, first_cause
 from toolkit._base.printable import clipped
@@ -33,6 +33,7 @@ class Dispatcher:
     events: Events
     _journal: Journal
     _keys: Keys
+    cleanups: set[Execution] = Factory(set)  # running now; the daemon does not end under them
 
     async def dispatch(self, request: CallRequest, scope: trio.CancelScope | None = None) -> Any:
         """Cancelling `scope` ends the call with an error that says how far it came.
@@ -56,9 +57,16 @@ class Dispatcher:
         if request.key is None:
             return await execute()
         _check_key(execution, request.key)
-        return await self._keys.once(
-            agent.name, request.key, digest(operation.name, arguments), execute, scope
-        )
+        call = digest(operation.name, arguments)
+        budget = self.authority.budgets.of(agent)
+        return await self._keys.once(agent.name, request.key, call, execute, scope, budget, request.size)
+
+    def is_key_taken(self, request: CallRequest) -> bool:
+        """Whether its key already stands for some other call."""
+        execution = self._identified(request)
+        signature = execution.operation.signature
+        call = digest(request.operation, signature.bind(signature.clean(request.params)))
+        return self._keys.digest_of(execution.agent.name, request.key or "") not in (None, call)
 
     def audit_refusal(self, request: CallRequest, error: ToolkitError) -> None:
         """For a request that was refused before it became a call."""
@@ -87,11 +95,13 @@ class Dispatcher:
         claim: Claim | None = None,
     ) -> Any:
         execution.claim = claim
+        if execution.operation.declared.cleanup:
+            self.cleanups.add(execution)
         try:
             with scope, RunningCall(self.reach, execution, execution.operation) as call:
                 await call.wait_for_game()
                 if execution.operation.worst_effect or execution.operation.declared.assess:
-                    await authorise(call, arguments, self.authority.approvals)
+                    await authorise(call, arguments, self.authority)
                 result = await call.run(arguments)
                 if not execution.effect:  # a long poll must not hand a revoked agent one last event
                     execution.check_caller()
@@ -101,14 +111,24 @@ class Dispatcher:
                     execution, f"did not finish within {seconds:g} s" if timed_out else "was cancelled"
                 )
         except Exception as raised:
-            error = execution.judged(_as_toolkit_error(execution, first_cause(raised)))
+            error = execution.judged(
+                self._with_outcome(execution, _as_toolkit_error(execution, first_cause(raised)))
+            )
             execution.finish(None, error)
             raise error from None
         except BaseException:
             execution.finish(None, execution.judged(self._cut_short(execution, "was cancelled")))
             raise
+        finally:
+            self.cleanups.discard(execution)
         execution.finish(result, None)
         return result
+
+    def _with_outcome(self, execution: Execution, error: ToolkitError) -> ToolkitError:
+        """An agent that is told of the owner's run gets what came of it."""
+        if error.code == "already_run" and (key := error.details.pop("key", None)):
+            error.details["outcome"] = self._keys.outcome_of(execution.agent.name, key)
+        return error
 
     def _cut_short(self, execution: Execution, how: str) -> ToolkitError:
         message = f"{execution.operation.label} {how}."

@@ -3,6 +3,7 @@
 import contextlib
 import logging
 from collections.abc import Callable, Mapping
+from types import MappingProxyType
 from typing import Any
 
 from toolkit._base.effect import Effect
@@ -19,7 +20,7 @@ from toolkit._interfaces.operation import Assessment
 
 log = logging.getLogger("toolkit.calls")
 
-REFUSALS = frozenset({"unauthorized", "forbidden", "denied", "approval_required"})
+REFUSALS = frozenset({"unauthorized", "forbidden", "denied", "approval_required", "already_run"})
 
 
 class Execution:
@@ -28,6 +29,7 @@ class Execution:
     authorised: Mapping[str, Effect] | None = None  # by approval key
     entry: int | None = None  # in the audit log, once the call is about to change something
     changes_sent = 0
+    reads: Mapping[str, bool] = MappingProxyType({})  # for each command already judged, whether it only reads
     report: Callable[[], Mapping[str, Any]] | None = None  # how far it came, for the details of an error
 
     def __init__(
@@ -62,7 +64,7 @@ class Execution:
             with self._journal.transaction():
                 if self.claim:
                     self.claim.bind()
-                entry = self._audit_entry()
+                entry = self._audit_entry(is_minor=self.effect < Effect.WRITE)
             self.entry = entry
         return self.entry
 
@@ -103,16 +105,25 @@ class Execution:
         if error is None:
             failed = isinstance(result, dict) and result.get("failed") is True
             self._authority.audit.finish(
-                self.entry or self._audit_entry(), "failed" if failed else "ok", None
+                self.entry or self._audit_entry(is_minor=self.effect < Effect.WRITE),
+                "failed" if failed else "ok",
+                None,
             )
         elif self.entry is not None or error.code in REFUSALS or error.code == "busy":  # a cooldown, say
-            self._authority.audit.finish(self.entry or self._audit_entry(), error.code, error.message)
+            self._authority.audit.finish(
+                self.entry or self._audit_entry(is_minor=True), error.code, error.message
+            )
 
-    def _audit_entry(self) -> int:
+    def _audit_entry(self, *, is_minor: bool) -> int:
         try:
             params = to_plain(self.params)
         except ValueError:  # refused before it was validated
             params = {"unreadable": True}
         return self._authority.audit.begin(
-            self.agent.name, self.request.connection.transport, self.operation.name, self.effect, params
+            self.agent.name,
+            self.request.connection.transport,
+            self.operation.name,
+            self.effect,
+            params,
+            is_minor=is_minor,
         )

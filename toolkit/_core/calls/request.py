@@ -27,3 +27,4 @@ class CallRequest:
     key: str | None = None
     timeout: float | None = None
     on_progress: OnProgress | None = None
+    size: int = 0  # about how much memory it takes, if it came from outside

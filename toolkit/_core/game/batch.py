@@ -18,9 +18,14 @@ _TWO_TICKS = 0.1
 
 class CommandBatch:
     def __init__(
-        self, link: GameConnection, requests: list[Request], progress: Callable[[float, float, str], None]
+        self,
+        link: GameConnection,
+        submit: Callable[[Request], Request],
+        requests: list[Request],
+        progress: Callable[[float, float, str], None],
     ) -> None:
         self._link = link
+        self._submit = submit
         self._requests = requests
         self._progress = progress
         self._has_run = False
@@ -40,7 +45,7 @@ class CommandBatch:
                 await self._link.wait_connected()
             while done < len(requests):
                 began = trio.current_time()
-                sent = self._submit_until_refused(requests[done : done + min(window, widest)])
+                sent = self._submit_in_order(requests[done : done + min(window, widest)])
                 done += len(sent)
                 await _answers(sent)
                 if doing is not None:
@@ -57,10 +62,17 @@ class CommandBatch:
                 request.abandoned = True
         return self.outcomes
 
-    def _submit_until_refused(self, requests: list[Request]) -> list[Request]:
-        """Nothing may run after a command that was skipped."""
+    def _submit_in_order(self, requests: list[Request]) -> list[Request]:
+        """Nothing may run after a command that was skipped, even one that waits in some queue."""
+
+        def stop_if_skipped(ended: Request) -> None:
+            if ended.sent_at is None:
+                for later in requests[requests.index(ended) + 1 :]:
+                    later.abandoned = True
+
         for count, request in enumerate(requests, start=1):
-            if self._link.submit(request).error:
+            request.on_done.append(stop_if_skipped)
+            if self._submit(request).error:
                 return requests[:count]
         return requests
 

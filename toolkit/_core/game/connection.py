@@ -25,6 +25,7 @@ log = logging.getLogger("toolkit.link")
 
 CONNECT_WAIT = 10.0
 MAX_PENDING = 4096
+_OWNERS_RESERVE = 256
 FROZEN_AFTER = 3.0
 PROBE_EVERY = 3.0
 
@@ -156,16 +157,16 @@ class GameConnection:
                 log.error("Part of the %s link crashed and will be restarted.", self.name, exc_info=raised)
             await trio.sleep(backoff(starts, 0.5, 30))
 
-    def submit(self, request: Request) -> Request:
+    def submit(self, request: Request, *, is_owners: bool = False) -> Request:
         if not self.connected:
             request.fail(self.not_connected())
-        elif len(self._pending) >= MAX_PENDING:
+        elif len(self._pending) >= MAX_PENDING + _OWNERS_RESERVE * is_owners:
             request.fail(
                 ToolkitError("busy", f"{MAX_PENDING} requests already wait for the game. Try again shortly.")
             )
         else:
             self._pending[request] = None
-            request.on_done = self._finished
+            request.on_done.append(self._finished)
             try:
                 self.driver.send(request)
             except ToolkitError as error:

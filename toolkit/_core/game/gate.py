@@ -1,21 +1,25 @@
 """The one gate to the game. Every change passes it just before it is sent, whoever sends it."""
 
 import functools
+import logging
 import re
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Mapping
 from typing import Protocol
 
 from attrs import frozen
 
-from toolkit._base.effect import Effect
 from toolkit._base.errors import ToolkitError, did_you_mean
 from toolkit._base.values import Json, encode
 from toolkit._core.game.connection import GameConnection
-from toolkit._interfaces.plugin import Caller
+from toolkit._core.game.queues import AgentQueue
+from toolkit._interfaces.plugin import Caller, Role
 from toolkit._interfaces.request import Op, Request
 from toolkit._minecraft.classifier import classify
 from toolkit._minecraft.places import OVERWORLD, Area, changed_areas
 from toolkit._minecraft.text import check_line
+
+log = logging.getLogger("toolkit.link")
 
 _OPS = {op.value: op for op in Op if op is not Op.PROBE}
 _READS = frozenset({Op.STATE, Op.PLAYER, Op.CONTEXT, Op.ENTITIES, Op.WAIT, Op.SNAPSHOTS, Op.SCREEN})
@@ -27,6 +31,8 @@ _TRIMMED = "".join(map(chr, range(0x21)))  # what the mod strips from both ends 
 # snapshot that is read and thrown away, and a question about a player in Carpet's script language.
 _SCRATCH_SNAPSHOT = "toolkit-check"
 _CARPET_QUESTION = re.compile(r"script run \[(?:query\(player\('[\w.+-]+'\), '\w+'\)(?:, )?)+\]", re.A)
+# These undo what a fork or restore does, and are harmless twice.
+_PUTS_BACK = re.compile(r"/?(?:tick unfreeze|save-on|(?:execute in \S+ run )?forceload remove[ \d-]+)")
 
 
 class Sender(Protocol):
@@ -34,6 +40,10 @@ class Sender(Protocol):
 
     @property
     def caller(self) -> Caller: ...
+
+    @property
+    def reads(self) -> Mapping[str, bool]:
+        """For each command that has been judged already, whether it only reads."""
 
     def check_running(self) -> None: ...
 
@@ -70,9 +80,16 @@ class Gate:
     def __init__(self, link: GameConnection) -> None:
         self.link = link
         self.checks: list[Callable[[Change], None]] = []  # each sees every change, and refuses one by raising
+        self._queues: defaultdict[str, AgentQueue] = defaultdict(lambda: AgentQueue(link))
+
+    def submit(self, sender: Sender, request: Request) -> Request:
+        caller = sender.caller
+        if caller.role == Role.OWNER:
+            return self.link.submit(request, is_owners=True)
+        return self._queues[caller.name].submit(request)
 
     def prepare(self, sender: Sender, name: str, params: Json) -> Request:
-        """A checked request, for `link.submit`."""
+        """A checked request, for `submit`."""
         if not (op := _OPS.get(name)):
             raise ToolkitError(
                 "bad_request", f"The game takes no request {name!r}.{did_you_mean(name, _OPS)}"
@@ -85,7 +102,7 @@ class Gate:
         if op is Op.COMMAND:
             self._check_size(params["command"])
         before_send = functools.partial(self._pass, sender)
-        return Request(op, params, changes=self._changes(op, params), before_send=before_send)
+        return Request(op, params, changes=self._changes(sender, op, params), before_send=before_send)
 
     def _pass(self, sender: Sender, request: Request) -> None:
         sender.check_running()
@@ -96,7 +113,7 @@ class Gate:
             )
             for check in self.checks:
                 check(change)
-            sender.record(str(change))
+            _record(sender, change)
         self.link.echoes.sending(request)
 
     def _check_size(self, command: str) -> None:
@@ -105,13 +122,24 @@ class Gate:
             message = f"This command has {size:,} bytes; the {self.link.name} link carries at most {limit:,}."
             raise ToolkitError("too_large", message)
 
-    def _changes(self, op: Op, params: Json) -> bool:
+    def _changes(self, sender: Sender, op: Op, params: Json) -> bool:
         if op is Op.COMMAND:
-            effects = classify(params["command"], self.link.config.policy.commands).values()
-            return max(effects) > Effect.READ and not _CARPET_QUESTION.fullmatch(params["command"])
+            if (reads := sender.reads.get(command := params["command"])) is None:
+                reads = not any(classify(command, self.link.config.policy.commands).values())
+            return not (reads or _CARPET_QUESTION.fullmatch(command))
         if op is Op.SNAPSHOT:
             return not (params.get("name") or "").startswith(_SCRATCH_SNAPSHOT)
         return op not in _READS
+
+
+def _record(sender: Sender, change: Change) -> None:
+    """A full disk must not leave the game frozen, so the owner can always put it back."""
+    try:
+        sender.record(str(change))
+    except ToolkitError as error:
+        if not (change.caller.role == Role.OWNER and _PUTS_BACK.fullmatch(str(change))):
+            raise
+        log.warning("`%s` is sent without an audit entry. %s", change, error)
 
 
 def _trimmed(name: str, text: str) -> str | None:

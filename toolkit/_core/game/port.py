@@ -13,7 +13,7 @@ from toolkit._core.game.batch import CommandBatch
 from toolkit._core.game.gate import Gate, Sender
 from toolkit._core.game.world_files import CAPABILITY
 from toolkit._interfaces.game import Batch, Game, Reading
-from toolkit._interfaces.request import Op
+from toolkit._interfaces.request import Op, Request
 from toolkit.worlds import SavedWorld
 
 T = TypeVar("T")
@@ -39,11 +39,17 @@ class GamePort(Game):
     async def player(self, who: str) -> Json:
         return await self.request(Op.PLAYER, player=who)
 
+    async def online(self, who: str) -> Json | None:
+        if "player" not in self.capabilities:
+            return await Game.online(self, who)
+        reply = await self.request(Op.PLAYER, player=who, brief=True)
+        return reply["player"] if reply.get("found") else None
+
     def batch(self, commands: Iterable[str]) -> Batch:
         if isinstance(commands, str):
             raise TypeError("a batch takes a list of commands")
         requests = [self._gate.prepare(self._sender, Op.COMMAND, {"command": text}) for text in commands]
-        return CommandBatch(self._gate.link, requests, self._progress)
+        return CommandBatch(self._gate.link, self._submit, requests, self._progress)
 
     async def context(self, context_id: str) -> Json:
         self._sender.check_running()
@@ -58,7 +64,10 @@ class GamePort(Game):
     async def request(self, op: str, /, **params: Any) -> Json:
         self._sender.check_running()
         await self._gate.link.wait_connected()
-        return await self._gate.link.submit(self._gate.prepare(self._sender, op, params)).result()
+        return await self._submit(self._gate.prepare(self._sender, op, params)).result()
+
+    def _submit(self, request: Request) -> Request:
+        return self._gate.submit(self._sender, request)
 
     async def read_world(self, reader: Callable[[SavedWorld], T], *, max_age: float = 15) -> Reading[T]:
         self._sender.check_running()

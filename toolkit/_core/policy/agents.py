@@ -95,7 +95,7 @@ class Agents:
         """Whose call it is, if we know, even though `identify` refuses it."""
         if credential.token_hash == self._owner_hash:
             return self._by_name.get((credential.acting_as or "").lower())
-        return self._by_hash.get(credential.token_hash)
+        return NO_AUTH if credential.token_hash is None else self._by_hash.get(credential.token_hash)
 
     def all(self) -> list[Agent]:
         return sorted(self._by_name.values(), key=lambda agent: agent.name)

@@ -20,9 +20,16 @@ class Approvals:
         self._journal = journal
         self.answers = answers
         self.asks = asks
+        asks.reopen()  # the daemon may have died in the owner's run
 
     def authorise(
-        self, agent: Agent, operation: str, params: Json, effects: Mapping[str, Effect], binding: str
+        self,
+        agent: Agent,
+        operation: str,
+        params: Json,
+        effects: Mapping[str, Effect],
+        binding: str,
+        key: str | None,
     ) -> Ask | None:
         """Raises unless the call may run. Returns the one-time approval that it used up, if any."""
         if agent.role is Role.OBSERVER and (worst := max(effects.values())) > Effect.READ:
@@ -33,12 +40,17 @@ class Approvals:
             return None
         needs = self._unanswered(agent, guarded, bound=bool(binding))
         call = digest(operation, params, binding)
+        for ask in self.asks.run_by_owner(agent.name, call):
+            if key != ask.run_key and None in (key, ask.key):  # two different keys mean two calls
+                raise self._already_run(ask)
         for ask in self.asks.for_call(agent.name, call, AskState.APPROVED):
-            if not _beyond(ask, needs):
+            if not _beyond(ask, needs) and (ask.run_at is None or key == ask.run_key):
                 self.asks.use(ask)
                 return ask
         if needs:
-            raise self._approval_required(agent, self.asks.open(agent.name, operation, params, call, needs))
+            raise self._approval_required(
+                agent, self.asks.open(agent.name, operation, params, call, needs, key)
+            )
         for ask in self.asks.for_call(agent.name, call, AskState.PENDING):
             self.asks.set_state(ask, AskState.ALLOWED)  # or the owner might run it a second time
         return None
@@ -108,6 +120,20 @@ class Approvals:
                     f"in the console or with `toolkit approvals withdraw {agent} {key}`.",
                     {"key": key},
                 )
+
+    def _already_run(self, ask: Ask) -> ToolkitError:
+        details = {"ask": ask.id, "runAt": int((ask.run_at or 0) * 1000)}
+        if ask.state is AskState.APPROVED or ask.id in self.asks.in_use:
+            return ToolkitError(
+                "busy", "The owner is running this very call for you. Call again for the outcome.", details
+            )
+        seconds = self.asks.told(ask)
+        return ToolkitError(
+            "already_run",
+            "The owner has already run this very call for you, so it was not run again. "
+            f"If you mean it to run once more, call again in {seconds} s.",
+            details | {"key": ask.run_key, "retryAfterSeconds": seconds},
+        )
 
     def _approval_required(self, agent: Agent, ask: Ask) -> ToolkitError:
         url = self.asks.url(ask)

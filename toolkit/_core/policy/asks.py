@@ -2,6 +2,7 @@
 
 import enum
 import json
+import math
 import secrets
 from collections.abc import Callable
 from typing import Any
@@ -19,6 +20,7 @@ from toolkit._core.storage.journal import Journal
 MAX_PENDING = 50  # for each agent
 MAX_PENDING_BYTES = 4 << 20  # of their arguments, which every listing carries
 APPROVAL_SECONDS = 3600
+REPEAT_SECONDS = 60
 MAX_SHOWN = 4000
 
 
@@ -55,6 +57,13 @@ class Ask:
     expires: float
     needs: list[Need]
     params: Json
+    key: str | None = None  # of the call that asked
+    run_at: float | None = None  # when the owner chose to run it for the agent
+
+    @property
+    def run_key(self) -> str:
+        """The owner runs it under this key, so a retry by the agent joins that run or gets its outcome."""
+        return self.key or f"ask:{self.id}"
 
     @property
     def arguments_text(self) -> str:
@@ -71,10 +80,13 @@ class Asks:
     _console_address: Callable[[], str | None]
     in_use: set[str] = Factory(set)  # one-time approvals whose call is running
 
-    def open(self, agent: str, operation: str, params: Json, digest: str, needs: list[Need]) -> Ask:
+    def open(
+        self, agent: str, operation: str, params: Json, digest: str, needs: list[Need], key: str | None
+    ) -> Ask:
         """A retry finds its earlier ask."""
         for ask in self.for_call(agent, digest, AskState.PENDING):
             if set(needs) == set(ask.needs):
+                self._journal.write("UPDATE asks SET key=coalesce(?, key) WHERE id=?", key, ask.id)
                 return ask
             self.set_state(ask, AskState.EXPIRED)  # it no longer says truly what a yes would cover
         now = self._journal.now()
@@ -93,7 +105,7 @@ class Asks:
             secrets.token_hex(5), agent, operation, digest, AskState.PENDING, now, expires, needs, params
         )
         row = (ask.id, agent, operation, digest, ask.state, now, expires, encode(needs), encode(params))
-        self._journal.write("INSERT INTO asks VALUES (?,?,?,?,?,?,?,?,?)", *row)
+        self._journal.write("INSERT INTO asks VALUES (?,?,?,?,?,?,?,?,?,?,NULL)", *row, key)
         text = f"{agent} asks for {', '.join(map(str, needs))}. See `toolkit approvals show {ask.id}`."
         event = {
             "type": "approval_asked",
@@ -128,6 +140,34 @@ class Asks:
         expires = self._journal.now() + APPROVAL_SECONDS if state == AskState.APPROVED else ask.expires
         self._journal.write("UPDATE asks SET state=?, expires=? WHERE id=?", state, expires, ask.id)
 
+    def begin_run(self, ask: Ask) -> Ask:
+        """From here on the ask is good for the owner's own run alone."""
+        now = self._journal.now()
+        update = "UPDATE asks SET state='approved', expires=?, run_at=?, key=? WHERE id=?"
+        self._journal.write(update, now + APPROVAL_SECONDS, now, ask.key, ask.id)
+        return self.get(ask.id)
+
+    def reopen(self, ask_id: str | None = None) -> None:
+        """The owner's run of this ask, or of any, changed nothing. So it waits for an answer again."""
+        self._journal.write(
+            "UPDATE asks SET state='pending', run_at=NULL, expires=at+? "
+            "WHERE state='approved' AND run_at IS NOT NULL AND id=coalesce(?, id)",
+            self._hours * 3600,
+            ask_id,
+        )
+
+    def run_by_owner(self, agent: str, digest: str) -> list[Ask]:
+        condition = (
+            "agent=? AND digest=? AND run_at IS NOT NULL AND state IN ('approved', 'used') AND expires>?"
+        )
+        return self._select(condition, agent, digest, self._journal.now())
+
+    def told(self, ask: Ask) -> int:
+        """The agent knows of the owner's run. Returns the seconds until the same call is a new one."""
+        expires = min(ask.expires, self._journal.now() + REPEAT_SECONDS)
+        self._journal.write("UPDATE asks SET expires=? WHERE id=?", expires, ask.id)
+        return math.ceil(expires - self._journal.now())
+
     def use(self, ask: Ask) -> None:
         self.set_state(ask, AskState.USED)
         self.in_use.add(ask.id)
@@ -138,6 +178,7 @@ class Asks:
             self.in_use.remove(ask.id)
             if not used:
                 self._journal.write("UPDATE asks SET state='approved' WHERE id=?", ask.id)
+                self.reopen(ask.id)
 
     def close_for(self, agent: str, key: str | None = None) -> int:
         """End its one-time approvals under a key, even in mid-call; with no key, its open asks as well."""
@@ -198,9 +239,9 @@ class Asks:
 
 
 def _from_row(row: Any) -> Ask:
-    *call, state, at, expires, needs, params = row
+    *call, state, at, expires, needs, params, key, run_at = row
     read = [Need(need["key"], Effect(need["effect"]), need["once"]) for need in decode(needs)]
-    return Ask(*call, AskState(state), at, expires, read, decode(params))  # type: ignore[call-arg]
+    return Ask(*call, AskState(state), at, expires, read, decode(params), key, run_at)  # type: ignore[call-arg]
 
 
 def _coverage(ask: Ask) -> str:

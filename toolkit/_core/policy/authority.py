@@ -1,9 +1,10 @@
 from attrs import frozen
 
 from toolkit._core.policy.access import Access
-from toolkit._core.policy.agents import Agents
+from toolkit._core.policy.agents import Agents, Credential
 from toolkit._core.policy.approvals import Approvals
 from toolkit._core.policy.audit import Audit
+from toolkit._core.policy.budgets import Budget, Budgets
 
 
 @frozen
@@ -14,3 +15,7 @@ class Authority:
     access: Access
     approvals: Approvals
     audit: Audit
+    budgets: Budgets
+
+    def budget_of(self, credential: Credential) -> Budget:
+        return self.budgets.of(self.agents.behind(credential))

@@ -69,6 +69,13 @@ MIGRATIONS = (
     END;
     CREATE TRIGGER store_shrank AFTER DELETE ON store BEGIN
         UPDATE store_sizes SET keys=keys-1 WHERE namespace=old.namespace;
-    END
+    END;
+
+    ALTER TABLE asks ADD COLUMN key TEXT;
+    ALTER TABLE asks ADD COLUMN run_at REAL;
+
+    ALTER TABLE audit ADD COLUMN is_minor INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE audit ADD COLUMN bytes INTEGER NOT NULL DEFAULT 0;
+    CREATE INDEX audit_by_size ON audit (agent, is_minor, id, bytes) WHERE bytes>0
     """,
 )
