@@ -34,8 +34,8 @@ async def pipeline(port, request_for, depth, *, reads=True):
                             f"{os.getpid()} {id(numbers)} {number}"
                         )
                         await stream.send_all(json.dumps(request).encode() + b"\n")
+                        told["sent"] += 1
                     if not reads:
-                        told["unread"] += depth
                         await trio.sleep_forever()
                     if not (data := await stream.receive_some(1 << 20)):
                         break

@@ -49,13 +49,11 @@ class Siege(Storm):
             await self.start("forwarder")
             background.start_soon(self.watch, since)
             self.game.seconds_a_command = 0.05
-            greedy, ordinary = [
-                (await self.client.call("agent_add", name=name))["token"] for name in ("greedy", "ordinary")
-            ]
+            ordinary = (await self.client.call("agent_add", name="ordinary"))["token"]
             await self.client.call("allow", agent="ordinary", key="command:setblock")
             async with self.connect(ordinary) as agent:
                 for tactic in TACTICS:
-                    self.record.rounds.append(await self.hold_out(Round(tactic), greedy, agent))
+                    self.record.rounds.append(await self.hold_out(Round(tactic), agent))
             await self.settle()
             journalled = await self.read_journal(since)
             self.record.journalled = [event for event in journalled if not event.get("echo")]
@@ -69,7 +67,8 @@ class Siege(Storm):
                 heard = [await anext(chats) for _ in range(200)]
         return heard[-1]["seq"]
 
-    async def hold_out(self, record, token, agent):
+    async def hold_out(self, record, agent):
+        token = (await self.client.call("agent_add", name="greedy"))["token"]
         transports = (await self.client.call("status"))["transports"]
         ports = json.dumps({name: status["port"] for name, status in transports.items()})
         program = (sys.executable, "-m", "chaos.greedy")
@@ -81,6 +80,7 @@ class Siege(Storm):
             for work in (lambda: self.answer_a_chat(record, agent), lambda: self.revoke(record)):
                 nursery.start_soon(repeat, work, trio.current_time() + self.plan.seconds)
         record.told = json.loads(await trio.to_thread.run_sync(greedy.wait_for, "{"))
+        await self.client.call("agent_revoke", name="greedy")
         return record
 
     async def answer_a_chat(self, record, agent):

@@ -73,7 +73,7 @@ def broken_promises(plan, record):
 
 def starvation(rounds):
     return {
-        "rounds in which the greedy agent got no answer": sum(not each.told for each in rounds),
+        "rounds in which the greedy agent did nothing": sum(not each.told for each in rounds),
         "rounds with a reply that took over 1 s": sum(
             max(each.replies, default=math.inf) > 1 for each in rounds
         ),

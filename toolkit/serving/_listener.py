@@ -22,6 +22,7 @@ log = logging.getLogger("toolkit.listeners")
 
 MAX_WAITING = 16
 WAIT_SECONDS = 10.0
+MAX_STRANGERS_BYTES = 9 << 20  # two requests of the largest size
 MAX_CONNECTIONS = 256
 MAX_AGENT_CONNECTIONS = 64
 OWNERS_RESERVE = 16
@@ -57,19 +58,21 @@ class Peer:
     async def turn(self) -> None:
         """Await this before you handle what was read. It paces an agent that takes too much time,
         and checks its memory."""
+        self.check_memory()
         if self._budget:
-            self.check_memory()
             await self._budget.turn()
+
+    def check_memory(self) -> None:
+        """Close it if its agent holds too much, or all who have shown no token do."""
+        if self._buffered() <= _LITTLE_BYTES:
+            return
+        if self._budget.is_overdrawn() if self._budget else self._admissions.strangers_hold_too_much():
+            log.debug("Closed a connection that held too much unread or unfinished data.")
+            self._buffers.clear()
+            self._scope.cancel()
 
     def _buffered(self) -> int:
         return sum(size() for size in self._buffers)
-
-    def check_memory(self) -> None:
-        """Close it if its agent holds too much."""
-        if self._budget and self._buffered() > _LITTLE_BYTES and self._budget.is_overdrawn():
-            log.warning("Closed a connection of an agent that holds too much unread or unfinished data.")
-            self._budget.buffers.pop(self, None)
-            self._scope.cancel()
 
 
 class Admissions:
@@ -111,6 +114,9 @@ class Admissions:
         self._inside[peer] = client.credential
         self._host.report(clients=len(self._inside))
         return budget
+
+    def strangers_hold_too_much(self) -> bool:
+        return sum(peer._buffered() for peer in self._waiting) > MAX_STRANGERS_BYTES
 
     def leave(self, peer: Peer) -> None:
         self._waiting.pop(peer, None)

@@ -48,6 +48,7 @@ class Session:
         self._connection = Connection(self._host.name)
         self._subscription = Subscription(self._dispatcher, peer, outlet, nursery)
         self._starting: deque[tuple[object, CallRequest, trio.CancelScope, contextlib.ExitStack]] = deque()
+        self._next_to_start = trio.Lock()
         self._unsent_bytes = 0  # of answers that wait for room
         peer.count_memory(lambda: self._unsent_bytes)
         self._in_flight: dict[trio.CancelScope, object] = {}
@@ -149,10 +150,9 @@ class Session:
     async def _answer_oldest(self, budget: Budget) -> None:
         """Trio starts tasks in no set order, and requests must reach the game in theirs."""
         try:
+            if budget.is_paused or self._outlet.is_full:
+                await self._wait_to_start(budget)
             await budget.turn()
-            while self._outlet.is_full:  # or each would build an answer that has nowhere to go
-                await self._outlet.room()
-                await budget.turn()
         except BaseException:
             self._starting.popleft()[-1].close()
             raise
@@ -168,6 +168,13 @@ class Session:
                 await self._wait_for_room(len(answer))
             self._outlet.send([answer], alone=not self._in_flight)
             self._peer.check_memory()
+
+    async def _wait_to_start(self, budget: Budget) -> None:
+        """Or each call would build an answer that has nowhere to go."""
+        async with self._next_to_start:
+            while budget.is_paused or self._outlet.is_full:
+                await self._outlet.room()
+                await budget.turn()
 
     async def _wait_for_room(self, size: int) -> None:
         self._unsent_bytes += size

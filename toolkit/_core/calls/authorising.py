@@ -58,6 +58,7 @@ async def _classify(
         if time.perf_counter() - began > _STEP_SECONDS:
             await trio.lowlevel.checkpoint()
             await budget.turn()
+            call.check_caller()
             began = time.perf_counter()
         judged[command] = classify(command, call.config.policy.commands, as_player=as_player)
     return judged

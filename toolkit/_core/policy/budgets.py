@@ -14,7 +14,7 @@ from toolkit._interfaces.plugin import Role
 
 MAX_CALL_BYTES = 16 << 20  # of its calls in flight
 CALL_OVERHEAD = 16 << 10  # a task, and the objects round it
-MAX_BUFFERED_BYTES = 24 << 20  # half read or not yet sent, on all its connections
+MAX_BUFFERED_BYTES = 16 << 20  # half read or not yet sent, on all its connections
 MAX_SPEECH_BYTES = 16 << 20
 SPEECH_BYTES_A_SECOND = 2000
 
@@ -32,15 +32,16 @@ class Budget:
         self.buffers: dict[object, Callable[[], int]] = {}  # what each connection holds
         self.paused_until = 0.0
         self._clock = clock
+        self._pausing = trio.Lock()  # so that the end of a pause wakes one task, and not all
         self._call_bytes = 0
         self._speech = 0.0
         self._spoke_at = trio.current_time()
 
     @contextlib.contextmanager
     def holding(self, size: int) -> Iterator[None]:
-        """Room for a call of that size. There is always room for one."""
-        size += CALL_OVERHEAD
-        if self.is_limited and self._call_bytes and self._call_bytes + size > MAX_CALL_BYTES:
+        """Room for a call of that size. However large, it leaves room for small ones."""
+        size = min(size + CALL_OVERHEAD, MAX_CALL_BYTES // 2)
+        if self.is_limited and self._call_bytes + size > MAX_CALL_BYTES:
             raise ToolkitError(
                 "busy", "This agent has as much work in flight as it may. Wait for some calls."
             )
@@ -66,6 +67,10 @@ class Budget:
             raise ToolkitError("busy", message, {"retryAfterSeconds": seconds})
         self._speech += size
 
+    @property
+    def is_paused(self) -> bool:
+        return self.paused_until > time.perf_counter()
+
     async def turn(self) -> None:
         """Wait out any pause. What this task does from here on counts as the agent's time.
 
@@ -73,8 +78,10 @@ class Budget:
         """
         _spender.set(self if self._clock else None)
         if self._clock:
-            while (left := self.paused_until - time.perf_counter()) > 0:  # noqa: ASYNC110
-                await trio.sleep(left)
+            if self.is_paused:
+                async with self._pausing:
+                    while self.is_paused:  # noqa: ASYNC110
+                        await trio.sleep(max(0, self.paused_until - time.perf_counter()))
             self._clock.start(self)
 
 
