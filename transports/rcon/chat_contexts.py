@@ -2,20 +2,42 @@
 
 import contextlib
 import uuid
-from collections.abc import Iterator
+from collections import Counter
+from typing import Any
 
 import trio
+from attrs import define, field
 
 from toolkit import ToolkitError
-from toolkit.helpers import Json
+from toolkit.helpers import Json, Signal
 from toolkit.links import LinkHost
 
-from .queries import Queries
-from .roster import OnlinePlayers
+from .queries import Queries, to_record
+from .roster import Account, OnlinePlayers
+from .stopwatch import Stopwatch
 
-PATIENCE = 1.5  # how long a silent game may hold a chat back
+PATIENCE = 1.4  # from a line being written; with its journalling, no chat is held back over 1.5 s
+_LATE = 2.0  # a line this old was not held back by us: the daemon itself stood still
+_PATHS = ("Pos", "Rotation", "Dimension")
+_TICK = "tick"
 _PLACE = ("dimension", "x", "y", "z", "yaw", "pitch")
 _MAX_KEPT = 4096  # the core fetches each at once and keeps it
+
+
+@define(eq=False)
+class Capture:
+    """One look at a speaker, for all of their lines that arrived together."""
+
+    speaker: Account
+    written: Stopwatch
+    answers: dict[str, Any] = field(factory=dict)  # by path; None where the game has no such value
+    delay: float = 0  # from the line to the position
+    is_ambiguous: bool = False  # their display name does not pick them out among all players
+    done: trio.Event = field(factory=trio.Event)
+
+    @property
+    def missing(self) -> list[str]:
+        return [path for path in (*_PATHS, _TICK) if path not in self.answers]
 
 
 class ChatContexts:
@@ -23,26 +45,58 @@ class ChatContexts:
         self._host = host
         self._queries = queries
         self._online = online
+        self._wanted: list[Capture] = []  # none stays for longer than PATIENCE
+        self._more = Signal()
         self._bundles: dict[str, Json] = {}
         self._count = 0
 
-    async def count_players(self) -> None:
-        with self._briefly():
+    async def count_players(self, written: Stopwatch) -> None:
+        if (seconds := self._time_left(written)) <= 0:
+            return
+        with contextlib.suppress(ToolkitError), trio.move_on_after(seconds):
             while not (self._host.connected or self._host.last_error):  # the first connection is on its way
                 await self._host.changed()
-            await self._online.count()
+            with self._queries.console.going_first():
+                await self._online.count_now()
 
-    async def add_contexts(self, chats: list[Json]) -> None:
-        """Each speaker is looked at once, however many of these lines are theirs."""
-        seen: dict[str, Json] = {}
-        for speaker in dict.fromkeys(chat["uuid"] for chat in chats if chat.get("uuid")):
-            with self._briefly():
-                seen[speaker] = await self._look_at(speaker)
+    def begin(self, speaker: Account, written: Stopwatch) -> Capture:
+        capture = Capture(speaker, written)
+        if self._time_left(written) > 0:
+            self._wanted.append(capture)
+            self._more.fire()
+        else:
+            capture.done.set()
+        return capture
+
+    async def keep_capturing(self) -> None:
+        """Each question serves all who wait for its answer, so a crowd takes no longer than one speaker."""
+        self._wanted.clear()
+        while True:
+            while not self._wanted:
+                await self._more.wait()
+            with self._queries.console.going_first():
+                while self._wanted:
+                    try:
+                        await self._ask_next()
+                    except ToolkitError:
+                        self._end(self._wanted)
+
+    async def add_contexts(self, chats: list[Json], captures: dict[str, Capture], written: Stopwatch) -> None:
+        """Waits for the captures, by UUID, for as long as the chats can be held back."""
+        with trio.move_on_after(max(0, self._time_left(written))):
+            for capture in captures.values():
+                await capture.done.wait()
+        self._end(list(captures.values()))
+        is_late = written.seconds > _LATE
         for chat in chats:
-            if "x" in (place := seen.get(chat.get("uuid", ""), {})):
-                chat |= self._keep({"uuid": chat["uuid"], "name": chat["sender"], **place})
+            found = captures.get(chat.get("uuid") or "")
+            is_read = found is not None and found.missing in ([], [_TICK])
+            if found and is_read and not is_late and "x" in (place := to_record(found.answers)):
+                tick = {} if found.answers.get(_TICK) is None else {_TICK: found.answers[_TICK]}
+                chat |= self._keep({"uuid": chat["uuid"], "name": chat["sender"], **place, **tick}, found)
             else:
-                chat["context"] = {"available": False, "reason": self._why_not(chat, seen)}
+                is_silent = not self._host.connected or (found is not None and not is_read)
+                chat["context"] = {"available": False, "reason": _why_not(chat, is_late, is_silent)}
 
     def find(self, context_id: str) -> Json:
         if not (bundle := self._bundles.get(context_id)):
@@ -50,36 +104,55 @@ class ChatContexts:
         age = max(0, int(self._host.now() * 1000) - bundle["capturedAt"])
         return {"context_id": context_id, "status": "ok", "ageMillis": age, "context": bundle}
 
-    @contextlib.contextmanager
-    def _briefly(self) -> Iterator[None]:
-        with (
-            contextlib.suppress(ToolkitError),
-            trio.move_on_after(max(0, PATIENCE - self._queries.console.silent_seconds)),
-        ):
-            yield
+    def _time_left(self, written: Stopwatch) -> float:
+        return PATIENCE - max(written.seconds, self._queries.console.silent_seconds)
 
-    async def _look_at(self, speaker: str) -> Json:
-        queries = self._queries
-        place = await queries.fields(speaker, ("Pos", "Rotation", "Dimension"))
-        return place if (tick := await queries.game_time()) is None else place | {"tick": tick}
+    def _end(self, captures: list[Capture]) -> None:
+        for capture in captures:
+            capture.done.set()
+        self._wanted = [capture for capture in self._wanted if not capture.done.is_set()]
 
-    def _why_not(self, chat: Json, seen: dict[str, Json]) -> str:
-        if not chat["sender"]:
-            return "sender_unresolved"
-        is_silent = not self._host.connected or (chat["uuid"] and chat["uuid"] not in seen)
-        return "game_unavailable" if is_silent else "sender_unavailable"
+    async def _ask_next(self) -> None:
+        first = self._wanted[0]
+        path = first.missing[0]
+        asking = [capture for capture in self._wanted if path in capture.missing]
+        crowd = [capture for capture in asking if not capture.is_ambiguous]
+        answers: dict[Capture, Any] = {}
+        if path == _TICK:
+            answers = dict.fromkeys(asking, await self._queries.game_time())
+        elif first in crowd and any(each.speaker.uuid != first.speaker.uuid for each in crowd):
+            replies = await self._queries.value_of_all(path)
+            shown, values = Counter(name for name, _ in replies), dict(replies)
+            for capture in crowd:
+                capture.is_ambiguous = shown[display := capture.speaker.display or capture.speaker.name] != 1
+                answers |= {} if capture.is_ambiguous else {capture: values[display]}
+        else:
+            theirs = [capture for capture in asking if capture.speaker.uuid == first.speaker.uuid]
+            answers = dict.fromkeys(theirs, await self._queries.value(str(first.speaker.uuid), path))
+        for capture, answer in answers.items():
+            capture.answers[path] = answer
+            if path == "Pos":
+                capture.delay = capture.written.seconds
+        self._end([capture for capture in answers if not capture.missing])
 
-    def _keep(self, seen: Json) -> Json:
+    def _keep(self, seen: Json, capture: Capture) -> Json:
         self._count += 1
         context_id = f"ctx-{uuid.uuid4()}"
         missing = [name for name in ("tick", *_PLACE, "view") if name not in seen]
-        summary = {"schema": "player-context/1", "timing": "log", **seen, "unavailable": missing}
+        timing = {"timing": "log", "delayMillis": int(capture.delay * 1000)}
+        summary = {"schema": "player-context/1", **timing, **seen, "unavailable": missing}
         stamp = {
             "context_id": context_id,
             "seq": self._count,
-            "capturedAt": int(self._host.now() * 1000),
+            "capturedAt": int((self._host.now() - capture.written.seconds + capture.delay) * 1000),
         }
         self._bundles[context_id] = summary | stamp
         if len(self._bundles) > _MAX_KEPT:
             del self._bundles[next(iter(self._bundles))]
         return {"context_id": context_id, "context": summary}
+
+
+def _why_not(chat: Json, is_late: bool, is_silent: bool) -> str:
+    if not chat["sender"]:
+        return "sender_unresolved"
+    return "late" if is_late else "game_unavailable" if is_silent else "sender_unavailable"

@@ -1,8 +1,10 @@
 """The queue in front of the connection: callers' commands and our own questions take turns."""
 
+import contextlib
 import re
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextvars import ContextVar
 from typing import TypeVar
 
 import trio
@@ -20,6 +22,9 @@ T = TypeVar("T")
 SILENCE_SECONDS = 60  # as long as the game's own watchdog waits
 _LOOK_EVERY = 0.25
 _QUESTION = "question"
+_HEAD_START = 8  # questions that may go first in a row; after that they alternate with callers' work
+_goes_first = ContextVar("goes_first", default=False)
+_asked_for = ContextVar[Request | None]("asked_for", default=None)
 _SYNTAX_ERROR = re.compile(
     r"(Unknown or incomplete command.{1,40}? error|Incorrect argument for command)\n?(.+)"
 )
@@ -29,6 +34,9 @@ class Console:
     def __init__(self, frame: Callable[..., Json]) -> None:
         self._frame = frame
         self._queue: deque[Request] = deque()  # bounded by what the link keeps pending
+        self._urgent: deque[Request] = deque()
+        self._going_first = 0  # how many tasks are
+        self._head_start = _HEAD_START
         self._more = Signal()
         self._is_serving = False
         self._silent_since: float | None = None
@@ -37,15 +45,42 @@ class Console:
     def silent_seconds(self) -> float:
         return 0.0 if self._silent_since is None else trio.current_time() - self._silent_since
 
+    @contextlib.contextmanager
+    def going_first(self) -> Iterator[None]:
+        """This task's questions pass the queue, which also waits from each answer to the next question."""
+        self._going_first += 1
+        token = _goes_first.set(True)
+        try:
+            yield
+        finally:
+            _goes_first.reset(token)
+            self._going_first -= 1
+            self._more.fire()
+
+    @contextlib.contextmanager
+    def asking_for(self, request: Request) -> Iterator[None]:
+        """This task's questions fail unsent once the request's caller has given up."""
+        token = _asked_for.set(request)
+        try:
+            yield
+        finally:
+            _asked_for.reset(token)
+
     def put(self, request: Request) -> None:
         if not self._is_serving:
             raise ToolkitError("not_connected", "The game is not connected.")
-        self._queue.append(request)
+        (self._urgent if _goes_first.get() else self._queue).append(request)
         self._more.fire()
 
     async def ask(self, command: str) -> str:
         """The output of a command of ours that changes nothing."""
-        self.put(request := Request(_QUESTION, {"command": command}))
+        asked_for = _asked_for.get()
+
+        def check_wanted(_: Request) -> None:
+            if asked_for and (asked_for.abandoned or asked_for.done):
+                raise ToolkitError("timeout", "The caller gave up before this was answered.")
+
+        self.put(request := Request(_QUESTION, {"command": command}, before_send=check_wanted))
         return "".join((await request.result())["output"])
 
     async def read(self, command: str, parse: Callable[[str], T]) -> T:
@@ -68,18 +103,28 @@ class Console:
                     await self._work(connection)
         finally:
             self._is_serving, self._silent_since = False, None
-            for request in self._queue:
-                _lose_question(request)
-            self._queue.clear()
+            for queue in (self._urgent, self._queue):
+                while queue:
+                    _lose_question(queue.popleft())
 
     async def _work(self, connection: Connection) -> None:
         """Returns when a caller has given up on a command that was sent."""
         while True:
-            while not (self._queue and connection.is_open):
+            while not (connection.is_open and (request := self._take())):
                 await self._more.wait()
-            request = self._queue.popleft()
             if request.claim() and not await self._run(connection, request):
                 return
+
+    def _take(self) -> Request | None:
+        if not self._queue:
+            self._head_start = _HEAD_START
+        elif not (self._going_first and self._head_start):
+            self._head_start = min(self._head_start + 1, _HEAD_START)
+            return self._queue.popleft()
+        if not self._urgent:
+            return None
+        self._head_start -= 1
+        return self._urgent.popleft()
 
     async def _run(self, connection: Connection, request: Request) -> bool:
         command = request.params["command"]

@@ -6,6 +6,7 @@ import logging
 import time
 from collections.abc import Callable
 from pathlib import Path
+from typing import NamedTuple
 
 import trio
 from attrs import asdict
@@ -13,10 +14,11 @@ from attrs import asdict
 from toolkit.helpers import Json, Signal
 from toolkit.links import LinkHost
 
-from .chat_contexts import ChatContexts
+from .chat_contexts import Capture, ChatContexts
 from .lines import Line, LineReader, read_player_events
 from .log_events import LogEvents
 from .roster import OnlinePlayers, Roster
+from .stopwatch import Stopwatch
 from .tail import Batch, Place, Tail
 
 log = logging.getLogger("toolkit.link")
@@ -25,8 +27,17 @@ POLL_SECONDS = 0.05
 _HISTORY_BYTES = 4 << 20  # read at the first start, only to learn who is online
 _STALE_SECONDS = 60  # lines this old, in a log that was out of reach, are replayed
 _CATCH_UP_SECONDS = 5
-_FORMAT = 1
+_START_SECONDS = 0.25
+_MAX_HELD = 64  # batches of lines
+_FORMAT = 2
 _DAY, _QUARTER_HOUR = 86_400, 900
+
+
+class _Held(NamedTuple):
+    events: list[Json]
+    captures: dict[str, Capture]
+    written: Stopwatch
+    state: Json  # to be stored with the events
 
 
 class Follower:
@@ -37,11 +48,12 @@ class Follower:
         self._tail = Tail(path, options.log_encoding)
         self.reader = LineReader(options.log_header, options.chat_pattern)
         stored = host.store.get("rcon", {})
-        if (stored.get("format"), stored.get("path")) != (_FORMAT, str(path.resolve())):
+        if stored.get("format") not in (1, _FORMAT) or stored.get("path") != str(path.resolve()):
             stored = {}
         self._source = {"format": _FORMAT, "path": str(path.resolve())}
         self._is_new = not stored
         self._place = Place(**stored["place"]) if stored else self._tail.near_end(_HISTORY_BYTES)
+        self._published = self._place
         self._zone: int = stored.get("zone", time.localtime().tm_gmtoff)
         self._seen: object = None
         self._at_end = Signal()
@@ -59,26 +71,19 @@ class Follower:
     async def run(
         self, online: OnlinePlayers, contexts: ChatContexts, task_status: trio.TaskStatus[None]
     ) -> None:
-        while found := await self._next():
-            events = self._replay(*found)
-            if self._is_new:
-                self._learn_zone(*found)
-            else:
-                self._publish(events)
-        self._publish([])
-        task_status.started()
-        while True:
-            was_cut_off = self._read_error is not None
-            while found := await self._next():
-                batch, lines = found
-                self._learn_zone(batch, lines)
-                age = was_cut_off and lines and time.time() - self._written_at(lines[0], batch)
-                is_old = age and age > _STALE_SECONDS
-                self._publish(
-                    self._replay(batch, lines) if is_old else await self._live(lines, online, contexts)
-                )
-            self._at_end.fire()
-            await trio.sleep(POLL_SECONDS)
+        """Lines are read on while earlier chats wait for their context, and all are published in order."""
+        self._place, self._seen, self._tail.stop_at = self._published, None, self._tail.size()
+        send, held = trio.open_memory_channel[_Held](_MAX_HELD)
+        async with trio.open_nursery() as nursery:
+            nursery.start_soon(contexts.keep_capturing)
+            nursery.start_soon(self._follow, online, contexts, send, caught_up := trio.Event())
+            with trio.move_on_after(_START_SECONDS):  # a long backlog goes on behind a daemon that answers
+                await caught_up.wait()
+            task_status.started()
+            async for events, captures, written, state in held:
+                chats = [event for event in events if event["type"] == "chat" and "context" not in event]
+                await contexts.add_contexts(chats, captures, written)
+                self._publish(events, state)
 
     async def login_of(self, name: str) -> Json | None:
         """What the player's login line says, once the log has been read up to now."""
@@ -89,17 +94,69 @@ class Follower:
                 return {"id": account.entity_id, "local": account.is_local}
         return None
 
+    async def _catch_up(self) -> None:
+        """Up to where the log ended as we started."""
+        while found := await self._next():
+            events = self._replay(*found)
+            if self._is_new:
+                self._learn_zone(*found)
+            else:
+                self._publish(events, self._state())
+        self._publish([], self._state())
+        self._is_new, self._seen, self._tail.stop_at = False, None, None
+
+    async def _follow(
+        self,
+        online: OnlinePlayers,
+        contexts: ChatContexts,
+        held: trio.MemorySendChannel[_Held],
+        caught_up: trio.Event,
+    ) -> None:
+        since_end = Stopwatch(self._host.now)  # whatever is read next was written within this time
+        await self._catch_up()
+        caught_up.set()
+        was_cut_off = False
+        while True:
+            was_cut_off |= self._read_error is not None
+            looked = Stopwatch(self._host.now)
+            if found := await self._next():
+                batch, lines = found
+                self._learn_zone(batch, lines)
+                written = self._age_of(batch, since_end)
+                captures: dict[str, Capture] = {}
+                was_away = was_cut_off or since_end.seconds > _STALE_SECONDS
+                if (
+                    was_away
+                    and lines
+                    and self._host.now() - self._written_at(lines[0], batch) > _STALE_SECONDS
+                ):
+                    events = self._replay(batch, lines)
+                else:
+                    events, captures = await self._live(batch, lines, written, online, contexts)
+                await held.send(_Held(events, captures, written, self._state()))
+            if found[0].is_last if found else not self._read_error:
+                since_end, was_cut_off = looked, False
+            if not found or found[0].is_last:
+                self._at_end.fire()
+            if not found:
+                await trio.sleep(POLL_SECONDS)
+
+    def _age_of(self, batch: Batch, since_end: Stopwatch) -> Stopwatch:
+        """The longest that the lines can have waited. Only for a lone line does the file's time tell."""
+        age = self._host.now() - batch.end.modified / 1e9
+        is_told = batch.is_last and len(batch.lines) == 1 and 0 <= age < since_end.seconds
+        return Stopwatch(self._host.now, age) if is_told else since_end
+
     async def _next(self) -> tuple[Batch, list[Line]] | None:
         try:
-            status = self._tail.path.stat()
-            if self._seen == (seen := (status.st_ino, status.st_size, status.st_mtime_ns)):
+            if self._seen == (seen := self._tail.stamp()):
                 return None
-            found = await trio.to_thread.run_sync(self._read)
+            found = await trio.to_thread.run_sync(self._read, abandon_on_cancel=True)
         except OSError as error:
             why = f"Cannot read {self._tail.path}: {error.strerror}. Without it there are no events."
             if why != self._read_error and not (self.is_found and isinstance(error, FileNotFoundError)):
                 log.warning("%s", why)
-            self._read_error = why
+            self._read_error, self._seen = why, None
             return None
         self._read_error = None
         if not self.is_found:
@@ -117,33 +174,52 @@ class Follower:
         batch = self._tail.read(self._place)
         return (batch, [line for text in batch.lines if (line := self.reader.read(text))]) if batch else None
 
-    def _publish(self, events: list[Json]) -> None:
+    def _state(self) -> Json:
         state = {"place": asdict(self._place), "zone": self._zone, "version": self.log_events.version}
-        self._host.publish(events, {"rcon": self._source | state | {"players": self.roster.to_store()}})
+        return self._source | state | {"players": self.roster.to_store()}
 
-    async def _live(self, lines: list[Line], online: OnlinePlayers, contexts: ChatContexts) -> list[Json]:
-        now = {"millis": int(self._host.now() * 1000)}
-        events, has_counted = [], False
+    def _publish(self, events: list[Json], state: Json) -> None:
+        self._host.publish(events, {"rcon": state})
+        self._published = Place(**state["place"])
+
+    def _gaps(self, batch: Batch) -> list[Json]:
+        if not batch.gap:
+            return []
+        log.warning("%s", message := f"Events may be missing. {batch.gap}")
+        return [{"type": "event_gap", "category": "error", "message": message, "dropped": None}]
+
+    async def _live(
+        self,
+        batch: Batch,
+        lines: list[Line],
+        written: Stopwatch,
+        online: OnlinePlayers,
+        contexts: ChatContexts,
+    ) -> tuple[list[Json], dict[str, Capture]]:
+        now, age = self._host.now(), written.seconds
+        events, speakers, has_counted = self._gaps(batch), {}, False
         for line in lines:
             if not has_counted and self._needs_count(line, online):
-                await contexts.count_players()
+                await contexts.count_players(written)
                 has_counted = True
             if event := self.log_events.event(line):
-                events.append(event | now)
+                at = now if age < 1 else min(max(self._written_at(line, batch), now - age), now)
+                events.append(event | {"millis": int(at * 1000)})
+                if event["type"] == "chat" and event.get("uuid"):
+                    speakers[event["uuid"]] = self.roster.known[event["sender"]]
             has_counted &= line.kind != "login"
-        await contexts.add_contexts([event for event in events if event["type"] == "chat"])
-        return events
+        return events, {uuid: contexts.begin(speaker, written) for uuid, speaker in speakers.items()}
 
     def _needs_count(self, line: Line, online: OnlinePlayers) -> bool:
         """Whether the line may name a player who has come, or changed teams, since we last asked."""
         if line.kind == "chat":
             speaker = self.roster.speaker(line.fields["display"])
-            return not (speaker and any(each.name == speaker.name for each in online.recent))
+            return not (speaker and speaker.uuid and any(each.name == speaker.name for each in online.recent))
         happened = next(read_player_events(line.fields["text"]), None) if line.kind == "told" else None
         return happened is not None and happened.kind != "join" and not self.roster.shown_as(happened.display)
 
     def _replay(self, batch: Batch, lines: list[Line]) -> list[Json]:
-        events = []
+        events = self._gaps(batch)
         for line in lines:
             if event := self.log_events.event(line):
                 events.append(event | {"replay": True, "millis": int(self._written_at(line, batch) * 1000)})

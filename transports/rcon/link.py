@@ -113,7 +113,8 @@ class RconLink(Link):
         answers = {"state": self._state, "player": self._player, "entities": self._entities}
         try:
             if request.claim():
-                request.resolve(await answers.get(request.op, self._probe)(request))
+                with self._console.asking_for(request):
+                    request.resolve(await answers.get(request.op, self._probe)(request))
         except ToolkitError as error:
             request.fail(error)
 

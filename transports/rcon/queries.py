@@ -66,20 +66,26 @@ class Queries:
 
     async def fields(self, uuid: str, paths: Sequence[str]) -> Json:
         """Those parts of an entity's record that it has; nothing once it is gone."""
-        data = {}
-        for path in paths:
-            with contextlib.suppress(ReplyError):
-                data[path] = await self.console.read(f"data get entity {uuid} {path}", _parse_value)
-        return to_record(data)
+        return to_record({path: await self.value(uuid, path) for path in paths})
+
+    async def value(self, uuid: str, path: str) -> Any:
+        with contextlib.suppress(ReplyError):
+            return await self.console.read(f"data get entity {uuid} {path}", _parse_value)
+        return None
+
+    async def value_of_all(self, path: str) -> list[tuple[str, Any]]:
+        """Each player's display name and value, in the server's order. Empty if they cannot be read."""
+        with contextlib.suppress(ReplyError):
+            output = await self.console.ask(f"execute as @a run data get entity @s {path}")
+            return [(reply.name, reply.value) for reply in parse_data(output)]
+        return []
 
     async def fields_of_all(self, displays: dict[str, str | None], paths: Sequence[str]) -> list[Json]:
         """`fields` for every player, given by UUID in the server's order, with one command for each path."""
-        with contextlib.suppress(ReplyError):
-            command = "execute as @a run data get entity @s"
-            columns = [parse_data(await self.console.ask(f"{command} {path}")) for path in paths]
-            if all([reply.name for reply in column] == list(displays.values()) for column in columns):
-                rows = zip(*([reply.value for reply in column] for column in columns), strict=True)
-                return [to_record(dict(zip(paths, row, strict=True))) for row in rows]
+        columns = [await self.value_of_all(path) for path in paths]
+        if all([name for name, _ in column] == list(displays.values()) for column in columns):
+            rows = zip(*([value for _, value in column] for column in columns), strict=True)
+            return [to_record(dict(zip(paths, row, strict=True))) for row in rows]
         return [await self.fields(uuid, paths) for uuid in displays]  # someone came or went meanwhile
 
 

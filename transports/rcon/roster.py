@@ -78,13 +78,17 @@ class OnlinePlayers:
     async def count(self) -> tuple[int | None, list[Account]]:
         """How many are online, if that is known, and those whose account could be told."""
         async with self._turn:
-            listing = await self._queries.listing()
-            online, players = (listing.online, listing.players) if listing else (None, ())
-            accounts = await self._accounts(online, players) if online != 0 and self._queries.has_data else []
-            for account in accounts:
-                self._roster.add(account)
-            self._latest, self._taken_at = accounts, trio.current_time()
-            return online, accounts
+            return await self.count_now()
+
+    async def count_now(self) -> tuple[int | None, list[Account]]:
+        """Without waiting for the counts of callers, whose questions may be far back in the queue."""
+        listing = await self._queries.listing()
+        online, players = (listing.online, listing.players) if listing else (None, ())
+        accounts = await self._accounts(online, players) if online != 0 and self._queries.has_data else []
+        for account in accounts:
+            self._roster.add(account)
+        self._latest, self._taken_at = accounts, trio.current_time()
+        return online, accounts
 
     async def _accounts(self, online: int | None, players: Sequence[ListedPlayer]) -> list[Account]:
         """In the server's order, and then any that only a question by name finds."""
@@ -107,6 +111,8 @@ class OnlinePlayers:
 
     async def _name(self, uuid: str, display: str) -> str | None:
         """Paper cuts `list uuids` short, but the game will say whether a guess is right."""
+        if (known := self._roster.speaker(display)) and known.uuid == uuid:
+            return known.name
         if (uuid, display) not in self._names:
             logged = [account.name for account in self._roster.known.values() if account.uuid == uuid]
             name = None
