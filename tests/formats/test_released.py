@@ -4,13 +4,16 @@ import contextlib
 import sqlite3
 from pathlib import Path
 
+import attrs
+import pytest
 from support.rig import refused
 
 from toolkit import Effect
 from toolkit._core.running import open_core
 from toolkit._settings.loading import load_settings
+from toolkit._settings.model import Retention
 
-V1 = Path(__file__).parent / "v1"
+V1, V2 = Path(__file__).parent / "v1", Path(__file__).parent / "v2"
 A_MINUTE_LATER = 1_800_000_060
 
 
@@ -25,12 +28,19 @@ def test_settings_of_format_1(tmp_path):
     assert (settings.receivers["hook"].sender_rate, settings.rcon.log_encoding) == (5, "cp1252")
 
 
-async def test_a_journal_of_format_1(tmp_path):
-    settings = settings_of(V1, tmp_path)
-    settings.state.mkdir(parents=True)
-    with contextlib.closing(sqlite3.connect(settings.state / "journal.sqlite3")) as connection:
-        connection.executescript((V1 / "journal.sql").read_text("utf-8"))
+def restored(release, home, more=""):
+    """The settings of a home that holds that release's journal."""
+    settings = settings_of(V1, home)
+    state = home / "daemons" / str(settings.api.port)
+    state.mkdir(parents=True)
+    with contextlib.closing(sqlite3.connect(state / "journal.sqlite3")) as connection:
+        connection.executescript((release / "journal.sql").read_text("utf-8") + more)
+    return settings
 
+
+@pytest.mark.parametrize("release", [V1, V2], ids=["format 1", "format 2"])
+async def test_a_journal(tmp_path, release):
+    settings = restored(release, tmp_path)
     async with open_core(settings, clock=lambda: A_MINUTE_LATER) as core:
         host = core.host_for("test")
         owner, bot = map(host.authenticate, ("owner-token-of-the-fixture", "token-of-the-fixture"))
@@ -55,3 +65,27 @@ async def test_a_journal_of_format_1(tmp_path):
         assert core.store("plugin:sky").get("last") == {"kind": "rain"}
         with refused("forbidden", "switched mark off"):
             await owner.call("mark", text="x")
+
+
+async def test_what_format_2_added(tmp_path):
+    async with open_core(restored(V2, tmp_path), clock=lambda: A_MINUTE_LATER) as core:
+        assert core.store("plugin:sky").get("icon") == b"\0\xff"
+        assert [ask.key for ask in core.approvals.asks.pending()] == ["waiting"]
+        (answer,) = (await core.client("test", "plugin:sky").call("whoami"))["answers"]
+        assert (answer["key"], answer["answer"]) == ("command:weather", "yes")
+
+
+async def test_format_1_keeps_its_bodies_names_its_count_of_keys_and_all_its_audit_entries(
+    tmp_path, monkeypatch
+):
+    coined = """INSERT INTO store VALUES ('builtin:bodies:names', 'scout', CAST('{"version":1}' AS BLOB));"""
+    settings = attrs.evolve(restored(V1, tmp_path, coined), retention=Retention(audit_megabytes=0.0001))
+    async with open_core(settings, clock=lambda: A_MINUTE_LATER) as core:
+        assert core.store("builtin:bodies").items() == [("coined:scout", {"version": 1})]
+        owner = core.client("test")
+        before = await owner.call("audit")
+        await owner.call("agent_add", name="another")
+        assert (await owner.call("audit"))[:-1] == before
+        monkeypatch.setattr("toolkit._core.storage.store.MAX_KEYS", 1)
+        with refused("too_large"):
+            core.store("plugin:sky").set("second", 2)
