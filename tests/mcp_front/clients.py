@@ -75,9 +75,10 @@ async def call(client, tool, /, **arguments):
     return body_of(result)
 
 
-def answering(action, asked):
+def answering(action, asked, content=None, after=0):
     async def on_question(_, params):
         asked.append(params)
-        return types.ElicitResult(action=action, content={} if action == "accept" else None)
+        await trio.sleep(after)
+        return types.ElicitResult(action=action, content=content)
 
     return on_question

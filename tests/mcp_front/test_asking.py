@@ -9,9 +9,15 @@ OP = {"command": "op Wren"}
 YES = {"approval": types.ElicitResult(action="accept", content={})}
 
 
-async def test_a_yes_runs_the_call_once_and_stands(served, generation):
+@pytest.fixture(autouse=True)
+def _quick_reader(monkeypatch):
+    monkeypatch.setattr(asking, "QUICKEST_ANSWER", 0)
+
+
+@pytest.mark.parametrize("content", [None, {}, {"allow": "yes"}])
+async def test_a_yes_runs_the_call_once_and_stands(served, generation, content):
     asked = []
-    options = {"elicitation_callback": answering("accept", asked)}
+    options = {"elicitation_callback": answering("accept", asked, content)}
     async with over_http(served, await served.token(), generation, **options) as client:
         assert "code" not in await call(client, "mc_command", **GIVE)
         assert served.world.commands == [GIVE["command"]]
@@ -19,6 +25,7 @@ async def test_a_yes_runs_the_call_once_and_stands(served, generation):
     (question,) = asked
     assert "bot" in question.message
     assert GIVE["command"] in question.message
+    assert question.requested_schema["properties"]  # else Codex would not show it
     assert not question.requested_schema.get("required")
 
 
@@ -31,10 +38,10 @@ async def test_a_destructive_command_is_asked_about_each_time(served, generation
     assert (len(asked), served.world.commands) == (2, ["op Wren"] * 2)
 
 
-async def test_a_considered_no_stands(served, generation, monkeypatch):
-    monkeypatch.setattr(asking, "QUICKEST_NO", 0)
+@pytest.mark.parametrize(("action", "content"), [("decline", None), ("accept", {"allow": "no"})])
+async def test_a_considered_no_stands(served, generation, action, content):
     asked = []
-    options = {"elicitation_callback": answering("decline", asked)}
+    options = {"elicitation_callback": answering(action, asked, content)}
     async with over_http(served, await served.token(), generation, **options) as client:
         for _ in range(2):
             assert (await call(client, "mc_command", **GIVE))["code"] == "denied"
@@ -42,14 +49,20 @@ async def test_a_considered_no_stands(served, generation, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("action", "limits"),
-    [("decline", {"QUICKEST_NO": 60}), ("cancel", {"QUICKEST_NO": 0}), ("accept", {"ANSWER_SECONDS": 0})],
-    ids=["hasty decline", "cancel", "late yes"],
+    ("action", "content", "limits"),
+    [
+        pytest.param("decline", None, {"QUICKEST_ANSWER": 60}, id="hasty decline"),
+        pytest.param("accept", None, {"QUICKEST_ANSWER": 60}, id="hasty accept"),
+        pytest.param("accept", {"allow": "yes"}, {"QUICKEST_ANSWER": 60}, id="hasty filled form"),
+        pytest.param("accept", {"allow": False}, {}, id="not a choice"),
+        pytest.param("cancel", None, {}, id="cancel"),
+        pytest.param("accept", {}, {"ANSWER_SECONDS": 0}, id="late yes"),
+    ],
 )
-async def test_no_answer_records_nothing(served, generation, monkeypatch, action, limits):
+async def test_no_answer_records_nothing(served, generation, monkeypatch, action, content, limits):
     for name, value in limits.items():
         monkeypatch.setattr(asking, name, value)
-    options = {"elicitation_callback": answering(action, [])}
+    options = {"elicitation_callback": answering(action, [], content)}
     async with over_http(served, await served.token(), generation, **options) as client:
         body = await call(client, "mc_command", **GIVE)
     approvals = await served.call("approvals")

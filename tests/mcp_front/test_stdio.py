@@ -8,6 +8,7 @@ from mcp import types
 from mcp_front.clients import answering, call, list_changes, over_stdio, tools_of
 from support.rig import open_daemon, open_game, open_rig, until
 
+from transports.mcp.asking import QUICKEST_ANSWER
 from transports.mcp.pipes import MAX_LINE_BYTES
 from transports.mcp.stdio import local_agent
 
@@ -63,7 +64,7 @@ async def test_it_starts_without_the_daemon_and_outlives_its_restarts(machine, o
     asked = []
     options = {
         "client_info": types.Implementation(name="My Harness", version="1"),
-        "elicitation_callback": answering("accept", asked),
+        "elicitation_callback": answering("accept", asked, after=QUICKEST_ANSWER),
     }
     flags = ("--transport", "stdio", "--vantage", "server", "--exclude", "mark")
     async with (

@@ -20,12 +20,16 @@ log = logging.getLogger("toolkit.mcp")
 
 Context = ServerRequestContext[Any, Any]
 
-QUICKEST_NO = 1.5  # Hermes declines by itself, sooner than anyone could read the question
+QUICKEST_ANSWER = 1.5  # nobody reads a question sooner: Codex accepts, and Hermes declines, by itself
 ANSWER_SECONDS = 600
 MAX_OPEN_QUESTIONS = 64
 
 _KEY = "approval"
-_FORM: Json = {"type": "object", "properties": {}}  # Hermes accepts with no content, so none is required
+# Codex accepts a form with no field unseen. Hermes fills in no field, so none can be required.
+_FORM: Json = {
+    "type": "object",
+    "properties": {"allow": {"type": "string", "title": "Allow it?", "enum": ["no", "yes"]}},
+}
 _FORMS = types.ClientCapabilities(
     elicitation=types.ElicitationCapability(form=types.FormElicitationCapability())
 )
@@ -94,10 +98,8 @@ class Asker:
 
     async def _record(self, agent: Client, question: _Question, answer: object) -> bool:
         """Whether the call should be made again, to run or to meet the standing no."""
-        took = trio.current_time() - question.asked_at
-        action = answer.action if isinstance(answer, types.ElicitResult) and took < ANSWER_SECONDS else None
-        is_yes = action == "accept"
-        if not (self._owner and (is_yes or (action == "decline" and took >= QUICKEST_NO))):
+        is_yes = _verdict(answer, trio.current_time() - question.asked_at)
+        if is_yes is None or not self._owner:
             return False
         try:
             if (await agent.call("whoami"))["unattended"]:  # since the question was put
@@ -107,6 +109,19 @@ class Asker:
             log.warning("An answer given in place was not recorded: %s", error)
             return is_yes
         return True
+
+
+def _verdict(answer: object, took: float) -> bool | None:
+    """Yes, no, or None for what no person can have meant as either."""
+    if not isinstance(answer, types.ElicitResult) or answer.action == "cancel" or took >= ANSWER_SECONDS:
+        return None
+    if took < QUICKEST_ANSWER:
+        log.warning("The client sent %s after %.2f s, too soon for a person's answer.", answer.action, took)
+        return None
+    if answer.action == "decline":
+        return False
+    choice = (answer.content or {}).get("allow", "yes")
+    return choice == "yes" if choice in ("yes", "no") else None
 
 
 def _fingerprint(params: types.CallToolRequestParams) -> str:

@@ -34,12 +34,14 @@ async def open_streams(toolkit, url):
 
 async def main(toolkit, url=None):
     seen = {"sdk": version("mcp"), "questions": [], "progress": []}
-    answers = iter(["decline", "accept"])
+    answers = iter([("decline", 0), ("accept", 0), ("accept", 1.6)])
     changed = anyio.Event()
 
     async def on_question(_, params):
         seen["questions"].append(params.message)
-        return types.ElicitResult(action=next(answers), content={})
+        action, reading_seconds = next(answers)
+        await anyio.sleep(reading_seconds)
+        return types.ElicitResult(action=action, content={})
 
     async def on_message(message):
         if isinstance(getattr(message, "root", None), types.ToolListChangedNotification):
@@ -65,6 +67,7 @@ async def main(toolkit, url=None):
         seen["player"] = await call("mc_player", player="Wren")
         seen["wrong"] = await call("mc_player")
         seen["declined"] = await call("mc_commands", commands=["give Wren minecraft:dirt 1"])
+        seen["unread"] = await call("mc_commands", commands=["give Wren minecraft:dirt 1"])
         seen["accepted"] = await call("mc_commands", commands=["give Wren minecraft:dirt 1"])
 
         as_owner = {name: value for name, value in os.environ.items() if name != "MC_AGENT_TOKEN"}

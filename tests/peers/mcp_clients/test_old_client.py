@@ -30,7 +30,8 @@ def test_it_lists_calls_answers_questions_and_hears_of_changes(machine, transpor
     assert (seen["player"]["name"], seen["player"]["isError"]) == ("Wren", False)
     assert (seen["wrong"]["code"], seen["wrong"]["isError"]) == ("bad_request", True)
     assert (seen["declined"]["code"], seen["declined"]["isError"]) == ("approval_required", False)
+    assert seen["unread"]["code"] == "approval_required"
     assert seen["accepted"]["counts"] == {"run": 1, "failed": 0, "unknown": 0, "notRun": 0}
-    assert ["give Wren" in question for question in seen["questions"]] == [True, True]
+    assert ["give Wren" in question for question in seen["questions"]] == [True] * 3
     assert seen["progress"] == [[1, 1]]
     assert seen["narrowed"] == ["mc_state"]
