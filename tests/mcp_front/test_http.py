@@ -144,9 +144,37 @@ async def test_a_session_is_its_openers_alone(served, http):
 async def test_one_agents_sessions_do_not_use_up_anothers(served, http, monkeypatch):
     monkeypatch.setattr(front, "MAX_SESSIONS", 1)
     token = await served.token()
-    await open_session(http, served, token)
-    assert (await http.post(url_of(served), json=INITIALIZE, headers=bearer(token))).status_code == 503
-    await open_session(http, served, await served.token("other"))
+    headers = bearer(token, **await open_session(http, served, token))
+    async with http.stream("GET", url_of(served), headers=headers):  # so it is not idle
+        assert (await http.post(url_of(served), json=INITIALIZE, headers=bearer(token))).status_code == 503
+        await open_session(http, served, await served.token("other"))
+
+
+async def test_the_oldest_idle_session_makes_way(served, http, monkeypatch):
+    async def statuses(*sessions):
+        answers = [
+            await http.post(url_of(served), json=LIST, headers=bearer(token, **each)) for each in sessions
+        ]
+        return [answer.status_code for answer in answers]
+
+    monkeypatch.setattr(front, "MAX_SESSIONS", 4)
+    token = await served.token()
+    listening, used, abandoned, closed = [await open_session(http, served, token) for _ in range(4)]
+    async with http.stream("GET", url_of(served), headers=bearer(token, **listening)):
+        await http.delete(url_of(served), headers=bearer(token, **closed))
+        newer = await open_session(http, served, token)
+        async with over_http(served, token, "2026") as sessionless:
+            await call(sessionless, "mc_whoami")
+        assert await statuses(abandoned, used, newer) == [200] * 3
+
+        await open_session(http, served, token)
+        assert await statuses(abandoned, used, newer) == [404, 200, 200]
+
+        for _ in range(4):
+            async with trio.open_nursery() as nursery:
+                for _ in range(3):
+                    nursery.start_soon(open_session, http, served, token)
+        assert await statuses(listening, used, newer) == [200, 404, 404]
 
 
 async def test_revoking_ends_open_streams_and_refuses_the_next_request(served, http):

@@ -14,6 +14,7 @@ from toolkit.serving import MAX_REQUEST_BYTES, bearer_token, header, serve_http
 
 from .calls import Calls, cancelled_only_after
 from .server import Offer, open_server
+from .sessions import SESSION_ID, Sessions
 from .tools import check_selection
 
 PATH = "/mcp"
@@ -46,45 +47,44 @@ class _App:
     def __init__(self, host: Host) -> None:
         self._host = host
         self._opening = trio.Lock()
-        self._servers: dict[bytes, tuple[StreamableHTTPSessionManager, Calls]] = {}
+        self._servers: dict[bytes, tuple[Sessions, Calls]] = {}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["path"].removesuffix("/") != PATH:
             await _refusal(404, f"MCP is served at {PATH}.")(scope, receive, send)
-        elif scope["method"] != "POST" and header(scope["headers"], b"mcp-session-id") is None:
+        elif scope["method"] != "POST" and header(scope["headers"], SESSION_ID) is None:
             await _refusal(405, "This is an MCP endpoint. Start with a POST.")(scope, receive, send)
         else:
             sessions = await self._sessions_of(_fingerprint(scope), scope["user"])
-            await sessions.handle_request(scope, receive, send)
+            await sessions.handle(scope, receive, send)
 
     async def end_calls(self) -> None:
         async with trio.open_nursery() as nursery:
             for _, calls in self._servers.values():
                 nursery.start_soon(calls.end)
 
-    async def _sessions_of(self, token: bytes, client: Client) -> StreamableHTTPSessionManager:
+    async def _sessions_of(self, token: bytes, client: Client) -> Sessions:
         async with self._opening:
             if served := self._servers.get(token):
                 return served[0]
-            sessions: StreamableHTTPSessionManager = await self.nursery.start(
-                self._serve_token, token, client
-            )
+            sessions: Sessions = await self.nursery.start(self._serve_token, token, client)
             return sessions
 
     async def _serve_token(
-        self, token: bytes, client: Client, task_status: trio.TaskStatus[StreamableHTTPSessionManager]
+        self, token: bytes, client: Client, task_status: trio.TaskStatus[Sessions]
     ) -> None:
         """Until it is revoked or rotated, which ends its open streams too."""
         host, calls = self._host, Calls()
         offer = Offer(lambda _: client, host.catalog, host.config, host.owner())
         async with open_server(offer, calls) as server:
-            sessions = StreamableHTTPSessionManager(
+            manager = StreamableHTTPSessionManager(
                 server,
                 session_idle_timeout=IDLE_SECONDS,
                 max_request_body_size=MAX_REQUEST_BYTES,
                 max_sessions=MAX_SESSIONS,
             )
-            async with sessions.run():
+            async with manager.run():
+                sessions = Sessions(manager, MAX_SESSIONS)
                 self._servers[token] = sessions, calls
                 task_status.started(sessions)
                 with contextlib.suppress(ToolkitError):
