@@ -1,20 +1,19 @@
 """How a client finds a daemon, and the token to show it. Light: `toolkit call` imports it."""
 
-import json
 import os
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from toolkit._base.errors import SetupError, ToolkitError
-from toolkit._base.files import read_text
 from toolkit._settings.home import (
     DEFAULT_HOST,
     DEFAULT_PORT,
     find_home,
     is_loopback,
     normal_key,
+    port_folder,
+    read_daemon_file,
     read_toml,
-    state_folder,
     variable,
 )
 
@@ -39,7 +38,7 @@ class Endpoint(NamedTuple):
     def owner_token(self) -> str | None:
         if token := variable("IPC_TOKEN"):
             return token
-        stored = read_daemon_file(state_folder(self.home, self.port))
+        stored = read_daemon_file(port_folder(self.home, self.port))
         # A token for this machine's daemon is never sent to another machine.
         is_ours = is_loopback(self.host) or stored.get("address") == repr(self)
         return stored.get("token") if is_ours else None
@@ -57,14 +56,6 @@ class Endpoint(NamedTuple):
             f"The daemon at {self!r} went away before it answered {operation}, which may have run. "
             "Look before you try it again, or send it with a key.",
         )
-
-
-def read_daemon_file(state: Path) -> dict[str, Any]:
-    try:
-        stored = json.loads(read_text(state / "daemon.json"))
-    except (SetupError, ValueError):
-        return {}
-    return stored if isinstance(stored, dict) else {}
 
 
 def find_endpoint(

@@ -1,16 +1,15 @@
 """A core's life: what starts in which order, its upkeep, and how it ends."""
 
 import contextlib
-import json
 import logging
 import time
 from collections.abc import AsyncIterator, Callable, Mapping
 from types import ModuleType
 
+import attrs
 import trio
 
 from toolkit._base.errors import SetupError, ToolkitError
-from toolkit._base.files import write_private
 from toolkit._base.tasks import open_background
 from toolkit._core.core import Core
 from toolkit._core.game.connection import GameConnection, NoLink
@@ -21,8 +20,8 @@ from toolkit._core.hosting.transports import START_SECONDS, Transport
 from toolkit._core.plugins.registry import LoadedPlugin, Registry
 from toolkit._core.storage.journal import open_journal
 from toolkit._interfaces.link import Link
-from toolkit._settings.home import DEFAULT_HOST, DEFAULT_PORT
 from toolkit._settings.model import Settings
+from toolkit._settings.state import choose_state, leave_token
 
 log = logging.getLogger("toolkit")
 
@@ -40,7 +39,12 @@ async def open_core(
     connection: type[GameConnection] = GameConnection,
 ) -> AsyncIterator[Core]:
     """With no link it only administers its state, and runs no third party's hooks or listeners."""
+    state = choose_state(settings, serving=link is not None)
+    settings = attrs.evolve(settings, state_name=state.folder.name)
     with open_journal(settings.state, clock) as journal, contextlib.ExitStack() as at_the_end:
+        state.record()
+        if state.warning:
+            log.warning("%s", state.warning)
         try:
             core = Core(settings, journal, Registry(settings, modules), link or NoLink, connection)
         except ToolkitError as error:
@@ -69,7 +73,7 @@ async def open_core(
 async def start_transport(core: Core, name: str, transport: Transport) -> None:
     await core.nursery.start(core.transports.run, host := core.host_for(name), transport)
     if name == "jsonl":
-        _leave_token(core, host.status["port"])
+        leave_token(core.settings, host.status["port"], core.owner_token)
 
 
 async def _start_plugins(core: Core, hooks: trio.Nursery, *, third_parties: bool) -> None:
@@ -92,19 +96,6 @@ async def _start_plugins(core: Core, hooks: trio.Nursery, *, third_parties: bool
             await hooks.start(run_lifespan, handle, fail)
     for listener in core.listeners:
         core.nursery.start_soon(listener.run)
-
-
-def _leave_token(core: Core, port: int) -> None:
-    """So that a client of this user which knows only the port finds the owner's token."""
-    settings = core.settings
-    address = f"{settings.api.host}:{port}"
-    text = json.dumps({"version": 1, "address": address, "token": core.owner_token})
-    is_usual = address == f"{DEFAULT_HOST}:{DEFAULT_PORT}"  # mc-bridge's clients look in the home itself
-    for folder in [settings.state] + [settings.home] * is_usual:
-        try:
-            write_private(folder / "daemon.json", text)
-        except OSError as error:
-            raise SetupError(f"Cannot write {folder / 'daemon.json'}: {error.strerror}.") from None
 
 
 async def _run_link(

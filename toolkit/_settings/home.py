@@ -1,5 +1,6 @@
 """Where settings and state live. Light: `toolkit call` imports it."""
 
+import json
 import os
 import sys
 from collections.abc import Mapping
@@ -11,6 +12,8 @@ from toolkit._base.files import read_text, typed_path
 
 DEFAULT_HOST = "127.0.0.1"
 DEFAULT_PORT = 8765
+DAEMON_FILE = "daemon.json"
+JOURNAL_FILE = "journal.sqlite3"
 
 
 def variable(name: str, environ: Mapping[str, str] = os.environ) -> str | None:
@@ -30,8 +33,16 @@ def find_home(environ: Mapping[str, str] = os.environ) -> Path:
     return Path(base) / "mc-agent"
 
 
-def state_folder(home: Path, api_port: int) -> Path:
+def port_folder(home: Path, api_port: int) -> Path:
     return home / "daemons" / str(api_port)
+
+
+def read_daemon_file(folder: Path) -> dict[str, Any]:
+    try:
+        stored = json.loads(read_text(folder / DAEMON_FILE))
+    except (SetupError, ValueError):
+        return {}
+    return stored if isinstance(stored, dict) else {}
 
 
 def normal_key(key: str) -> str:

@@ -15,7 +15,8 @@ from toolkit._base.files import read_text, typed_path
 from toolkit._base.values import Json
 from toolkit._settings.convert import structure
 from toolkit._settings.home import find_home, normal_key, read_toml, variable
-from toolkit._settings.model import Config, Receiver, Settings
+from toolkit._settings.model import BUILT_IN_LINKS, Config, Receiver, Settings
+from toolkit._settings.server import named_server
 
 log = logging.getLogger("toolkit")
 
@@ -23,7 +24,6 @@ RECEIVER_NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
 DEFAULT_RECEIVER = "default"
 TRANSPORTS_GROUP = "toolkit.transports"
 
-_BUILT_IN_LINKS = ("mod", "rcon", "control", "sim")
 _VARIABLES = {
     "API_HOST": "api.host",
     "API_PORT": "api.port",
@@ -62,14 +62,15 @@ def settings_from(data: Mapping[str, Any], *, home: Path, file: Path | None = No
     if isinstance(version := data.get("version"), int) and version > Config().version:
         raise SetupError(f"{source} is version {version}, from a newer Toolkit. Upgrade this one.")
     config = structure(data, Config, source=source, folder=file and file.parent)
-    if config.link not in _BUILT_IN_LINKS and not _is_installed_transport(config.link):
+    if config.link not in BUILT_IN_LINKS and not _is_installed_transport(config.link):
         raise SetupError(
-            f"{source}: link must be one of: {', '.join(_BUILT_IN_LINKS)}, or a link that a plugin adds."
+            f"{source}: link must be one of: {', '.join(BUILT_IN_LINKS)}, or a link that a plugin adds."
         )
     for name in config.receivers:
         if not RECEIVER_NAME.fullmatch(name):
             raise SetupError(f"{source}: name the receiver {name!r} with letters, digits, _ and - only.")
-    return Settings(home=home, file=file, **attrs.asdict(config, recurse=False))
+    on_file = str(server) if (server := named_server(config)) else None
+    return Settings(home=home, file=file, server_on_file=on_file, **attrs.asdict(config, recurse=False))
 
 
 def override_receiver(

@@ -8,11 +8,12 @@ from attrs import Attribute, field, fields, frozen
 from attrs.validators import and_, ge, gt, le, optional
 
 from toolkit._base.effect import Effect
-from toolkit._settings.home import DEFAULT_HOST, DEFAULT_PORT, state_folder
+from toolkit._settings.home import DEFAULT_HOST, DEFAULT_PORT, port_folder
 
 Vantage = Literal["server", "client"]
 Category = Literal["hello", "chat", "game", "mark", "sample", "error", "approval", "plugin", "other", "*"]
 CATEGORIES: frozenset[str] = frozenset(get_args(Category)) - {"*"}
+BUILT_IN_LINKS = ("mod", "rcon", "control", "sim")
 
 _port: Any = and_(ge(0), le(65535))
 
@@ -176,10 +177,14 @@ class Settings(Config):
     home: Path
     file: Path | None = None
     owner_token: str | None = field(default=None, repr=False)
+    server_on_file: str | None = None  # the one that the file names, whatever overrides it
+    state_name: str | None = None  # given by `--state`, or else chosen as the core opens
 
     @property
     def state(self) -> Path:
-        return state_folder(self.home, self.api.port)
+        """Right for an open core. Elsewhere, ask `choose_state`."""
+        usual = port_folder(self.home, self.api.port)
+        return usual.with_name(self.state_name or usual.name)
 
     @property
     def source(self) -> str:

@@ -1,8 +1,10 @@
 """Administrative commands go to the daemon, or with none running open the same core under the state lock."""
 
+import sys
 from typing import Any
 
 from toolkit._base.errors import ToolkitError
+from toolkit._base.printable import printable
 from toolkit._settings.home import is_loopback
 from toolkit.cli.options import Target
 from toolkit.cli.output import progress_bar
@@ -26,10 +28,13 @@ def _without_daemon(target: Target, operation: str, params: dict[str, object]) -
 
     from toolkit._core.policy.agents import Credential, hash_token
     from toolkit._core.running import open_core
+    from toolkit._settings.state import choose_state
 
     async def call() -> Any:
-        endpoint = target.endpoint()
-        async with open_core(target.settings()) as core:
+        endpoint, settings = target.endpoint(), target.settings()
+        if warning := choose_state(settings).warning:
+            print(f"warning: {printable(warning)}", file=sys.stderr)
+        async with open_core(settings) as core:
             client = core.host_for("cli").client(
                 Credential(hash_token(endpoint.token or core.owner_token), endpoint.agent)
             )

@@ -4,11 +4,13 @@ import contextlib
 import enum
 import functools
 import logging
+import re
 import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
 
+import attrs
 import trio
 import typer
 
@@ -41,6 +43,18 @@ ReconnectDelay = Annotated[
 ]
 LogJson = Annotated[bool, typer.Option("--log-json", help="Log one JSON object a line.")]
 Unused = Annotated[int | None, typer.Option(hidden=True)]  # mc-bridge's bound on what we keep on disk
+
+
+def _folder_name(text: str | None) -> str | None:
+    if text is not None and not re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,63}", text := text.strip().lower()):
+        raise typer.BadParameter("it is a folder's name in the home's `daemons`: letters, digits, _ and -.")
+    return text
+
+
+State = Annotated[
+    str | None,
+    typer.Option(metavar="NAME", callback=_folder_name, help="Give this server that state, from now on."),
+]
 
 
 def _port(text: str) -> Any:
@@ -78,6 +92,7 @@ def _daemon_command(usual: Callable[[Settings], list[str]], summary: str) -> Cal
         no_auth: Annotated[
             bool, typer.Option("--no-auth", help="Let old mc-bridge scripts in with no token.")
         ] = False,
+        state: State = None,
         reconnect_delay: ReconnectDelay = None,
         log_json: LogJson = False,
         buffer: Unused = None,
@@ -104,6 +119,7 @@ def _daemon_command(usual: Callable[[Settings], list[str]], summary: str) -> Cal
                 "reconnect_delay": reconnect_delay,
             }
         )
+        settings = attrs.evolve(settings, state_name=state)
         names = list(dict.fromkeys(["jsonl", *(settings.transport or usual(settings))]))
         # With mcp-stdio, standard output is the client's: no log line or plugin's print may reach it.
         with contextlib.redirect_stdout(sys.stderr if "mcp-stdio" in names else sys.stdout):
@@ -119,7 +135,7 @@ async def _serve(settings: Settings, names: list[str]) -> None:
         if settings.receivers and "forwarder" not in names:
             log.info("Webhooks wait for `toolkit forward`: forwarder is not among the transports.")
         exit_delays.append(lambda: bool(core.dispatcher.cleanups))
-        log.info("Ready. State is in %s.", settings.state)
+        log.info("Ready. State is in %s.", core.settings.state)
         await core.stop_requested.wait()
         exit_soon()
         await trio.sleep(0.05)  # lets the answer to `stop` leave

@@ -144,6 +144,7 @@ def _confined(settings: Settings, server_dir: Path, game: SimulatedGame) -> Sett
         settings,
         receivers={},
         server_dir=server_dir,
+        state_name="0",  # each opening has a new folder, and is still the same server
         vantage="server",
         reconnect_delay=0,
         **listeners,

@@ -16,6 +16,7 @@ from toolkit._base.errors import SetupError, ToolkitError
 from toolkit._base.files import make_private_folder
 from toolkit._base.values import decode
 from toolkit._core.storage.schema import APPLICATION_ID, MIGRATIONS
+from toolkit._settings.home import JOURNAL_FILE
 
 log = logging.getLogger("toolkit.journal")
 
@@ -106,7 +107,7 @@ class Journal:
 @contextlib.contextmanager
 def open_journal(state: Path, clock: Callable[[], float] = time.time) -> Iterator[Journal]:
     """Lock a state folder and open its journal. A file that we cannot use is left as it is."""
-    path = state / "journal.sqlite3"
+    path = state / JOURNAL_FILE
     with contextlib.ExitStack() as stack:
         try:
             make_private_folder(state)
@@ -136,7 +137,8 @@ def _lock(connection: sqlite3.Connection, state: Path) -> None:
         if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
             raise
         raise StateInUseError(
-            f"Another Toolkit is using {state}. `toolkit call stop` ends it; or use another --api-port."
+            f"Another Toolkit is using {state}. `toolkit call stop`, with that daemon's --api-port, ends it. "
+            "A second daemon needs another --api-port, and another --server-dir or `--state NEW_NAME`."
         ) from None
 
 

@@ -9,6 +9,7 @@ import typer
 
 from toolkit._base.errors import ToolkitError
 from toolkit._base.printable import printable
+from toolkit._settings.state import choose_state
 from toolkit.cli.doctor.daemon import check_daemon, read_status
 from toolkit.cli.doctor.finding import Finding
 from toolkit.cli.doctor.receivers import check_receivers
@@ -44,6 +45,7 @@ def doctor(
 def _examine(target: Target, probe: bool) -> Iterator[Finding]:
     try:
         settings, endpoint = target.settings(), target.endpoint()
+        settings = attrs.evolve(settings, state_name=choose_state(settings).folder.name)
     except ToolkitError as error:
         yield Finding("settings", "fail", error.message, "Correct that, and run `toolkit doctor` again.")
         return

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from toolkit._base.values import Json
-from toolkit._settings.home import is_loopback
+from toolkit._settings.home import DAEMON_FILE, is_loopback, port_folder
 from toolkit._settings.model import Settings
 from toolkit.cli.doctor.finding import Finding
 from toolkit.cli.survey import rcon_is_exposed
@@ -39,8 +39,8 @@ def find_risks(settings: Settings, status: Json | None) -> Iterator[Finding]:
     secret_files = [settings.control.token_file, *(receiver.secret_file for receiver in receivers)]
     for path in (
         settings.state,
-        settings.state / "daemon.json",
-        settings.home / "daemon.json",
+        port_folder(settings.home, settings.api.port) / DAEMON_FILE,
+        settings.home / DAEMON_FILE,
         *secret_files,
     ):
         yield from loose_mode(path, OTHERS_ANY)

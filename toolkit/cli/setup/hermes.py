@@ -11,6 +11,7 @@ from toolkit._base.errors import SetupError
 from toolkit._base.files import typed_path, write_private
 from toolkit._base.values import Json
 from toolkit._settings.home import DEFAULT_HOST
+from toolkit._settings.state import choose_state
 from toolkit.cli.options import Target
 from toolkit.cli.settings_file import add_to_settings, settings_path, toml_value
 from toolkit.cli.setup.entry import SERVER_NAME
@@ -68,7 +69,7 @@ def prepare_receiver(target: Target, port: int | None, *, rotate: bool) -> tuple
     """Add the receiver and its secret where they are missing. Also returns what to tell the owner."""
     path, settings, notes = settings_path(target), target.settings(), []
     if is_new := NAME not in settings.receivers:
-        secret_file = toml_value(settings.state / "hermes.secret")
+        secret_file = toml_value(choose_state(settings).folder / "hermes.secret")
         table = _RECEIVER.format(host=DEFAULT_HOST, port=port or DEFAULT_PORT, secret_file=secret_file)
         add_to_settings(path, tables=table)
         notes.append(f"Added [receivers.hermes] to {path}.")

@@ -1,0 +1,140 @@
+"""Which folder holds a server's state.
+
+Each folder in `daemons` is named for the port on which it was made, and its server.json says whose it is.
+`daemons/PORT/daemon.json` says which folder the last daemon on that port used.
+"""
+
+import itertools
+import json
+from pathlib import Path
+
+import attrs
+
+from toolkit._base.errors import SetupError
+from toolkit._base.files import read_text, write_private
+from toolkit._settings.home import (
+    DAEMON_FILE,
+    DEFAULT_HOST,
+    DEFAULT_PORT,
+    JOURNAL_FILE,
+    port_folder,
+    read_daemon_file,
+)
+from toolkit._settings.model import Settings
+from toolkit._settings.server import Server, named_server, server_here
+
+_SERVER_FILE = "server.json"
+_VERSION = 1
+_MAX_LISTED = 5
+
+
+@attrs.frozen
+class Choice:
+    folder: Path
+    claimant: Server | None = None  # whose it is from now on
+    warning: str | None = None
+
+    def record(self) -> None:
+        """Call it while holding the folder's lock."""
+        if self.claimant:
+            _write(self.folder / _SERVER_FILE, {"version": _VERSION, **attrs.asdict(self.claimant)})
+
+
+def choose_state(settings: Settings, *, serving: bool = False) -> Choice:
+    """It changes nothing. Unless `serving`, it is what a daemon on this port will most likely use."""
+    server = named_server(settings) or server_here(settings)
+    if settings.state_name:
+        return Choice(settings.state, server)
+    own = port_folder(settings.home, settings.api.port)
+    last_daemon, known = read_daemon_file(own), _known_states(own.parent)
+    on_port = own.parent / str(last_daemon.get("state", own.name))
+    on_port = on_port if on_port in known else own
+    if on_port in known and not (server and (serving or _names_another(settings, last_daemon))):
+        return Choice(on_port)
+
+    its = [folder for folder, owner in known.items() if server and owner and server.is_same(owner)]
+    if on_port in its:
+        return Choice(on_port)
+    if its and (on_port not in known or known[on_port]):
+        return Choice(its[0])
+    if its:
+        # An earlier version's daemon ran on this folder, and so it opens here as it always did.
+        is_older = bool(last_daemon) and "state" not in last_daemon
+        used, other = (on_port, its[0]) if is_older else (its[0], on_port)
+        warning = (
+            f"Using {used} for {server}, although {other} may hold its state too. "
+            f"To use that instead, start the daemon once with `--state {other.name}`."
+        )
+        return Choice(used, server if is_older else None, warning)
+    if server and on_port in known:
+        if not (owner := known[on_port]):
+            return Choice(on_port, server if serving else None)
+        if owner.may_have_become(server):
+            warning = (
+                f"{owner.folder} is gone, so {server} is taken to be that server, and keeps its state. "
+                "If it is another, start the daemon once with `--state NEW_NAME`."
+            )
+            return Choice(on_port, server if serving else None, warning)
+    names = itertools.chain([own.name], (f"{own.name}-{number}" for number in itertools.count(2)))
+    unused = next(own.parent / name for name in names if own.parent / name not in known)
+    return Choice(unused, server, _starts_empty(server, known) if known else None)
+
+
+def leave_token(settings: Settings, port: int, token: str) -> None:
+    """So that a client of this user which knows only the port finds the owner's token, and the state."""
+    address = f"{settings.api.host}:{port}"
+    found = {"version": 1, "address": address, "token": token}
+    state = {"state": settings.state.name, "serverOnFile": settings.server_on_file}
+    _write(port_folder(settings.home, settings.api.port) / DAEMON_FILE, found | state)
+    if address == f"{DEFAULT_HOST}:{DEFAULT_PORT}":  # mc-bridge's clients look in the home itself
+        _write(settings.home / DAEMON_FILE, found)
+
+
+def _names_another(settings: Settings, last_daemon: dict[str, object]) -> bool:
+    """Whether their server is new since the port's last daemon, whose flags may have overridden them."""
+    if not (server := named_server(settings)):
+        return False
+    return not last_daemon or last_daemon.get("serverOnFile", str(server)) != str(server)
+
+
+def _known_states(daemons: Path) -> dict[Path, Server | None]:
+    """Each folder and its server, the latest to be claimed first."""
+    try:
+        claims = sorted(daemons.glob(f"*/{_SERVER_FILE}"), key=lambda file: -file.stat().st_mtime_ns)
+        journals = sorted(daemons.glob(f"*/{JOURNAL_FILE}"))
+    except OSError as error:
+        raise SetupError(f"Cannot keep state in {daemons}: {error.strerror}. Set MC_AGENT_HOME.") from None
+    claimed = {file.parent: _read_server(file) for file in claims}
+    return claimed | {file.parent: claimed.get(file.parent) for file in journals}
+
+
+def _read_server(file: Path) -> Server:
+    try:
+        stored = json.loads(read_text(file))
+        if stored["version"] > _VERSION:
+            raise SetupError(
+                f"{file} is version {stored['version']}, from a newer Toolkit. Upgrade this one."
+            )
+        return Server(*(stored[field.name] and str(stored[field.name]) for field in attrs.fields(Server)))
+    except (ValueError, LookupError, TypeError):
+        raise SetupError(
+            f"{file} is damaged. Delete it, and start that server's daemon once with "
+            f"`--state {file.parent.name}`."
+        ) from None
+
+
+def _starts_empty(server: Server | None, known: dict[Path, Server | None]) -> str:
+    others = [f"{folder.name} ({owner or 'server unknown'})" for folder, owner in known.items()]
+    listed = ", ".join(others[:_MAX_LISTED]) + (", and more" if len(others) > _MAX_LISTED else "")
+    return (
+        f"Starting on empty state for {server or 'this port'}: no agent, answer or switch carries over. "
+        f"{next(iter(known)).parent} has other state: {listed}. "
+        "If one of those is this server's, start the daemon once with `--state NAME`."
+    )
+
+
+def _write(file: Path, content: dict[str, object]) -> None:
+    try:
+        write_private(file, json.dumps(content))
+    except OSError as error:
+        raise SetupError(f"Cannot write {file}: {error.strerror}.") from None
