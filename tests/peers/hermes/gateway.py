@@ -109,6 +109,11 @@ class Gateway:
         self.home.mkdir(parents=True)
 
     def start(self, config):
+        with (self.folder / "console.log").open("wb") as console:
+            self.launch(config, "gateway", "run", stdin=subprocess.DEVNULL, stdout=console, stderr=console)
+        self.wait_for("Press Ctrl+C to stop", timeout=120)
+
+    def launch(self, config, *arguments, **streams):
         """`config` is taken as it is. What is added picks the model, and keeps Hermes off the network."""
         off = {"enabled": False}
         model = {"provider": "custom", "default": "scripted", "base_url": f"{self.model.url}/v1"}
@@ -140,17 +145,10 @@ class Gateway:
             "HTTPS_PROXY": self.model.url,
             "NO_PROXY": "127.0.0.1,localhost",
         }
-        with (self.folder / "console.log").open("wb") as console:
-            self.process = subprocess.Popen(
-                [self.venv / "bin" / "hermes", "gateway", "run"],
-                env=environment,
-                cwd=self.folder,
-                stdin=subprocess.DEVNULL,
-                stdout=console,
-                stderr=console,
-                start_new_session=True,
-            )
-        self.wait_for("Press Ctrl+C to stop", timeout=120)
+        command = [self.venv / "bin" / "hermes", *arguments]
+        self.process = subprocess.Popen(
+            command, env=environment, cwd=self.folder, start_new_session=True, **streams
+        )
 
     def stop(self):
         if self.process and self.process.poll() is None:
