@@ -4,12 +4,13 @@ import contextlib
 import json
 import sys
 from collections.abc import Callable
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from toolkit._base.errors import ToolkitError
-from toolkit.cli import report
+from toolkit.cli import report, saving
 from toolkit.cli.options import Target, command_options, with_target
 from toolkit.cli.output import print_json, progress_bar
 
@@ -32,6 +33,10 @@ def call(
         str | None, typer.Option(help="Repeating a call with this key never runs it again.")
     ] = None,
     sim: Annotated[bool, typer.Option("--sim", help="Try it on the simulator, with no daemon.")] = False,
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Save the result's picture here.", callback=saving.checked),
+    ] = None,
     show_help: Annotated[
         bool, typer.Option("--help", help="Show this, or the operation's parameters.")
     ] = False,
@@ -48,12 +53,13 @@ def call(
         if show_help:
             trial.print_operation_help(target, method)
         else:
-            print_json(
+            saving.print_result(
                 trial.call_on_simulator(
                     target,
                     method,
                     lambda offered: read_params(params or [], lambda: schema_of(offered, method)),
-                )
+                ),
+                out,
             )
         return
     with target.connect() as client:
@@ -69,7 +75,7 @@ def call(
             if isinstance(interrupt.__cause__, ToolkitError):
                 report(interrupt.__cause__)
             raise
-    print_json(result)
+    saving.print_result(result, out)
 
 
 @with_target
