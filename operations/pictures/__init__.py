@@ -1,0 +1,101 @@
+"""Pictures of the world. numpy and Pillow are imported with `taking`, in the thread of the first picture."""
+
+import math
+from typing import Annotated, Literal
+
+from attrs import evolve
+
+from toolkit import Assessment, Call, Effect, Param, ToolkitError, operation
+from toolkit.helpers import Json
+from toolkit.worlds import SavedWorld
+
+from ..sight.viewpoint import (
+    BORDER,
+    OVERWORLD,
+    At,
+    ContextId,
+    DimensionName,
+    Player,
+    Vector,
+    Viewpoint,
+    find_viewpoint,
+)
+
+_USUAL_RADIUS = {"eye": 128, "above": 64, "corner": 24}
+
+Coordinate = Annotated[int, Param(ge=-BORDER, le=BORDER)]
+
+
+async def _assess(call: Call, hidden: bool | None, **_: object) -> Assessment:
+    if hidden and call.caller.role == "observer":
+        raise ToolkitError("forbidden", "An observer may not see what is buried. Leave out hidden.")
+    return Assessment(Effect.WRITE if hidden else Effect.READ)
+
+
+@operation(effect=Effect.READ, requires=["world_files"], offline=True, assess=_assess, worst=Effect.WRITE)
+async def picture(
+    call: Call,
+    view: Literal["eye", "above", "corner"] = "eye",
+    context_id: ContextId = None,
+    player: Player = None,
+    at: At = None,
+    dimension: DimensionName = None,
+    radius: Annotated[int | None, Param(ge=1, le=128)] = None,
+    yaw: float | None = None,
+    pitch: float | None = None,
+    cut: Annotated[int | None, Param(description="Highest y drawn")] = None,
+    hidden: Annotated[bool | None, Param(description="Also what is buried. Needs a yes")] = None,
+) -> Json:
+    """Draw a player's view, a map or a 3D model of a place. yaw 0 faces south, 90 west."""
+    if view == "eye" and cut is not None:
+        raise ToolkitError("bad_request", "cut is for the views above and corner.")
+    if pitch is not None and (view != "eye" or abs(pitch) > 90):
+        raise ToolkitError("bad_request", "pitch is for the view eye, from -90 (up) to 90 (down).")
+    if yaw is not None and view == "above":
+        raise ToolkitError("bad_request", "The view above has north at the top, so it takes no yaw.")
+    place = await find_viewpoint(call, context_id, player, at, dimension)
+    online = (await call.game.state()).get("playerList", []) if call.link.connected else []
+    buried = call.caller.role == "owner" if hidden is None else hidden
+    reach = radius or _USUAL_RADIUS[view]
+
+    def draw(world: SavedWorld) -> Json:
+        from . import taking
+
+        there = world.dimension(place.dimension)
+        players = _players(online, there.name, place)
+        if view == "eye":
+            turned = evolve(
+                place, yaw=place.yaw if yaw is None else yaw, pitch=place.pitch if pitch is None else pitch
+            )
+            return taking.through_eyes(there, turned, players, reach, buried=buried)
+        return taking.from_outside(there, place, players, reach, view, yaw, cut, buried=buried)
+
+    reading = await call.game.read_world(draw)
+    return reading.value | ({"offline": True} if place.is_offline else {}) | reading.stamp
+
+
+@operation(effect=Effect.READ, requires=["world_files"], offline=True, owner_only=True)
+async def map_tile(
+    call: Call,
+    x: Coordinate,
+    z: Coordinate,
+    dimension: DimensionName = None,
+    cut: int | None = None,
+    scale: Annotated[int, Param(ge=1, le=4, description="Pixels to a block")] = 2,
+) -> Json:
+    """For the console's map: 128 by 128 blocks from above, from x and z on. It never makes the game save."""
+
+    def draw(world: SavedWorld) -> Json:
+        from . import taking
+
+        return taking.tile(world.dimension(dimension or OVERWORLD), x, z, cut, scale)
+
+    reading = await call.game.read_world(draw, max_age=math.inf)
+    return reading.value | reading.stamp
+
+
+def _players(online: list[Json], dimension: str, place: Viewpoint) -> dict[str, Vector]:
+    """Where their feet are. The one whose view it is stands where they did then."""
+    here = [each for each in online if each.get("dimension") == dimension and "x" in each]
+    feet = {str(each["name"]): (each["x"], each["y"], each["z"]) for each in here}
+    return feet | ({place.player: place.position} if place.player else {})
