@@ -11,7 +11,7 @@ const refusals = new Map();
 let following = { feeds: [], stop: new AbortController() };
 
 /** Ask for a new frame. One that the owner did not cause may be held back; see main.js. */
-function redraw(byOwner = true) {
+export function redraw(byOwner = true) {
   dispatchEvent(new CustomEvent("redraw", { detail: { byOwner } }));
 }
 

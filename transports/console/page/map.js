@@ -1,15 +1,23 @@
-// Players and the entities round one of them, from above. North is up.
+// The terrain, players, and the entities round one of them, from above. North is up.
 
 import { h } from "./dom.js";
 import { Feed, change, refresh } from "./feeds.js";
-import { card, count, empty, loaded, plainId, segments, select } from "./widgets.js";
+import { gestures } from "./gestures.js";
+import { terrain, terrainCaption, terrainGaps, terrainLayer, terrainTrouble } from "./terrain.js";
+import { button, card, count, empty, loaded, plainId, segments, select } from "./widgets.js";
 
 const MAX_MARKERS = 1500;
 const HOSTILE =
   /zombi|skeleton|creeper|spider|ender(man|mite|_dragon)|witch|slime|magma|blaze|ghast|phantom|pillager|vindicator|evoker|vex|ravager|drowned|husk|stray|bogged|breeze|guardian|shulker|silverfish|[hz]oglin|piglin|warden|wither|creaking/;
 const KINDS = { player: "Players", hostile: "Hostile", creature: "Other mobs", thing: "Objects" };
 
-const chosen = { player: null, radius: 32 };
+const [NEAREST, FARTHEST] = [8, 256]; // blocks from the middle to the nearer edge
+const EDGE = 18; // room round the ring, in the drawing's units
+const BORDER = 29_999_000;
+
+// `at` and `span` are where the owner has panned and zoomed to. Until then the map follows the player.
+const FOLLOWING = { at: null, span: null };
+const chosen = { player: null, radius: 32, ...FOLLOWING };
 
 export const world = new Feed(async (read) => {
   const { connected, frozen, capabilities, link } = await read("status");
@@ -19,7 +27,7 @@ export const world = new Feed(async (read) => {
   const online = "x" in state ? [{ name: "You", ...state }] : (state.playerList ?? []);
   const centre = online.filter(isPlaced).find(({ name }) => name === chosen.player) ?? online.find(isPlaced);
   const seen = { online, centre, radius: chosen.radius, entities: [] };
-  if (!centre) return seen;
+  if (!centre) return { ...seen, hasFiles: capabilities.includes("world_files") };
   if (!capabilities.includes("entities")) return { ...seen, note: "This link cannot list entities." };
   const near = centre === online[0] ? null : centre.name;
   const reply = await read("entities", { radius: seen.radius, near }).catch((error) => ({
@@ -30,6 +38,19 @@ export const world = new Feed(async (read) => {
 
 const isPlaced = ({ x, z }) => Number.isFinite(x) && Number.isFinite(z);
 const place = ({ x, y, z }) => [x, y, z].map(Math.floor).join(", ");
+const flat = ({ x, z }) => `x ${Math.floor(x)}, z ${Math.floor(z)}`;
+const within = (low, value, high) => Math.min(Math.max(value, low), high);
+
+/** The middle of the map, and how many blocks there are from it to the edges, and to a pixel. */
+function viewOf({ centre }, { at, span }, reach) {
+  const { x, y, z, dimension } = { x: 0, y: 64, z: 0, dimension: "minecraft:overworld", ...centre, ...at };
+  span ??= chosen.radius;
+  const { clientWidth, clientHeight } = document.querySelector(".map") ?? {};
+  const [width, height] = [clientWidth || 300, clientHeight || 300];
+  const pixel = (2 * span * (1 + EDGE / reach)) / Math.min(width, height);
+  const [across, down] = [(width * pixel) / 2, (height * pixel) / 2];
+  return { x, y, z, dimension, span, pixel, across, down, isPanned: Boolean(at) };
+}
 
 function kindOf({ type, health }) {
   if (type === "minecraft:player") return "player";
@@ -37,19 +58,21 @@ function kindOf({ type, health }) {
 }
 
 /** `reach` is the radius in the drawing's units; the smaller it is, the larger the markers look. */
-function chart({ online, centre, radius, entities }, reach) {
-  const scale = reach / radius;
-  const at = ({ x, z }) => `translate(${(x - centre.x) * scale} ${(z - centre.z) * scale})`;
+function chart({ online, centre, radius, entities }, view, reach) {
+  const scale = reach / view.span;
+  const at = ({ x, z }) => `translate(${(x - view.x) * scale} ${(z - view.z) * scale})`;
   const mobs = entities.filter((entity) => kindOf(entity) !== "player").slice(0, MAX_MARKERS);
-  const players = online.filter((player) => isPlaced(player) && player.dimension === centre.dimension);
+  const players = online.filter((player) => isPlaced(player) && (player.dimension ?? view.dimension) === view.dimension);
   const yaws = new Map([...players, ...entities].map(({ uuid, yaw }) => [uuid, yaw]));
-  const edge = reach + 18;
-  const label = `Map of ${radius} blocks round ${centre.name}`;
+  const edge = reach + EDGE;
+  const middle = centre && !view.isPanned ? centre.name : flat(view);
+  const label = `Map of ${Math.round(view.span)} blocks round ${middle}`;
   return h(
     "svg.chart",
     { viewBox: `${-edge} ${-edge} ${2 * edge} ${2 * edge}`, role: "img", "aria-label": label },
-    h("circle.range", { r: reach }),
-    h("path.chunks", { d: chunkLines(centre, scale, 4 * radius) }),
+    terrainLayer(view, scale),
+    view.span <= 128 && h("path.chunks", { d: chunkLines(view, scale) }),
+    centre && h("circle.range", { r: radius * scale, transform: at(centre) }),
     h("text.compass", { y: -reach - 5 }, "N"),
     mobs.map((mob) =>
       h(
@@ -76,7 +99,8 @@ function chart({ online, centre, radius, entities }, reach) {
   );
 }
 
-function chunkLines({ x, z }, scale, span) {
+function chunkLines({ x, z, across, down }, scale) {
+  const span = 16 * Math.ceil(Math.max(across, down) / 16 + 1);
   const lines = [];
   for (let step = -span; step <= span; step += 16) {
     lines.push(`M${(step - (x % 16)) * scale} ${-span * scale}v${2 * span * scale}`);
@@ -85,21 +109,57 @@ function chunkLines({ x, z }, scale, span) {
   return lines.join("");
 }
 
-export const mapPanel = (reach) =>
+const mapReach = () => (innerWidth < 700 ? 150 : 230);
+
+function pan(right, down) {
+  if (!world.value) return;
+  const { x, y, z, dimension, pixel } = viewOf(world.value, chosen, mapReach());
+  const moved = (from, pixels) => within(-BORDER, from + pixels * pixel, BORDER);
+  change(chosen, { at: { x: moved(x, right), y, z: moved(z, down), dimension } });
+}
+
+function zoom(factor, right = 0, down = 0) {
+  const before = chosen.span ?? chosen.radius;
+  const span = within(NEAREST, before / factor, FARTHEST);
+  change(chosen, { span });
+  if (right || down) pan(right * (before / span - 1), down * (before / span - 1));
+}
+
+function drawing(seen, reach, isMovable) {
+  if (!seen.centre && !seen.hasFiles) {
+    return seen.online.length
+      ? empty("No positions", "This link does not say where players are.")
+      : empty("Nobody is online", "The map follows a player.");
+  }
+  const view = viewOf(seen, isMovable ? chosen : FOLLOWING, reach);
+  const isAway = seen.centre && seen.centre.dimension !== view.dimension; // they left while it was panned
+  const drawn = chart(isAway ? { ...seen, centre: undefined, entities: [] } : seen, view, reach);
+  const where = `${plainId(view.dimension)} · ${view.isPanned || !seen.centre ? flat(view) : place(view)}`;
+  const nobody = seen.online.length ? "This link does not say where players are." : "Nobody is online.";
+  const notes = [!seen.centre && nobody, seen.note, terrainTrouble()].filter(Boolean);
+  const caption = terrainCaption();
+  return [
+    drawn,
+    h("p.where", where, caption && [" · ", caption]),
+    notes.length > 0 && h("p.note", { role: "status" }, notes.join(" ")),
+  ];
+}
+
+const movable = {
+  role: "application",
+  "aria-label": "Map. Arrow keys move it, and + and - zoom.",
+  ...gestures(pan, zoom),
+};
+
+export const mapPanel = (reach, isMovable = false) =>
   h(
     "div.map",
-    loaded(world, (seen) => {
-      if (!seen.centre) {
-        return seen.online.length
-          ? empty("No positions", "This link does not say where players are.")
-          : empty("Nobody is online", "The map follows a player.");
-      }
-      const where = `${plainId(seen.centre.dimension)} · ${place(seen.centre)}`;
-      return [chart(seen, reach), h("p.where", where), seen.note && h("p.note", seen.note)];
-    }),
+    isMovable ? movable : {},
+    loaded(world, (seen) => drawing(seen, reach, isMovable)),
   );
 
-function census({ entities }) {
+function census({ centre, entities }) {
+  if (!centre) return empty("Nothing to count", "Entities are listed round a player.");
   const groups = Map.groupBy(entities, (entity) => entity.type);
   const sorted = [...groups].sort(([, some], [, others]) => others.length - some.length);
   if (!sorted.length) return empty("Nothing nearby");
@@ -110,13 +170,20 @@ function census({ entities }) {
 
 function controls() {
   const choose = (fields) => {
-    change(chosen, fields);
+    change(chosen, { ...fields, ...FOLLOWING });
     refresh(world);
   };
   const names = (world.value?.online ?? []).map(({ name }) => [name, name]);
   return [
     names.length > 0 && select("Centre on", names, world.value.centre?.name, (player) => choose({ player })),
     segments("Radius in blocks", [16, 32, 64, 128], chosen.radius, (radius) => choose({ radius })),
+    h(
+      "div.segments",
+      { role: "group", "aria-label": "Zoom" },
+      h("button", { type: "button", "aria-label": "Zoom out", onclick: () => zoom(0.5) }, "−"),
+      h("button", { type: "button", "aria-label": "Zoom in", onclick: () => zoom(2) }, "+"),
+    ),
+    button("Recentre", () => change(chosen, FOLLOWING), { off: !chosen.at && !chosen.span }),
   ];
 }
 
@@ -124,19 +191,21 @@ const legend = () =>
   h(
     "ul.legend.row",
     Object.entries(KINDS).map(([kind, name]) => h("li", h("i.swatch", { class: kind }), name)),
+    h("li", h("i.swatch.unknown"), "Unknown terrain"),
     h("li", `The grid is chunks; the ring is ${count(chosen.radius, "block")} away.`),
+    !world.error && terrainGaps().map((reason) => h("li.gap", { key: reason }, `A striped chunk: ${reason}`)),
   );
 
 export const map = {
   title: "Map",
-  about: "Players, and the entities round one of them, from above.",
+  about: "The terrain, players, and the entities near one. Drag to move, and scroll or pinch to zoom.",
   icon: "M3 6l6-2 6 2 6-2v14l-6 2-6-2-6 2zM9 4v14M15 6v14",
-  feeds: [world],
+  feeds: [world, terrain],
   isSteady: true,
   render: () =>
     h(
       "div.split.wide.tall",
-      card("From above", controls(), mapPanel(innerWidth < 700 ? 150 : 230), legend()),
+      card("From above", controls(), mapPanel(mapReach(), true), legend()),
       card("Nearby", null, world.error ? empty("Nothing to count") : loaded(world, census)),
     ),
 };

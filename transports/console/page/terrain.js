@@ -1,0 +1,82 @@
+// The ground under the map, in square tiles that the daemon draws from the world's files.
+
+import { h } from "./dom.js";
+import { Feed, redraw } from "./feeds.js";
+import { when } from "./widgets.js";
+
+const SIDE = 128; // blocks
+const MAX_TILES = 120;
+const STALE = 60_000;
+
+const tiles = new Map(); // the one that was fetched last comes last
+let wanted = []; // those in view, nearest first
+let fetching;
+
+/** It fetches one tile at a time, and always the one that the view needs most. */
+export const terrain = new Feed((read) => {
+  terrain.every = wanted.length ? 2000 : 200;
+  return (fetching ??= fetchTiles(read).finally(() => (fetching = undefined)));
+});
+
+async function fetchTiles(read) {
+  const began = Date.now();
+  const isMissing = ({ key }) => !tiles.has(key);
+  const isDue = ({ key, params }) =>
+    tiles.get(key).scale < params.scale || tiles.get(key).fetched < began - STALE;
+  for (let next; (next = wanted.find(isMissing) ?? wanted.find(isDue)); ) {
+    const { image, ...about } = await read("map_tile", next.params);
+    const href = `data:${image.mediaType};base64,${image.data}`;
+    tiles.delete(next.key);
+    tiles.set(next.key, { ...about, href, scale: next.params.scale, fetched: Date.now() });
+    const unseen = [...tiles.keys()].find((key) => !wanted.some((tile) => tile.key === key));
+    if (tiles.size > MAX_TILES) tiles.delete(unseen);
+    terrain.error = undefined;
+    redraw(false);
+  }
+  if (terrain.error && wanted.length) await read("map_tile", wanted[0].params); // is it over?
+  return true;
+}
+
+function tilesOf({ x, y, z, dimension, across, down }) {
+  // From above, the Nether is all roof.
+  const cut = dimension === "minecraft:the_nether" && y < 120 ? 4 * Math.floor(y / 4) + 5 : null;
+  const scale = Math.min(across, down) > 100 ? 2 : 4;
+  const found = [];
+  for (let north = SIDE * Math.floor((z - down) / SIDE); north < z + down; north += SIDE) {
+    for (let west = SIDE * Math.floor((x - across) / SIDE); west < x + across; west += SIDE) {
+      const params = { x: west, z: north, dimension, cut, scale };
+      const distance = Math.hypot(west + SIDE / 2 - x, north + SIDE / 2 - z);
+      found.push({ key: [dimension, cut, west, north].join(), params, distance });
+    }
+  }
+  return found.sort((one, other) => one.distance - other.distance).slice(0, MAX_TILES);
+}
+
+/** What cannot be read now is not shown. While the daemon is away, the whole page says that it is old. */
+const hasFailed = () => terrain.error && terrain.error.code !== "unreachable";
+const shown = () => (hasFailed() ? [] : wanted.filter(({ key }) => tiles.has(key)));
+
+/** `view` has its middle, and the blocks from there to its edges. Drawing it is what asks for its tiles. */
+export function terrainLayer(view, scale) {
+  wanted = tilesOf(view);
+  const tile = ({ key, params: { x, z } }) =>
+    h("image", { key, href: tiles.get(key).href, x, y: z, width: SIDE, height: SIDE });
+  return h("g.terrain", { transform: `scale(${scale}) translate(${-view.x} ${-view.z})` }, shown().map(tile));
+}
+
+export const terrainTrouble = () => hasFailed() && `No terrain. ${terrain.error.message}`;
+
+export function terrainCaption() {
+  if (hasFailed()) return null;
+  const all = shown().map(({ key }) => tiles.get(key));
+  if (all.length < wanted.length) return `Terrain: ${all.length} of ${wanted.length} parts so far`;
+  const times = all.map(({ asOf }) => asOf);
+  if (all.every(({ known }) => !known)) return "None of this terrain can be read from the files";
+  const { cut } = wanted[0].params;
+  const oldest = Math.min(...times);
+  const age = oldest ? [" as saved at ", when(oldest)] : " as last saved";
+  return [cut === null ? "Terrain" : `Terrain up to y ${cut}`, age];
+}
+
+/** Why the parts in view that are striped cannot be read. */
+export const terrainGaps = () => [...new Set(shown().flatMap(({ key }) => tiles.get(key).reasons))];
