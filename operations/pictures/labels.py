@@ -18,7 +18,7 @@ class Labels:
         self.image, self._camera, self._depths = image, camera, depths
         self._pen = ImageDraw.Draw(image, "RGBA")
         self._font = ImageFont.load_default(13)
-        self._tags: list[tuple[float, float, float, float]] = []
+        self._tags: list[tuple[float, float, float]] = []  # left, middle and right
 
     def caption(self, text: str) -> None:
         self._tag(text, 8, self.image.height - 12, "lm", "#18202cc0")
@@ -80,11 +80,12 @@ class Labels:
         return 0 <= x < self.image.width and 0 <= y < self.image.height
 
     def _tag(self, text: str, x: float, y: float, anchor: str, colour: str) -> None:
-        """White on a colour, moved up until it is clear of the others."""
+        """White on a colour, moved up until it is clear of the others or at the top."""
         text = " ".join(text.split())
         left, _, right, _ = self._pen.textbbox((x, y), text, self._font, anchor)
-        while any(left - 4 < x2 and right + 4 > x1 and y1 - 8 < y < y2 + 8 for x1, y1, x2, y2 in self._tags):
+        in_line = [other for x1, other, x2 in self._tags if left - 8 < x2 and right + 8 > x1]
+        while y > 27 and any(abs(y - other) < 16 for other in in_line):
             y -= 18
-        self._tags.append((left - 4, y - 8, right + 4, y + 8))
-        self._pen.rounded_rectangle(self._tags[-1], 3, colour)
+        self._tags.append((left, y, right))
+        self._pen.rounded_rectangle((left - 4, y - 8, right + 4, y + 8), 3, colour)
         self._pen.text((x, y), text, _HALO, self._font, anchor)

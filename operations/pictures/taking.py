@@ -71,4 +71,5 @@ def _about(dimension: Dimension, blocks: Blocks) -> Json:
 
 
 def _reasons(blocks: Blocks) -> list[str]:
-    return list(dict.fromkeys(blocks.unknown.values()))[:3]
+    """One of each kind, so that the stages of unfinished chunks do not crowd out a damaged one."""
+    return list({reason.partition("(")[0]: reason for reason in blocks.unknown.values()}.values())[:3]

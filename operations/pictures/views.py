@@ -131,7 +131,7 @@ def _grid_of(blocks: Blocks, *, is_model: bool) -> tuple[Grid, Ints]:
     there it is a floor.
     """
     heights = tops(blocks, lambda state: state != UNKNOWN and not is_empty(state))
-    has_wall = not is_model and (blocks.ids[-1] == 0).any()
+    has_wall = not is_model and (blocks.ids[-1] == blocks.palette.index(UNKNOWN)).any()
     ids = blocks.ids if has_wall else blocks.ids[: max(heights.max(), 0) + 1]
     return Grid(ids, Materials(blocks.palette), unknown_as_floor=is_model), heights
 
@@ -169,9 +169,8 @@ def _drawn(
     width, height = (length * fineness for length in camera.size)
     pixels, depths = np.empty((height * width, 3), np.uint8), np.empty(height * width, np.float32)
     gains = np.broadcast_to(np.ravel(gain), depths.shape)
-    for some, origin, direction in evolve(camera, size=(width, height), scale=camera.scale * fineness).rays(
-        blocks.origin
-    ):
+    fine = evolve(camera, size=(width, height), scale=camera.scale * fineness)
+    for some, origin, direction in fine.rays(blocks.origin):
         colours, depths[some] = trace(grid, rays(origin, direction))
         pixels[some] = (colours * np.where(np.isinf(depths[some]), 1, gains[some])).clip(0, 255).T
     image = Image.fromarray(pixels.reshape(height, width, 3)).reduce(fineness)
