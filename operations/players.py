@@ -5,6 +5,8 @@ from typing import Annotated
 from toolkit import Call, Effect, Param, operation
 from toolkit.helpers import Json
 
+from .sight.seeing import with_view
+
 Who = Annotated[str, Param(max_length=256, description="Name or UUID")]
 ContextId = Annotated[str, Param(max_length=256, description="From the chat event")]
 
@@ -34,4 +36,6 @@ async def context(call: Call, context_id: ContextId) -> Json:
     If `found` is false, say so; never use another player's position in its place.
     """
     known = await call.game.context(context_id)
+    if known["status"] == "ok":
+        known["context"] = await with_view(call, known["context"])
     return {"type": "context_bundle", "id": context_id, "found": known["status"] == "ok", **known}

@@ -1,1 +1,135 @@
-"""Seeing the world through its saved files."""
+"""Seeing the world through its saved files. The modules that need numpy are imported at first use."""
+
+from typing import Annotated, Literal
+
+from toolkit import Assessment, Call, Effect, Param, ToolkitError, operation
+from toolkit.helpers import Json
+from toolkit.worlds import SavedWorld
+
+from .seeing import MAX_RANGE, see_block, see_from
+from .viewpoint import (
+    At,
+    ContextId,
+    DimensionName,
+    NobodyError,
+    Player,
+    check_position,
+    find_viewpoint,
+    online_positions,
+    usual_dimension,
+)
+
+_reads = operation(effect=Effect.READ, requires=["world_files"], offline=True)
+
+
+@_reads
+async def look(
+    call: Call,
+    context_id: ContextId = None,
+    player: Player = None,
+    range: Annotated[float, Param(ge=1, le=MAX_RANGE)] = MAX_RANGE,  # noqa: A002
+) -> Json:
+    """The block a player looks at, with a container's items or a sign's text."""
+    try:
+        viewpoint = await find_viewpoint(call, context_id, player)
+    except NobodyError as error:
+        return {"found": False, "error": error.message}
+    return await see_from(call, viewpoint, range)
+
+
+@_reads
+async def block(call: Call, x: int, y: int, z: int, dimension: DimensionName = None) -> Json:
+    """One block's state, biome, items or sign."""
+    check_position([x, y, z], "The position")
+    return await see_block(call, dimension or await usual_dimension(call), (x, y, z))
+
+
+@_reads
+async def blocks(
+    call: Call,
+    box: Annotated[list[int], Param(description="[x1,y1,z1,x2,y2,z2]")],
+    layers: bool = True,
+    dimension: DimensionName = None,
+) -> Json:
+    """Counts of the blocks in a box and, up to 8192 blocks, its layers as text."""
+    check_position(box, "box", "[x1, y1, z1, x2, y2, z2]")
+    name = dimension or await usual_dimension(call)
+    players = None if _is_owner(call) else await online_positions(call)
+
+    def read(world: SavedWorld) -> Json:
+        from .boxes import describe_box
+
+        return describe_box(world.dimension(name), box, players, layers=layers)
+
+    reading = await call.game.read_world(read)
+    return reading.value | reading.stamp
+
+
+@_reads
+async def terrain(
+    call: Call,
+    context_id: ContextId = None,
+    player: Player = None,
+    at: At = None,
+    radius: Annotated[int, Param(ge=1, le=96)] = 32,
+    site: Annotated[int, Param(ge=1, le=64, description="Side of the sites to find")] = 7,
+    dimension: DimensionName = None,
+) -> Json:
+    """The land round a place: heights, ground, water, biomes, builds, and the flattest free sites."""
+    viewpoint = await find_viewpoint(call, context_id, player, at, dimension)
+
+    def read(world: SavedWorld) -> Json:
+        from .land import describe_land
+
+        return describe_land(world.dimension(viewpoint.dimension), viewpoint.block, radius, site)
+
+    reading = await call.game.read_world(read)
+    return reading.value | reading.stamp
+
+
+async def _assess_search(call: Call, hidden: bool | None, kind: str, **_: object) -> Assessment:
+    """It changes nothing, but seeing through rock is cheating, and only a write is put to the owner."""
+    if not hidden or kind not in ("block", "item"):
+        return Assessment(Effect.READ)
+    if call.caller.role == "observer":
+        raise ToolkitError(
+            "forbidden", "An observer may not search what is buried or far away. Leave out hidden."
+        )
+    return Assessment(Effect.WRITE)
+
+
+@operation(
+    effect=Effect.READ, requires=["world_files"], offline=True, assess=_assess_search, worst=Effect.WRITE
+)
+async def find(
+    call: Call,
+    name: Annotated[str, Param(min_length=1, max_length=256, description="An id, its last words, or *part*")],
+    kind: Literal["block", "item", "biome", "structure"] = "block",
+    context_id: ContextId = None,
+    player: Player = None,
+    at: At = None,
+    radius: Annotated[int, Param(ge=1, le=512)] = 128,
+    limit: Annotated[int, Param(ge=1, le=50)] = 5,
+    hidden: Annotated[bool | None, Param(description="Also buried or in far chests. Needs a yes")] = None,
+    dimension: DimensionName = None,
+) -> Json:
+    """The nearest blocks, items in containers, biomes or structures."""
+    viewpoint = await find_viewpoint(call, context_id, player, at, dimension)
+    players = None
+    if kind in ("block", "item") and not (_is_owner(call) if hidden is None else hidden):
+        players = await online_positions(call)
+        if viewpoint.player and not viewpoint.is_offline:  # a speaker may have walked on
+            players.append((viewpoint.dimension, viewpoint.position))
+
+    def read(world: SavedWorld) -> Json:
+        from .searching import Search
+
+        search = Search(world.dimension(viewpoint.dimension), kind, name, viewpoint.block, players)
+        return search.run(radius, limit)
+
+    reading = await call.game.read_world(read)
+    return reading.value | reading.stamp
+
+
+def _is_owner(call: Call) -> bool:
+    return call.caller.role == "owner"

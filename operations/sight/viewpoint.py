@@ -14,6 +14,7 @@ EYE_HEIGHT = 1.62
 BORDER = 30_000_000
 
 Vector = tuple[float, float, float]
+Players = list[tuple[str, Vector]]  # the dimension and the position of each
 
 # For the signatures of operations that take a place.
 ContextId = Annotated[str | None, Param(max_length=256)]
@@ -92,6 +93,11 @@ async def usual_dimension(call: Call) -> str:
     if call.caller.player and call.link.connected and (record := await call.game.online(call.caller.player)):
         return str(record.get("dimension", OVERWORLD))
     return OVERWORLD
+
+
+async def online_positions(call: Call) -> Players:
+    listed = (await call.game.state()).get("playerList", ()) if call.link.connected else ()
+    return [(each.get("dimension"), (each["x"], each["y"], each["z"])) for each in listed if "x" in each]
 
 
 def check_position(numbers: list[float] | list[int], name: str, form: str = "[x, y, z]") -> None:

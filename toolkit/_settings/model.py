@@ -13,7 +13,7 @@ from toolkit._settings.home import DEFAULT_HOST, DEFAULT_PORT, port_folder
 Vantage = Literal["server", "client"]
 Category = Literal["hello", "chat", "game", "mark", "sample", "error", "approval", "plugin", "other", "*"]
 CATEGORIES: frozenset[str] = frozenset(get_args(Category)) - {"*"}
-BUILT_IN_LINKS = ("mod", "rcon", "control", "sim")
+BUILT_IN_LINKS = ("mod", "rcon", "control", "sim", "files")
 
 _port: Any = and_(ge(0), le(65535))
 

@@ -41,6 +41,8 @@ class Server:
 def named_server(config: Config) -> Server | None:
     link = _link(config)
     folder = config.server_dir if config.vantage == "server" else None
+    if link == "files":  # a yes that was given for a save must not hold on a server
+        folder = config.world or folder
     if not folder and link == "mod" and config.mod.port_file:
         folder = config.mod.port_file.absolute().parent
         folder = folder.parent if folder.name in _MOD_FOLDERS else folder

@@ -37,6 +37,9 @@ def call(
         Path | None,
         typer.Option(metavar="FILE", help="Save the result's picture here.", callback=saving.checked),
     ] = None,
+    world: Annotated[
+        Path | None, typer.Option(metavar="FOLDER", help="Read this saved world, with no daemon or server.")
+    ] = None,
     show_help: Annotated[
         bool, typer.Option("--help", help="Show this, or the operation's parameters.")
     ] = False,
@@ -45,19 +48,23 @@ def call(
     if method is None:
         print(context.get_help())
         raise typer.Exit(0 if show_help else 2)
-    if sim and target.agent:
-        raise typer.BadParameter("--sim has none of your agents, and calls as the owner. Drop --agent.")
-    if show_help or sim:
+    if sim and world:
+        raise typer.BadParameter("give --sim or --world, not both.")
+    if (sim or world) and target.agent:
+        flag = "--sim" if sim else "--world"
+        raise typer.BadParameter(f"{flag} has none of your agents, and calls as the owner. Drop --agent.")
+    if show_help or sim or world:
         from toolkit.cli import trial
 
         if show_help:
             trial.print_operation_help(target, method)
         else:
             saving.print_result(
-                trial.call_on_simulator(
+                trial.call_without_daemon(
                     target,
                     method,
                     lambda offered: read_params(params or [], lambda: schema_of(offered, method)),
+                    world,
                 ),
                 out,
             )

@@ -68,10 +68,14 @@ def _daemon_command(usual: Callable[[Settings], list[str]], summary: str) -> Cal
             list[str] | None,
             typer.Option(
                 help="Run only these beside jsonl, with commas: mcp, mcp-stdio, console, ws, forwarder. "
-                "It may also name the link: mod, rcon, control or sim."
+                "It may also name the link: mod, rcon, control, files or sim."
             ),
         ] = None,
         server_dir: ServerDir = None,
+        world: Annotated[
+            Path | None,
+            typer.Option(help="The world's folder, if it is not the server's own.", show_default=False),
+        ] = None,
         vantage: Vantage = None,
         mod_host: Annotated[str | None, typer.Option(help="The mod's address; 127.0.0.1 by default.")] = None,
         mod_port: ModPort = None,
@@ -101,6 +105,7 @@ def _daemon_command(usual: Callable[[Settings], list[str]], summary: str) -> Cal
             {
                 "transport": transport and ",".join(transport),
                 "server_dir": server_dir,
+                "world": world,
                 "vantage": vantage,
                 "mod.host": mod_host,
                 "mod.port": mod_port,

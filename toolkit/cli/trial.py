@@ -1,4 +1,4 @@
-"""`toolkit call NAME --help` and `toolkit call --sim NAME`, which need no daemon."""
+"""`toolkit call` with `--help`, `--sim` or `--world`, which need no daemon."""
 
 import contextlib
 import json
@@ -46,10 +46,12 @@ async def _describe_without_daemon(target: Target, name: str) -> Json:
 
 
 @contextlib.contextmanager
-def _scratch_settings(target: Target) -> Iterator[Settings]:
+def _scratch_settings(target: Target, world: Path | None = None) -> Iterator[Settings]:
     """The owner's plugins and tools, with none of their state, receivers or server files."""
     with tempfile.TemporaryDirectory(prefix="toolkit-") as folder:
-        yield attrs.evolve(target.settings(), home=Path(folder), server_dir=Path(folder), receivers={})
+        settings = target.settings({"world": world})
+        world = settings.world if world else None
+        yield attrs.evolve(settings, home=Path(folder), server_dir=Path(folder), world=world, receivers={})
 
 
 def type_name(described: Json) -> str:
@@ -70,11 +72,13 @@ def default_text(key: str, schema: Json) -> str:
     return json.dumps(described["default"]) if "default" in described else ""
 
 
-def call_on_simulator(target: Target, name: str, read_params: Callable[[list[Json]], Json]) -> Any:
-    """`read_params` is given the operations on offer."""
+def call_without_daemon(
+    target: Target, name: str, read_params: Callable[[list[Json]], Json], world: Path | None
+) -> Any:
+    """On a saved world, or else on the simulator. `read_params` is given the operations on offer."""
 
     async def attempt(settings: Settings) -> Any:
-        async with open_serving(settings, ["sim"]) as core:
+        async with open_serving(settings, ["files" if world else "sim"]) as core:
             await core.link.wait_connected()
             client = core.client("cli")
             offered = await client.operations()
@@ -84,6 +88,7 @@ def call_on_simulator(target: Target, name: str, read_params: Callable[[list[Jso
                     print(f"simulator ran: {printable(step)}", file=sys.stderr)
             return result
 
-    print("This is the simulator, with one player, Wren. No real game is touched.", file=sys.stderr)
-    with _scratch_settings(target) as settings:
+    if not world:
+        print("This is the simulator, with one player, Wren. No real game is touched.", file=sys.stderr)
+    with _scratch_settings(target, world) as settings:
         return trio.run(attempt, settings)

@@ -7,7 +7,7 @@ from array import array
 from collections.abc import Mapping
 from typing import Any
 
-from toolkit._minecraft.snbt import Byte, ByteArray, Float, IntArray, Long, LongArray, Short, join_surrogates
+from toolkit._minecraft.snbt import Byte, ByteArray, Float, IntArray, Long, LongArray, Short
 from toolkit.worlds._compression import GZIP, unpack
 from toolkit.worlds._errors import WorldError
 
@@ -127,11 +127,12 @@ def _too_much() -> WorldError:
 
 
 def _decode(text: bytes) -> str:
-    """Java's UTF-8 differs in NUL and in characters past U+FFFF."""
+    """Java's UTF-8 differs in NUL and in characters past U+FFFF. Half of one, which JSON refuses, is lost."""
     try:
         return text.decode()
     except UnicodeDecodeError:
-        return join_surrogates(text.replace(b"\xc0\x80", b"\0").decode("utf-8", "surrogatepass"))
+        halves = text.replace(b"\xc0\x80", b"\0").decode("utf-8", "surrogatepass")
+        return halves.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "replace")
 
 
 def _encode(text: str) -> bytes:

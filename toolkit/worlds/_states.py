@@ -4,6 +4,8 @@ import sys
 from collections.abc import Mapping
 from typing import Any
 
+from toolkit._minecraft.block_states import whole_state
+
 AIR = "minecraft:air"
 UNKNOWN = "unknown"  # stands for the state of a block whose chunk is missing, unfinished or unreadable
 
@@ -17,11 +19,12 @@ def split_state(state: str) -> tuple[str, dict[str, str]]:
 
 def state_of(entry: Any) -> str:
     """The state that an entry of a palette stands for."""
+    # From 26.3 the keys are others, and a block in its default state is written without its properties.
     if isinstance(entry, str):
-        return _joined(entry, {})
+        return whole_state(_joined(entry, {}))
     if "Name" in entry:
         return _joined(entry["Name"], entry.get("Properties"))
-    return _joined(entry["id"], entry.get("properties"))  # from 26.3
+    return whole_state(_joined(entry["id"], entry.get("properties")))
 
 
 def _joined(name: str, properties: Mapping[str, str] | None) -> str:

@@ -204,7 +204,7 @@ class GameConnection:
         if request.op in (Op.COMMAND, Op.MARK, Op.CHAT, Op.SNAPSHOT):
             self.echoes.answered(request)
             self.saves.notice(request, self.files.world)
-        elif request.op in (Op.STATE, Op.PROBE) and request.reply and not self.files.world:
+        elif request.op in (Op.STATE, Op.PROBE) and request.reply and self.files.is_due():
             self._find_world(request.reply)
 
     def _find_world(self, state: Json | None = None) -> None:

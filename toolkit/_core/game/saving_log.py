@@ -7,8 +7,10 @@ from typing import NamedTuple
 
 import trio
 
+from toolkit._base.patterns import BoundedPattern
+
 _MAX_BYTES = 8 << 20  # of a longer log only the end is read
-_HEADER = r"\[[^\]]{8,40}\](?: \[[^\]]*\]){0,2}(?: \([^)]*\))?:? "
+_HEADER = re.compile(r"\[[^\]]{8,40}\](?: \[[^\]]*\]){0,2}(?: \([^)]*\))?:? ")
 _HINT = re.compile(rb"(?:Automatic saving is now|Starting minecraft server version).*")
 # It is matched whole, since players write part of the log.
 _MESSAGE = re.compile(
@@ -25,7 +27,7 @@ class _Known(NamedTuple):
 
 class SavingLog:
     def __init__(self, header: str | None) -> None:
-        self._header = re.compile(header or _HEADER)
+        self._header = BoundedPattern("rcon.log_header", header) if header else _HEADER
         self._known = _Known()
 
     @property
@@ -56,8 +58,8 @@ class SavingLog:
         is_off, end = known.is_off, text.rfind(b"\n") + 1
         for hint in _HINT.finditer(text, 0, end):
             line = text[text.rfind(b"\n", 0, hint.start()) + 1 : hint.end()][:500].decode(errors="replace")
-            if (header := self._header.match(line)) and (
-                said := _MESSAGE.fullmatch(line.rstrip(), header.end())
-            ):
-                is_off = said["state"] == "dis"
+            with contextlib.suppress(TimeoutError):
+                header = self._header.match(line)
+                if header and (said := _MESSAGE.fullmatch(line.rstrip(), header.end())):
+                    is_off = said["state"] == "dis"
         return _Known(is_off, first_line, start + end)

@@ -1,6 +1,7 @@
 """Whether the world's files are in reach, and turns at reading them."""
 
 import contextlib
+import math
 import weakref
 from collections.abc import Callable
 from pathlib import Path
@@ -19,6 +20,7 @@ T = TypeVar("T")
 
 CAPABILITY = "world_files"
 READERS = 2
+LOOK_EVERY = 2.0
 
 
 class WorldFiles:
@@ -27,13 +29,19 @@ class WorldFiles:
         self.why_not = ""
         self._config = config
         self._named: Path | None = None  # by the game
+        self._look_again_at = -math.inf
         self._readers = trio.CapacityLimiter(READERS)
         self._turns: weakref.WeakValueDictionary[str, _Turn] = weakref.WeakValueDictionary()
 
+    def is_due(self) -> bool:
+        """Whether to look again. A world can appear later, or be named only by the game."""
+        return not self.world and trio.current_time() >= self._look_again_at
+
     def find(self, link: Link, state: Json | None = None) -> bool:
         """Look for the world's folder. True if that changed anything."""
-        if state and isinstance(named := state.get("worldDir"), str):
-            self._named = Path(named)
+        if state:
+            self._look_again_at = trio.current_time() + LOOK_EVERY
+            self._named = Path(named) if isinstance(named := state.get("worldDir"), str) else None
         before = self.world, self.why_not
         places = self._places(link)
         found = next((world for world in map(SavedWorld, places) if world.exists()), None)

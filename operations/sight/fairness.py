@@ -1,0 +1,57 @@
+"""What a player could see for themselves. Knowing more is cheating on a survival server."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from toolkit.worlds import Blocks, Dimension, Kind, kind_of
+
+from .viewpoint import Players
+
+NEAR = 24  # so far round a player, caves are open to view and containers to a search
+THIN_ROOF = 4  # so much natural ground overhead is a roof or a ledge, and buries nothing
+
+
+def is_near(players: Players, dimension: str, x: Any, y: Any, z: Any) -> Any:
+    """Takes numbers or arrays."""
+    near: Any = np.False_
+    for where, (px, py, pz) in players:
+        if where == dimension:
+            near = near | ((x + 0.5 - px) ** 2 + (z + 0.5 - pz) ** 2 + (y + 0.5 - py) ** 2 <= NEAR**2)
+    return near
+
+
+def in_sight(dimension: Dimension, blocks: Blocks, players: Players) -> NDArray[np.bool_]:
+    """Which of these blocks are in or beside an open space that is under the sky, or near a player."""
+    (x, y, z), (height, depth, width) = blocks.origin, blocks.ids.shape
+    top = column_range(dimension, x - 1, z - 1, x + width, z + depth)[1]
+    box = x - 1, y - 1, z - 1, x + width, y + height, z + depth
+    kinds = dimension.blocks(box).map(kind_of, np.uint8)
+    is_rock = kinds == Kind.NATURAL
+    overhead = np.cumsum(is_rock[::-1], axis=0, dtype=np.int16)[::-1]
+    for low in range(y + height + 1, top + 1, 64):  # in slices, to bound the memory
+        above = dimension.blocks((box[0], low, box[2], box[3], low + 63, box[5]))
+        overhead += above.map(lambda state: kind_of(state) is Kind.NATURAL).sum(axis=0, dtype=np.int16)
+    ys, zs, xs = np.ogrid[box[1] : box[4] + 1, box[2] : box[5] + 1, box[0] : box[3] + 1]
+    middle, reach = (x + width / 2, z + depth / 2), NEAR + max(width, depth)
+    close = [
+        each for each in players if max(abs(each[1][0] - middle[0]), abs(each[1][2] - middle[1])) < reach
+    ]
+    is_lit = (overhead <= THIN_ROOF) | is_near(close, dimension.name, xs, ys, zs)
+    is_open = ~is_rock & (kinds != Kind.UNKNOWN) & is_lit
+    inner = (slice(1, -1),) * 3
+    seen: NDArray[np.bool_] = is_open[inner].copy()
+    for axis in range(3):
+        for shifted in (slice(None, -2), slice(2, None)):
+            seen |= is_open[(*inner[:axis], shifted, *inner[axis + 1 :])]
+    return seen
+
+
+def column_range(dimension: Dimension, x1: int, z1: int, x2: int, z2: int) -> tuple[int, int]:
+    """The lowest y of this area, and a y above all its blocks."""
+    chunks = (
+        dimension.chunk(x, z) for x in range(x1 >> 4, (x2 >> 4) + 1) for z in range(z1 >> 4, (z2 >> 4) + 1)
+    )
+    ranges = [(chunk.min_y, chunk.min_y + len(chunk.ids)) for chunk in chunks if chunk.known] or [(0, 0)]
+    return min(low for low, _ in ranges), max(high for _, high in ranges)

@@ -1,0 +1,204 @@
+"""Single blocks: read from the files, and then confirmed by the game."""
+
+from __future__ import annotations
+
+import functools
+import math
+import re
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+import trio
+from attrs import Factory, define
+
+from toolkit import Call, ToolkitError
+from toolkit.helpers import Json
+from toolkit.worlds import AIR, SavedWorld, split_state
+
+from .contents import describe, marked
+from .ray import Hit, Position, cells_along, strike
+from .viewpoint import Viewpoint, of_record
+
+if TYPE_CHECKING:
+    from toolkit.worlds import Chunk
+
+MAX_RANGE = 128
+CONTENTS_SECONDS = 5  # no test tells whether a chest's items have changed, so its file must be this fresh
+_CONFIRM_SECONDS = _VIEW_SECONDS = 2
+_COMMAND_BYTES = 1400
+_MAX_PATH_COMMANDS = 3
+_PLAIN_STATE = re.compile(r"[a-z0-9_.-]+:[a-z0-9_./-]+(\[[a-z0-9_=,]{1,500}\])?")
+_SEEN_THROUGH = re.compile(r"glass|_bars\b|vine\b")
+_CLOCKWISE = {"north": (1, 0), "east": (0, 1), "south": (-1, 0), "west": (0, -1)}  # from a chest's facing
+
+
+@define
+class _Seen:
+    dimension: str
+    result: Json = Factory(dict)
+    block: tuple[Position, str] | None = None
+    path: list[tuple[Position, str]] = Factory(list)  # what the ray crossed on its way there
+    is_unknown: bool = False
+    has_contents: bool = False
+
+
+class _Reader:
+    def __init__(self, world: SavedWorld, dimension: str) -> None:
+        found = world.dimension(dimension)
+        self.seen = _Seen(found.name)
+        self._chunk = functools.cache(found.chunk)
+
+    def block(self, position: Position) -> _Seen:
+        self.seen.result = self._describe(position)
+        if (chunk := self._chunk_at(position)).min_y <= position[1] <= chunk.max_y:
+            self.seen.block = position, chunk.state(*position)
+        return self.seen
+
+    def look(self, viewpoint: Viewpoint, reach: float) -> _Seen:
+        eye, direction, seen = viewpoint.eye, viewpoint.direction, self.seen
+        for cell in cells_along(eye, direction, reach):
+            state = (chunk := self._chunk_at(cell)).state(*cell)
+            hit = None if state == AIR else strike(eye, direction, cell, state)
+            if not hit or hit.distance > reach:
+                if not seen.block and chunk.min_y <= cell[1] <= chunk.max_y:
+                    seen.path.append((cell, state))
+            elif not seen.block:
+                self._first_hit(hit, chunk, state)
+                if not _SEEN_THROUGH.search(state):
+                    break
+            elif not _SEEN_THROUGH.search(state):
+                if chunk.known:
+                    seen.result["behind"] = self._placed(cell)
+                break
+        seen.result = seen.result or {"found": False, "reason": f"There is no block within {reach:g}."}
+        if any(state.startswith("minecraft:water[") for _, state in seen.path):
+            seen.result["throughWater"] = True
+        return seen
+
+    def _first_hit(self, hit: Hit, chunk: Chunk, state: str) -> None:
+        distance = round(hit.distance, 2)
+        if chunk.known:
+            block = self._placed(hit.position)
+            self.seen.result = {"found": True, "block": block, "distance": distance, "face": hit.face}
+            self.seen.block = hit.position, state
+        else:
+            self.seen.result = {"found": False, **self._describe(hit.position), "distance": distance}
+
+    def _placed(self, position: Position) -> Json:
+        return dict(zip("xyz", position, strict=True)) | self._describe(position)
+
+    def _describe(self, position: Position) -> Json:
+        if not (chunk := self._chunk_at(position)).known:
+            self.seen.is_unknown = True
+            return {"known": False, "reason": f"Chunk {chunk.x}, {chunk.z} is not known. {chunk.why_unknown}"}
+        state = chunk.state(*position)
+        described = {"known": True, "state": state, "biome": chunk.biome(*position)} | self._held(position)
+        if (other := _other_half(position, state)) and (held := self._held(other)):
+            described["otherHalf"] = dict(zip("xyz", other, strict=True)) | held
+        return described
+
+    def _held(self, position: Position) -> Json:
+        chunk = self._chunk_at(position)
+        held = describe(chunk.block_entities.get(position, {}), chunk.data_version or 0)
+        self.seen.has_contents |= bool(held) or position in chunk.block_entities
+        return held
+
+    def _chunk_at(self, position: Position) -> Chunk:
+        return self._chunk(position[0] >> 4, position[2] >> 4)
+
+
+async def see_block(call: Call, dimension: str, position: Position) -> Json:
+    return await _see(call, lambda world: _Reader(world, dimension).block(position))
+
+
+async def see_from(call: Call, viewpoint: Viewpoint, reach: float, *, contents: bool = True) -> Json:
+    result = await _see(
+        call, lambda world: _Reader(world, viewpoint.dimension).look(viewpoint, reach), contents
+    )
+    if (target := viewpoint.target) and target.get("type") == "entity":  # which only the mod can tell
+        entity = {key: target["entity"][key] for key in ("type", "name", "uuid") if key in target["entity"]}
+        result = marked(result | {"entity": entity | {"distance": round(target["distance"], 2)}})
+    return result | {"offline": True} if viewpoint.is_offline else result
+
+
+async def with_view(call: Call, bundle: Json) -> Json:
+    """A chat's context with a `view` in the mod's shape, where its link gave none and the files can."""
+    if "view" in bundle or "world_files" not in call.game.capabilities:
+        return bundle
+    with trio.move_on_after(_VIEW_SECONDS):  # the rest of the context must not wait for a slow save
+        try:
+            seen = await see_from(call, viewpoint := of_record(bundle), MAX_RANGE, contents=False)
+        except ToolkitError:
+            return bundle
+        if seen.get("known") is False or seen.get("confirmed") is False:
+            return bundle
+        view: Json = {"type": "miss", "distance": 0.0}
+        if block := seen.get("block"):
+            ray = zip(viewpoint.eye, viewpoint.direction, strict=True)
+            view = {"type": "block", "distance": seen["distance"], "block": block["state"].partition("[")[0]}
+            view |= {"pos": [block[axis] for axis in "xyz"], "face": seen["face"]}
+            view["hit"] = [round(start + part * seen["distance"], 2) for start, part in ray]
+        missing = [name for name in bundle.get("unavailable", ()) if name != "view"]
+        return bundle | {"view": view | {"asOf": seen["asOf"]}, "unavailable": missing}
+    return bundle
+
+
+async def _see(call: Call, reader: Callable[[SavedWorld], _Seen], contents: bool = True) -> Json:
+    """What the game confirms needs no save, and most looks are of that kind."""
+    reading = await call.game.read_world(reader, max_age=math.inf)
+    seen = reading.value
+    confirmed = await _confirm(call, seen)
+    if "command" in call.game.capabilities and (
+        confirmed is False or seen.is_unknown or (contents and seen.has_contents)
+    ):
+        reading = await call.game.read_world(reader, max_age=0 if confirmed is False else CONTENTS_SECONDS)
+        if (reading.value.block, reading.value.path) != (seen.block, seen.path) or confirmed is False:
+            confirmed = await _confirm(call, reading.value)
+    checked = {} if confirmed is None else {"confirmed": confirmed}
+    return marked(reading.value.result) | checked | reading.stamp
+
+
+async def _confirm(call: Call, seen: _Seen) -> bool | None:
+    """Whether the game has these blocks now. None if it cannot say, as for a chunk that is not loaded."""
+    if "command" not in call.game.capabilities or not call.link.connected:
+        return None
+    # A chain of tests fails in silence where a chunk is not loaded, so the furthest block goes first, alone.
+    cells = [*seen.path, seen.block] if seen.block else seen.path[:64]
+    if not (first := _tests(seen.dimension, cells[-1:])):
+        return None
+    with trio.move_on_after(_CONFIRM_SECONDS):
+        try:
+            said = "".join(await call.game.command(first[0]))
+            if "not loaded" in said:  # the game saved it as it let it go
+                return None
+            if not said.startswith("Test passed"):
+                return False
+            crossed = [(cell, state.partition("[")[0]) for cell, state in cells[:-1]]
+            for command in _tests(seen.dimension, crossed)[:_MAX_PATH_COMMANDS]:
+                if not "".join(await call.game.command(command)).startswith("Test passed"):
+                    return False
+        except ToolkitError as error:
+            if not error.retryable and error.code != "game_error":
+                raise
+            return None
+        return True
+    return None
+
+
+def _tests(dimension: str, blocks: list[tuple[Position, str]]) -> list[str]:
+    commands: list[str] = []
+    for (x, y, z), state in blocks:
+        if state == AIR or _PLAIN_STATE.fullmatch(state):  # a file's text must never become another command
+            test = f" if block {x} {y} {z} {state.removeprefix('minecraft:')}"
+            if not commands or len(commands[-1]) + len(test) > _COMMAND_BYTES:
+                commands.append(f"execute in {dimension}")
+            commands[-1] += test
+    return commands
+
+
+def _other_half(position: Position, state: str) -> Position | None:
+    name, properties = split_state(state)
+    side = {"left": 1, "right": -1}.get(properties.get("type", ""))
+    if not (name.endswith("chest") and side and (step := _CLOCKWISE.get(properties.get("facing", "")))):
+        return None
+    return position[0] + side * step[0], position[1], position[2] + side * step[1]
