@@ -1,7 +1,9 @@
 """The entities round a player."""
 
 import math
-from collections import Counter
+import statistics
+from collections import Counter, defaultdict
+from operator import itemgetter
 from typing import Annotated
 
 from toolkit import Call, Effect, Game, Param, operation
@@ -11,6 +13,9 @@ Near = Annotated[
     str | None, Param(max_length=256, description="The player to centre on; else the first one online")
 ]
 Radius = Annotated[float, Param(description="Blocks; 0 is the whole dimension")]
+
+CROWD = 10  # fewer in a chunk are not worth a mention
+MAX_CROWDED = 5
 
 
 @operation(effect=Effect.READ, requires=["entities"], tool=False, timeout=60)
@@ -27,8 +32,8 @@ async def entity_summary(
     types: Annotated[str, Param(description="Only these, such as cow,sheep")] = "",
     near: Near = None,
 ) -> Json:
-    """The entities round a player: a count for each type, and the nearest ones."""
-    reply = await _entities(call, max(radius, 0), near)
+    """The entities round a player: counts, crowded chunks and the nearest. For lag, use radius 0."""
+    reply = await _entities(call, max(radius, 0), near, census=True)
     wanted = {_type_id(name) for name in types.split(",") if name.strip()}
     found = [entity for entity in reply["entities"] if not wanted or entity.get("type") in wanted]
     origin = reply["origin"]
@@ -37,18 +42,60 @@ async def entity_summary(
     notes: Json = {
         name: reply[name] for name in ("found", "readable", "note", "unavailable") if name in reply
     }
+    groups = _by_type(found)
+    if "census" in reply:  # the link could not read them all, so it counted them
+        groups = [group for group in reply["census"] if not wanted or group["type"] in wanted]
+        notes["note"] = f"All are counted, but only the nearest {len(reply['entities'])} could be shown."
+    counts = Counter({group["type"]: group["count"] for group in groups})
     return {
         "radius": radius,
         "origin": origin,
         **notes,
-        "total": len(found),
-        "counts": dict(Counter(str(entity.get("type")) for entity in found).most_common()),
+        "total": counts.total(),
+        "counts": dict(counts.most_common()),
+        **({"crowded": crowded} if (crowded := _crowded_chunks(groups)) else {}),
         "shown": [_brief(entity, origin) for entity in found[:limit]],
-        "truncated": len(found) > limit,
+        "truncated": counts.total() > min(len(found), limit),
     }
 
 
-async def _entities(call: Call, radius: float, near: str | None) -> Json:
+def _by_type(found: list[Json]) -> list[Json]:
+    groups: defaultdict[str, Json] = defaultdict(lambda: {"count": 0, "places": []})
+    for entity in found:
+        group, place = groups[str(entity.get("type"))], [entity.get(axis) for axis in "xyz"]
+        group["count"] += 1
+        if all(part is not None and math.isfinite(part) for part in place):
+            group["places"].append(place)
+    return [{"type": kind, **group} for kind, group in groups.items()]
+
+
+def _crowded_chunks(groups: list[Json]) -> list[Json]:
+    """Where a group's places are a sample, each stands for `weight` entities."""
+    chunks: defaultdict[tuple[int, int], list[tuple[Json, list[float]]]] = defaultdict(list)
+    for group in groups:
+        for x, y, z in group["places"]:
+            chunks[math.floor(x) >> 4, math.floor(z) >> 4].append((group, [x, y, z]))
+    crowded = []
+    for chunk, members in chunks.items():
+        counts: defaultdict[str, float] = defaultdict(float)
+        for group, _ in members:
+            counts[group["type"]] += group.get("weight", 1)
+        if (count := round(sum(counts.values()))) >= CROWD:
+            middle = [
+                math.floor(statistics.median(axis)) for axis in zip(*(at for _, at in members), strict=True)
+            ]
+            entry = {
+                "chunk": list(chunk),
+                "at": middle,
+                "count": count,
+                "mostly": max(counts, key=counts.__getitem__),
+            }
+            is_sampled = any("weight" in group for group, _ in members)
+            crowded.append(entry | {"estimated": True} if is_sampled else entry)
+    return sorted(crowded, key=itemgetter("count"), reverse=True)[:MAX_CROWDED]
+
+
+async def _entities(call: Call, radius: float, near: str | None, *, census: bool = False) -> Json:
     game, is_client = call.game, call.config.vantage == "client"
     if not near:
         player = _first_player(await game.state())
@@ -60,7 +107,7 @@ async def _entities(call: Call, radius: float, near: str | None) -> Json:
         return nothing | {"found": False, "origin": None, "note": f"No {who} matches {near}."}
     if not player:
         note = "Nobody is online, so there is no origin: this is the whole overworld."
-        return await game.request("entities") | {
+        return await game.request("entities", census=census) | {
             "origin": None,
             "note": "No world is open." if is_client else note,
         }
@@ -68,7 +115,9 @@ async def _entities(call: Call, radius: float, near: str | None) -> Json:
         name: player.get(name) for name in ("dimension", "x", "y", "z")
     }
     # Left to itself the mod measures from its first player, which spares it sending the whole dimension.
-    reply = await game.request("entities", radius=radius or None, around=origin, is_first=not near)
+    reply = await game.request(
+        "entities", radius=radius or None, around=origin, is_first=not near, census=census
+    )
     seen = reply.get("dimension")
     if near and seen not in (None, origin["dimension"]):
         note = (

@@ -9,6 +9,7 @@ from toolkit import Call, Effect, Game, operation
 from toolkit.formats import ReplyError, Truncated, parse_data, snbt
 from toolkit.helpers import Json
 
+from ._player_files import offline_answer
 from .players import Who
 
 MAX_DETAIL_BYTES = 2000  # a book or a full shulker box would crowd out everything else
@@ -24,7 +25,7 @@ async def inventory(call: Call, player: Who) -> Json:
     """What a player carries and wears. Slots 0 to 8 are the hotbar."""
     absent = {"type": "inventory", "found": False, "error": f"no online player matches {player}"}
     if not (online := await call.game.online(player)):
-        return absent
+        return absent | await offline_answer(call, player, _saved)
     data = _PlayerData(call.game, online["uuid"])
     try:
         carried = await data.carried()
@@ -32,16 +33,27 @@ async def inventory(call: Call, player: Who) -> Json:
         selected = await data.if_told("selectedSlot", lambda: data.get("SelectedItemSlot"))
     except _PlayerLeftError:
         return absent
-    worn |= {place: carried.pop(slot) for slot, place in _WORN.items() if slot in carried}
     return {
         "type": "inventory",
         "found": True,
         "name": online.get("name"),
         "uuid": online["uuid"],
-        "selectedSlot": selected,
-        "items": [{"slot": slot, **item} for slot, item in sorted(carried.items())],
-        "equipment": worn,
+        **_contents(selected, carried, worn),
         **({"unavailable": data.unavailable} if data.unavailable else {}),
+    }
+
+
+def _saved(data: Json) -> Json:
+    carried = {int(item["Slot"]): _describe(item) for item in data.get("Inventory", ())}
+    worn = {place: _describe(item) for place, item in data.get("equipment", {}).items()}
+    return _contents(data.get("SelectedItemSlot"), carried, worn)
+
+
+def _contents(selected: int | None, carried: dict[int, Json], worn: dict[str, Json]) -> Json:
+    return {
+        "selectedSlot": selected,
+        "items": [{"slot": slot, **item} for slot, item in sorted(carried.items()) if slot not in _WORN],
+        "equipment": worn | {place: carried[slot] for slot, place in _WORN.items() if slot in carried},
     }
 
 

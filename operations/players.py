@@ -2,26 +2,58 @@
 
 from typing import Annotated
 
-from toolkit import Call, Effect, Param, operation
+from toolkit import Call, Effect, Param, ToolkitError, operation, player_target
+from toolkit.formats import parse_data, snbt
 from toolkit.helpers import Json
 
+from ._player_files import death_place, offline_answer
 from .sight.seeing import with_view
 
 Who = Annotated[str, Param(max_length=256, description="Name or UUID")]
 ContextId = Annotated[str, Param(max_length=256, description="From the chat event")]
 
+_GAME_MODES = dict(enumerate(("survival", "creative", "adventure", "spectator")))
+
 
 @operation(effect=Effect.READ, requires=["player"], aliases=dict.fromkeys(("uuid", "name", "id"), "player"))
 async def player(call: Call, player: Who) -> Json:
-    """Where a player is now and what they are looking at. For the moment they spoke, use context."""
+    """A player's place, view and last death. For the moment they spoke, use context."""
     reply = await call.game.player(player)
     if not reply.get("found"):
         absent = {"uuid": None, "name": None, "player": None, "error": reply.get("error")}
-        return {"type": "player_context", "found": False, **absent}
+        return {"type": "player_context", "found": False, **absent} | await offline_answer(
+            call, player, _saved
+        )
     record = reply["player"] | ({"view": reply["view"]} if "view" in reply else {})
     extra: Json = {name: reply[name] for name in ("tick", "unavailable") if name in reply}
+    try:
+        record["lastDeath"] = await _last_death(call, record)
+    except (ToolkitError, ValueError):
+        extra["unavailable"] = [*extra.get("unavailable", ()), "lastDeath"]
     identity = {"uuid": record.get("uuid"), "name": record.get("name")}
     return {"type": "player_context", "found": True, **identity, "player": record, **extra}
+
+
+async def _last_death(call: Call, record: Json) -> Json | None:
+    """Asked by name, since a UUID does not find someone who is on the death screen."""
+    target = player_target(str(record.get("name")))
+    output = "".join(await call.game.command(f"data get entity {target} LastDeathLocation"))
+    if output.startswith("Found no elements matching"):
+        return None
+    (reply,) = parse_data(output)
+    return death_place(reply.value)
+
+
+def _saved(data: Json) -> Json:
+    return {
+        "dimension": snbt.plain(data.get("Dimension")),
+        **dict(
+            zip(("x", "y", "z", "yaw", "pitch"), snbt.plain([*data["Pos"], *data["Rotation"]]), strict=True)
+        ),
+        "health": snbt.plain(data.get("Health")),
+        "gameMode": _GAME_MODES.get(data.get("playerGameType", -1)),
+        "lastDeath": death_place(data.get("LastDeathLocation")),
+    }
 
 
 @operation(

@@ -1,10 +1,14 @@
 """The world as a whole, and time in it."""
 
+import contextlib
+from collections.abc import AsyncIterator
 from pathlib import Path
 from typing import Annotated
 
-from toolkit import Call, Effect, Param, operation
+from toolkit import Call, Effect, Param, Plugin, operation
 from toolkit.helpers import Json
+
+from ._sky import Sky
 
 _SAVE_FIELDS = (
     "instance",
@@ -18,10 +22,18 @@ _SAVE_FIELDS = (
 )
 
 
+@contextlib.asynccontextmanager
+async def lifespan(plugin: Plugin) -> AsyncIterator[Sky]:
+    yield Sky()
+
+
 @operation(effect=Effect.READ, requires=["state"])
-async def state(call: Call) -> Json:
-    """The tick, the level, and who is online and where."""
-    return await call.game.state()
+async def state(call: Call, sky: bool = True) -> Json:
+    """The tick, the level, and who is online and where. `sky` adds the time of day and the weather."""
+    reply = await call.game.state()
+    if sky and call.config.vantage == "server" and "command" in call.game.capabilities:
+        return {**reply, **await call.state.read(call)}
+    return reply
 
 
 @operation(effect=Effect.READ, requires=["state"])

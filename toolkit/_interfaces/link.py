@@ -48,6 +48,10 @@ class LinkStatus(Protocol):
     def shares_files(self) -> bool:
         """Whether a path that the game names can be a path on this machine."""
 
+    @property
+    def commands_sent(self) -> int:
+        """How many commands have left so far."""
+
     async def changed(self) -> None:
         """Wait until any of this may have changed."""
 
@@ -65,10 +69,6 @@ class LinkHost(LinkStatus, Protocol):
     @property
     def store(self) -> Store:
         """All links share it, so begin each key with the link's name."""
-
-    @property
-    def commands_sent(self) -> int:
-        """How many commands have left so far, for `judge_echo`."""
 
     def now(self) -> float: ...
 

@@ -18,7 +18,7 @@ import trio
 from . import ControlServer, ModServer, RconServer, World, _commands
 from ._commands.reader import Source
 from ._mod import VERSIONS
-from ._rcon import PROPERTIES_MARK
+from ._properties import PROPERTIES_MARK
 from ._server import Server
 
 _PORTS = ("mod", "rcon", "control")

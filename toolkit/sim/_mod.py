@@ -27,6 +27,7 @@ from ._frames import (
     rotation,
     xyz,
 )
+from ._properties import name_level
 from ._server import Mailbox
 from ._view import look
 from ._world import GAME_VERSION, Happening, World
@@ -84,6 +85,7 @@ class Mod:
             self.reset()
             if self.directory and self.instance == "server":
                 self.world._move_into(self.directory.parent)
+                name_level(self.world, self.directory.parent)
             self._clock = trio.lowlevel.current_clock().current_time
             self.world._listeners.append(self.hear)
         self._servers += 1

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import os
-import re
 import struct
 from collections.abc import Iterator
 from pathlib import Path
@@ -14,10 +13,10 @@ import trio
 from . import _commands, _paper
 from ._commands.reader import Source
 from ._log import ServerLog
+from ._properties import level_name, properties_text
 from ._server import Server
 from ._world import World
 
-PROPERTIES_MARK = "#Written by the Minecraft Toolkit's simulator"
 _READ_BYTES = 1460
 _PIECE_UNITS = 4096
 _OUTPUT, _COMMAND, _LOGIN_REPLY, _LOGIN = 0, 2, 2, 3
@@ -67,16 +66,11 @@ class RconServer(Server):
                 (self._directory / "server.properties").write_text(self._properties(), encoding="utf-8")
             yield
 
-    def _level_name(self) -> str:
-        if not (folder := self.world.directory):
-            return self.world.name
-        return folder.name if folder.parent == self._directory else str(folder)
-
     def _properties(self) -> str:
         settings = {
             "broadcast-rcon-to-ops": "true",
             "enable-rcon": "true",
-            "level-name": self._level_name(),
+            "level-name": level_name(self.world, self._directory),
             "level-type": "minecraft:flat",
             "motd": "A simulator, not a Minecraft server",
             "online-mode": str(self.log.online_mode).lower(),
@@ -84,8 +78,7 @@ class RconServer(Server):
             "rcon.port": str(self.port),
             "server-ip": "",
         }
-        lines = [f"{key}={_escaped(value)}" for key, value in settings.items()]
-        return "\n".join(["#Minecraft server properties", PROPERTIES_MARK, *lines, ""])
+        return properties_text(settings)
 
     async def _talk(self, stream: trio.SocketStream) -> None:
         buffer = [] if self._paper else self._buffer  # vanilla has one for all connections, with no lock
@@ -121,12 +114,6 @@ class RconServer(Server):
         self._game.jobs.post(job)
         await done.wait()
         return "".join(buffer)
-
-
-def _escaped(value: str) -> str:
-    """A value as java.util.Properties stores it."""
-    letters = {"\t": "t", "\n": "n", "\r": "r", "\f": "f"}
-    return re.sub(r"^ |[\\=:#!\t\n\r\f]", lambda found: "\\" + letters.get(found[0], found[0]), value)
 
 
 def _parse(read: bytes) -> tuple[int, int, str] | None:

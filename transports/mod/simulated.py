@@ -29,4 +29,5 @@ class SimLink(ModLink):
             server = ModServer(self.world, server_dir=folder, vantage=self.host.config.vantage)
             async with trio.open_nursery() as nursery:
                 self._port = await nursery.start(server.serve)
+                self.world_folder = self.world.directory
                 task_status.started()

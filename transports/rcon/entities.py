@@ -1,8 +1,9 @@
 """The entities round a point, nearest first, within a limit of number and of time."""
 
 import contextlib
+import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import trio
 
@@ -16,6 +17,7 @@ from .roster import Account
 MAX_ENTITIES = 500
 SECONDS_FOR_EACH_STEP = 4.0
 _FAR = 100_000_000  # past the world's border
+WIDEST_BOX = 512  # as a radius. Paper walks every region in a selector's box, loaded or not.
 
 _FIELDS = ("type", "x", "y", "z", "vx", "vy", "vz", "yaw", "pitch", "onGround", "invulnerable")
 NEVER_KNOWN = ("id", "class", "removed", "vehicle", "isVehicle", "passengers", "maxHealth", "bodyEmpty")
@@ -34,10 +36,17 @@ class EntityScan:
     def __init__(self, queries: Queries, radius: float | None, around: Json | None) -> None:
         self._queries = queries
         self.dimension = resource_id((around or {}).get("dimension") or "minecraft:overworld")
-        self._radius = min(radius, _FAR) if radius else None
+        self.radius = min(radius, _FAR) if radius else None
         centre = {axis: around[axis] for axis in "xyz" if around and around.get(axis) is not None}
-        self._filters: Json = {axis: round(value, 6) for axis, value in centre.items()}
-        self._filters["distance"] = f"..{self._radius:f}" if self._radius else "0.."  # keeps to one dimension
+        self.filters: Json = {axis: round(value, 6) for axis, value in centre.items()}
+        has_box = self.radius and self.radius <= WIDEST_BOX
+        self.filters["distance"] = f"..{self.radius:f}" if has_box else "0.."  # keeps to one dimension
+
+    def reaches(self, place: Sequence[float]) -> bool:
+        """Whether a place that the selector gave is within a radius that was too wide for it."""
+        if not self.radius or self.radius <= WIDEST_BOX or not self.filters.keys() >= set("xyz"):
+            return True
+        return math.dist(place, [self.filters[axis] for axis in "xyz"]) <= self.radius
 
     async def take(self, players: list[Account]) -> Json:
         displays = await self._queries.displays(self._each(limit=MAX_ENTITIES + 1))
@@ -48,6 +57,8 @@ class EntityScan:
         with trio.move_on_after(SECONDS_FOR_EACH_STEP) as reading:
             await self._read_data(records)
         placed = {uuid: record for uuid, record in records.items() if "x" in record}
+        read = len(placed)
+        placed = {uuid: each for uuid, each in placed.items() if self.reaches([each[a] or 0 for a in "xyz"])}
         with trio.move_on_after(SECONDS_FOR_EACH_STEP):
             await self._read_types(placed, displays)
         for uuid, record in placed.items():
@@ -56,13 +67,13 @@ class EntityScan:
         found = list(placed.values())
         missing = [name for name in _FIELDS if any(name not in record for record in found)]
         result: Json = {"entities": found, "unavailable": [*NEVER_KNOWN, *missing]}
-        if len(displays) > MAX_ENTITIES or reading.cancelled_caught:
+        if len(found) == read and (len(displays) > MAX_ENTITIES or reading.cancelled_caught):
             note = f"There are more: over RCON only the nearest {len(found)} were read. Use a smaller radius."
             result |= {"truncated": True, "note": note}
         return result
 
     def _each(self, limit: int = MAX_ENTITIES, **filters: object) -> str:
-        chosen = selector("@e", **self._filters, **filters, sort="nearest", limit=limit)
+        chosen = selector("@e", **self.filters, **filters, sort="nearest", limit=limit)
         return f"execute in {self.dimension} as {chosen}"
 
     async def _read_data(self, records: dict[str, Json]) -> None:
@@ -81,7 +92,7 @@ class EntityScan:
     async def _read_types(self, records: dict[str, Json], displays: dict[str, str]) -> None:
         """No command prints a type, but a selector will say which entities have one that we guess."""
         untyped = {uuid: displays[uuid] for uuid, record in records.items() if "type" not in record}
-        for guess in dict.fromkeys(_guesses(list(untyped.values()))):
+        for guess in dict.fromkeys(type_guesses(list(untyped.values()))):
             if not untyped:
                 break
             for uuid in await self._queries.displays(self._each(type=guess)):
@@ -89,7 +100,7 @@ class EntityScan:
                     records[uuid]["type"] = guess
 
 
-def _guesses(displays: list[str]) -> Iterator[str]:
+def type_guesses(displays: list[str]) -> Iterator[str]:
     yield from ("minecraft:item", "minecraft:villager")
     yield from filter(None, map(_type_named, displays))
     yield from (f"minecraft:{name}" for name in _RENAMED.split())

@@ -10,6 +10,7 @@ from toolkit.links import Link, LinkHost, Op, Request
 
 from .._shared.waits import Waits, wait_ack
 from .address import Address, find_address, log_path, server_folder
+from .census import Census
 from .chat_contexts import ChatContexts
 from .console import Console
 from .entities import NEVER_KNOWN, EntityScan
@@ -175,6 +176,8 @@ class RconLink(Link):
         radius = request.params.get("radius")
         scan = EntityScan(self.queries, radius, request.params.get("around"))
         found = await scan.take((await self.online.count())[1])
+        if request.params.get("census") and (found.get("truncated") or "type" in found["unavailable"]):
+            found["census"] = await Census(self.queries, scan).take()
         return await self._server_frame("entities", radius=radius or 0.0, dimension=scan.dimension, **found)
 
     async def _wait(self, request: Request) -> None:

@@ -20,25 +20,25 @@ from toolkit._core.core import Core
 from toolkit._core.embedding import open_serving
 from toolkit._settings.loading import settings_from
 from toolkit._settings.model import Settings
+from toolkit.cli.demo.scenery import PLAYER, demo_world
 from toolkit.cli.demo.stand_in import open_receiver, open_stand_in
 from toolkit.cli.logs import start_logging
 from toolkit.cli.output import command_line, say
 from toolkit.cli.setup.entry import this_program
 from toolkit.sim import ModServer, World
 
-PLAYER = "Wren"
 _TURN_SECONDS = 30
 
 
 async def tour(api_port: int | None, *, once: bool) -> None:
     say("The real daemon, on a SIMULATED server, with a script in the agent's place.\n")
-    world, secret = _small_world(), secrets.token_urlsafe()
+    world, secret = demo_world(), secrets.token_urlsafe()
     world.on_message.append(lambda player, text: _show("game", f"{player.name} sees: {text}"))
     with (
         tempfile.TemporaryDirectory(prefix="toolkit-demo-") as home,
         open_receiver(secret) as (url, webhooks),
     ):
-        async with _open_game(world) as game_port:
+        async with _open_game(world, Path(home, "server")) as game_port:
             settings = _settings(
                 Path(home), api_port or _free_port(), game_port, {"url": url, "secret": secret}
             )
@@ -67,13 +67,13 @@ async def tour(api_port: int | None, *, once: bool) -> None:
 
 
 @contextlib.asynccontextmanager
-async def _open_game(world: World) -> AsyncIterator[int]:
+async def _open_game(world: World, folder: Path) -> AsyncIterator[int]:
     """It outlives the daemon, which at Ctrl-C would otherwise warn that the game went away."""
     scope = trio.CancelScope(shield=True)
 
     async def serve(task_status: trio.TaskStatus[int]) -> None:
         with scope:
-            await ModServer(world).serve(task_status=task_status)
+            await ModServer(world, server_dir=folder).serve(task_status=task_status)
 
     async with open_background() as nursery:
         try:
@@ -82,19 +82,11 @@ async def _open_game(world: World) -> AsyncIterator[int]:
             scope.cancel()
 
 
-def _small_world() -> World:
-    world = World()
-    world.add_player(PLAYER, position=(8.5, 70.0, 2.5))
-    world.set_block(8, 71, 5, "minecraft:barrel")
-    for kind, x, z in (("cow", 14.5, 8.5), ("cow", 17.5, 4.5), ("sheep", -3.5, 11.5), ("zombie", 2.5, -14.5)):
-        world.summon(f"minecraft:{kind}", (x, 70.0, z))
-    return world
-
-
 def _settings(home: Path, api_port: int, game_port: int, webhook: dict[str, str]) -> Settings:
     ports = {"api": api_port, "mod": game_port, "mcp": 0, "console": 0}
     tables = {name: {"port": port} for name, port in ports.items()}
-    return settings_from(tables | {"receivers": {"demo": webhook | {"events": "chat"}}}, home=home)
+    receivers = {"demo": webhook | {"events": "chat"}}
+    return settings_from(tables | {"receivers": receivers, "server_dir": home / "server"}, home=home)
 
 
 def _free_port() -> int:

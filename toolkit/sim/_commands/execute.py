@@ -62,7 +62,7 @@ def _modifier(reader: Reader, word: str) -> Step:
 
 def _condition(reader: Reader, wanted: bool) -> tuple[Step, Action]:
     """A test, as a step on the way and as the command's end."""
-    kind = reader.choice("block", "entity", "loaded", "dimension")
+    kind = reader.choice("block", "entity", "loaded", "dimension", "predicate")
     count: Callable[[Source], int]
     if kind == "entity":
         selector = target(reader)
@@ -70,6 +70,8 @@ def _condition(reader: Reader, wanted: bool) -> tuple[Step, Action]:
     elif kind == "dimension":
         dimension = reader.dimension()
         count = lambda source: source.dimension == dimension  # noqa: E731
+    elif kind == "predicate":
+        count = _weather_check(reader)
     else:
         where = reader.position(whole=True)
         fits = block_test(reader) if kind == "block" else None
@@ -87,6 +89,20 @@ def _condition(reader: Reader, wanted: bool) -> tuple[Step, Action]:
         source.say(f"Test passed{tally}")
 
     return (lambda source: [source] if bool(count(source)) == wanted else []), conclude
+
+
+def _weather_check(reader: Reader) -> Callable[[Source], bool]:
+    """The only predicate that the simulator has."""
+    start, wanted = reader.at, reader.compound()
+    if wanted.get("condition") not in ("weather_check", "minecraft:weather_check"):
+        raise reader.error("Failed to parse structure: Unknown registry key", start)
+    reader.gap()
+
+    def holds(source: Source) -> bool:
+        now = {"raining": source.world.weather != "clear", "thundering": source.world.weather == "thunder"}
+        return all(wanted.get(key, value) == value for key, value in now.items())
+
+    return holds
 
 
 COMMANDS = {"execute": execute}

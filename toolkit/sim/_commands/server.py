@@ -28,8 +28,11 @@ def weather(reader: Reader) -> Action:
 def time(reader: Reader) -> Action:
     verb = reader.choice("set", "add", "query")
     if verb == "query":
-        reader.choice("gametime")  # `daytime` is gone in 26.x
-        return lambda source: source.say(f"The time is {source.world._game_time}")
+        if reader.choice("gametime", "day", "minecraft:day") == "gametime":  # `daytime` is gone in 26.x
+            return lambda source: source.say(f"The time is {source.world._game_time}")
+        return lambda source: source.say(
+            f"Timeline minecraft:day is at {source.world._day_time % 24000} tick(s)"
+        )
     named = reader.option(*_TIMES) if verb == "set" else ""
     ticks = _TIMES[named] if named else reader.ticks()
 

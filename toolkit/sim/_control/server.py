@@ -15,7 +15,7 @@ import trio
 
 from .._frames import MOD, Frame, RefusedError, frame, millis
 from .._line import ModServer
-from .._rcon import PROPERTIES_MARK
+from .._properties import PROPERTIES_MARK
 from .._requests import Wait, Work
 from .._server import Server
 from .._world import GAME_VERSION
@@ -119,9 +119,9 @@ class ControlServer(Server):
         async def outlet(event: Frame) -> None:
             self._publish(event)
 
-        if self._mod.directory:
-            _name_game_port(self._mod.directory.parent / "server.properties", self.port)
         with self._mod.running(nursery):
+            if self._mod.directory:
+                _name_game_port(self._mod.directory.parent / "server.properties", self.port)
             self._mod.control = True
             self._mod.outlets.append(outlet)
             try:

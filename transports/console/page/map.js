@@ -23,7 +23,7 @@ export const world = new Feed(async (read) => {
   const { connected, frozen, capabilities, link } = await read("status");
   world.every = link === "rcon" ? 10_000 : 2000; // there, one look costs the game many commands
   if (!connected || frozen) throw new Error(`The game is ${frozen ? "not answering" : "not connected"}.`);
-  const state = await read("state");
+  const state = await read("state", { sky: false });
   const online = "x" in state ? [{ name: "You", ...state }] : (state.playerList ?? []);
   const centre = online.filter(isPlaced).find(({ name }) => name === chosen.player) ?? online.find(isPlaced);
   const seen = { online, centre, radius: chosen.radius, entities: [] };

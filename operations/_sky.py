@@ -1,0 +1,82 @@
+"""The time of day and the weather. No link reports them, so they cost commands, and are kept for a moment."""
+
+import contextlib
+import math
+import re
+
+import trio
+
+from toolkit import Call, ToolkitError
+from toolkit.helpers import Json
+
+KEEP_SECONDS = 5.0
+PATIENCE_SECONDS = 2.0
+DAY = 24_000
+
+_TIME_QUERIES = ("time query minecraft:day", "time query daytime")  # from 26.1, and before it
+_TIME = re.compile(r"(?:The time is|Timeline \S+ is at) (-?\d{1,19})")
+# 26.3 renamed `condition` to `type`. Each version ignores the key that it does not know.
+_IS = 'execute if predicate {condition:"weather_check",type:"weather_check",%s:true}'
+
+
+class Sky:
+    def __init__(self) -> None:
+        self._known: Json = {}
+        self._read_at = -math.inf
+        self._commands_sent = 0  # what the link's count should be, if nobody else has sent a command since
+        self._time_query: str | None = None
+        self._turn = trio.Lock()
+
+    async def read(self, call: Call) -> Json:
+        """Those of `timeOfDay`, `clock` and `weather` that the game will tell."""
+        # While one caller refreshes them, the others make do with what has only just expired.
+        if not self._holds(call, KEEP_SECONDS + (PATIENCE_SECONDS if self._turn.locked() else 0)):
+            async with self._turn:
+                if not self._holds(call, KEEP_SECONDS):
+                    await self._refresh(call)
+        return self._known
+
+    def _holds(self, call: Call, seconds: float) -> bool:
+        """Any command may have changed them."""
+        is_recent = trio.current_time() - self._read_at < seconds
+        return is_recent and call.link.commands_sent <= self._commands_sent
+
+    async def _refresh(self, call: Call) -> None:
+        known: Json = {}
+        if call.link.commands_sent > self._commands_sent:
+            self._read_at = -math.inf
+        self._commands_sent = call.link.commands_sent
+        with trio.move_on_after(PATIENCE_SECONDS), contextlib.suppress(ToolkitError):
+            known |= await self._time(call)
+            known |= await self._weather(call)
+        self._known, self._read_at = known, trio.current_time()
+
+    async def _ask(self, call: Call, command: str) -> str:
+        self._commands_sent += 1
+        return "".join(await call.game.command(command))
+
+    async def _time(self, call: Call) -> Json:
+        # A Paper plugin may have taken over `time`, and then only the prefix reaches the game's own.
+        prefixes = ("minecraft:", "") if call.link.name == "rcon" else ("",)
+        queries = [prefix + query for prefix in prefixes for query in _TIME_QUERIES]
+        for query in sorted(queries, key=lambda query: query != self._time_query):
+            if found := _TIME.match(await self._ask(call, query)):
+                self._time_query, ticks = query, int(found[1]) % DAY
+                hours, minutes = divmod((ticks + 6000) % DAY * 60 // 1000, 60)
+                return {"timeOfDay": ticks, "clock": f"{hours:02}:{minutes:02}"}
+        return {}
+
+    async def _weather(self, call: Call) -> Json:
+        raining = await self._ask(call, _IS % "raining")
+        if raining == "Test failed":
+            return {"weather": "clear"}
+        if raining == "Test passed":
+            return {"weather": "thunder" if await self._ask(call, _IS % "thundering") == raining else "rain"}
+        # Before 1.20.5 no command tells, so the last save has to do.
+        saved = (await call.game.read_world(lambda world: world.level(), max_age=math.inf)).value
+        if not saved or "raining" not in saved.nbt:
+            return {}
+        weather = (
+            "clear" if not saved.nbt["raining"] else "thunder" if saved.nbt.get("thundering") else "rain"
+        )
+        return {"weather": weather, "weatherAsOf": int(saved.saved_at * 1000)}

@@ -1,0 +1,34 @@
+"""`server.properties`, as the game writes it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+from ._world import World
+
+PROPERTIES_MARK = "#Written by the Minecraft Toolkit's simulator"
+
+
+def properties_text(settings: Mapping[str, str]) -> str:
+    lines = [f"{key}={_escaped(value)}" for key, value in settings.items()]
+    return "\n".join(["#Minecraft server properties", PROPERTIES_MARK, *lines, ""])
+
+
+def level_name(world: World, server_dir: Path | None) -> str:
+    if not (folder := world.directory):
+        return world.name
+    return folder.name if folder.parent == server_dir else str(folder)
+
+
+def name_level(world: World, server_dir: Path) -> None:
+    """Say where the world is, on a server that has no other settings to write."""
+    if not (path := server_dir / "server.properties").exists():
+        path.write_text(properties_text({"level-name": level_name(world, server_dir)}), encoding="utf-8")
+
+
+def _escaped(value: str) -> str:
+    """A value as java.util.Properties stores it."""
+    letters = {"\t": "t", "\n": "n", "\r": "r", "\f": "f"}
+    return re.sub(r"^ |[\\=:#!\t\n\r\f]", lambda found: "\\" + letters.get(found[0], found[0]), value)
