@@ -23,12 +23,22 @@ class Role(enum.StrEnum):
 
 
 @frozen
+class Served:
+    """The event that woke an agent. Only chat has a speaker, and even there they may be unknown."""
+
+    seq: int
+    player: str | None = None
+    uuid: str | None = None
+
+
+@frozen
 class Caller:
     """Whose token made the call. `player` is the Minecraft name of that agent's user, if it is known."""
 
     name: str
     role: str
     player: str | None = None
+    serves: Served | None = None  # only if the call has proved it, as a run's token does
 
 
 class Plugin(ABC):

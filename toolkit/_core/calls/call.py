@@ -69,7 +69,7 @@ class RunningCall(Call):
     @property
     def caller(self) -> Caller:
         agent = self.execution.agent
-        return Caller(agent.name, agent.role.value, agent.player)
+        return Caller(agent.name, agent.role.value, agent.player, self.execution.serves)
 
     @property
     def assessment(self) -> Assessment:

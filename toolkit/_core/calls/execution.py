@@ -39,6 +39,7 @@ class Execution:
         self._journal = journal
         self.request = request
         self.agent = agent
+        self.serves = authority.agents.served_by(request.credential)
         self.operation = operation
         self.params: Json = dict(request.params)
         self.effect = operation.declared.effect

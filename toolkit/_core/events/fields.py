@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from toolkit._base.errors import ToolkitError, did_you_mean
 from toolkit._base.values import Json
+from toolkit._interfaces.plugin import Served
 from toolkit._settings.model import CATEGORIES
 
 
@@ -23,6 +24,15 @@ def parse_categories(given: str | Iterable[str] | None) -> frozenset[str]:
         hint = did_you_mean(word, CATEGORIES) or f" They are: {', '.join(sorted(CATEGORIES))}."
         raise ToolkitError("bad_request", f"There is no event category {word[:40]!r}.{hint}")
     return CATEGORIES if not chosen or "*" in chosen else chosen
+
+
+def served_in(event: Json) -> Served:
+    """Only chat has a speaker. The mod gives their UUID in the chat's context."""
+    if event["category"] != "chat" or not isinstance(player := event.get("sender"), str):
+        return Served(event["seq"])
+    context = event.get("context")
+    uuid = event.get("uuid") or (context.get("uuid") if isinstance(context, dict) else None)
+    return Served(event["seq"], player, uuid if isinstance(uuid, str) else None)
 
 
 def spoken_at(event: Json) -> float:

@@ -13,7 +13,7 @@ from toolkit._base.errors import ToolkitError, did_you_mean
 from toolkit._base.tasks import Signal
 from toolkit._base.values import Json, decode, encode
 from toolkit._core.storage.journal import Journal
-from toolkit._interfaces.plugin import Role
+from toolkit._interfaces.plugin import Role, Served
 
 LOCAL_PREFIX = "local-"
 MAX_LOCAL_AGENTS = 100
@@ -46,6 +46,14 @@ class Credential:
     acting_as: str | None = None
 
 
+@frozen
+class Proof:
+    """What a secret that only one woken run holds stands for."""
+
+    agent: str
+    serves: Served
+
+
 def hash_token(token: str) -> str:
     """Tokens are long and random, so a quick hash is enough."""
     return hashlib.sha256(token.encode(errors="replace")).hexdigest()
@@ -63,6 +71,7 @@ class Agents:
         self.version = 0  # of everyone's rights: when it moves, running calls are judged again
         self._by_name: dict[str, Agent] = {}
         self._by_hash: dict[str | None, Agent] = {}
+        self._proofs: dict[str | None, Proof] = {}  # by hash, and never stored: they die with the daemon
         for name, role, player, tools, unattended, revoked, token_hash in journal.read(
             "SELECT * FROM agents"
         ):
@@ -82,10 +91,10 @@ class Agents:
         shown, acting_as = credential.token_hash, credential.acting_as
         if shown and hmac.compare_digest(shown, self._owner_hash):
             return OWNER if acting_as is None else self._lowered_to(acting_as.lower())
-        agent = NO_AUTH if shown is None else self._by_hash.get(shown)
-        if agent is None:
+        if not (agent := self._holder_of(shown)):
             raise ToolkitError(
-                "unauthorized", "The token is not valid here. It may have been revoked or rotated."
+                "unauthorized",
+                "The token is not valid here. It may have been revoked or rotated, or its run has ended.",
             )
         if acting_as is not None and acting_as.lower() != agent.name:
             raise ToolkitError("forbidden", "Only the owner's token may act as another agent.")
@@ -95,7 +104,23 @@ class Agents:
         """Whose call it is, if we know, even though `identify` refuses it."""
         if credential.token_hash == self._owner_hash:
             return self._by_name.get((credential.acting_as or "").lower())
-        return NO_AUTH if credential.token_hash is None else self._by_hash.get(credential.token_hash)
+        return self._holder_of(credential.token_hash)
+
+    def served_by(self, credential: Credential) -> Served | None:
+        proof = self._proofs.get(credential.token_hash)
+        return proof.serves if proof else None
+
+    def lend(self, name: str, serves: Served) -> str:
+        """A token for one run of an agent, good until it is recalled."""
+        if not _may_be_woken(agent := self.get(name)):
+            why = "was revoked" if agent.revoked else "has the owner's role, which chat must never steer"
+            raise ToolkitError("forbidden", f"The agent {agent.name} {why}.")
+        self._proofs[hash_token(token := new_token())] = Proof(agent.name, serves)
+        return token
+
+    def recall(self, token_hash: str) -> None:
+        if self._proofs.pop(token_hash, None):
+            self.rights_changed()
 
     def all(self) -> list[Agent]:
         return sorted(self._by_name.values(), key=lambda agent: agent.name)
@@ -137,6 +162,11 @@ class Agents:
             )
         return self._save(attrs.evolve(agent, **changes))
 
+    def _holder_of(self, token_hash: str | None) -> Agent | None:
+        if proof := self._proofs.get(token_hash):
+            return self._by_name[proof.agent]
+        return NO_AUTH if token_hash is None else self._by_hash.get(token_hash)
+
     def _lowered_to(self, name: str) -> Agent:
         if name not in self._by_name and name.startswith(LOCAL_PREFIX):
             if sum(known.startswith(LOCAL_PREFIX) for known in self._by_name) >= MAX_LOCAL_AGENTS:
@@ -163,3 +193,9 @@ class Agents:
         self._by_name[agent.name] = agent
         if agent.token_hash and not agent.revoked:
             self._by_hash[agent.token_hash] = agent
+        if not _may_be_woken(agent):
+            self._proofs = {key: proof for key, proof in self._proofs.items() if proof.agent != agent.name}
+
+
+def _may_be_woken(agent: Agent) -> bool:
+    return not agent.revoked and agent.role is not Role.OWNER
