@@ -10,7 +10,7 @@ from toolkit import Call, ToolkitError
 from toolkit.helpers import Json
 
 KEEP_SECONDS = 5.0
-PATIENCE_SECONDS = 2.0
+PATIENCE_SECONDS = 1.0
 DAY = 24_000
 
 _TIME_QUERIES = ("time query minecraft:day", "time query daytime")  # from 26.1, and before it
@@ -47,8 +47,11 @@ class Sky:
             self._read_at = -math.inf
         self._commands_sent = call.link.commands_sent
         with trio.move_on_after(PATIENCE_SECONDS), contextlib.suppress(ToolkitError):
-            known |= await self._time(call)
-            known |= await self._weather(call)
+            if "command" in call.game.capabilities:
+                known |= await self._time(call)
+                known |= await self._weather(call)
+            if "weather" not in known:  # there is no game, or it is older than 1.20.5
+                known = await _as_saved(call) | known
         self._known, self._read_at = known, trio.current_time()
 
     async def _ask(self, call: Call, command: str) -> str:
@@ -61,9 +64,8 @@ class Sky:
         queries = [prefix + query for prefix in prefixes for query in _TIME_QUERIES]
         for query in sorted(queries, key=lambda query: query != self._time_query):
             if found := _TIME.match(await self._ask(call, query)):
-                self._time_query, ticks = query, int(found[1]) % DAY
-                hours, minutes = divmod((ticks + 6000) % DAY * 60 // 1000, 60)
-                return {"timeOfDay": ticks, "clock": f"{hours:02}:{minutes:02}"}
+                self._time_query = query
+                return _time_of_day(int(found[1]))
         return {}
 
     async def _weather(self, call: Call) -> Json:
@@ -72,11 +74,20 @@ class Sky:
             return {"weather": "clear"}
         if raining == "Test passed":
             return {"weather": "thunder" if await self._ask(call, _IS % "thundering") == raining else "rain"}
-        # Before 1.20.5 no command tells, so the last save has to do.
-        saved = (await call.game.read_world(lambda world: world.level(), max_age=math.inf)).value
-        if not saved or "raining" not in saved.nbt:
-            return {}
-        weather = (
-            "clear" if not saved.nbt["raining"] else "thunder" if saved.nbt.get("thundering") else "rain"
-        )
-        return {"weather": weather, "weatherAsOf": int(saved.saved_at * 1000)}
+        return {}
+
+
+def _time_of_day(ticks: int) -> Json:
+    hours, minutes = divmod((ticks + 6000) % DAY * 60 // 1000, 60)
+    return {"timeOfDay": ticks % DAY, "clock": f"{hours:02}:{minutes:02}"}
+
+
+async def _as_saved(call: Call) -> Json:
+    saved = (await call.game.read_world(lambda world: world.level(), max_age=math.inf)).value
+    if not saved or "raining" not in saved.nbt:
+        return {}
+    level = saved.nbt
+    weather = "clear" if not level["raining"] else "thunder" if level.get("thundering") else "rain"
+    is_still = "command" not in call.game.capabilities and isinstance(level.get("DayTime"), int)
+    time = _time_of_day(int(level["DayTime"])) if is_still else {}
+    return {**time, "weather": weather, "weatherAsOf": int(saved.saved_at * 1000)}

@@ -6,6 +6,7 @@ from toolkit import Call, Effect, Param, ToolkitError, operation, player_target
 from toolkit.formats import parse_data, snbt
 from toolkit.helpers import Json
 
+from ._extras import is_wanted
 from ._player_files import death_place, offline_answer
 from .sight.seeing import with_view
 
@@ -13,11 +14,22 @@ Who = Annotated[str, Param(max_length=256, description="Name or UUID")]
 ContextId = Annotated[str, Param(max_length=256, description="From the chat event")]
 
 _GAME_MODES = dict(enumerate(("survival", "creative", "adventure", "spectator")))
+_ALIASES = dict.fromkeys(("uuid", "name", "id"), "player")
 
 
-@operation(effect=Effect.READ, requires=["player"], aliases=dict.fromkeys(("uuid", "name", "id"), "player"))
-async def player(call: Call, player: Who) -> Json:
+@operation(effect=Effect.READ, requires=["player"], aliases=_ALIASES, tool=False)
+async def player(call: Call, player: Who, last_death: bool | None = None) -> Json:
+    """A player's place and view, and with `last_death` where they last died."""
+    return await _player(call, player, last_death=is_wanted(call, last_death))
+
+
+@operation(effect=Effect.READ, requires=["player"], aliases=_ALIASES, stands_for="player")
+async def player_with_death(call: Call, player: Who) -> Json:
     """A player's place, view and last death. For the moment they spoke, use context."""
+    return await _player(call, player, last_death=True)
+
+
+async def _player(call: Call, player: str, *, last_death: bool) -> Json:
     reply = await call.game.player(player)
     if not reply.get("found"):
         absent = {"uuid": None, "name": None, "player": None, "error": reply.get("error")}
@@ -27,7 +39,8 @@ async def player(call: Call, player: Who) -> Json:
     record = reply["player"] | ({"view": reply["view"]} if "view" in reply else {})
     extra: Json = {name: reply[name] for name in ("tick", "unavailable") if name in reply}
     try:
-        record["lastDeath"] = await _last_death(call, record)
+        if last_death:
+            record["lastDeath"] = await _last_death(call, record)
     except (ToolkitError, ValueError):
         extra["unavailable"] = [*extra.get("unavailable", ()), "lastDeath"]
     identity = {"uuid": record.get("uuid"), "name": record.get("name")}

@@ -8,6 +8,7 @@ from typing import Annotated
 from toolkit import Call, Effect, Param, Plugin, operation
 from toolkit.helpers import Json
 
+from ._extras import is_wanted
 from ._sky import Sky
 
 _SAVE_FIELDS = (
@@ -27,13 +28,19 @@ async def lifespan(plugin: Plugin) -> AsyncIterator[Sky]:
     yield Sky()
 
 
-@operation(effect=Effect.READ, requires=["state"])
-async def state(call: Call, sky: bool = True) -> Json:
+@operation(effect=Effect.READ, requires=["state"], tool=False)
+async def state(call: Call, sky: bool | None = None) -> Json:
     """The tick, the level, and who is online and where. `sky` adds the time of day and the weather."""
     reply = await call.game.state()
-    if sky and call.config.vantage == "server" and "command" in call.game.capabilities:
+    if is_wanted(call, sky) and call.config.vantage == "server":
         return {**reply, **await call.state.read(call)}
     return reply
+
+
+@operation(effect=Effect.READ, requires=["state"], stands_for="state")
+async def state_with_sky(call: Call) -> Json:
+    """The tick, time of day, weather, and who is online and where."""
+    return await state(call, sky=True)
 
 
 @operation(effect=Effect.READ, requires=["state"])

@@ -66,9 +66,9 @@ async def test_a_real_players_file(rig):
 
 
 async def test_a_players_last_death(rig):
-    assert (await rig.call("player", player="Wren"))["player"]["lastDeath"] is None
+    assert (await rig.call("player", player="Wren", last_death=True))["player"]["lastDeath"] is None
     rig.world.kill("Wren")
-    died = (await rig.call("player", player="Wren"))["player"]["lastDeath"]
+    died = (await rig.call("player_with_death", player="Wren"))["player"]["lastDeath"]
     assert died == {"dimension": "minecraft:overworld", "x": 8, "y": 70, "z": 2}
 
 
@@ -79,9 +79,17 @@ async def test_state_has_the_sky_as_the_last_command_left_it(rig):
         ("day", "clear", "07"),
     ):
         await rig.call("commands", commands=[f"time set {time}", f"weather {weather}"])
-        state = await rig.call("state")
+        state = await rig.call("state", sky=True)
         assert (state["clock"][:2], state["weather"]) == (hour, weather)
     assert 1000 <= state["timeOfDay"] < 2000
+
+
+@pytest.mark.parametrize("rig", ["mod", "control"], indirect=True)
+async def test_polling_sends_the_mod_no_command_and_an_agent_still_gets_the_sky(rig):
+    assert "weather" not in await rig.call("state")
+    assert "lastDeath" not in (await rig.call("player", player="Wren"))["player"]
+    assert not rig.world.commands
+    assert (await rig.call("state_with_sky"))["weather"] == "clear"
 
 
 async def test_the_sky_is_asked_for_once_in_a_while(rig, monkeypatch):
@@ -91,11 +99,11 @@ async def test_the_sky_is_asked_for_once_in_a_while(rig, monkeypatch):
     assert "weather" not in await rig.call("state", sky=False)
     monkeypatch.setattr("operations._sky.KEEP_SECONDS", 1000)
     for _ in range(5):
-        await rig.call("state")
+        await rig.call("state", sky=True)
     assert asked() == 1
     monkeypatch.setattr("operations._sky.KEEP_SECONDS", 0)
     rig.world.weather = "rain"
-    assert (await rig.call("state"))["weather"] == "rain"
+    assert (await rig.call("state", sky=True))["weather"] == "rain"
 
 
 @pytest.mark.parametrize("rig", ["paper"], indirect=True)

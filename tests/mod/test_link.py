@@ -19,7 +19,7 @@ async def rig(request, tmp_path):
 
 async def test_the_mod_s_capabilities_are_the_authority(rig):
     status = await rig.call("status")
-    assert status["capabilities"] == sorted(status["hello"]["capabilities"])
+    assert status["capabilities"] == sorted([*status["hello"]["capabilities"], "world_files"])
     if status["hello"]["version"] == "0.5.0":
         with refused("unsupported", "capability player"):
             await rig.call("player", name="Wren")

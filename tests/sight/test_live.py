@@ -27,6 +27,7 @@ async def test_look_sees_a_chest_that_was_just_placed_from_where_the_player_spok
         context_id = (await rig.chat("what is this?"))["context_id"]
         rig.world.player("Wren").yaw = 90
         seen = await rig.call("look", context_id=context_id)
+        assert seen["found"], seen
         assert seen["block"] == {
             "x": 8,
             "y": 71,
@@ -177,16 +178,16 @@ async def test_the_owner_can_switch_saves_off(live):
         assert saves_of(rig) == []
 
 
-async def test_without_the_files_nothing_is_offered_and_capabilities_says_why(rig):
-    assert "look" not in [entry["name"] for entry in (await rig.call("operations"))["operations"]]
-    listed = {entry["name"]: entry for entry in (await rig.call("capabilities"))["surface"]["operations"]}
-    assert "There is no world at" in listed["look"]["reason"]
-    with refused("unsupported", "--server-dir or --world"):
-        await rig.call("block", x=0, y=0, z=0)
+async def test_without_the_files_nothing_is_offered_and_capabilities_says_why(live, tmp_path):
+    async with live(settings={"world": str(tmp_path / "elsewhere")}) as rig:
+        assert "look" not in [entry["name"] for entry in (await rig.call("operations"))["operations"]]
+        listed = {entry["name"]: entry for entry in (await rig.call("capabilities"))["surface"]["operations"]}
+        assert "There is no world at" in listed["look"]["reason"]
+        with refused("unsupported", "--server-dir or --world"):
+            await rig.call("block", x=0, y=0, z=0)
 
 
 async def test_one_callers_reads_leave_a_thread_for_others(tmp_path):
-    (tmp_path / "server" / "world" / "region").mkdir(parents=True)
     release, started = threading.Event(), []
 
     @operation(effect=Effect.READ, requires=["world_files"])
@@ -203,7 +204,7 @@ async def test_one_callers_reads_leave_a_thread_for_others(tmp_path):
                     await until(lambda: started)
                     await trio.testing.wait_all_tasks_blocked()
                     nursery.cancel_scope.cancel()
-            assert (await rig.call("block", x=0, y=0, z=0))["known"] is False
+            assert (await rig.call("block", x=0, y=0, z=0))["known"]
             assert started == [1]
         finally:
             release.set()
