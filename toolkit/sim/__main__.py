@@ -20,6 +20,7 @@ from ._commands.reader import Source
 from ._mod import VERSIONS
 from ._properties import PROPERTIES_MARK
 from ._server import Server
+from ._world import GAME_VERSION
 
 _PORTS = ("mod", "rcon", "control")
 
@@ -37,6 +38,7 @@ def _arguments() -> argparse.Namespace:
     add("--world", type=Path, metavar="FOLDER", help="start from a copy of this real save")
     add("--serve", default="mod", metavar="LIST", help="any of mod,rcon,control (default: mod)")
     add("--paper", action="store_true", help="let RCON and the log behave as Paper's do")
+    add("--game-version", default=GAME_VERSION, metavar="VERSION", help="from 1.20 (default: %(default)s)")
     add("--carpet", action="store_true", help="add Carpet's /player command")
     add("--mod-version", choices=VERSIONS, default="0.8.0")
     add("--vantage", choices=("server", "client"), default="server")
@@ -57,7 +59,9 @@ def _build(options: argparse.Namespace) -> tuple[World, dict[str, Server]]:
     properties = folder / "server.properties"
     if properties.exists() and PROPERTIES_MARK.encode() not in properties.read_bytes():
         raise ValueError(f"{folder} holds a real server's files; give the simulator a folder of its own")
-    world = World(directory=folder / "world", copy_of=options.world, carpet=options.carpet)
+    world = World(
+        directory=folder / "world", copy_of=options.world, version=options.game_version, carpet=options.carpet
+    )
     if options.world and (names := options.world.resolve().parent / "usercache.json").is_file():
         shutil.copyfile(names, folder / names.name)
     for name in options.player:

@@ -19,7 +19,7 @@ from ._frames import MOD, Frame, RefusedError, encode, frame
 from ._mod import Mod
 from ._requests import BLANKS, Plan, Wait, Work, plan_server
 from ._server import GONE, Job, Server
-from ._world import GAME_VERSION, World
+from ._world import World
 
 Send = Callable[[Frame], Awaitable[None]]
 
@@ -88,7 +88,7 @@ class ModServer(Server):
 
         mod.outlets.append(send)
         try:
-            about = {"mod": MOD, "version": mod.version, "protocol": 1, "minecraft": GAME_VERSION}
+            about = {"mod": MOD, "version": mod.version, "protocol": 1, "minecraft": self.world.version}
             about |= {"port": self.port, "instance": mod.instance, "capabilities": mod.capabilities}
             await send({"type": "hello", **about, "simulator": True})
             async with contextlib.aclosing(_lines(stream)) as lines:

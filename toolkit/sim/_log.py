@@ -13,7 +13,7 @@ from pathlib import Path
 import attrs
 
 from ._entities import Player
-from ._world import GAME_VERSION, Happening, World
+from ._world import Happening, World
 
 
 @attrs.frozen(kw_only=True)
@@ -57,7 +57,7 @@ class ServerLog:
     @contextlib.contextmanager
     def _following(self, world: World, port: int) -> Iterator[None]:
         self.rotate()
-        self.write(f"Starting minecraft server version {'26.3' if self.system_prefix else GAME_VERSION}")
+        self.write(f"Starting minecraft server version {'26.3' if self.system_prefix else world.version}")
         self.write(f'Preparing level "{world.name}"')
         self.write('Done (0.001s)! For help, type "help"')
         self.write(f"RCON running on 127.0.0.1:{port}")

@@ -30,7 +30,7 @@ from ._frames import (
 from ._properties import name_level
 from ._server import Mailbox
 from ._view import look
-from ._world import GAME_VERSION, Happening, World
+from ._world import Happening, World
 
 VERSIONS = ("0.5.0", "0.6.0", "0.7.0", "0.8.0", "0.9.0")
 
@@ -163,7 +163,7 @@ class Mod:
             levelName=world.name,
             worldDir=self.world_dir,
             players=len(world.players),
-            serverVersion=GAME_VERSION,
+            serverVersion=self.world.version,
             playerList=[
                 {"name": p.name, "uuid": p.uuid, **xyz(p), "dimension": p.dimension} for p in world.players
             ],

@@ -12,7 +12,6 @@ from toolkit._minecraft import snbt
 from ._entities import DIMENSIONS, Entity, Player, namespaced
 from ._frames import MOD, Frame, RefusedError, encode, frame, millis, rotation, xyz
 from ._mod import Mod
-from ._world import GAME_VERSION
 
 SCHEMA = "entity-nbt/1"
 NO_RADIUS = f"radius is not supported by {SCHEMA}"  # the mod's own words are not known
@@ -86,7 +85,9 @@ def take(mod: Mod, radius: float, name: str, dimension: str) -> Frame:
     name = name or f"snap-{mod.world.tick}"
     about, rows, players = _capture(mod, radius, dimension)
     about["entities"] = len(rows)
-    meta = frame("meta", protocol=1, mod=MOD, modVersion=mod.version, minecraft=GAME_VERSION, **about) | {
+    meta = frame(
+        "meta", protocol=1, mod=MOD, modVersion=mod.version, minecraft=mod.world.version, **about
+    ) | {
         "instance": "server",
         "playersSkipped": len(players) if mod.since("0.6.0") else 0,
         "players": [{"name": player.name, "uuid": player.uuid, **xyz(player)} for player in players],

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import functools
 import hashlib
 import itertools
 import math
@@ -42,7 +43,7 @@ class World:
     """A small flat world, simulated. The ground's surface is at y = 70, and nothing moves by itself.
 
     `directory` is a folder for the world's files. With `copy_of` it starts as a copy of that real save.
-    `carpet` adds Carpet's `/player` command.
+    `version` is the game's, from 1.20. `carpet` adds Carpet's `/player` command.
     Chunks are loaded near a player, when forced, and within `spawn_chunks` of the origin.
     """
 
@@ -52,10 +53,14 @@ class World:
         name: str = "simulated-world",
         directory: str | os.PathLike[str] | None = None,
         copy_of: str | os.PathLike[str] | None = None,
+        version: str = GAME_VERSION,
         carpet: bool = False,
         spawn_chunks: int | None = 8,
     ) -> None:
+        if not re.fullmatch(r"[0-9]{1,3}(\.[0-9]{1,3}){1,2}", version) or _numbers(version) < (1, 20):
+            raise ValueError(f"{version!r} is not a game version from 1.20 on, such as 1.21.4")
         self.name = name
+        self.version = version
         self.directory = None if directory is None else Path(directory).absolute()
         self.tick = 0
         """Server ticks so far. They go on under `tick freeze`."""
@@ -230,6 +235,9 @@ class World:
         wanted = command.removeprefix("/") if isinstance(command, str) else command
         self._scripts.insert(0, (wanted, [output] if isinstance(output, str) else list(output)))
 
+    def _since(self, version: str) -> bool:
+        return _numbers(self.version) >= _numbers(version)
+
     def _join(
         self,
         name: str,
@@ -330,6 +338,11 @@ class World:
             entity._vehicle._passengers.remove(entity)
         for passenger in entity._passengers:
             passenger._vehicle = None
+
+
+@functools.cache
+def _numbers(version: str) -> tuple[int, ...]:
+    return tuple(map(int, version.split(".")))
 
 
 def _data(nbt: str | dict[str, Any] | None) -> dict[str, Any]:

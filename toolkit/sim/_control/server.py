@@ -18,7 +18,6 @@ from .._line import ModServer
 from .._properties import PROPERTIES_MARK
 from .._requests import Wait, Work
 from .._server import Server
-from .._world import GAME_VERSION
 from . import ops
 from .identity import Identity, Token
 from .ops import ControlError
@@ -172,7 +171,7 @@ class ControlServer(Server):
         return {
             "mod": MOD,
             "modVersion": self._mod.version,
-            "minecraft": GAME_VERSION,
+            "minecraft": self.world.version,
             "instanceId": self._identity.instance_id,
             "runId": self._run.id,
             "transport": "same-port-tls",
