@@ -9,7 +9,6 @@ import typer
 
 from toolkit._base.errors import ToolkitError
 from toolkit._base.files import typed_path
-from toolkit._base.values import Json
 from toolkit.cli.output import print_json
 
 
@@ -37,7 +36,7 @@ def print_result(result: Any, out: Path | None) -> None:
         print_json(result)
 
 
-def _save(image: Json | None, out: Path) -> None:
+def _save(image: dict[str, Any] | None, out: Path) -> None:
     if image is None:
         raise ToolkitError("bad_request", f"The call ran, but it gave no picture to save as {out}.")
     try:
@@ -48,7 +47,7 @@ def _save(image: Json | None, out: Path) -> None:
     image["file"] = str(out)
 
 
-def _images(value: Any) -> Iterator[Json]:
+def _images(value: Any) -> Iterator[dict[str, Any]]:
     match value:
         case {"mediaType": str(kind), "data": str()} if kind.startswith("image/"):
             yield value
