@@ -51,7 +51,7 @@ async def blocks(
     layers: bool = True,
     dimension: DimensionName = None,
 ) -> Json:
-    """Counts of the blocks in a box and, up to 8192 blocks, its layers as text."""
+    """Counts of the blocks in a box, and a small box's layers as text."""
     check_position(box, "box", "[x1, y1, z1, x2, y2, z2]")
     name = dimension or await usual_dimension(call)
     players = None if _is_owner(call) else await online_positions(call)
@@ -75,7 +75,7 @@ async def terrain(
     site: Annotated[int, Param(ge=1, le=64, description="Side of the sites to find")] = 7,
     dimension: DimensionName = None,
 ) -> Json:
-    """The land round a place: heights, ground, water, biomes, builds, and the flattest free sites."""
+    """Heights, ground, water, biomes, builds and the flattest free sites round a place."""
     viewpoint = await find_viewpoint(call, context_id, player, at, dimension)
 
     def read(world: SavedWorld) -> Json:

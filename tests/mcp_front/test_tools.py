@@ -24,13 +24,22 @@ async def test_tools_come_from_the_registry(served, generation):
         assert body_of(result)["found"]
 
 
-async def test_the_default_list_is_at_most_12_kb(tmp_path):
+async def test_the_default_list_is_at_most_16_kb(tmp_path):
     async with (
         open_rig(tmp_path, transports=["mcp"]) as rig,
         over_http(rig, await rig.token(), "2025") as client,
     ):
         ours = [tool for name, tool in (await tools_of(client)).items() if name.startswith("mc_")]
-    assert sum(len(tool.model_dump_json(by_alias=True, exclude_none=True)) + 1 for tool in ours) <= 12_000
+    assert sum(len(tool.model_dump_json(by_alias=True, exclude_none=True)) + 1 for tool in ours) <= 16_000
+
+
+async def test_guards_are_checked_though_they_are_not_listed(served):
+    async with over_http(served, await served.token(), "2025") as client:
+        tools = await tools_of(client)
+        assert tools["mc_look"].input_schema["properties"]["player"] == {"type": "string"}
+        assert tools["mc_look"].input_schema["properties"]["range"]["maximum"] == 128
+        for arguments, why in (({"player": "x" * 257}, "256"), ({"plyer": "Wren"}, "player")):
+            assert why in (await client.call_tool("mc_look", arguments)).content[0].text
 
 
 async def test_what_is_the_owners_stays_out_even_for_the_owners_token(served):

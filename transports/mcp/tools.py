@@ -14,6 +14,7 @@ _READS = types.ToolAnnotations(read_only_hint=True)
 _ADDS = types.ToolAnnotations(destructive_hint=False)
 _DESTROYS = types.ToolAnnotations(destructive_hint=True)
 _ANNOTATIONS = {"read": _READS, "speak": _ADDS, "write": _ADDS, "destructive": _DESTROYS}
+_GUARDS = {"maxLength": 256, "maximum": 2**53}  # a bound from here up
 
 
 def is_selected(entry: Json, config: Config) -> bool:
@@ -43,7 +44,7 @@ def as_tool(entry: Json) -> types.Tool:
     return types.Tool(
         name=entry["tool"],
         description=" ".join(entry["description"].split()),
-        input_schema=_public_schema(entry),
+        input_schema=_without_guards(_public_schema(entry)),
         annotations=_ANNOTATIONS[entry["effect"]],
     )
 
@@ -54,6 +55,16 @@ def _public_schema(entry: Json) -> Json:
     if required := [name for name in schema.pop("required", ()) if name not in hidden]:
         schema["required"] = required
     return schema
+
+
+def _without_guards(schema: Json) -> Json:
+    """Every turn of an agent pays for the list. Rules that only stop nonsense are checked, but not shown."""
+
+    def shown(rule: Json) -> Json:
+        return {key: value for key, value in rule.items() if key not in _GUARDS or value < _GUARDS[key]}
+
+    schema = {key: value for key, value in schema.items() if (key, value) != ("additionalProperties", False)}
+    return schema | {"properties": {name: shown(rule) for name, rule in schema["properties"].items()}}
 
 
 def refuse_owner_params(entry: Json, arguments: Json) -> None:
