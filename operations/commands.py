@@ -6,11 +6,12 @@ from typing import Annotated
 import trio
 
 from toolkit import Call, Effect, Outcome, Param, operation
-from toolkit.formats import is_failure
+from toolkit.formats import verdict_of
 from toolkit.helpers import Json
 
 MAX_BATCH = 10_000
 _SHOWN_FAILURES = 50
+_UNCONFIRMED = "The game prints no error after execute as, at or if, so success cannot be known. Check."
 
 Command = Annotated[str, Param(command=True)]
 
@@ -19,7 +20,7 @@ Command = Annotated[str, Param(command=True)]
 async def command(call: Call, command: Command) -> Json:
     """Run one game command as the console. `failed: true` marks one that the game rejected."""
     reply = await call.game.request("command", command=command)
-    return reply | _verdict(command, reply.get("output", []))
+    return reply | (_verdict(command, reply["output"]) if "output" in reply else {})
 
 
 @operation(effect=Effect.READ, requires=["command"], timeout=lambda arguments: arguments["wait"] + 30)
@@ -70,16 +71,19 @@ def _report(outcomes: list[Outcome]) -> Json:
         "unknown": statuses["unknown"],
         "notRun": statuses["not_run"],
     }
-    failed = {"failed": True, "failedAt": failures[:_SHOWN_FAILURES]} if failures else {}
+    failed: Json = {"failed": True, "failedAt": failures[:_SHOWN_FAILURES]} if failures else {}
+    if unconfirmed := sum("unconfirmed" in entry for entry in results):
+        failed |= {"unconfirmed": unconfirmed, "note": _UNCONFIRMED}
     return {"total": len(results), "counts": counts, **failed, "results": results}
 
 
 def _entry(outcome: Outcome) -> Json:
     entry: Json = {"command": outcome.command, "status": outcome.status.value}
     if outcome.status == "run":
-        entry["output"] = outcome.output
+        entry |= {"output": outcome.output, **verdict_of(outcome.output, outcome.command)}
     return entry | {"failed": True} if outcome.failed else entry
 
 
 def _verdict(command: str, output: list[str]) -> Json:
-    return {"failed": True} if is_failure(output, command) else {}
+    verdict: Json = verdict_of(output, command)
+    return verdict | {"note": _UNCONFIRMED} if "unconfirmed" in verdict else verdict

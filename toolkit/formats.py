@@ -2,7 +2,7 @@
 
 from toolkit._minecraft import snbt
 from toolkit._minecraft.classifier import classify, spoken_text
-from toolkit._minecraft.failures import is_failure, is_unknown_command
+from toolkit._minecraft.failures import is_failure, is_unknown_command, verdict_of
 from toolkit._minecraft.properties import parse_properties
 from toolkit._minecraft.replies import (
     ListedPlayer,
@@ -46,4 +46,5 @@ __all__ = [
     "strip_colours",
     "tellraw_commands",
     "tick_status",
+    "verdict_of",
 ]

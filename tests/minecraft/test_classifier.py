@@ -11,8 +11,10 @@ READ, SPEAK, WRITE, DESTRUCTIVE = Effect
 # Each of the game's commands, and Carpet's, in each form that has an effect of its own.
 COMMANDS = {
     READ: """
-        help give | list uuids | seed | version | banlist | fetchprofile name Wren | locate biome plains
-        locatebiome plains | return 1 | attribute @e[name="a b",limit=1] max_health base get | bossbar list
+        help give | list uuids | seed | version | banlist | fetchprofile name Wren | locate poi #village
+        tps | mspt | plugins | bukkit:plugins | clear Wren stone 0 | clear @a[name="a b"] #logs 0
+        posteffect list Wren | data get entity @n[distance=20000..] | data get entity @n[distance=..10000]
+        return 1 | attribute @e[name="a b",limit=1] max_health base get | bossbar list
         data get block 1 2 3 Command | data get entity @e[limit=1] | datapack list | difficulty
         experience query Wren levels | xp query Wren points | forceload query | gamerule command_blocks_work
         random value 1..6 | scoreboard players get Wren x | scoreboard objectives list | stopwatch query a
@@ -36,6 +38,8 @@ COMMANDS = {
         setblock 1 2 3 stone | setworldspawn | spawnpoint Wren | spectate | spreadplayers 0 0 1 9 false @a
         stopsound @a | stopwatch create a | summon cow ~ ~ ~ {CustomName:"me@e"} | swing Wren | team add list
         tag list add list | tick freeze | time set day | title @a title "hi" | trigger a | weather rain
+        locate structure #village | locate biome plains | locatebiome plains
+        item fill block 1 2 3 container.* with air | item replace entity Wren weapon with air_rifle
         waypoint modify Wren color red | tp @a 0 64 0 | teleport Wren Moss | tp @e[type=cow] 0 0 0
         tp @e[distance=..5] 0 0 0 | tp @e[name="Bo"] 0 0 0 | tp @e[sort=nearest, limit=3] 0 0 0
     """,
@@ -51,7 +55,10 @@ COMMANDS = {
         gamerule max_block_modifications 9999999 | gamerule logAdminCommands false | execute-store
         fill 0 0 0 32 31 31 air | fill ~-99 ~ ~-99 ~99 ~9 ~99 air | clone from a:b 0 0 0 99 99 99 0 0 0
         tp @e 0 -99 0 | effect give @e[type=!player] wither | tp @e[distance=1..] 0 0 0
-        tp @e[distance=..99999] 0 0 0 | tp @e[nbt=!{a:",limit=1,"}] 0 0 0
+        tps reload | clear Wren stone 10 | clear Wren * 0 | clear Wren stone | clear Wren 0
+        item fill entity @a container.* with air | item override entity Wren a:b with dirt
+        item replace entity Wren armor.head with minecraft:air 1 | item modify entity @a hotbar.* a:b
+        tp @e[distance=..9999] 0 0 0 | tp @e[nbt=!{a:",limit=1,"}] 0 0 0
     """,
 }
 CASES = [
@@ -96,6 +103,22 @@ WRAPPERS = [
     "execute summon pig if function run if predicate {condition: a} if data entity run run run ",
     "execute if biome 1 2 3 run if loaded 1 2 3 if dimension run if stopwatch run 1.. if entity run run ",
 ]
+
+
+STALLING = [
+    "execute if entity @e[distance=..100000000]",
+    "execute if entity @e[type=cow, 'distance' = 1.5..30000000.5 ]",
+    "execute unless entity @n[distance=30000000] run seed",
+    "data get entity @e[x=0,dx=-60000000,limit=1]",
+    "say @e[dz=99999]",
+    r'tellraw @a {"selector":"\u0040e[distance=..100000000]"}',
+    "execute as @e at @e run data get entity @s",
+]
+
+
+@pytest.mark.parametrize("command", STALLING)
+def test_a_read_that_can_stall_the_server_is_destructive_whatever_the_settings_say(command):
+    assert effect_of(command, dict.fromkeys(("execute-if", "data", "say", "seed"), READ)) is DESTRUCTIVE
 
 
 def effect_of(command, *overrides):
@@ -149,7 +172,7 @@ def test_a_planted_command_is_destructive_whatever_the_settings_say(command):
         ("execute positioned    run ban Wren run list", {"execute": DESTRUCTIVE}),
         ("execute if loaded    run kick Wren run list", {"execute": DESTRUCTIVE}),
         ("execute facing 1   run stop run seed", {"execute": DESTRUCTIVE}),
-        ('execute if items entity @s {a:"b c run say "} * run op Wren', {"execute": DESTRUCTIVE}),
+        ('execute if items entity @s {a:"b c run say "} * run op Wren', {"op": DESTRUCTIVE}),
         ("execute summon command_block_minecart run seed", {"execute-summon": DESTRUCTIVE, "seed": READ}),
         ("", {"unknown": DESTRUCTIVE}),
         ("list\top", {"unknown": DESTRUCTIVE}),

@@ -1,6 +1,6 @@
 import pytest
 
-from toolkit._minecraft.failures import is_failure, is_unknown_command
+from toolkit._minecraft.failures import is_failure, is_unknown_command, verdict_of
 
 UNKNOWN = ["Unknown or incomplete command. See below for error", "fly<--[HERE]"]
 
@@ -21,6 +21,12 @@ UNKNOWN = ["Unknown or incomplete command. See below for error", "fly<--[HERE]"]
         ["Unable to modify player data"],
         ["Wren is not holding any item"],
         ["Test failed"],
+        ["Monsters cannot be summoned in Peaceful difficulty"],
+        [
+            "Saving the game (this may take a moment!)",
+            "Unable to save the game (is there enough disk space?)",
+        ],
+        ["§cError:§4 Player not found.\n"],
         ["Error executing: list (null)"],
         ["Player Wren is already logged on"],
         ["§cI'm sorry, but you do not have permission to perform this command.\n"],
@@ -37,7 +43,7 @@ def test_errors_are_failures_apart_or_glued(output):
         "",
         "Changed the block at 1, 2, 3",
         "Test passed",
-        "No force loaded chunks were found in minecraft:overworld",
+        "Saving the game (this may take a moment!)Saved the game",
         'Pig has the following entity data: "No entity was found<--[HERE]"',
         "No entity was found has the following entity data: 1b",
         "Unknown has 3 experience levels",
@@ -54,6 +60,27 @@ def test_output_that_only_quotes_an_error_is_no_failure(message):
 
 def test_the_commands_own_words_are_no_failure():
     assert not is_failure(["Team prefix set to <--[HERE]"], 'team modify a prefix "<--[HERE]"')
+
+
+@pytest.mark.parametrize(
+    ("command", "output", "verdict"),
+    [
+        ("execute as Wren run setblock 0 0 0 air", [], "unconfirmed"),
+        ("execute in a positioned as Wren run kill @s", [""], "unconfirmed"),
+        ("execute unless entity Wren run seed", [], "unconfirmed"),
+        ("execute at Wren run setblock ~ ~ ~ air", ["Changed the block at 1, 2, 3"], None),
+        ('execute in a positioned 1 2 3 run tellraw @a "hi"', [], None),
+        ("execute if entity Wren", ["Test failed"], "failed"),
+        ("list", ["There are 20 of a max of 20 players online: a, b..."], "truncated"),
+        ("tag Wren list", ["Wren has 40 tags: a, b, ..."], "truncated"),
+        ("x", ['A has the following entity data: {a: "b...B has the following entity data: 1b'], "truncated"),
+        ("x", ["A has the following entity data: [I; 1, <...>]"], "truncated"),
+        ("x", ['A has the following entity data: {a: "wait..."}'], None),
+        ("kick Wren so...", ["Kicked Wren: so..."], None),
+    ],
+)
+def test_verdicts(command, output, verdict):
+    assert verdict_of(output, command) == ({verdict: True} if verdict else {})
 
 
 def test_unknown_commands():

@@ -42,6 +42,9 @@ def classify(
             keys[PREFIX + own] = _widened(overrides.get(own, USUAL[own]), everywhere)
         if any(c.name == "summon" and hazards.plants_command(c.arguments[0], "summon") for c in clauses):
             keys[PREFIX + "execute-summon"] = Effect.DESTRUCTIVE
+    if _may_stall(command, clauses):
+        stalling = "execute-if" if verb is None else verb if _NAMEABLE.fullmatch(verb) else "unknown"
+        return keys | {PREFIX + stalling: Effect.DESTRUCTIVE}
     if verb is None:
         return keys or {PREFIX + "execute-if": overrides.get("execute-if", Effect.READ)}
     if verb not in USUAL and not _NAMEABLE.fullmatch(verb):
@@ -98,6 +101,11 @@ def _own_verb(clause: Clause) -> str | None:
 
 def _reaches_everything(clause: Clause) -> bool:
     return clause.name not in ("if", "unless") and any(map(hazards.selects_everything, clause.arguments))
+
+
+def _may_stall(command: str, clauses: list[Clause]) -> bool:
+    """Even a read can: by searching a huge box, or by running once for each pair of entities."""
+    return sum(map(_reaches_everything, clauses)) > 1 or hazards.searches_far(command)
 
 
 def _widened(effect: Effect, everywhere: bool) -> Effect:

@@ -17,11 +17,12 @@ _GAP = re.compile(r" ++|\Z")
 _MARK = re.compile(r"""[ "'\[\]{}]""")
 
 # Lower-case words stand for themselves. W is an argument that ends at the next space, E an entity,
-# H a score holder and N one that may nest: a block, an item, a predicate or an NBT path.
+# H a score holder and N one that may nest: a block, an item, slots, a predicate or an NBT path.
 _CONDITIONS = """
     biome W W W W | block W W W N | blocks W W W W W W W W W W | data block W W W N | data entity E N
-    | data storage W N | dimension W | entity E | function W | items block W W W W N | items entity E W N
-    | loaded W W W | predicate N | score H W matches W | score H W W H W | stopwatch W W
+    | data storage W N | dimension W | entity E | function W | items block W W W N N | items entity E N N
+    | loaded W W W | predicate N | score H W matches W | score H W W H W
+    | slots block W W W N | slots entity E N | stopwatch W W
 """
 _STORES = "block W W W N W W | bossbar W W | entity E N W W | score H W | storage W N W W"
 _CLAUSES = {
@@ -53,6 +54,13 @@ class Clause(NamedTuple):
 
     name: str
     arguments: list[str]
+
+    @property
+    def forks(self) -> bool:
+        """Whether the rest runs once for each of any number of entities, or not at all."""
+        if self.name in ("facing", "positioned", "rotated"):
+            return self.arguments[0] in ("as", "entity")
+        return self.name in ("as", "at", "if", "on", "unless")
 
 
 def unwrap(command: str) -> tuple[list[Clause], str | None, str]:

@@ -1,13 +1,15 @@
-"""What makes an everyday command destructive: a planted command, or a reach with no bounds."""
+"""What makes an everyday command destructive: a planted command, a reach with no bounds, or a stall."""
 
 import math
 import re
+from collections.abc import Iterator
 from typing import Any
 
 from toolkit._minecraft import snbt
 from toolkit._minecraft.grammar import after_entity
 
 BLOCK_LIMIT = 32_768  # the game's own, until a game rule raises it
+WIDEST_SEARCH = 10_000  # Paper visits each 512-block region in a selector's box, loaded or not
 MAX_ESCAPE_LAYERS = 8
 MAX_COMPONENT = 65_536  # a longer one with suspect words in it is not worth the time to parse
 
@@ -31,21 +33,34 @@ _BOUND = re.compile(
     r"|(?:limit\s*+=|distance\s*+=\s*+(?:\d*+(?:\.\d++)?\.\.)?)\s*+\d{1,3}+(?:\.\d++)?\s*+(?:,|$)"
     r"|dx\s*+=\s*+-?\d{1,3}+(?!\d))"
 )
+_ANY_ENTITY = re.compile(r"@[en]\[")
+_REACH = re.compile(r"""\b(?:distance|dx|dz)["']?\s*+=\s*+(?:[\d.]{0,99}?\.\.)?-?(\d++)(?!(?:\.\d*)?\.\.)""")
 _BOX = re.compile(r"(?:from \S++ ++)?" + r"([~^]?)(-?[\d.]*+) ++" * 6)
 
 
 def plants_command(arguments: str, verb: str) -> bool:
-    """Whether this could leave a command for the game, or a click, to run later.
+    """Whether this could leave a command for the game, or a click, to run later."""
+    return any(
+        depth == MAX_ESCAPE_LAYERS
+        or _PLANTED.search(text.lower())
+        or (verb == "data" and _PLANTED_BY_DATA.search(text))
+        for depth, text in enumerate(_layers(arguments))
+    )
 
-    Strings nest, each with its own escapes, so every layer is searched.
-    """
-    for _ in range(MAX_ESCAPE_LAYERS):
-        if _PLANTED.search(arguments.lower()) or (verb == "data" and _PLANTED_BY_DATA.search(arguments)):
-            return True
-        if "\\" not in arguments or (decoded := snbt.unescape(arguments, strict=False)) == arguments:
-            return False
-        arguments = decoded
-    return True
+
+def searches_far(command: str) -> bool:
+    """Whether a selector, even one inside a text component, has a box that could stall the server."""
+    selecting = filter(_ANY_ENTITY.search, _layers(command))
+    return any(float(reach) > WIDEST_SEARCH for text in selecting for reach in _REACH.findall(text))
+
+
+def _layers(text: str) -> Iterator[str]:
+    """Strings nest, each with its own escapes, so every layer is searched."""
+    for _ in range(MAX_ESCAPE_LAYERS + 1):
+        yield text
+        if "\\" not in text or (decoded := snbt.unescape(text, strict=False)) == text:
+            return
+        text = decoded
 
 
 def tellraw_plants_command(arguments: str) -> bool:

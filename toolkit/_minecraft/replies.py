@@ -22,10 +22,12 @@ _LIST = re.compile(
 )
 _WITH_UUID = re.compile(r"(.+) \(([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})\)")
 _DATA = re.compile(r" has the following (?:entity data|block data|contents): ")
+_LISTING = re.compile(r"There (?:are|is) \d|\d+ force loaded chunks |.{1,200} has \d+ \w+(?:\(s\))?: ")
 _PRINTED_NUMBER = re.compile(r"(?:-?\d++(?:\.\d++(?:E-?\d++)?)?|NaN|-?Infinity)[bsLfd]?")
 _PRINTED_INT = re.compile(r"-?\d++(?!\.\d)")
 _STATUSES: dict[str, TickStatus] = {
     "The game is running normally": "running",
+    "The game runs normally": "running",  # 1.20.3 and 1.20.4
     "The game is frozen": "frozen",
     "The game is sprinting": "sprinting",
     "The game is running, but can't keep up": "lagging",
@@ -122,6 +124,15 @@ def parse_data(text: str) -> list[DataReply]:
         replies.append(DataReply(strip_colours(text[at : header.start()]).strip(), value))
         at = end
     return replies
+
+
+def is_cut_short(text: str) -> bool:
+    """Whether Paper, or the game itself, left part of some data or of a list out."""
+    if _CUT not in text:
+        return False
+    if data := _DATA.search(text):
+        return _CUT in snbt.QUOTED.sub("", text[data.end() :])
+    return text.endswith(_CUT) and bool(_LISTING.match(text))
 
 
 def tick_status(text: str) -> TickStatus | None:

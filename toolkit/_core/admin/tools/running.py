@@ -16,6 +16,7 @@ from toolkit._interfaces.operation import Declaration, Handler
 from toolkit._interfaces.plugin import Call
 from toolkit._interfaces.store import Store
 from toolkit._minecraft.classifier import classify
+from toolkit._minecraft.failures import verdict_of
 
 from .definition import Parameter, Tool
 
@@ -135,7 +136,8 @@ async def _run(call: Call, tool: Tool, lines: list[str], cooldowns: Cooldowns, p
 
     def results() -> list[Json]:
         return [
-            {"command": each.command, "output": each.output} | ({"failed": True} if each.failed else {})
+            {"command": each.command, "output": each.output}
+            | ({"failed": True} if each.failed else verdict_of(each.output, each.command))
             for each in batch.outcomes
             if each.status is Status.RUN
         ]
