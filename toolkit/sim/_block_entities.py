@@ -4,12 +4,17 @@ from __future__ import annotations
 
 import copy
 import functools
+import json
 import re
+from collections.abc import Callable
 from typing import Any
 
 from toolkit._minecraft.snbt import Byte
 
 from ._entities import namespaced
+from ._tags import Nbt
+
+Since = Callable[[str], bool]  # whether the game is of that version or a later one
 
 # The group that matches a block's name is its block entity's id.
 _KINDS = re.compile(
@@ -39,32 +44,71 @@ def kind_of(block: str) -> str | None:
     return f"minecraft:{found.lastgroup or found[0]}" if found else None
 
 
-def loaded(kind: str, given: dict[str, Any]) -> dict[str, Any]:
+def slots_of(data: Nbt | None) -> int:
+    return _SLOTS.get((data or {}).get("id", "").removeprefix("minecraft:"), 0)
+
+
+def items_of(data: Nbt | None) -> list[Nbt]:
+    return list(data.get("Items", ())) if data and slots_of(data) else []
+
+
+def amount(count: int, since: Since) -> Nbt:
+    return {"count": int(count)} if since("1.20.5") else {"Count": Byte(count)}
+
+
+def loaded(kind: str, given: Nbt, since: Since) -> Nbt:
     """What a block entity holds once it has read `given`. As in the game, what does not fit is dropped."""
-    data = {key: copy.deepcopy(value) for key, value in given.items() if key not in ("x", "y", "z")}
-    name = kind.removeprefix("minecraft:")
-    if name in _SLOTS:
+    data = _without_place(given) | {"id": kind}
+    if slots := slots_of(data):
         items = data.pop("Items", None)
         if "LootTable" not in data:
-            data["Items"] = _items(items, _SLOTS[name])
-    elif name.endswith("sign"):
-        data |= {side: _side(data.get(side)) for side in ("front_text", "back_text")}
+            data["Items"] = _items(items, slots, since)
+    elif kind.endswith("sign"):
+        data = {key: value for key, value in data.items() if not re.fullmatch("Text.|Color|GlowingText", key)}
+        data |= {side: _side(data.get(side), since) for side in ("front_text", "back_text")}
         data["is_waxed"] = Byte(bool(data.get("is_waxed")))
-    return data | {"id": kind}
+    return data
 
 
-def _items(given: Any, slots: int) -> list[dict[str, Any]]:
+def upgraded(saved: Nbt, since: Since) -> Nbt:
+    """A block entity from an older chunk. Of all that the game brings up to date, only counts are."""
+    data = _without_place(saved)
+    for stack in items_of(data):
+        if "Count" in stack:
+            stack |= amount(stack.pop("Count"), since)
+    return data
+
+
+def _without_place(data: Nbt) -> Nbt:
+    return {key: copy.deepcopy(data[key]) for key in data if key not in ("x", "y", "z", "keepPacked")}
+
+
+def _items(given: Any, slots: int, since: Since) -> list[Nbt]:
+    """The keys of another version are ignored: a stack is then one item, or before 1.20.5 none."""
+    count_key, count, extra = ("count", 1, "components") if since("1.20.5") else ("Count", 0, "tag")
     stacks = {}
     for item in given if isinstance(given, list) else ():
-        match {"Slot": 0, "count": 1} | item if isinstance(item, dict) else None:
-            case {"Slot": int(slot), "id": str(name), "count": int(count)} if 0 <= slot < slots and count > 0:
-                stacks[slot] = item | {"Slot": Byte(slot), "id": namespaced(name), "count": int(count)}
+        if not isinstance(item, dict) or item.get("id") in ("air", "minecraft:air"):
+            continue
+        match item.get("Slot", 0), item.get("id"), item.get(count_key, count):
+            case int(slot), str(name), int(number) if 0 <= slot < slots and 0 < number < 128:
+                stack = {"Slot": Byte(slot), "id": namespaced(name)} | amount(number, since)
+                stacks[slot] = stack | ({extra: item[extra]} if item.get(extra) else {})
     return [stacks[slot] for slot in sorted(stacks)]
 
 
-def _side(given: Any) -> dict[str, Any]:
-    side: dict[str, Any] = {"has_glowing_text": Byte(0), "color": "black", "messages": [""] * 4}
+def _side(given: Any, since: Since) -> Nbt:
+    """Before 1.21.5 each line is JSON in a string, and one line that is not loses them all."""
+    blank = "" if since("1.21.5") else '""' if since("1.20.3") else '{"text":""}'
+    side: Nbt = {"has_glowing_text": Byte(0), "color": "black", "messages": [blank] * 4}
     match given:
-        case {"messages": [_, _, _, _]}:
+        case {"messages": [_, _, _, _] as lines} if since("1.21.5") or all(map(_is_json, lines)):
             return side | dict(given)
     return side
+
+
+def _is_json(line: Any) -> bool:
+    try:
+        return isinstance(json.loads(line), str | dict | list)
+    except (TypeError, ValueError):
+        return False

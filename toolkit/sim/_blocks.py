@@ -9,13 +9,21 @@ from typing import Any, Protocol
 
 import attrs
 
-from toolkit._minecraft.block_states import block_types, join_state, split_state, whole_state
+from toolkit._minecraft.block_states import BlockType, block_types, join_state, split_state, whole_state
 
 from . import _block_entities
+from ._entities import OVERWORLD, namespaced
+from ._tags import Nbt, same
 
 AIR = "minecraft:air"
 AIRS = (AIR, "minecraft:cave_air", "minecraft:void_air")
 HEIGHTS = range(-64, 320)
+_OTHER_HEIGHTS = range(256)  # in the Nether and the End
+_RENAMED = {  # the new name, and since when
+    "minecraft:grass_path": ("minecraft:dirt_path", "1.17"),
+    "minecraft:grass": ("minecraft:short_grass", "1.20.3"),
+    "minecraft:chain": ("minecraft:iron_chain", "1.21.9"),
+}
 
 Cell = tuple[int, int, int]
 Chunk = tuple[str, int, int]
@@ -79,7 +87,9 @@ class Column:
 
 
 class Blocks:
-    def __init__(self) -> None:
+    def __init__(self, since: Callable[[str], bool]) -> None:
+        self.since = since
+        self.added_types: dict[str, BlockType] = {}
         self.ground_of: Callable[[Chunk], Ground] = lambda _: Flat()
         self.columns: dict[Chunk, Column] = {}
         self.unsaved: dict[Chunk, None] = {}  # in the order they changed
@@ -89,6 +99,23 @@ class Blocks:
             ground = self.ground_of(chunk)
             self.columns[chunk] = Column(ground, ground.block_entities())
         return self.columns[chunk]
+
+    def heights(self, chunk: Chunk) -> range:
+        ground = self.column(chunk).ground
+        return _OTHER_HEIGHTS if chunk[0] != OVERWORLD and ground.heights == HEIGHTS else ground.heights
+
+    def type_of(self, name: str) -> BlockType | None:
+        """None unless this version of the game has a block of that name."""
+        for old, (new, version) in _RENAMED.items():
+            if name in (old, new):
+                return block_types()[new] if self.since(version) == (name == new) else None
+        return self.added_types.get(name) or block_types().get(name)
+
+    def upgraded(self, state: str) -> str:
+        """A saved state as the game loads it."""
+        name, bracket, rest = state.partition("[")
+        is_renamed = name in _RENAMED and self.since(_RENAMED[name][1])
+        return whole_state(_RENAMED[name][0] + bracket + rest if is_renamed else state)
 
     def state(self, dimension: str, x: int, y: int, z: int) -> str:
         return self.column((dimension, x >> 4, z >> 4)).state(x, y, z)
@@ -111,11 +138,31 @@ class Blocks:
         if kept and data is None:
             column.data[cell] = kept
         elif kind := kept["id"] if kept else _block_entities.kind_of(block):
-            column.data[cell] = _block_entities.loaded(kind, data or {})
-        changed = (state, held) != (whole_state(block), column.data.get(cell))
+            column.data[cell] = _block_entities.loaded(kind, data or {}, self.since)
+        changed = state != whole_state(block) or not same(held, column.data.get(cell))
         if changed:
             self.unsaved[chunk] = None
         return changed
+
+    def new_stack(self, item: str, count: int, components: Nbt) -> Nbt:
+        amount = _block_entities.amount(count, self.since)
+        return {"id": namespaced(item)} | amount | ({"components": components} if components else {})
+
+    def stack(self, dimension: str, cell: Cell, slot: int) -> Nbt | None:
+        for stack in _block_entities.items_of(self.data(dimension, *cell)):
+            if stack["Slot"] == slot:
+                return {key: value for key, value in stack.items() if key != "Slot"}
+        return None
+
+    def set_stack(self, dimension: str, cell: Cell, slot: int, stack: Nbt | None) -> None:
+        """A chest with a loot table counts as opened, and its loot as taken."""
+        data = self.data(dimension, *cell) or {}
+        if slot not in range(_block_entities.slots_of(data)):
+            raise ValueError(f"the {self.state(dimension, *cell)} at {cell} has no slot {slot}")
+        items = [each for each in data.get("Items", ()) if each["Slot"] != slot]
+        data = {key: value for key, value in data.items() if not key.startswith("LootTable")}
+        data["Items"] = [*items, stack | {"Slot": slot}] if stack else items
+        self.place(dimension, cell, self.as_placed(dimension, *cell), data)
 
 
 @functools.lru_cache(maxsize=4096)

@@ -78,7 +78,7 @@ class GameThread:
             if not self._servers:  # the game has stopped, and its queue with it
                 self.jobs.items.clear()
                 self.stalled = False
-                self.world._finish_writing()
+                self.world._catch_up()
 
     async def _work(self, period: float) -> None:
         jobs = self.jobs

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import copy
-import functools
 import hashlib
 import itertools
 import math
@@ -11,15 +10,18 @@ import os
 import re
 import uuid as uuids
 from collections.abc import Callable, Iterable
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import attrs
 
 from toolkit._minecraft import snbt
+from toolkit._minecraft.block_states import BlockType
 
-from ._blocks import Blocks, Chunk, chunk_at
+from ._blocks import Blocks, Cell, Chunk, chunk_at
 from ._entities import DIMENSIONS, OVERWORLD, SPAWN, Entity, Player, Vector, namespaced, title
+from ._physics import Physics
 
 if TYPE_CHECKING:
     from ._disk import Disk
@@ -27,6 +29,8 @@ if TYPE_CHECKING:
 GAME_VERSION = "26.2"
 _VIEW_CHUNKS = 10
 _DEATH_TICKS = 20
+_LOADING_TICKS = 3
+_LOADED_EACH_TICK = 16
 
 
 @attrs.frozen
@@ -40,7 +44,7 @@ class Happening:
 
 
 class World:
-    """A small flat world, simulated. The ground's surface is at y = 70, and nothing moves by itself.
+    """A small flat world, simulated. The ground's surface is at y = 70, and no entity moves by itself.
 
     `directory` is a folder for the world's files. With `copy_of` it starts as a copy of that real save.
     `version` is the game's, from 1.20. `carpet` adds Carpet's `/player` command.
@@ -78,7 +82,14 @@ class World:
         self._visitors: dict[str, Player] = {}  # everyone who has been online, by UUID
         self._dying: list[Entity] = []
         self._ids = itertools.count(1)
-        self._blocks = Blocks()
+        self._blocks = Blocks(self._since)
+        self._physics = {
+            each: Physics(self._blocks, each, partial(self._loaded, each), partial(self._drop, each))
+            for each in DIMENSIONS
+        }
+        self._block_limit = 32768
+        self._storage: dict[str, dict[str, Any]] = {}
+        self._loading: dict[Chunk, int] = {}  # forced chunks, each with the tick at which it is ready
         self._spawn = SPAWN
         self._forced: set[Chunk] = set()
         self._ops: set[str] = set()
@@ -195,6 +206,42 @@ class World:
         """Place a block, such as `minecraft:barrel` or `oak_stairs[facing=east]`. `nbt` is what it holds."""
         self._blocks.place(dimension, (x, y, z), namespaced(block), _data(nbt))
 
+    def place_block(
+        self,
+        x: int,
+        y: int,
+        z: int,
+        block: str,
+        dimension: str = OVERWORLD,
+        *,
+        nbt: str | dict[str, Any] | None = None,
+    ) -> None:
+        """Place a block as a player does: a door or a bed comes whole, and the neighbours respond."""
+        self._physics[_dimension(dimension)].build((x, y, z), namespaced(block), _data(nbt))
+
+    def break_block(self, x: int, y: int, z: int, dimension: str = OVERWORLD) -> None:
+        """Break a block as a player does: a container spills its items, and the neighbours respond."""
+        self._physics[_dimension(dimension)].destroy((x, y, z))
+
+    def put_item(
+        self, x: int, y: int, z: int, slot: int, item: str, count: int = 1, dimension: str = OVERWORLD
+    ) -> None:
+        """Fill a slot of the container there."""
+        self._blocks.set_stack(dimension, (x, y, z), slot, self._blocks.new_stack(item, count, {}))
+
+    def take_item(
+        self, x: int, y: int, z: int, slot: int, dimension: str = OVERWORLD
+    ) -> dict[str, Any] | None:
+        """Empty a slot of the container there, and give the stack that it held."""
+        stack = self._blocks.stack(dimension, (x, y, z), slot)
+        self._blocks.set_stack(dimension, (x, y, z), slot, None)
+        return stack
+
+    def add_block_type(self, name: str, **properties: Iterable[str]) -> None:
+        """Let commands take a mod's block. Each property lists its values, the default first."""
+        values = {key: tuple(listed) for key, listed in properties.items()}
+        self._blocks.added_types[namespaced(name)] = BlockType(True, values)
+
     def summon(
         self,
         type: str,  # noqa: A002
@@ -213,10 +260,13 @@ class World:
         """Let server ticks pass."""
         for _ in range(ticks):
             self.tick += 1
+            self._loading = {chunk: ready for chunk, ready in self._loading.items() if ready > self.tick}
             if self._steps or not self.frozen:
                 self._steps = max(0, self._steps - 1)
                 self._game_time += 1
                 self._day_time += 1
+                for physics in self._physics.values():
+                    physics.tick()
                 for entity in self._dying:
                     entity._dying -= 1
                     if not entity._dying:
@@ -265,9 +315,20 @@ class World:
         self._disk = serve_from(self, self._disk, server_dir)
         self.directory = self._disk.folder.path if self._disk else self.directory
 
-    def _finish_writing(self) -> None:
+    def _start_loading(self, chunks: Iterable[Chunk]) -> None:
+        """For chunks that are about to be forced."""
+        waiting = [chunk for chunk in chunks if not self._loaded(chunk[0], 16 * chunk[1], 16 * chunk[2])]
+        for turn, chunk in enumerate(waiting, len(self._loading)):
+            self._loading[chunk] = self.tick + _LOADING_TICKS + turn // _LOADED_EACH_TICK
+
+    def _catch_up(self) -> None:
+        """End the work that the game does in the background."""
+        self._loading.clear()
         if self._disk:
             self._disk.finish()
+
+    def _drop(self, dimension: str, cell: Cell, stack: dict[str, Any]) -> None:
+        self.summon("item", (cell[0] + 0.5, cell[1], cell[2] + 0.5), {"Item": stack}, dimension)
 
     def _after(self, ticks: int, action: Callable[[], object]) -> None:
         self._due.setdefault(self.tick + ticks, []).append(action)
@@ -288,7 +349,7 @@ class World:
 
     def _loaded(self, dimension: str, x: float, z: float) -> bool:
         chunk = chunk_at(dimension, x, z)
-        return chunk in self._forced or any(
+        return (chunk in self._forced and chunk not in self._loading) or any(
             centre[0] == dimension and max(abs(centre[1] - chunk[1]), abs(centre[2] - chunk[2])) <= reach
             for centre, reach in self._views()
         )
@@ -297,7 +358,7 @@ class World:
         """Where blocks can be in that column. It is empty unless the chunk is loaded."""
         if not self._loaded(dimension, x, z):
             return range(0)
-        return self._blocks.column(chunk_at(dimension, x, z)).ground.heights
+        return self._blocks.heights(chunk_at(dimension, x, z))
 
     def _ticking(self) -> list[Entity]:
         if self._disk:
@@ -340,7 +401,7 @@ class World:
             passenger._vehicle = None
 
 
-@functools.cache
+@cache
 def _numbers(version: str) -> tuple[int, ...]:
     return tuple(map(int, version.split(".")))
 

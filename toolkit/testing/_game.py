@@ -1,5 +1,6 @@
 """The simulated server behind a sandbox, and what keeps a test in step with it."""
 
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -50,8 +51,8 @@ class SandboxConnection(GameConnection):
     def submit(self, request: Request, *, is_owners: bool = False) -> Request:
         if request.op == Op.WAIT:
             self.game.nursery.start_soon(self.game.tick_until_answered, request)
-        elif request.op == Op.COMMAND and "save-all" in str(request.params):
-            self.game.nursery.start_soon(self.game.finish_saving, request)
+        elif request.op == Op.COMMAND and re.search("save-all|if loaded", str(request.params)):
+            self.game.nursery.start_soon(self.game.finish_work, request)
         return super().submit(request, is_owners=is_owners)
 
 
@@ -100,11 +101,11 @@ class SimulatedGame:
                 self.world.advance()
             await trio.sleep(_TICK_SECONDS if counts_by_asking else 0 if self.world._due else 0.001)
 
-    async def finish_saving(self, request: Request) -> None:
-        """The writes of a `save-all` take ticks, and here none pass."""
+    async def finish_work(self, request: Request) -> None:
+        """Writing and loading chunks take ticks, and here none pass."""
         while not (request.done or request.abandoned):  # noqa: ASYNC110
             await trio.sleep(0.001)
-        self.world._finish_writing()
+        self.world._catch_up()
 
     def _has_read(self, link: SandboxConnection, barrier: int) -> bool:
         if isinstance(self.server, RconServer) and (log := self.server.log.path):

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from .._world import World
-from . import blocks, carpet, creatures, data, execute, server, speech
+from . import blocks, carpet, clone, containers, creatures, data, execute, forceload, server, speech
 from .reader import CommandError, Parser, Reader, Source
 
 VANILLA: Mapping[str, Parser] = {
     name: parser
-    for module in (blocks, creatures, data, execute, server, speech)
+    for module in (blocks, clone, containers, creatures, data, execute, forceload, server, speech)
     for name, parser in module.COMMANDS.items()
 }
 
@@ -27,7 +27,7 @@ def run(source: Source, command: str, commands: Mapping[str, Parser] | None = No
         if wanted == command if isinstance(wanted, str) else wanted.match(command):
             return list(output)
     try:
-        Reader(command, commands or table(world)).command()(source)
+        Reader(command, commands or table(world), world).command()(source)
     except CommandError as error:
         source.say(*error.args)
     except (ArithmeticError, RecursionError, ValueError):  # numbers or nesting past what the game holds
@@ -38,5 +38,5 @@ def run(source: Source, command: str, commands: Mapping[str, Parser] | None = No
 def run_command(world: World, command: str) -> list[str]:
     """Run a command as the console and give its messages, for a server of your own in front of a world."""
     messages = run(Source(world), command)
-    world._finish_writing()  # no ticks may follow, so a `save-all` would never end
+    world._catch_up()  # no ticks may follow, so a `save-all` or a `forceload` would never end
     return messages

@@ -24,7 +24,7 @@ def _self(needed: str) -> Selector:
     return Selector(pool, players_only=True)
 
 
-def _item(reader: Reader) -> tuple[str, dict[str, Any]]:
+def item_input(reader: Reader) -> tuple[str, dict[str, Any]]:
     item, components = reader.identifier("Unknown item '{}'"), {}
     if reader.take(r"\["):
         while not reader.take("]"):
@@ -37,7 +37,7 @@ def _item(reader: Reader) -> tuple[str, dict[str, Any]]:
 
 
 def give(reader: Reader) -> Action:
-    selected, (item, components) = target(reader, players=True), _item(reader)
+    selected, (item, components) = target(reader, players=True), item_input(reader)
     count = reader.integer(1) if reader.more else 1
 
     def run(source: Source) -> None:
@@ -53,7 +53,7 @@ def give(reader: Reader) -> Action:
 
 def clear(reader: Reader) -> Action:
     selected = _target_or_self(reader, players=True)
-    item = _item(reader)[0] if reader.more else None
+    item = item_input(reader)[0] if reader.more else None
     most = reader.integer(0) if reader.more else 2**31
 
     def run(source: Source) -> None:

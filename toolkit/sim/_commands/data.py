@@ -1,7 +1,9 @@
-"""`data get` and `data merge`."""
+"""`data`, and the parts of `execute` that test and store data."""
 
 from __future__ import annotations
 
+import contextlib
+import copy
 import math
 import re
 from collections.abc import Callable
@@ -12,81 +14,80 @@ import attrs
 
 from toolkit._minecraft import snbt
 
-from .._entities import Player
+from .._entities import Player, namespaced
+from .._tags import Nbt, merge, same
+from .paths import Path
 from .reader import NUMBER, Action, CommandError, Pieces, Reader, Source
 from .selectors import target
 
 _PIECE = re.compile(r"""["'](?:[^"'\\]|\\.)*["']|-?[0-9.]+(?:E-?[0-9]+)?|[\w.+-]+|.""", re.DOTALL)
 
-Node = Callable[[Any], list[Any]]
+_UNCHANGED = "Nothing changed. The specified properties already have these values"
+_INTEGERS = {"byte": (snbt.Byte, 8), "short": (snbt.Short, 16), "int": (int, 32), "long": (snbt.Long, 64)}
+
+Change = Callable[[Source, Nbt], int]  # alters the data, and counts what it changed
 
 
 @attrs.frozen
 class _Holder:
-    kind: str
-    label: str
-    data: dict[str, Any]
-    store: Callable[[dict[str, Any]], object] | None
+    data: Nbt
+    store: Callable[[Nbt], object]
+    shown: list[str]  # what `data get` says before the data
+    place: str
+    modified: str
 
 
-def _holder(reader: Reader) -> Callable[[Source], _Holder]:
-    if reader.choice("entity", "block") == "entity":
-        selected = target(reader, one=True)
+Find = Callable[[Source], _Holder]
 
-        def of_entity(source: Source) -> _Holder:
-            (entity,) = selected.entities(source)
-            store = None if isinstance(entity, Player) else entity._load
-            return _Holder("entity", entity._display, entity._save(), store)
 
-        return of_entity
+def _of_entity(reader: Reader) -> Find:
+    selected = target(reader, one=True)
+
+    def find(source: Source) -> _Holder:
+        (entity,) = selected.entities(source)
+
+        def store(data: Nbt) -> None:
+            if isinstance(entity, Player):
+                raise CommandError("Unable to modify player data")
+            entity.nbt.clear()
+            entity._load(data)
+
+        name = entity._display
+        shown = [name, " has the following entity data: "]
+        return _Holder(entity._save(), store, shown, f"on {name}", f"Modified entity data of {name}")
+
+    return find
+
+
+def _of_block(reader: Reader) -> Find:
     where = reader.position(whole=True)
 
-    def of_block(source: Source) -> _Holder:
+    def find(source: Source) -> _Holder:
         cell, blocks, here = source.loaded(where(source)), source.world._blocks, source.dimension
-        if (data := blocks.data(here, *cell)) is None:
+        if (data := copy.deepcopy(blocks.data(here, *cell))) is None:
             raise CommandError("The target block is not a block entity")
         store = partial(blocks.place, here, cell, blocks.as_placed(here, *cell))
-        return _Holder("block", "{}, {}, {}".format(*cell), data, store)
+        name = "{}, {}, {}".format(*cell)
+        shown = [name, " has the following block data: "]
+        return _Holder(data, store, shown, f"on block {name}", f"Modified block data of {name}")
 
-    return of_block
-
-
-def matches(value: Any, pattern: Any) -> bool:
-    if isinstance(pattern, dict):
-        return isinstance(value, dict) and all(matches(value.get(key), pattern[key]) for key in pattern)
-    if type(pattern) is list and type(value) is list:
-        return all(any(matches(item, wanted) for item in value) for wanted in pattern)
-    return type(value) is type(pattern) and bool(value == pattern)
+    return find
 
 
-def _node(reader: Reader) -> Node:
-    if reader.sees(r"\{"):
-        pattern = reader.compound()
-        return lambda value: [value] if matches(value, pattern) else []
-    if index := reader.take(r"\[-?[0-9]{1,9}]"):
-        at = int(index[1:-1])
-        return lambda value: [value[at]] if isinstance(value, list) and -len(value) <= at < len(value) else []
-    if reader.take(r"\["):
-        fits = _node(reader) if reader.sees(r"\{") else lambda item: [item]
-        reader.need("]", "Invalid NBT path element")
-        return lambda value: [item for item in value if fits(item)] if isinstance(value, list) else []
-    key = (
-        reader.string()
-        if reader.sees("[\"']")
-        else reader.need(r"""[^ "'\[\].{}]+""", "Invalid NBT path element")
-    )
-    return lambda value: [value[key]] if isinstance(value, dict) and key in value else []
+def _of_storage(reader: Reader) -> Find:
+    name = namespaced(reader.word("[a-z0-9_.:/-]+", "Invalid ID"))
+
+    def find(source: Source) -> _Holder:
+        storage, shown = source.world._storage, ["Storage ", name, " has the following contents: "]
+        store = partial(storage.__setitem__, name)
+        return _Holder(storage.get(name, {}), store, shown, f"in storage {name}", f"Modified storage {name}")
+
+    return find
 
 
-def _path(reader: Reader) -> list[tuple[str, Node]]:
-    """Each step of an NBT path, with the path's text up to it."""
-    start, steps = reader.at, []
-    while reader.sees("[^ ]"):
-        node = _node(reader)
-        steps.append((reader.text[start : reader.at], node))
-        reader.take(r"\.")
-    reader.gap()
-    return steps
+def _holder(reader: Reader) -> Find:
+    kinds = {"entity": _of_entity, "block": _of_block, "storage": _of_storage}
+    return kinds[reader.choice(*kinds)](reader)
 
 
 def _pieces(printed: str) -> list[str]:
@@ -99,52 +100,141 @@ def _pieces(printed: str) -> list[str]:
 
 
 def _get(reader: Reader) -> Action:
-    find, path = _holder(reader), _path(reader)
+    find, path = _holder(reader), Path.read(reader, optional=True)
     scale = float(reader.word(NUMBER, "Expected double")) if reader.more else None
 
-    def run(source: Source) -> None:
+    def run(source: Source) -> int:
         holder = find(source)
-        values: list[Any] = [holder.data]
-        for text, node in path:
-            if not (values := [found for value in values for found in node(value)]):
-                raise CommandError(f"Found no elements matching {text}")
-        if len(values) > 1:
+        value, *others = path.values(holder.data)
+        if others:
             raise CommandError("This argument accepts a single NBT value")
         if scale is None:
-            printed = _pieces(snbt.dumps(values[0], style="printed"))
-            source.say(Pieces.of([holder.label, f" has the following {holder.kind} data: ", *printed]))
-        elif isinstance(values[0], int | float):
-            scaled = math.floor(values[0] * scale)
-            source.say(f"{path[-1][0]} on {holder.label} after scale factor of {scale:.2f} is {scaled}")
-        else:
-            raise CommandError(f"Can't get {path[-1][0]}; only numeric tags are allowed")
+            source.say(Pieces.of([*holder.shown, *_pieces(snbt.dumps(value, style="printed"))]))
+            return (
+                1 if not path.steps else math.floor(value) if isinstance(value, int | float) else len(value)
+            )
+        if not isinstance(value, int | float):
+            raise CommandError(f"Can't get {path.text}; only numeric tags are allowed")
+        scaled: int = math.floor(value * scale)
+        source.say(f"{path.text} {holder.place} after scale factor of {scale:.2f} is {scaled}")
+        return scaled
 
     return run
 
 
-def _merged(old: Any, new: Any) -> Any:
-    if isinstance(old, dict) and isinstance(new, dict):
-        return old | {key: _merged(old.get(key), value) for key, value in new.items()}
-    return new
+def _merge(reader: Reader) -> Change:
+    changes = reader.compound()
+    return lambda source, root: merge(root, changes)
 
 
-def _merge(reader: Reader) -> Action:
-    find, changes = _holder(reader), reader.compound()
+def _remove(reader: Reader) -> Change:
+    path = Path.read(reader)
 
-    def run(source: Source) -> None:
-        holder = find(source)
-        if (merged := _merged(holder.data, changes)) == holder.data:
-            raise CommandError("Nothing changed. The specified properties already have these values")
-        if holder.store is None:
-            raise CommandError("Unable to modify player data")
-        holder.store(merged)
-        source.report(f"Modified {holder.kind} data of {holder.label}")
+    def change(source: Source, root: Nbt) -> int:
+        places = [(within, at) for within, at in path.existing(root) if within[at] is not root]
+        for within, at in reversed(places):
+            del within[at]
+        return len(places)
 
-    return run
+    return change
+
+
+def _expect(source: Source, value: Any, kind: type) -> None:
+    if not isinstance(value, kind):
+        old, new = ("object", "an object") if kind is dict else ("list", "a list")
+        expected = f"{new}: got" if source.world._since("1.21.9") else f"{old}, got:"
+        raise CommandError(f"Expected {expected} {snbt.dumps(value)}")
+
+
+def _set(path: Path, root: Nbt, value: Any) -> int:
+    places = [(within, at) for within, at in path.places(root, object) if within[at] is not root]
+    places = [(within, at) for within, at in places if not same(within[at], value)]
+    for within, at in places:
+        within[at] = copy.deepcopy(value)
+    return len(places)
+
+
+def _values(reader: Reader) -> Callable[[Source], list[Any]]:
+    if reader.choice("value", "from") == "value":
+        value = reader.nbt()
+        return lambda source: [value]
+    find, path = _holder(reader), Path.read(reader, optional=True)
+    return lambda source: copy.deepcopy(path.values(find(source).data))
+
+
+def _modify(reader: Reader) -> Change:
+    path, verb = Path.read(reader), reader.choice("set", "merge", "append", "prepend", "insert")
+    index = reader.integer() if verb == "insert" else -1 if verb == "append" else 0
+    given = _values(reader)
+
+    def insert(source: Source, items: Any, values: list[Any]) -> int:
+        _expect(source, items, list)
+        if not 0 <= (at := index + len(items) + 1 if index < 0 else index) <= len(items):
+            raise CommandError(f"Invalid list index: {at}")
+        if items and not source.world._since("1.21.5"):  # a list held one type only
+            values = [value for value in values if type(value) is type(items[0])]
+        items[at:at] = copy.deepcopy(values)
+        return bool(values)
+
+    def change(source: Source, root: Nbt) -> int:
+        values = given(source)
+        if verb == "set":
+            return _set(path, root, values[-1])
+        if verb != "merge":
+            return sum(insert(source, items, values) for items in path.values(root, list))
+        for value in (*values, *(compounds := path.values(root, dict))):
+            _expect(source, value, dict)
+        return sum(any([merge(compound, value) for value in values]) for compound in compounds)  # noqa: C419
+
+    return change
 
 
 def data(reader: Reader) -> Action:
-    return _get(reader) if reader.choice("get", "merge") == "get" else _merge(reader)
+    verbs = {"merge": _merge, "modify": _modify, "remove": _remove}
+    if (verb := reader.choice("get", *verbs)) == "get":
+        return _get(reader)
+    find, change = _holder(reader), verbs[verb](reader)
+
+    def run(source: Source) -> int:
+        holder = find(source)
+        if not (count := change(source, holder.data)):
+            raise CommandError(_UNCHANGED)
+        holder.store(holder.data)
+        source.report(holder.modified)
+        return int(count)
+
+    return run
+
+
+def data_test(reader: Reader) -> Callable[[Source], int]:
+    find, path = _holder(reader), Path.read(reader)
+    return lambda source: len(path.existing(find(source).data))
+
+
+def data_store(reader: Reader) -> Callable[[Source], Callable[[int], None]]:
+    """Where `execute store` puts a number. The holder has to exist before the command runs."""
+    find, path = _holder(reader), Path.read(reader)
+    kind, scale = reader.choice(*_INTEGERS, "float", "double"), float(reader.word(NUMBER, "Expected double"))
+
+    def typed(number: float) -> float:
+        if kind not in _INTEGERS:
+            return snbt.Float(number) if kind == "float" else number
+        make, bits = _INTEGERS[kind]
+        half = 1 << bits - 1
+        wrapped: int = make((int(number) + half) % (2 * half) - half)
+        return wrapped
+
+    def store(source: Source, number: int) -> None:
+        with contextlib.suppress(CommandError):
+            holder = find(source)
+            _set(path, holder.data, typed(number * scale))
+            holder.store(holder.data)
+
+    def bind(source: Source) -> Callable[[int], None]:
+        find(source)
+        return partial(store, source)
+
+    return bind
 
 
 COMMANDS = {"data": data}

@@ -12,6 +12,8 @@ import attrs
 from toolkit._minecraft import snbt
 
 from .._entities import DIMENSIONS, OVERWORLD, SPAWN, Entity, Vector, namespaced
+from .._physics import Physics
+from .._tags import has_mixed_list
 from .._world import World
 
 UNKNOWN = "Unknown or incomplete command. See below for error"
@@ -46,6 +48,15 @@ class Source:
     position: Vector = (math.floor(SPAWN[0]), SPAWN[1], math.floor(SPAWN[2]))
     dimension: str = OVERWORLD
     output: list[str] = attrs.Factory(list)
+    stores: tuple[tuple[str, Callable[[int], None]], ...] = ()  # `success` or `result`, and where it goes
+
+    @property
+    def physics(self) -> Physics:
+        return self.world._physics[self.dimension]
+
+    def too_many(self, what: str, most: int, given: int) -> CommandError:
+        but = "but " if self.world._since("1.21.9") else ""
+        return CommandError(f"Too many {what} in the specified area (maximum {most}, {but}specified {given})")
 
     def say(self, *messages: str) -> None:
         self.output.extend(messages)
@@ -64,7 +75,7 @@ class Source:
         return x, y, z
 
 
-Action = Callable[[Source], None]
+Action = Callable[[Source], int | None]  # gives its result; None stands for 1
 Parser = Callable[["Reader"], Action]
 Where = Callable[[Source], Vector]
 
@@ -75,6 +86,7 @@ class Reader:
 
     text: str
     commands: Mapping[str, Parser]
+    world: World
     at: int = 0
 
     @property
@@ -171,10 +183,17 @@ class Reader:
         """One SNBT value, without the space after it."""
         if not self.more:
             raise self.error(UNKNOWN)
+        start = self.at
         try:
-            value, self.at = snbt.read(self.text, self.at)
+            value, self.at = snbt.read(self.text, start)
         except snbt.SnbtError:
             raise self.error("Expected value") from None
+        if not self.world._since("1.21.5"):
+            for quoted in snbt.QUOTED.findall(self.text, start, self.at):
+                if escapes := set(re.findall(r"\\(.)", quoted)) - {"\\", quoted[0]}:
+                    raise self.error(f"Invalid escape sequence '\\{min(escapes)}' in quoted string", start)
+            if has_mixed_list(value):
+                raise self.error("Can't insert a value into list of another type", start)
         return value
 
     def compound(self) -> dict[str, Any]:

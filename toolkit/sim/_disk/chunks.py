@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-import copy
 import functools
 import zlib
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
-from toolkit._minecraft.block_states import block_types, split_state, whole_state
+from toolkit._minecraft.block_states import split_state, whole_state
 from toolkit.worlds import nbt
 
-from .._blocks import AIR, AIRS, HEIGHTS, Cell, Chunk, Column, Flat, index_of
+from .._block_entities import upgraded
+from .._blocks import AIR, AIRS, HEIGHTS, Blocks, Cell, Chunk, Column, Flat, index_of
+from .._shapes import is_solid
 
 if TYPE_CHECKING:
     from toolkit.worlds import Dimension
@@ -28,8 +29,8 @@ Nbt = dict[str, Any]
 class Stored:
     """A chunk in the world's files. One that is missing or unfinished there is empty, and has no height."""
 
-    def __init__(self, dimension: Dimension, x: int, z: int) -> None:
-        self._dimension = dimension
+    def __init__(self, dimension: Dimension, x: int, z: int, blocks: Blocks) -> None:
+        self._dimension, self._blocks = dimension, blocks
         self._chunk = chunk = dimension.chunk(x, z)
         self._sections: dict[int, Sequence[str]] = {}
         self.heights = range(chunk.min_y, chunk.max_y + 1)
@@ -44,15 +45,12 @@ class Stored:
         if not 0 <= start < len(self._chunk.ids):
             return _EMPTY
         if y not in self._sections:
-            states = [whole_state(state) for state in self._chunk.palette]
+            states = [self._blocks.upgraded(state) for state in self._chunk.palette]
             self._sections[y] = [states[n] for n in self._chunk.ids[start : start + 16].ravel().tolist()]
         return self._sections[y]
 
     def block_entities(self) -> dict[Cell, Nbt]:
-        return {
-            cell: {key: copy.deepcopy(value) for key, value in data.items() if key not in ("x", "y", "z")}
-            for cell, data in self._chunk.block_entities.items()
-        }
+        return {cell: upgraded(data, self._blocks.since) for cell, data in self._chunk.block_entities.items()}
 
 
 def encode(chunk: Chunk, column: Column | None) -> bytes:
@@ -84,7 +82,9 @@ def encode(chunk: Chunk, column: Column | None) -> bytes:
         sections[y] = sections.get(y, {"Y": nbt.Byte(y)}) | fields
     level[key] = [sections[y] for y in sorted(sections)]
     level["TileEntities" if is_old else "block_entities"] = [
-        data | {"x": at[0], "y": at[1], "z": at[2]} for at, data in held.items() if at[1] in heights
+        data | {"x": at[0], "y": at[1], "z": at[2], "keepPacked": nbt.Byte(0)}
+        for at, data in held.items()
+        if at[1] in heights
     ]
     spots = {index_of(at[0], 0, at[2]) for at in placed}
     level["Heightmaps"] = _heightmaps(
@@ -179,20 +179,14 @@ def _heightmaps(old: Nbt, spots: set[int], heights: range, section: Callable[[in
 
 
 @functools.lru_cache(maxsize=4096)
-def _is_solid(state: str) -> bool:
-    known = block_types().get(state.partition("[")[0])
-    return known is None or known.is_solid
-
-
-@functools.lru_cache(maxsize=4096)
 def _blocks_motion(state: str) -> bool:
     is_wet = state.startswith(("minecraft:water[", "minecraft:lava[")) or "waterlogged=true" in state
-    return is_wet or _is_solid(state)
+    return is_wet or is_solid(state)
 
 
 _STOPS: dict[str, Callable[[str], bool]] = {
     "WORLD_SURFACE": lambda state: state not in AIRS,
-    "OCEAN_FLOOR": _is_solid,
+    "OCEAN_FLOOR": is_solid,
     "MOTION_BLOCKING": _blocks_motion,
     "MOTION_BLOCKING_NO_LEAVES": lambda state: _blocks_motion(state) and "_leaves[" not in state,
 }

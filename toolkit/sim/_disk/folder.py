@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import copy
 import gzip
 import json
 import math
@@ -67,8 +68,8 @@ def copy_save(original: Path, path: Path) -> None:
     for source, target in sources.items():
         for file in source.rglob("*"):
             if file.is_file() and file.name != "session.lock":  # which Windows will not let us read
-                (copy := target / file.relative_to(source)).parent.mkdir(parents=True, exist_ok=True)
-                shutil.copyfile(file, copy)
+                (twin := target / file.relative_to(source)).parent.mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(file, twin)
 
 
 def remove(path: Path) -> None:
@@ -98,8 +99,11 @@ class Folder:
             folder.mkdir(parents=True, exist_ok=True)
         (self.path / "session.lock").write_bytes("\N{SNOWMAN}".encode())
 
-    def read_clock(self, world: Savable) -> None:
-        level = self.level
+    def read_state(self, world: Savable) -> None:
+        level, ours = self.level, self.level[MARK]
+        world._forced = {(each["in"], each["x"], each["z"]) for each in ours.get("forced", ())}
+        world._storage = ours.get("storage", {})
+        world._block_limit = ours.get("block_limit", world._block_limit)
         world._game_time, world._day_time = int(level.get("Time", 0)), int(level.get("DayTime", 0))
         if level.get("raining"):
             world.weather = "thunder" if level.get("thundering") else "rain"
@@ -112,6 +116,11 @@ class Folder:
         place = nbt.IntArray(map(math.floor, world._spawn))
         facing = {"yaw": nbt.Float(0), "pitch": nbt.Float(0)}
         data = self.level | {"Time": nbt.Long(world._game_time)}
+        data[MARK] = self.level[MARK] | {  # the game has other files for these
+            "forced": [{"in": name, "x": x, "z": z} for name, x, z in sorted(world._forced)],
+            "storage": copy.deepcopy(world._storage),
+            "block_limit": world._block_limit,
+        }
         data["spawn"] = {"pos": place, "dimension": OVERWORLD, **facing}
         if not self._is_new_layout:  # which has files of their own for these
             data["DayTime"] = nbt.Long(world._day_time)

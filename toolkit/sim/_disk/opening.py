@@ -26,7 +26,8 @@ def open_folder(world: Savable, path: Path, original: Path | None) -> Disk:
     if mark.get("format", FORMAT) > FORMAT:
         raise ValueError(f"{path} was written by a newer simulator; upgrade the Toolkit to open it")
     is_flat = bool(mark.get("flat", not original))
-    level = (level or new_level(world.name)) | {MARK: {"format": FORMAT, "flat": nbt.Byte(is_flat)}}
+    kept = {key: value for key, value in mark.items() if key != "scratch"}
+    level = (level or new_level(world.name)) | {MARK: kept | {"format": FORMAT, "flat": nbt.Byte(is_flat)}}
     disk = Disk(world, Folder(path, level), generates=is_flat)
     if is_format1:
         format1.load(world, disk.folder)
@@ -69,14 +70,14 @@ def _load(world: Savable, disk: Disk, is_flat: bool) -> None:
     def ground_of(chunk: Chunk) -> Ground:
         if is_flat and chunk not in stored:
             return Flat()
-        return Stored(dimensions.get(chunk[0]) or saved.dimension(chunk[0]), *chunk[1:])
+        return Stored(dimensions.get(chunk[0]) or saved.dimension(chunk[0]), *chunk[1:], world._blocks)
 
     world._blocks.ground_of = ground_of
     disk.generated |= stored
     disk.unread = {
         (name, x, z): each for name, each in dimensions.items() for x, z in each.saved_chunks("entities")
     }
-    disk.folder.read_clock(world)
+    disk.folder.read_state(world)
     if not is_flat:
         world._spawn = _standing_place(world, disk.folder.spawn(), stored) or world._spawn
 

@@ -16,6 +16,8 @@ class Savable(Protocol):
     _entities: dict[str, Entity]
     _visitors: dict[str, Player]
     _forced: set[Chunk]
+    _storage: dict[str, dict[str, Any]]
+    _block_limit: int
     _spawn: Vector
     _game_time: int
     _day_time: int
