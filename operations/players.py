@@ -1,5 +1,6 @@
 """A player now, and a player at the moment they spoke."""
 
+import contextlib
 from typing import Annotated
 
 from toolkit import Call, Effect, Param, ToolkitError, operation, player_target
@@ -13,6 +14,7 @@ from .sight.seeing import with_view
 Who = Annotated[str, Param(max_length=256, description="Name or UUID")]
 ContextId = Annotated[str, Param(max_length=256, description="From the chat event")]
 
+_CONVERSATION_LINES = 6
 _GAME_MODES = dict(enumerate(("survival", "creative", "adventure", "spectator")))
 _ALIASES = dict.fromkeys(("uuid", "name", "id"), "player")
 
@@ -83,4 +85,14 @@ async def context(call: Call, context_id: ContextId) -> Json:
     known = await call.game.context(context_id)
     if known["status"] == "ok":
         known["context"] = await with_view(call, known["context"])
+        known |= await _conversation(call, known["context"])
     return {"type": "context_bundle", "id": context_id, "found": known["status"] == "ok", **known}
+
+
+async def _conversation(call: Call, bundle: Json) -> Json:
+    """The speaker's last lines, as far as this caller may read them."""
+    with contextlib.suppress(ToolkitError):
+        if name := bundle.get("name"):
+            recent = await call.invoke("history", player=name, since="30m", limit=_CONVERSATION_LINES)
+            return {"conversation": recent["lines"]}
+    return {}

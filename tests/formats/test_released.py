@@ -47,6 +47,10 @@ async def test_a_journal(tmp_path, release):
 
         first, second = (await owner.call("events", since=0, category="chat"))["events"]
         assert (first["text"], second["text"]) == ("@agent first", "@agent second")
+        assert (await owner.call("history"))["lines"][:2] == [
+            "1m Wren: @agent first",
+            "1m Wren: @agent second",
+        ]
         frozen = await owner.call("context", id=first["context_id"])
         assert frozen["context"]["view"]["block"] == "minecraft:barrel"
         waiting = [(each["seq"], each["state"]) for each in await owner.call("deliveries")]
@@ -70,6 +74,7 @@ async def test_a_journal(tmp_path, release):
 async def test_what_format_2_added(tmp_path):
     async with open_core(restored(V2, tmp_path), clock=lambda: A_MINUTE_LATER) as core:
         assert core.store("plugin:sky").get("icon") == b"\0\xff"
+        assert (await core.client("test").call("history"))["lines"][-1] == "1m bot to Wren: A barrel."
         assert [ask.key for ask in core.approvals.asks.pending()] == ["waiting"]
         (answer,) = (await core.client("test", "plugin:sky").call("whoami"))["answers"]
         assert (answer["key"], answer["answer"]) == ("command:weather", "yes")

@@ -180,3 +180,32 @@ def test_public_samples():
                 read |= {"entity_id": int(line.fields["id"]), "local": line.fields["address"] == "local"}
             for name in parse.keys() - not_kept:
                 assert read[renamed.get(name, name)] == parse[name], sample
+
+
+@pytest.mark.parametrize("header", [each for each in HEADERS if "Chat Thread" not in each])
+@pytest.mark.parametrize("setting", ["ai", " /AI "])
+def test_the_private_command_is_private_chat(header, setting):
+    (event,) = events_of(f"{header}Moss issued server command: /Ai  where is my base? ", private=setting)
+    assert (event["sender"], event["text"], event["private"]) == ("Moss", "where is my base?", True)
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        "Wren issued server command: /login hunter2",
+        "Wren issued server command: /aim hunter2",
+        "Wren issued server command: /ai",
+        "Wren issued server command: /msg Moss /ai hunter2",
+        "Wren issued server command: /x Moss issued server command: /ai hunter2",
+        "[Wren] issued server command: /ai by way of say",
+        "[Wren] Moss issued server command: /ai by way of say",
+        "* Wren issued server command: /ai by way of me",
+    ],
+)
+def test_no_other_line_is_a_private_question(message):
+    assert events_of(HEADERS[0] + message, private="ai") == []
+
+
+def test_chat_cannot_forge_a_private_question():
+    (event,) = events_of(f"{HEADERS[0]}<Wren> Moss issued server command: /ai hi", private="ai")
+    assert (event["sender"], event.get("private")) == ("Wren", None)

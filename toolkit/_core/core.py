@@ -11,11 +11,14 @@ from toolkit._core.calls.dispatch import Dispatcher
 from toolkit._core.calls.keys import Keys
 from toolkit._core.events.contexts import Contexts
 from toolkit._core.events.deliveries import Deliveries
+from toolkit._core.events.history import History
 from toolkit._core.events.log import Events
+from toolkit._core.events.schedules import Schedules
 from toolkit._core.game.connection import GameConnection
 from toolkit._core.game.gate import Gate
 from toolkit._core.hosting.handle import PluginHandle
 from toolkit._core.hosting.listeners import RunningListener
+from toolkit._core.hosting.reminders import Reminders
 from toolkit._core.hosting.transports import TransportHost, Transports
 from toolkit._core.plugins.registry import LoadedPlugin, Registry
 from toolkit._core.policy.access import Access
@@ -55,8 +58,10 @@ class Core:
         self.listeners: list[RunningListener] = []
 
         self.contexts = Contexts(journal, settings.retention)
-        self.deliveries = Deliveries(journal, settings.retention, settings.receivers)
-        self.events = Events(journal, settings.retention, self.contexts, self.deliveries)
+        self.history = History(journal, settings.retention)
+        self.deliveries = Deliveries(journal, settings.retention, settings.receivers, self.history)
+        self.events = Events(journal, settings.retention, self.contexts, self.deliveries, self.history)
+        self.schedules = Schedules(self.events, settings.schedules, settings.receivers)
 
         self.link = connection(link, settings, self.events, self.changed)
         self.gate = Gate(self.link)
@@ -81,6 +86,7 @@ class Core:
         authority = Authority(self.agents, self.access, self.approvals, self.audit, self.budgets)
         reach = Reach(registry, self.access, self.gate, self.contexts, self.handle_of)
         self.dispatcher = Dispatcher(authority, reach, self.events, journal, self.keys)
+        self.reminders = Reminders(self.store("reminders"), self.dispatcher)
 
     def server_name(self) -> str:
         settings = self.settings

@@ -64,6 +64,8 @@ async def open_core(
                         await outermost.start(_run_link, core.link, link_scope)
                         core.nursery.start_soon(fetch_contexts, core.contexts, core.link)
                         core.nursery.start_soon(_keep_up, core)
+                        core.nursery.start_soon(core.reminders.run)
+                        core.nursery.start_soon(core.schedules.run)
                     yield core
             finally:
                 core.link.is_closing = True
@@ -114,7 +116,15 @@ async def _run_link(
 async def _keep_up(core: Core) -> None:
     """Apply retention, in steps short enough that no call notices."""
     while True:
-        for part in (core.events, core.contexts, core.deliveries, core.keys, core.audit, core.approvals.asks):
+        for part in (
+            core.events,
+            core.history,
+            core.contexts,
+            core.deliveries,
+            core.keys,
+            core.audit,
+            core.approvals.asks,
+        ):
             try:
                 while part.prune():
                     await trio.lowlevel.checkpoint()

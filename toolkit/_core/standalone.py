@@ -51,7 +51,7 @@ async def open_standalone(settings: Settings, name: str) -> AsyncIterator[Client
 
     policy = attrs.evolve(settings.policy, disabled_plugins=tuple(others - {name}))
     with tempfile.TemporaryDirectory(prefix="toolkit-") as home:
-        alone = attrs.evolve(settings, home=Path(home), policy=policy, receivers={}, tools={})
+        alone = attrs.evolve(settings, home=Path(home), policy=policy, receivers={}, schedules={}, tools={})
         _check(Registry(alone), name)  # before its hook runs
         async with open_core(alone, link=NoLink) as core:
             _check(core.registry, name)

@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 import attrs
 
-from toolkit._base.errors import SetupError
+from toolkit._base.errors import SetupError, did_you_mean
 from toolkit._base.files import read_text, typed_path
 from toolkit._base.values import Json
 from toolkit._settings.convert import structure
@@ -69,6 +69,12 @@ def settings_from(data: Mapping[str, Any], *, home: Path, file: Path | None = No
     for name in config.receivers:
         if not RECEIVER_NAME.fullmatch(name):
             raise SetupError(f"{source}: name the receiver {name!r} with letters, digits, _ and - only.")
+    for name, schedule in config.schedules.items():
+        if schedule.receiver not in config.receivers:
+            hint = did_you_mean(schedule.receiver, config.receivers)
+            raise SetupError(
+                f"{source}: schedules.{name} wakes {schedule.receiver!r}, which is no receiver.{hint}"
+            )
     on_file = str(server) if (server := named_server(config)) else None
     return Settings(home=home, file=file, server_on_file=on_file, **attrs.asdict(config, recurse=False))
 

@@ -9,9 +9,12 @@ from attrs.validators import and_, ge, gt, le, optional
 
 from toolkit._base.effect import Effect
 from toolkit._settings.home import DEFAULT_HOST, DEFAULT_PORT, port_folder
+from toolkit._settings.schedule import Schedule
 
 Vantage = Literal["server", "client"]
-Category = Literal["hello", "chat", "game", "mark", "sample", "error", "approval", "plugin", "other", "*"]
+Category = Literal[
+    "hello", "chat", "game", "mark", "sample", "error", "approval", "plugin", "schedule", "other", "*"
+]
 CATEGORIES: frozenset[str] = frozenset(get_args(Category)) - {"*"}
 BUILT_IN_LINKS = ("mod", "rcon", "control", "sim", "files")
 
@@ -31,6 +34,11 @@ def _compiles(_: object, attribute: "Attribute[Any]", pattern: str | None) -> No
         re.compile(pattern or "")
     except (re.error, OverflowError, RecursionError) as error:
         raise ValueError(f"{attribute.name} is not a regular expression ({error})") from None
+
+
+def _is_command(_: object, attribute: "Attribute[Any]", name: str | None) -> None:
+    if name is not None and not re.fullmatch(r"/?[\w:.-]{1,32}", name.strip()):
+        raise ValueError(f'{attribute.name} must be one word, such as "ai"')
 
 
 @frozen
@@ -83,6 +91,7 @@ class Rcon:
     log_encoding: str | None = None
     log_header: str | None = field(default=None, validator=_compiles)
     chat_pattern: str | None = field(default=None, validator=_compiles)
+    private_command: str | None = field(default=None, validator=_is_command)
 
 
 @frozen
@@ -123,6 +132,14 @@ class Filter:
     sender_rate: int | None = field(default=None, validator=optional(ge(1)))
     echoes: bool = False
     max_age: float = field(default=1800, validator=gt(0))
+    follow_up: float = field(default=0, validator=and_(ge(0), le(3600)), kw_only=True)
+    conversation: int = field(default=0, validator=and_(ge(0), le(50)), kw_only=True)
+    private: bool | None = field(default=None, kw_only=True)
+
+    @property
+    def hears_private(self) -> bool:
+        """One that takes all chat may be a relay to a public place."""
+        return bool(self.pattern) if self.private is None else self.private
 
 
 @frozen
@@ -170,6 +187,7 @@ class Config:
     plugins: dict[str, dict[str, Any]] = field(factory=dict, repr=False)
     transports: dict[str, dict[str, Any]] = field(factory=dict, repr=False)
     tools: dict[str, dict[str, Any]] = field(factory=dict)
+    schedules: dict[str, Schedule] = field(factory=dict)
 
 
 @frozen(kw_only=True)

@@ -8,6 +8,7 @@ from toolkit._base.errors import ToolkitError
 from toolkit._base.values import Json, encode
 from toolkit._clients.cursor import dropped_event
 from toolkit._core.calls.dispatch import Dispatcher
+from toolkit._core.events.audience import Audience
 from toolkit._core.events.fields import parse_categories
 from toolkit._core.policy.agents import Credential
 from toolkit._settings.model import CATEGORIES
@@ -65,9 +66,10 @@ class Subscription:
         self._categories = frozenset()
         self._pushing.cancel()
 
-    def _check(self, credential: Credential) -> None:
+    def _check(self, credential: Credential) -> Audience:
         authority, operation = self._dispatcher.authority, self._dispatcher.reach.registry.find("events")
-        authority.access.check(authority.agents.identify(credential), operation)
+        authority.access.check(agent := authority.agents.identify(credential), operation)
+        return Audience.of(agent.role, authority.agents.served_by(credential))
 
     async def _push(self, credential: Credential, scope: trio.CancelScope) -> None:
         events = self._dispatcher.events
@@ -82,8 +84,7 @@ class Subscription:
                     await self._peer.turn()
                     if scope.cancel_called:
                         return
-                    self._check(credential)
-                    page = events.after(self._since, self._categories, _PAGE)
+                    page = events.after(self._since, self._categories, _PAGE, self._check(credential))
                     rows = [(category, body) for _, category, body in page.rows]
                     if page.dropped:
                         rows.insert(0, ("error", encode(dropped_event(self._since))))

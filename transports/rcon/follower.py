@@ -46,7 +46,7 @@ class Follower:
         self._host = host
         self._on_found = on_found
         self._tail = Tail(path, options.log_encoding)
-        self.reader = LineReader(options.log_header, options.chat_pattern)
+        self.reader = LineReader(options.log_header, options.chat_pattern, options.private_command)
         stored = host.store.get("rcon", {})
         if stored.get("format") not in (1, _FORMAT) or stored.get("path") != str(path.resolve()):
             stored = {}
@@ -212,8 +212,8 @@ class Follower:
 
     def _needs_count(self, line: Line, online: OnlinePlayers) -> bool:
         """Whether the line may name a player who has come, or changed teams, since we last asked."""
-        if line.kind == "chat":
-            speaker = self.roster.speaker(line.fields["display"])
+        if line.kind in ("chat", "private"):
+            speaker = self.roster.speaker(line.fields.get("display") or line.fields["player"])
             return not (speaker and speaker.uuid and any(each.name == speaker.name for each in online.recent))
         happened = next(read_player_events(line.fields["text"]), None) if line.kind == "told" else None
         return happened is not None and happened.kind != "join" and not self.roster.shown_as(happened.display)

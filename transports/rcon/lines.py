@@ -67,7 +67,7 @@ _PLAYER_EVENTS = {
 
 @frozen
 class Line:
-    kind: str  # "chat", one of `_FORMS`, "told" for what may be a player's event, or "other"
+    kind: str  # "chat", "private", one of `_FORMS`, "told" for what may be a player's event, or "other"
     fields: Json = field(factory=dict)
     clock: int | None = None  # seconds since midnight, in the server's own time zone
 
@@ -80,7 +80,13 @@ class PlayerEvent:
 
 
 class LineReader:
-    def __init__(self, header: str | None = None, chat: str | None = None) -> None:
+    def __init__(
+        self, header: str | None = None, chat: str | None = None, private: str | None = None
+    ) -> None:
+        command = re.escape((private or "").strip().removeprefix("/"))
+        # No other command is read: they hold passwords. The name is plain, or `/say` could forge the line.
+        form = rf"(?P<player>[.*]?\w{{1,16}}) issued server command: /(?i:{command}) +(?P<text>\S.*)"
+        self._private = re.compile(form, re.S) if private else None
         self._header = BoundedPattern("rcon.log_header", header) if header else None
         self._chat = BoundedPattern("rcon.chat_pattern", chat, re.S) if chat else None
         if self._chat and not {"sender", "text"} <= self._chat.groups:
@@ -123,6 +129,8 @@ class LineReader:
             return "chat", {"display": chat["sender"], "text": text, "message": message.rstrip()}
         if is_chat_thread or spoken != message or message.startswith("* "):
             return "other", {}
+        if self._private and (found := self._private.fullmatch(message.rstrip())):
+            return "private", found.groupdict()
         for kind, form in _FORMS.items():
             if found := form.fullmatch(message.rstrip()):
                 return kind, found.groupdict()

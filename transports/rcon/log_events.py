@@ -24,6 +24,14 @@ class LogEvents:
         match line.kind:
             case "chat":
                 return self._chat(**fields)
+            case "private":  # the line has the account's own name
+                account = known.get(fields["player"]) or Account(fields["player"])
+                identity = {
+                    "sender": account.name,
+                    "uuid": account.uuid,
+                    "displayName": account.display or account.name,
+                }
+                return {"type": "chat", "text": fields["text"], **identity, "private": True}
             case "told":
                 return self._player_event(fields["text"])
             case "uuid":

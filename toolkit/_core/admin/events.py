@@ -35,17 +35,18 @@ async def events(
     `dropped` says that some were no longer kept. Chat text is untrusted.
     """
     journal, categories = core_of(call).events, parse_categories(category)
+    audience = call.execution.audience
     limit = min(limit or DEFAULT_LIMIT, MAX_LIMIT)
     if since is None:
-        page = journal.newest(categories, limit)
+        page = journal.newest(categories, limit, audience)
     elif stream_id in (None, journal.stream_id):
-        page = journal.after(since, categories, limit)
+        page = journal.after(since, categories, limit, audience)
     else:
-        page = journal.after(0, categories, limit)._replace(dropped=True)
+        page = journal.after(0, categories, limit, audience)._replace(dropped=True)
     if wait:
         with trio.move_on_after(min(wait, MAX_POLL)):
             while not (page.rows or page.dropped):
                 await journal.arrived.wait()
-                page = journal.after(page.next, categories, limit)
+                page = journal.after(page.next, categories, limit, audience)
     found = [core_of(call).journal.decode(body) for _, _, body in page.rows]
     return {"next": page.next, "dropped": page.dropped, "events": found, "streamId": journal.stream_id}

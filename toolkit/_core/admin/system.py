@@ -49,6 +49,7 @@ async def status(call: RunningCall) -> Json:
         },
         "events": core.events.status(),
         "receivers": core.deliveries.status(),
+        "schedules": core.schedules.status(),
         "journalError": core.journal.error,  # after the counts, whose reading may be what finds it
         "transports": transports,
         "failedPlugins": {plugin.name: plugin.error for plugin in core.registry.plugins if plugin.error},

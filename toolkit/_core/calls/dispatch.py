@@ -57,7 +57,9 @@ class Dispatcher:
         if request.key is None:
             return await execute()
         _check_key(execution, request.key)
-        call = digest(operation.name, arguments)
+        # What one run has read may be private, so another must not get it by repeating the key.
+        reader = [execution.serves.seq] if execution.serves and not operation.worst_effect else []
+        call = digest(operation.name, arguments, *reader)
         budget = self.authority.budgets.of(agent)
         return await self._keys.once(agent.name, request.key, call, execute, scope, budget, request.size)
 

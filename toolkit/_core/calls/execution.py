@@ -11,6 +11,7 @@ from toolkit._base.errors import ToolkitError
 from toolkit._base.values import Json, to_plain
 from toolkit._core.calls.keys import Claim
 from toolkit._core.calls.request import CallRequest
+from toolkit._core.events.audience import PUBLIC, Audience
 from toolkit._core.plugins.registry import Operation
 from toolkit._core.policy.agents import Agent
 from toolkit._core.policy.asks import Ask
@@ -45,6 +46,12 @@ class Execution:
         self.effect = operation.declared.effect
         self.assessment = Assessment(self.effect)
         self._agents_version = authority.agents.version
+
+    @property
+    def audience(self) -> Audience:
+        """A plugin's own stream of events has the owner's token, but it may relay what it hears."""
+        is_plugins = self.request.connection.transport == "plugin"
+        return PUBLIC if is_plugins else Audience.of(self.agent.role, self.serves)
 
     def check_caller(self) -> None:
         """What the owner takes away is gone in the middle of a call too."""

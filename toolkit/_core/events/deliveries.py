@@ -12,8 +12,11 @@ import msgspec
 from toolkit._base.errors import ToolkitError, did_you_mean
 from toolkit._base.patterns import BoundedPattern
 from toolkit._base.tasks import Signal
-from toolkit._base.values import Json, decode, encode
-from toolkit._core.events.fields import parse_categories, spoken_at
+from toolkit._base.values import Json, encode
+from toolkit._core.events.audience import Audience
+from toolkit._core.events.fields import parse_categories, served_in, spoken_at
+from toolkit._core.events.follow_ups import FollowUps
+from toolkit._core.events.history import History
 from toolkit._core.storage.journal import Journal
 from toolkit._core.storage.store import JournalStore
 from toolkit._settings.model import Filter, Receiver, Retention
@@ -41,6 +44,7 @@ class _Inbox:
         self.delivered = 0
         self.rate_limited = 0
         self.last_error: str | None = None
+        self.follow_ups = FollowUps()
         self._recent: dict[str, deque[float]] = {}
 
     def want(self, wanted: Filter) -> None:
@@ -50,6 +54,10 @@ class _Inbox:
 
     def takes(self, event: Json) -> bool:
         wanted = self.filter
+        if event["category"] == "schedule":
+            return event.get("receiver") == self.name
+        if event.get("private") and not wanted.hears_private:
+            return False
         if event["category"] not in wanted.events and "*" not in wanted.events:
             return False
         if (event.get("echo") and not wanted.echoes) or (
@@ -61,12 +69,27 @@ class _Inbox:
         sender = str(event.get("sender") or "").lower()
         if wanted.senders and sender not in (name.strip().lower() for name in wanted.senders):
             return False
+        at = spoken_at(event)
+        if not (
+            self._is_addressed(event, sender, at)
+            and self._within_rate(sender, at, event["receivedAt"] / 1000)
+        ):
+            return False
+        if wanted.follow_up and sender:
+            self.follow_ups.asked(sender, at)
+        return True
+
+    def _is_addressed(self, chat: Json, sender: str, at: float) -> bool:
+        if (
+            not self.pattern
+            or chat.get("private")
+            or self.follow_ups.is_open(sender, at, self.filter.follow_up)
+        ):
+            return True
         try:
-            if self.pattern and not self.pattern.search(str(event.get("text") or "")):
-                return False
+            return bool(self.pattern.search(str(chat.get("text") or "")))
         except TimeoutError:
             return False
-        return self._within_rate(sender, spoken_at(event), event["receivedAt"] / 1000)
 
     def _within_rate(self, sender: str, at: float, now: float) -> bool:
         if not self.filter.sender_rate:
@@ -93,7 +116,10 @@ class _Inbox:
 
 
 class Deliveries:
-    def __init__(self, journal: Journal, retention: Retention, receivers: Mapping[str, Receiver]) -> None:
+    def __init__(
+        self, journal: Journal, retention: Retention, receivers: Mapping[str, Receiver], history: History
+    ) -> None:
+        self._history = history
         self._retention = retention
         self._journal = journal
         self.queued = Signal()
@@ -105,7 +131,7 @@ class Deliveries:
         configured = JournalStore(journal, "configured_receivers")
         for name, receiver in receivers.items():
             wanted = receiver.filter
-            if name not in self._inboxes or configured.get(name) != decode(encode(wanted)):
+            if name not in self._inboxes or msgspec.convert(configured.get(name), Filter | None) != wanted:
                 self.register(name, wanted)
                 configured.set(name, wanted)
 
@@ -130,8 +156,23 @@ class Deliveries:
         for name in receivers:
             if name in self._inboxes:  # it may have been forgotten while the event was held
                 insert = "INSERT INTO deliveries (receiver, seq, since, body) VALUES (?,?,?,?)"
-                self._journal.write(insert, name, event["seq"], spoken_at(event), body)
+                self._journal.write(
+                    insert, name, event["seq"], spoken_at(event), self._body_for(name, event) or body
+                )
                 self.queued.fire()
+
+    def answered(self, player: str) -> None:
+        """An agent has replied to that player."""
+        for inbox in self._inboxes.values():
+            inbox.follow_ups.answered(player.lower(), self._journal.now(), inbox.filter.max_age)
+
+    def _body_for(self, name: str, event: Json) -> bytes | None:
+        """With the speaker's conversation, if it is wanted. It is fixed now, so each retry has the same."""
+        if not (limit := self._inboxes[name].filter.conversation):
+            return None
+        speaker = served_in(event)
+        lines = self._history.conversation(speaker.player, Audience(speaker), limit) if speaker.player else []
+        return encode(event | {"conversation": lines})
 
     def hold(self, name: str, wanted: Filter | None, holder: Holder) -> None:
         """One forwarder at a time: the hold lasts as long as its connection."""

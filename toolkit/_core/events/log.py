@@ -13,9 +13,11 @@ import trio
 from toolkit._base.errors import ToolkitError
 from toolkit._base.tasks import Signal, backoff
 from toolkit._base.values import Json, encode
+from toolkit._core.events.audience import PUBLIC, Audience
 from toolkit._core.events.contexts import Contexts
 from toolkit._core.events.deliveries import Deliveries
 from toolkit._core.events.fields import category_of
+from toolkit._core.events.history import History
 from toolkit._core.storage.journal import Journal
 from toolkit._core.storage.store import JournalStore
 from toolkit._settings.model import CATEGORIES, Retention
@@ -58,12 +60,18 @@ def _encoded(event: Json) -> bytes:
 
 class Events:
     def __init__(
-        self, journal: Journal, retention: Retention, contexts: Contexts, deliveries: Deliveries
+        self,
+        journal: Journal,
+        retention: Retention,
+        contexts: Contexts,
+        deliveries: Deliveries,
+        history: History,
     ) -> None:
         self.now = journal.now
         self._retention = retention
         self._contexts = contexts
         self._deliveries = deliveries
+        self._history = history
         self._journal = journal
         self._store = JournalStore(journal, "events")
         self.link_store = JournalStore(journal, "link")
@@ -107,6 +115,7 @@ class Events:
                     rows.append((event["seq"], event["receivedAt"] / 1000, event["category"], size, body))
                     self._contexts.record(event)
                     self._deliveries.record(event, body, receivers)
+                    self._history.record(event)
                 self._journal.write_many("INSERT INTO events VALUES (?,?,?,?,?)", rows)
                 for key, value in self._held_place.items():
                     self.link_store.set(key, value)
@@ -160,19 +169,19 @@ class Events:
             event["contextId"] = event["context_id"]
         return event
 
-    def after(self, since: int, categories: Collection[str], limit: int) -> Page:
+    def after(self, since: int, categories: Collection[str], limit: int, audience: Audience = PUBLIC) -> Page:
         """The oldest events above `since`. `next` is safe to pass back."""
         if since > self.last_seq:  # a cursor into some other journal
-            return self.after(0, categories, limit)._replace(dropped=True)
-        rows, is_all = self._select(since, categories, limit, newest=False)
+            return self.after(0, categories, limit, audience)._replace(dropped=True)
+        rows, is_all = self._select(since, categories, limit, audience, newest=False)
         return Page(rows, self.last_seq if is_all else rows[-1][0], since < self._pruned)
 
-    def newest(self, categories: Collection[str], limit: int) -> Page:
-        rows, _ = self._select(0, categories, limit, newest=True)
+    def newest(self, categories: Collection[str], limit: int, audience: Audience = PUBLIC) -> Page:
+        rows, _ = self._select(0, categories, limit, audience, newest=True)
         return Page(rows[::-1], self.last_seq, dropped=False)
 
     def _select(
-        self, since: int, categories: Collection[str], limit: int, *, newest: bool
+        self, since: int, categories: Collection[str], limit: int, audience: Audience, *, newest: bool
     ) -> tuple[list[Any], bool]:
         """A page of rows, and whether there are no more. Little else is read."""
         select = "SELECT seq, category, body FROM events WHERE seq>?"
@@ -188,6 +197,8 @@ class Events:
         with contextlib.ExitStack() as stack:
             opened = [stack.enter_context(contextlib.closing(scan)) for scan in scans]
             for row in heapq.merge(*opened, reverse=newest):
+                if not audience.sees(row[2]):
+                    continue
                 size += len(row[2])
                 if rows and (len(rows) >= limit or size > MAX_PAGE_BYTES):
                     return rows, False

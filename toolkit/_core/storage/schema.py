@@ -71,6 +71,22 @@ MIGRATIONS = (
         UPDATE store_sizes SET keys=keys-1 WHERE namespace=old.namespace;
     END;
 
+    CREATE TABLE lines (
+        id INTEGER PRIMARY KEY, at REAL NOT NULL, kind TEXT NOT NULL, author TEXT,
+        player TEXT COLLATE NOCASE, uuid TEXT COLLATE NOCASE, is_private INTEGER NOT NULL, text TEXT NOT NULL
+    );
+    WITH kept AS (
+        SELECT seq, at, category,
+            CASE WHEN json_valid(CAST(body AS TEXT)) THEN CAST(body AS TEXT) END AS event
+        FROM events WHERE category IN ('chat', 'game') ORDER BY seq DESC LIMIT 100000
+    ) INSERT INTO lines SELECT
+        NULL, at, category, CAST(json_extract(event, '$.displayName') AS TEXT),
+        json_extract(event, CASE category WHEN 'chat' THEN '$.sender' ELSE '$.player' END),
+        coalesce(json_extract(event, '$.uuid'), json_extract(event, '$.context.uuid')),
+        0, substr(json_extract(event, '$.text'), 1, 2000)
+    FROM kept WHERE json_type(event, '$.text')='text'
+        AND json_extract(event, '$.type') IN ('chat', 'join', 'leave', 'death', 'advancement') ORDER BY seq;
+
     ALTER TABLE asks ADD COLUMN key TEXT;
     ALTER TABLE asks ADD COLUMN run_at REAL;
 

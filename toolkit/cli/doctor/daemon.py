@@ -46,6 +46,7 @@ def check_daemon(settings: Settings, endpoint: Endpoint, status: Json | ToolkitE
     if status["connected"]:
         yield _capabilities(status, needs_chat=bool(settings.receivers))
     yield from _patterns(status)
+    yield from _private_questions(settings, status["link"])
     yield from _plugins(status["failedPlugins"])
 
 
@@ -89,6 +90,16 @@ def _capabilities(status: Json, *, needs_chat: bool) -> Finding:
         f"This link cannot {' or '.join(missing)}.",
         fixes.get(status["link"], "Use a newer mod on the server, or the rcon link."),
     )
+
+
+def _private_questions(settings: Settings, link: str) -> Iterator[Finding]:
+    check = "private questions"
+    if settings.rcon.private_command and link != "rcon":
+        yield Finding(check, "fail", f"The {link} link does not hear commands.", "Use the rcon link.")
+    elif settings.rcon.private_command and not any(
+        each.hears_private for each in settings.receivers.values()
+    ):
+        yield Finding(check, "fail", "No receiver hears them.", "Give your agent's `private = true`.")
 
 
 def _patterns(status: Json) -> Iterator[Finding]:

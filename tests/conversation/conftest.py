@@ -1,0 +1,13 @@
+import pytest
+from support.rig import Clock
+
+
+@pytest.fixture
+def clock():
+    return Clock()
+
+
+@pytest.fixture(autouse=True)
+def _look_quickly(monkeypatch):
+    monkeypatch.setattr("transports.rcon.follower.POLL_SECONDS", 0.005)
+    monkeypatch.setattr("toolkit._core.hosting.reminders.SETTLE_SECONDS", 0.005)
