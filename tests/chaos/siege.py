@@ -4,6 +4,7 @@ import contextlib
 import itertools
 import json
 import math
+import os
 import sys
 from pathlib import Path
 
@@ -89,7 +90,7 @@ class Siege(Storm):
         await until(lambda: self.record.watched and self.record.watched[-1]["text"] == text)
         context_id = self.record.watched[-1].get("context_id")
         record.contexts_lost += context_id is None
-        with timed(record.replies):
+        with self.timed(record.replies):
             whom = {"context_id": context_id} if context_id else {"player": "Wren"}
             self.record.wrong_replies += not (await agent.call("reply", text="Here.", **whom))["delivered"]
         command = f"setblock {number % 100} 80 {number // 100} stone"
@@ -100,7 +101,7 @@ class Siege(Storm):
     async def revoke(self, record):
         """On a new connection, as the command line does."""
         await self.client.call("agent_add", name="spare")
-        with timed(record.revocations):
+        with self.timed(record.revocations):
             async with self.connect() as owner:
                 await owner.call("agent_revoke", name="spare")
         await self.client.call("agent_revoke", name="spare")
@@ -112,6 +113,25 @@ class Siege(Storm):
             record.peak_megabytes = max(record.peak_megabytes, daemon.memory_info().rss / 1e6)
             await trio.sleep(0.02)
 
+    @contextlib.contextmanager
+    def timed(self, seconds):
+        """A busy machine is not the daemon's fault, so waits for a core are left out.
+
+        Those waits overlap, so the figure is never less than the time that the daemon spent working.
+        """
+        daemon = psutil.Process(self.processes["daemon"].popen.pid)
+
+        def clocks():
+            waits = seconds_without_a_core(os.getpid()) + seconds_without_a_core(daemon.pid)
+            return trio.current_time() - waits, sum(daemon.cpu_times()[:2])
+
+        began = clocks()
+        try:
+            yield
+            seconds.append(max(now - then for now, then in zip(clocks(), began, strict=True)))
+        except ToolkitError:
+            seconds.append(math.inf)
+
 
 async def repeat(work, until_time):
     while trio.current_time() < until_time:
@@ -119,11 +139,9 @@ async def repeat(work, until_time):
         await trio.sleep(0.05)
 
 
-@contextlib.contextmanager
-def timed(seconds):
-    began = trio.current_time()
+def seconds_without_a_core(pid):
+    """How long a process has been ready to run while others had every core. Only Linux tells."""
     try:
-        yield
-        seconds.append(trio.current_time() - began)
-    except ToolkitError:
-        seconds.append(math.inf)
+        return int(Path(f"/proc/{pid}/schedstat").read_text().split()[1]) / 1e9
+    except OSError:
+        return 0

@@ -121,6 +121,7 @@ class Admissions:
     def leave(self, peer: Peer) -> None:
         self._waiting.pop(peer, None)
         self._inside.pop(peer, None)
+        peer._buffers.clear()  # they form a cycle with it, and would else stay until a full collection
         if peer._budget:
             peer._budget.buffers.pop(peer, None)
         self._host.report(clients=len(self._inside))
