@@ -12,7 +12,6 @@ import psutil
 import trio
 from support.rig import until
 
-from chaos.greedy import TACTICS
 from chaos.storm import Storm
 from chaos.verdict import Round
 from toolkit import ToolkitError
@@ -53,7 +52,7 @@ class Siege(Storm):
             ordinary = (await self.client.call("agent_add", name="ordinary"))["token"]
             await self.client.call("allow", agent="ordinary", key="command:setblock")
             async with self.connect(ordinary) as agent:
-                for tactic in TACTICS:
+                for tactic in self.plan.tactics:
                     self.record.rounds.append(await self.hold_out(Round(tactic), agent))
             await self.settle()
             journalled = await self.read_journal(since)

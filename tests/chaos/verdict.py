@@ -11,10 +11,11 @@ import attrs
 class Plan:
     link: str
     seed: int
-    chats: int
-    commands: int
-    kills: int
-    seconds: float = 0  # for each of the greedy agent's tactics
+    chats: int = 0
+    commands: int = 0
+    kills: int = 0
+    tactics: tuple = ()  # the greedy agent's
+    seconds: float = 0  # for each of them
 
 
 @attrs.define

@@ -153,7 +153,7 @@ def test_the_map_has_north_up(server, page):
     )
     assert zombie["x"] > wren["x"] + 20
     assert zombie["y"] < wren["y"] - 20
-    expect(page.locator(".online")).to_contain_text("zombie1")
+    expect(page.locator(".census")).to_contain_text("zombie1")
 
 
 def test_a_switched_off_operation_is_named_and_does_not_flood_the_audit(server, page):

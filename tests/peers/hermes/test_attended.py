@@ -19,9 +19,9 @@ def test_hermes_can_answer_a_form_whose_field_it_cannot_fill(machine):
         model.turns = []
         model.script = lambda turn: "done" if turn.results else ("mc_command", {"command": "op Wren"})
         hermes = Gateway(os.environ["HERMES_VENV"], machine.folder / "hermes", model)
-        # With -z, Hermes by default goes on without a server that has not started within 1.5 s.
+        # Hermes by default goes on without a server that has not started in 1.5 s, and -z never waits.
         config = {"mcp_servers": {"mc-agent": entry}, "mcp_discovery_timeout": 60}
-        hermes.launch(config, "-z", "op me", stdin=PIPE, stdout=PIPE, stderr=STDOUT, text=True)
+        hermes.launch(config, "chat", "-q", "op me", stdin=PIPE, stdout=PIPE, stderr=STDOUT, text=True)
         try:
             with machine.connect() as owner:
                 assert owner.call("events", since=0, category="approval", wait=60)["events"]
