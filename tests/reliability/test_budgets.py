@@ -163,6 +163,17 @@ async def test_an_agents_keys_take_bounded_room_and_a_change_still_runs_once(tmp
             await rig.core.client("test", "bot").request("ping", key="after a restart")
 
 
+async def test_a_name_that_is_added_again_has_its_whole_budget(rig, monkeypatch):
+    monkeypatch.setattr(keys, "MAX_BYTES", 100)
+    monkeypatch.setattr(budgets, "MAX_SPEECH_BYTES", 20_000)
+    for _ in range(2):
+        bot = await rig.agent()
+        await bot.request("command", {"command": "msg Wren " + "x" * 19_000}, key="first")
+        with refused("busy", "as many keys"):
+            await bot.request("ping", key="second")
+        await rig.call("agent_revoke", name="bot")
+
+
 @pytest.mark.parametrize("flood", ["msg Wren", "op"])
 async def test_a_flood_pushes_out_neither_others_audit_entries_nor_its_own_changes(tmp_path, flood):
     async with open_rig(tmp_path, {"retention": {"audit_megabytes": 0.5}}) as rig:

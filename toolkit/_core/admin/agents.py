@@ -45,7 +45,10 @@ async def agent_add(
         False,
         hash_token(token),
     )
-    core_of(call).agents.add(agent)
+    core = core_of(call)
+    core.agents.add(agent)
+    core.keys.reset_budget(agent.name)
+    core.budgets.reset(agent.name)
     return {"name": agent.name, "token": token}
 
 

@@ -157,6 +157,10 @@ class Keys:
     def outcome_of(self, agent: str, key: str) -> Json | None:
         return (self._table.get(agent, key) or (None, None))[1]
 
+    def reset_budget(self, agent: str) -> None:
+        """For a name that has been added anew, which deletes its keys."""
+        del self._table.bytes[agent]
+
     def prune(self) -> bool:
         return self._table.prune()
 

@@ -123,6 +123,9 @@ class Budgets:
     def of(self, agent: Agent | None) -> Budget:
         return self._agents[agent.name] if agent and agent.role is not Role.OWNER else self._owners
 
+    def reset(self, name: str) -> None:
+        self._agents.pop(name, None)
+
     @contextlib.contextmanager
     def timing(self) -> Iterator[None]:
         trio.lowlevel.add_instrument(self._clock)
