@@ -63,6 +63,7 @@ _PLAYER_EVENTS = {
         re.S,
     ),
 }
+_ANY_PLAYER_EVENT = re.compile(f" (?:{'|'.join(form.pattern for form in _PLAYER_EVENTS.values())})", re.S)
 
 
 @frozen
@@ -139,6 +140,8 @@ class LineReader:
 
 def read_player_events(text: str) -> Iterator[PlayerEvent]:
     """Each way to read a message as a display name and what that player did."""
+    if not _ANY_PLAYER_EVENT.search(text):  # most of a long log is other news
+        return
     for space in re.finditer(" ", text[:_MAX_DISPLAY]):
         for kind, form in _PLAYER_EVENTS.items():
             if found := form.fullmatch(text, space.end()):
