@@ -3,8 +3,6 @@ import sys
 import tempfile
 from collections import Counter
 
-import attrs
-
 from chaos.greedy import TACTICS
 from chaos.siege import Siege
 from chaos.storm import Storm, run

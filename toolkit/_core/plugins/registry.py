@@ -219,7 +219,15 @@ def _build(plugin: LoadedPlugin, handler: Handler) -> Operation:
     if not _NAME.fullmatch(bare) or len(name) > _MAX_NAME:
         raise ValueError(f"{name} must be at most {_MAX_NAME} ASCII letters, digits and single underscores")
     try:
-        signature = Signature(name, handler, declared.aliases, lenient=plugin.builtin)
+        signature = _signature_of(name, handler, tuple(declared.aliases.items()), lenient=plugin.builtin)
     except (TypeError, NameError) as error:
         raise ValueError(f"{name} has a bad signature: {error}") from None
     return Operation(name, handler, declared, signature, plugin)
+
+
+@functools.lru_cache(maxsize=512)
+def _signature_of(
+    name: str, handler: Handler, aliases: tuple[tuple[str, str], ...], *, lenient: bool
+) -> Signature:
+    """Reading them is half the work of opening a core, which a plugin's tests do once each."""
+    return Signature(name, handler, dict(aliases), lenient=lenient)
