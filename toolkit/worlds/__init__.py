@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from toolkit._base.lazy import lazy_exports
 
 if TYPE_CHECKING:
+    from toolkit._minecraft.block_states import whole_state
     from toolkit.worlds import _nbt as nbt
     from toolkit.worlds._blocks import Blocks
     from toolkit.worlds._chunk import Chunk
@@ -28,7 +29,7 @@ else:
             "_dimension": "Dimension",
             "_errors": "WorldError",
             "_kinds": "Kind kind_of",
-            "_states": "AIR UNKNOWN split_state",
+            "_states": "AIR UNKNOWN split_state whole_state",
             "_world": "SavedWorld",
         },
     )
@@ -45,4 +46,5 @@ __all__ = [
     "kind_of",
     "nbt",
     "split_state",
+    "whole_state",
 ]

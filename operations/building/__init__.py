@@ -1,0 +1,1 @@
+"""Building with a preview, and undoing it."""

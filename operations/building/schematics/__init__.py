@@ -1,0 +1,8 @@
+"""Schematic files: bytes in and bytes out, with no I/O."""
+
+from .model import MAX_CELLS, Schematic
+from .reading import read
+from .upgrading import for_version, state_for_version
+from .writing import write
+
+__all__ = ["MAX_CELLS", "Schematic", "for_version", "read", "state_for_version", "write"]
