@@ -31,9 +31,12 @@ class Sky:
         """Those of `timeOfDay`, `clock` and `weather` that the game will tell."""
         # While one caller refreshes them, the others make do with what has only just expired.
         if not self._holds(call, KEEP_SECONDS + (PATIENCE_SECONDS if self._turn.locked() else 0)):
-            async with self._turn:
-                if not self._holds(call, KEEP_SECONDS):
-                    await self._refresh(call)
+            with trio.move_on_after(2 * PATIENCE_SECONDS) as waiting:
+                async with self._turn:
+                    if not self._holds(call, KEEP_SECONDS):
+                        await self._refresh(call)
+            if waiting.cancelled_caught:
+                return {}
         return self._known
 
     def _holds(self, call: Call, seconds: float) -> bool:

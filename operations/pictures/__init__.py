@@ -5,10 +5,11 @@ from typing import Annotated, Literal
 
 from attrs import evolve
 
-from toolkit import Assessment, Call, Effect, Param, ToolkitError, operation
+from toolkit import Call, Effect, Param, ToolkitError, operation
 from toolkit.helpers import Json
 from toolkit.worlds import SavedWorld
 
+from ..sight.hidden import Hidden, assess_hidden, shows_hidden
 from ..sight.viewpoint import (
     BORDER,
     OVERWORLD,
@@ -26,13 +27,9 @@ _USUAL_RADIUS = {"eye": 128, "above": 64, "corner": 24}
 Coordinate = Annotated[int, Param(ge=-BORDER, le=BORDER)]
 
 
-async def _assess(call: Call, hidden: bool | None, **_: object) -> Assessment:
-    if hidden and call.caller.role == "observer":
-        raise ToolkitError("forbidden", "An observer may not see what is buried. Leave out hidden.")
-    return Assessment(Effect.WRITE if hidden else Effect.READ)
-
-
-@operation(effect=Effect.READ, requires=["world_files"], offline=True, assess=_assess, worst=Effect.WRITE)
+@operation(
+    effect=Effect.READ, requires=["world_files"], offline=True, assess=assess_hidden, worst=Effect.WRITE
+)
 async def picture(
     call: Call,
     view: Literal["eye", "above", "corner"] = "eye",
@@ -44,7 +41,7 @@ async def picture(
     yaw: float | None = None,
     pitch: float | None = None,
     cut: Annotated[int | None, Param(description="Highest y drawn")] = None,
-    hidden: Annotated[bool | None, Param(description="Also what is buried. Needs a yes")] = None,
+    hidden: Hidden = None,
 ) -> Json:
     """Draw a player's view, a map or a 3D model of a place. yaw 0 faces south, 90 west."""
     if view == "eye" and cut is not None:
@@ -55,7 +52,7 @@ async def picture(
         raise ToolkitError("bad_request", "The view above has north at the top, so it takes no yaw.")
     place = await find_viewpoint(call, context_id, player, at, dimension)
     online = (await call.game.state()).get("playerList", []) if call.link.connected else []
-    buried = call.caller.role == "owner" if hidden is None else hidden
+    buried = shows_hidden(call, hidden)
     reach = radius or _USUAL_RADIUS[view]
 
     def draw(world: SavedWorld) -> Json:

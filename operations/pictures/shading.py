@@ -83,7 +83,8 @@ def _surface(grid: Grid, hits: Hits, origin: Floats, direction: Floats, rays: Ra
 
     unknown = np.flatnonzero(materials.is_unknown.take(hits.state))
     stripe = 2 ** np.ceil(np.log2(rays.pixel * 6 + rays.spread * 400))
-    bands = ((origin + 50 * direction).take(unknown, axis=1).sum(axis=0) / stripe % 2 < 1).astype(np.float32)
+    x, _, z = (origin + 50 * direction).take(unknown, axis=1)
+    bands = ((x - z) / stripe % 2 < 1).astype(np.float32)
     paint[:, unknown] = materials.paints[hits.state[unknown], 0].T * (1 + 0.2 * bands)
 
     glancing = (1 - np.abs((direction * on_axis).sum(axis=0))) ** 3

@@ -8,6 +8,7 @@ from attrs import evolve
 
 from toolkit.worlds import Blocks, Dimension, Kind, kind_of, split_state
 
+from ..sight.fairness import column_range
 from .materials import HIDDEN
 from .rays import Ints
 
@@ -16,12 +17,8 @@ COVER = 4  # under this many blocks of ground a place is buried. Fewer may be a 
 
 def columns(dimension: Dimension, x1: int, z1: int, x2: int, z2: int) -> Blocks:
     """Everything there, from the bottom of the world to its highest block."""
-    chunks = (
-        dimension.chunk(x, z) for z in range(z1 >> 4, (z2 >> 4) + 1) for x in range(x1 >> 4, (x2 >> 4) + 1)
-    )
-    spans = [(chunk.min_y, chunk.min_y + len(chunk.ids)) for chunk in chunks if len(chunk.ids)] or [(0, 1)]
-    bottoms, ends = zip(*spans, strict=True)
-    return dimension.blocks((x1, min(bottoms), z1, x2, max(ends) - 1, z2))
+    low, high = column_range(dimension, x1, z1, x2, z2)
+    return dimension.blocks((x1, low, z1, x2, max(high - 1, low), z2))
 
 
 def tops(blocks: Blocks, is_wanted: Callable[[str], bool]) -> Ints:

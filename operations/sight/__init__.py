@@ -2,10 +2,11 @@
 
 from typing import Annotated, Literal
 
-from toolkit import Assessment, Call, Effect, Param, ToolkitError, operation
+from toolkit import Call, Effect, Param, operation
 from toolkit.helpers import Json
 from toolkit.worlds import SavedWorld
 
+from .hidden import Hidden, assess_hidden, shows_hidden
 from .seeing import MAX_RANGE, see_block, see_from
 from .viewpoint import (
     At,
@@ -54,7 +55,7 @@ async def blocks(
     """Counts of the blocks in a box, and a small box's layers as text."""
     check_position(box, "box", "[x1, y1, z1, x2, y2, z2]")
     name = dimension or await usual_dimension(call)
-    players = None if _is_owner(call) else await online_positions(call)
+    players = None if shows_hidden(call) else await online_positions(call)
 
     def read(world: SavedWorld) -> Json:
         from .boxes import describe_box
@@ -87,19 +88,8 @@ async def terrain(
     return reading.value | reading.stamp
 
 
-async def _assess_search(call: Call, hidden: bool | None, kind: str, **_: object) -> Assessment:
-    """It changes nothing, but seeing through rock is cheating, and only a write is put to the owner."""
-    if not hidden or kind not in ("block", "item"):
-        return Assessment(Effect.READ)
-    if call.caller.role == "observer":
-        raise ToolkitError(
-            "forbidden", "An observer may not search what is buried or far away. Leave out hidden."
-        )
-    return Assessment(Effect.WRITE)
-
-
 @operation(
-    effect=Effect.READ, requires=["world_files"], offline=True, assess=_assess_search, worst=Effect.WRITE
+    effect=Effect.READ, requires=["world_files"], offline=True, assess=assess_hidden, worst=Effect.WRITE
 )
 async def find(
     call: Call,
@@ -110,13 +100,13 @@ async def find(
     at: At = None,
     radius: Annotated[int, Param(ge=1, le=512)] = 128,
     limit: Annotated[int, Param(ge=1, le=50)] = 5,
-    hidden: Annotated[bool | None, Param(description="Also buried or in far chests. Needs a yes")] = None,
+    hidden: Hidden = None,
     dimension: DimensionName = None,
 ) -> Json:
     """The nearest blocks, items in containers, biomes or structures."""
     viewpoint = await find_viewpoint(call, context_id, player, at, dimension)
     players = None
-    if kind in ("block", "item") and not (_is_owner(call) if hidden is None else hidden):
+    if kind in ("block", "item") and not shows_hidden(call, hidden):
         players = await online_positions(call)
         if viewpoint.player and not viewpoint.is_offline:  # a speaker may have walked on
             players.append((viewpoint.dimension, viewpoint.position))
@@ -129,7 +119,3 @@ async def find(
 
     reading = await call.game.read_world(read)
     return reading.value | reading.stamp
-
-
-def _is_owner(call: Call) -> bool:
-    return call.caller.role == "owner"

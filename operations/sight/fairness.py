@@ -53,5 +53,5 @@ def column_range(dimension: Dimension, x1: int, z1: int, x2: int, z2: int) -> tu
     chunks = (
         dimension.chunk(x, z) for x in range(x1 >> 4, (x2 >> 4) + 1) for z in range(z1 >> 4, (z2 >> 4) + 1)
     )
-    ranges = [(chunk.min_y, chunk.min_y + len(chunk.ids)) for chunk in chunks if chunk.known] or [(0, 0)]
+    ranges = [(chunk.min_y, chunk.min_y + len(chunk.ids)) for chunk in chunks if len(chunk.ids)] or [(0, 0)]
     return min(low for low, _ in ranges), max(high for _, high in ranges)

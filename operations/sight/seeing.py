@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 MAX_RANGE = 128
 CONTENTS_SECONDS = 5  # no test tells whether a chest's items have changed, so its file must be this fresh
 _CONFIRM_SECONDS = _VIEW_SECONDS = 2
+_LATE_WRITE_SECONDS = 0.5
 _COMMAND_BYTES = 1400
 _MAX_PATH_COMMANDS = 3
 _PLAIN_STATE = re.compile(r"[a-z0-9_.-]+:[a-z0-9_./-]+(\[[a-z0-9_=,]{1,500}\])?")
@@ -153,6 +154,10 @@ async def _see(call: Call, reader: Callable[[SavedWorld], _Seen], contents: bool
     ):
         reading = await call.game.read_world(reader, max_age=0 if confirmed is False else CONTENTS_SECONDS)
         if (reading.value.block, reading.value.path) != (seen.block, seen.path) or confirmed is False:
+            confirmed = await _confirm(call, reading.value)
+        if confirmed is False and not reading.stale:  # a busy game ends its writes long after it answers
+            await trio.sleep(_LATE_WRITE_SECONDS)
+            reading = await call.game.read_world(reader, max_age=math.inf)
             confirmed = await _confirm(call, reading.value)
     checked = {} if confirmed is None else {"confirmed": confirmed}
     return marked(reading.value.result) | checked | reading.stamp

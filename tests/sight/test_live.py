@@ -24,10 +24,12 @@ async def test_look_sees_a_chest_that_was_just_placed_from_where_the_player_spok
     named = {"world": str(tmp_path / "server" / "world")} if link == "control" else {}  # it is given a host
     async with live(link, named) as rig:
         rig.world.set_block(8, 71, 32, "chest", nbt=CHEST)
+        if link == "control":  # whose commands run below the level of `save-all`
+            rig.world._disk.save_all(flush=True)
         context_id = (await rig.chat("what is this?"))["context_id"]
         rig.world.player("Wren").yaw = 90
         seen = await rig.call("look", context_id=context_id)
-        assert seen["found"], seen
+        assert ("stale" in seen) == (link == "control")
         assert seen["block"] == {
             "x": 8,
             "y": 71,
@@ -39,7 +41,7 @@ async def test_look_sees_a_chest_that_was_just_placed_from_where_the_player_spok
         }
         assert (seen["found"], seen["face"], seen["confirmed"]) == (True, "north", True)
         assert seen["distance"] == pytest.approx(29.6, abs=0.1)
-        assert len(json.dumps(seen, separators=(",", ":"))) < 400
+        assert len(json.dumps(seen | {"stale": None}, separators=(",", ":"))) < 400
         assert not (await rig.call("look", context_id=context_id, range=20))["found"]
         assert not (await rig.call("look", player="Wren"))["found"]
         assert saves_of(rig) == ["save-all"]
@@ -82,6 +84,21 @@ async def test_what_the_game_confirms_needs_no_save_and_what_it_denies_gets_one(
         rig.world.set_block(8, 71, 10, "sand")
         assert (await rig.call("block", x=8, y=71, z=10))["state"] == "minecraft:sand"
         assert saves_of(rig) == ["save-all flush", "save-all", "save-all"]
+
+
+async def test_a_write_that_ends_long_after_the_games_answer_is_waited_for(live, monkeypatch):
+    async with live(paper=True) as rig:
+        monkeypatch.setattr("toolkit.sim._disk.saving._WRITE_DELAY_TICKS", 10**6)
+        rig.world.set_block(8, 71, 6, "glass")
+
+        async def write_after_the_second_denial():
+            await until(lambda: sum("if block 8 71 6" in each for each in rig.world.commands) >= 2)
+            rig.world._disk.finish()
+
+        async with trio.open_nursery() as nursery:
+            nursery.start_soon(write_after_the_second_denial)
+            seen = await rig.call("block", x=8, y=71, z=6)
+        assert (seen["state"], seen["confirmed"], saves_of(rig)) == ("minecraft:glass", True, ["save-all"])
 
 
 async def test_readers_share_one_save_which_is_no_change_of_an_observers(live):
