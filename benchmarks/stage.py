@@ -13,12 +13,32 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 import psutil
 
 TOOLKIT = str(Path(sysconfig.get_path("scripts"), "toolkit"))
 OWNER_TOKEN = "benchmark-owner-token"
 HERE = Path(__file__).parent
+
+
+class Result(NamedTuple):
+    measure: str
+    value: float
+    target: str  # such as ">= 28"
+    detail: str = ""
+
+    @property
+    def is_met(self) -> bool:
+        bound = float(self.target[2:])
+        return self.value >= bound if self.target.startswith(">=") else self.value <= bound
+
+
+def paired(ours: Callable[[], float], theirs: Callable[[], float], pairs: int) -> tuple[float, float, float]:
+    """The median of the ratios, and each side's median. Who goes first alternates."""
+    ours(), theirs()  # warm up
+    samples = [(ours(), theirs()) if n % 2 else (theirs(), ours())[::-1] for n in range(pairs)]
+    return statistics.median(a / b for a, b in samples), *map(statistics.median, zip(*samples, strict=True))
 
 
 def dial(port: int) -> socket.socket:
@@ -132,8 +152,10 @@ class Stage:
         return self._serving("bare_relay.py", game_port)
 
     def daemon(self, game_port: int | None, *flags: str, **variables: str) -> Daemon:
-        home = Path(self._stack.enter_context(tempfile.TemporaryDirectory(prefix="bench-")))
-        return Daemon(self, home, game_port, flags, variables)
+        return Daemon(self, self.folder(), game_port, flags, variables)
+
+    def folder(self) -> Path:
+        return Path(self._stack.enter_context(tempfile.TemporaryDirectory(prefix="bench-")))
 
     def _serving(self, script: str, argument: float) -> int:
         command = [sys.executable, str(HERE / script), str(argument)]
