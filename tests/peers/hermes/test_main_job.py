@@ -139,6 +139,27 @@ def test_chat_wakes_hermes_which_answers_in_the_game(stack):
     assert not any("not for the agent" in turn.whole for turn in stack.gateway.model.turns)
 
 
+def test_one_call_tells_what_is_in_a_chest_30_blocks_away(stack):
+    model, items = stack.gateway.model, '{Items:[{Slot:0b,id:"diamond",count:5}]}'
+
+    def script(turn):
+        context = {"context_id": re.search(r"Context id: (\S+)", turn.prompt)[1]}
+        if not turn.results:
+            return "mc_look", context
+        if len(turn.results) == 1:
+            held = re.findall(r'"id":"minecraft:(\w+)","count":(\d+)', turn.results[0].replace("\\", ""))
+            return "mc_reply", context | {"text": f"It holds {', '.join(f'{n} {name}' for name, n in held)}."}
+        return "done-looking"
+
+    model.script, before = script, len(model.turns)
+    stack.game.type("/tp Wren 8.5 70 2.5 0 0")
+    stack.game.type(f"/setblock 8 71 32 chest{items}")
+    stack.game.type("Wren: @agent what is this?")
+    assert "It holds 5 diamond." in stack.game.wait_for("to Wren: ")
+    stack.gateway.wait_for("done-looking")
+    assert "mc_look" in model.turns[before].prompt  # the Skill tells of it
+
+
 def test_a_retried_delivery_is_a_duplicate_and_nothing_runs_twice(stack):
     player, _, _ = stack.chat("lossy hello")
     stack.daemon.wait_for(f"to {stack.relay.url} (HTTP 200")
