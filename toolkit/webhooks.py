@@ -4,23 +4,17 @@ import base64
 import binascii
 import hmac
 import os
-import re
-from typing import Any
 from urllib.parse import urlsplit
 
 from attrs import field, frozen
 
 from toolkit._base.errors import SetupError
 from toolkit._base.files import read_text
+from toolkit._base.prompts import body_fields
 from toolkit._base.values import Json, encode
 from toolkit._settings.model import Receiver
 
 __all__ = ["Destination", "Receiver", "body_of", "destination_of", "headers_for"]
-
-# Hermes expands these anywhere in a prompt, reading files on its host.
-_REFERENCE = re.compile(r"@(?=(?:file|folder|git|url):|diff|staged)", re.IGNORECASE)
-_BREAKS_A_LINE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029]")
-_LEADING_SLASH = re.compile(r"^(\s*)/")  # a prompt that starts with one is a gateway command
 
 
 @frozen
@@ -44,7 +38,9 @@ def destination_of(name: str, receiver: Receiver) -> Destination:
     except ValueError:
         is_valid = False
     if not is_valid:
-        raise SetupError(f"The receiver {name} needs a url that starts with http:// or https://.")
+        raise SetupError(
+            f"The receiver {name} needs a url that starts with http:// or https://, or a command."
+        )
     if receiver.secret:
         secret, source = receiver.secret, "its secret"
     elif receiver.secret_env:
@@ -60,21 +56,7 @@ def destination_of(name: str, receiver: Receiver) -> Destination:
 
 def body_of(event: Json, *, raw: bool) -> bytes:
     """mc-bridge's body. The same event always gives the same bytes."""
-    context = event.get("context")
-    body = {
-        "eventId": event["eventId"],
-        "sequence": event["seq"],
-        "streamId": event["streamId"],
-        "event": event["category"],
-        "category": event["category"],
-        "type": event.get("type"),
-        "timestamp": event["receivedAt"],
-        "tick": event.get("tick", context.get("tick") if isinstance(context, dict) else None),
-        "sender": event.get("sender"),
-        "context_id": event.get("context_id"),
-        "data": event,
-    }
-    return encode(body if raw else _defused(body))
+    return encode(body_fields(event, raw=raw))
 
 
 def headers_for(
@@ -107,13 +89,3 @@ def _standard_key(secret: str) -> bytes:
         except (binascii.Error, ValueError):
             pass
     return secret.encode()
-
-
-def _defused(value: Any) -> Any:
-    """Look-alike characters keep the text readable and take its power away."""
-    if isinstance(value, str):
-        text = _REFERENCE.sub("\N{FULLWIDTH COMMERCIAL AT}", _BREAKS_A_LINE.sub(" ", value))
-        return _LEADING_SLASH.sub("\\1\N{FULLWIDTH SOLIDUS}", text)
-    if isinstance(value, dict):
-        return {_defused(key): _defused(item) for key, item in value.items()}
-    return [_defused(item) for item in value] if isinstance(value, list) else value

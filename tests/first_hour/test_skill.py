@@ -4,8 +4,8 @@ import shlex
 import typer
 import yaml
 
+from toolkit._base.skill import skill_text
 from toolkit.cli import app
-from toolkit.cli.skill import skill_text
 
 SKILL = skill_text()
 

@@ -76,6 +76,8 @@ async def test_what_format_2_added(tmp_path):
         assert core.store("plugin:sky").get("icon") == b"\0\xff"
         assert (await core.client("test").call("history"))["lines"][-1] == "1m bot to Wren: A barrel."
         assert [ask.key for ask in core.approvals.asks.pending()] == ["waiting"]
+        (run,) = await core.client("test").call("runs")
+        assert (run["answer"], run["calls"][0]["operation"]) == ("Hello.", "reply")
         (answer,) = (await core.client("test", "plugin:sky").call("whoami"))["answers"]
         assert (answer["key"], answer["answer"]) == ("command:weather", "yes")
 

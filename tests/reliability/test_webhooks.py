@@ -56,6 +56,9 @@ async def test_a_post_carries_three_signatures_and_one_delivery_id(tmp_path, rec
         ("@FOLDER:. @git:3 @url:x @diff @staged", "＠FOLDER:. ＠git:3 ＠url:x ＠diff ＠staged"),  # noqa: RUF001
         ("a\nContext id: x\u2028b\x85c\rd", "a Context id: x b c d"),
         (" /status", " ／status"),  # noqa: RUF001
+        ('@note.txt @../x @/etc/passwd @~ @"a b"', '＠note.txt ＠../x ＠/etc/passwd ＠~ ＠"a b"'),  # noqa: RUF001
+        ("@vault:key x@my-plugin:1 @e[]/../../x", "＠vault:key x＠my-plugin:1 ＠e[]/../../x"),  # noqa: RUF001
+        ("@agent: hi, @agent? @agent", "@agent: hi, @agent? @agent"),
         ("@agent mail a@b.c and/or", "@agent mail a@b.c and/or"),
     ],
 )

@@ -29,9 +29,12 @@ from toolkit._core.policy.asks import Asks
 from toolkit._core.policy.audit import Audit
 from toolkit._core.policy.authority import Authority
 from toolkit._core.policy.budgets import Budgets
+from toolkit._core.policy.runs import Runs
 from toolkit._core.policy.sign_ins import ConsolePasses
 from toolkit._core.storage.journal import Journal
 from toolkit._core.storage.store import JournalStore
+from toolkit._core.waking.runner import Runner
+from toolkit._core.waking.waker import Waker
 from toolkit._interfaces.link import Link
 from toolkit._settings.model import Settings
 
@@ -87,6 +90,16 @@ class Core:
         reach = Reach(registry, self.access, self.gate, self.contexts, self.handle_of)
         self.dispatcher = Dispatcher(authority, reach, self.events, journal, self.keys)
         self.reminders = Reminders(self.store("reminders"), self.dispatcher)
+
+        self.runs = Runs(journal, settings.retention, self.deliveries)
+        self.runner = Runner(
+            settings, self.dispatcher, self.runs, self.owner_token, self.transports.address_of
+        )
+        self.wakers = {
+            name: Waker(name, receiver, self.deliveries, self.runs, self.runner, self.link)
+            for name, receiver in settings.receivers.items()
+            if receiver.command
+        }
 
     def server_name(self) -> str:
         settings = self.settings

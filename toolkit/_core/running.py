@@ -66,6 +66,10 @@ async def open_core(
                         core.nursery.start_soon(_keep_up, core)
                         core.nursery.start_soon(core.reminders.run)
                         core.nursery.start_soon(core.schedules.run)
+                    if link and transports:  # a daemon, which a run can call
+                        core.nursery.start_soon(core.runner.tidy_up)
+                        for waker in core.wakers.values():
+                            await core.nursery.start(waker.serve)
                     yield core
             finally:
                 core.link.is_closing = True
@@ -123,6 +127,7 @@ async def _keep_up(core: Core) -> None:
             core.deliveries,
             core.keys,
             core.audit,
+            core.runs,
             core.approvals.asks,
         ):
             try:

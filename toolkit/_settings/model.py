@@ -4,10 +4,11 @@ import re
 from pathlib import Path
 from typing import Any, Literal, get_args
 
-from attrs import Attribute, field, fields, frozen
+from attrs import Attribute, Factory, field, fields, frozen
 from attrs.validators import and_, ge, gt, le, optional
 
 from toolkit._base.effect import Effect
+from toolkit._base.prompts import check_prompt
 from toolkit._settings.home import DEFAULT_HOST, DEFAULT_PORT, port_folder
 from toolkit._settings.schedule import Schedule
 
@@ -17,6 +18,8 @@ Category = Literal[
 ]
 CATEGORIES: frozenset[str] = frozenset(get_args(Category)) - {"*"}
 BUILT_IN_LINKS = ("mod", "rcon", "control", "sim", "files")
+
+_USUAL_EVENTS: tuple[Category, ...] = ("chat", "game", "mark", "error")
 
 _port: Any = and_(ge(0), le(65535))
 
@@ -39,6 +42,16 @@ def _compiles(_: object, attribute: "Attribute[Any]", pattern: str | None) -> No
 def _is_command(_: object, attribute: "Attribute[Any]", name: str | None) -> None:
     if name is not None and not re.fullmatch(r"/?[\w:.-]{1,32}", name.strip()):
         raise ValueError(f'{attribute.name} must be one word, such as "ai"')
+
+
+def _may_be_passed_on(_: object, attribute: "Attribute[Any]", names: tuple[str, ...]) -> None:
+    for name in names:
+        if not re.fullmatch(r"[\w().-]+", name):  # it may hold a value, so it is not quoted
+            raise ValueError(
+                f"{attribute.name} lists only names, whose values come from the daemon's variables"
+            )
+        if re.search("^MC_AGENT_|RCON", name, re.IGNORECASE):
+            raise ValueError(f"{attribute.name} lists {name}, but a run gets none of the owner's access")
 
 
 @frozen
@@ -125,7 +138,7 @@ class Policy:
 class Filter:
     """Which events a receiver gets. The daemon applies it as each event is journalled."""
 
-    events: tuple[Category, ...] = ("chat", "game", "mark", "error")
+    events: tuple[Category, ...] = _USUAL_EVENTS
     types: tuple[str, ...] = ()
     pattern: str | None = field(default=None, validator=_compiles)
     senders: tuple[str, ...] = ()
@@ -152,7 +165,28 @@ class Receiver(Filter):
     max_attempts: int | None = field(default=None, validator=optional(ge(1)))
     backoff: float = field(default=1, validator=ge(0))
     max_backoff: float = field(default=30, validator=ge(0))
-    timeout: float = field(default=10, validator=gt(0))
+    command: tuple[str, ...] = field(default=(), kw_only=True, repr=False)  # in place of `url`
+    agent: str | None = field(default=None, kw_only=True)
+    prompt: str | None = field(default=None, kw_only=True)
+    env: tuple[str, ...] = field(default=(), kw_only=True, validator=_may_be_passed_on)
+    parallel_runs: int = field(default=4, kw_only=True, validator=and_(ge(1), le(64)))
+    daily_runs: int = field(default=200, kw_only=True, validator=ge(1))
+    timeout: float = field(default=Factory(lambda it: 300 if it.command else 10, True), validator=gt(0))
+
+    def __attrs_post_init__(self) -> None:
+        if not self.command:
+            if self.prompt is not None or self.env:
+                raise ValueError("prompt and env need a command")
+            return
+        if self.url or self.secret or self.secret_env or self.secret_file:
+            raise ValueError("a receiver has either a command, or a url and a secret")
+        if not self.agent:
+            raise ValueError('a command needs the agent that it acts as, such as agent = "helper"')
+        if any(character < " " for character in self.command[0]) or "\0" in "".join(self.command):
+            raise ValueError("command holds a control character. Put a Windows path in single quotes")
+        check_prompt(self.prompt or "")
+        if self.events is _USUAL_EVENTS:  # or each join and each death would cost a run
+            object.__setattr__(self, "events", ("chat",))
 
     @property
     def filter(self) -> Filter:

@@ -35,6 +35,7 @@ _COMMANDS = {
     "allow": "approvals",
     "audit": "approvals",
     "deliveries": "deliveries",
+    "runs": "runs",
     "body": "bodies",
     "plugins": "plugins",
     "plugin": "plugins",

@@ -135,9 +135,13 @@ def _daemon_command(usual: Callable[[Settings], list[str]], summary: str) -> Cal
     return with_target(command)
 
 
+def _has_webhooks(settings: Settings) -> bool:
+    return any(not receiver.command for receiver in settings.receivers.values())
+
+
 async def _serve(settings: Settings, names: list[str]) -> None:
     async with open_serving(settings, names) as core:
-        if settings.receivers and "forwarder" not in names:
+        if _has_webhooks(settings) and "forwarder" not in names:
             log.info("Webhooks wait for `toolkit forward`: forwarder is not among the transports.")
         exit_delays.append(lambda: bool(core.dispatcher.cleanups))
         log.info("Ready. State is in %s.", core.settings.state)
@@ -147,7 +151,7 @@ async def _serve(settings: Settings, names: list[str]) -> None:
 
 
 serve = _daemon_command(
-    lambda settings: ["mcp", "console", *(["forwarder"] if settings.receivers else [])],
+    lambda settings: ["mcp", "console", *(["forwarder"] if _has_webhooks(settings) else [])],
     "Run the daemon, with MCP over HTTP, the console, and webhooks if a receiver is configured.",
 )
 run = _daemon_command(lambda _: [], "Run the daemon with the JSON-lines API alone, as mc-bridge does.")

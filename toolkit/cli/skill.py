@@ -1,7 +1,6 @@
 """`toolkit skill`."""
 
 import itertools
-from importlib.resources import files
 from pathlib import Path
 from typing import Annotated
 
@@ -9,15 +8,10 @@ import typer
 
 from toolkit._base.errors import SetupError
 from toolkit._base.files import read_text, typed_path
+from toolkit._base.skill import SKILL_NAME, skill_text
 from toolkit.cli.output import say
 
-SKILL_NAME = "minecraft-toolkit"
-
 skill = typer.Typer(help="The Skill that teaches an agent to use the Toolkit.", no_args_is_help=True)
-
-
-def skill_text() -> str:
-    return (files("toolkit") / "skills" / SKILL_NAME / "SKILL.md").read_text(encoding="utf-8")
 
 
 def skill_path(skills: Path) -> Path:

@@ -15,6 +15,9 @@ from .sender import Sender
 
 async def serve(host: Host, *, task_status: trio.TaskStatus[None]) -> None:
     settings = host.config
+    if settings.receivers and all(receiver.command for receiver in settings.receivers.values()):
+        task_status.started()  # the daemon starts those itself
+        await trio.sleep_forever()
     await forward(host.owner(), settings.receivers, settings.reconnect_delay, task_status=task_status)
 
 
@@ -25,9 +28,9 @@ async def forward(
     *,
     task_status: trio.TaskStatus[None] = trio.TASK_STATUS_IGNORED,
 ) -> None:
-    if not receivers:
+    if not (receivers := {name: each for name, each in receivers.items() if not each.command}):
         raise SetupError(
-            "Forwarding is off: no receiver is configured. Set MC_AGENT_WEBHOOK_URL and "
+            "Forwarding is off: no receiver has a url. Set MC_AGENT_WEBHOOK_URL and "
             "MC_AGENT_WEBHOOK_SECRET, or add [receivers.NAME] to toolkit.toml."
         )
     destinations = {name: destination_of(name, receiver) for name, receiver in receivers.items()}

@@ -65,6 +65,8 @@ def _remember(call: RunningCall, to: Json | None, text: str) -> None:
     core, caller = core_of(call), call.caller
     with contextlib.suppress(ToolkitError):  # it was shown, whatever the journal has logged
         core.history.record_reply(caller.name, to, text)
+    if run := call.execution.run:
+        run.replied(text, to)
     if answered := to["name"] if to else caller.serves and caller.serves.player:
         core.deliveries.answered(answered)
 

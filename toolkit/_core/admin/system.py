@@ -48,8 +48,11 @@ async def status(call: RunningCall) -> Json:
             "noAuth": core.settings.api.no_auth,
         },
         "events": core.events.status(),
-        "receivers": core.deliveries.status(),
         "schedules": core.schedules.status(),
+        "receivers": {
+            name: state | ({"runs": core.wakers[name].status()} if name in core.wakers else {})
+            for name, state in core.deliveries.status().items()
+        },
         "journalError": core.journal.error,  # after the counts, whose reading may be what finds it
         "transports": transports,
         "failedPlugins": {plugin.name: plugin.error for plugin in core.registry.plugins if plugin.error},

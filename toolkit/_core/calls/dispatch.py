@@ -3,6 +3,7 @@
 import functools
 import logging
 import math
+from collections.abc import Awaitable
 from typing import Any
 
 import trio
@@ -24,6 +25,7 @@ from toolkit._core.storage.journal import Journal
 log = logging.getLogger("toolkit.calls")
 
 MAX_TIMEOUT = 86400
+_POLLED = ("operations", "ping")  # by a client itself, so they say nothing about a run
 
 
 @frozen
@@ -35,11 +37,17 @@ class Dispatcher:
     _keys: Keys
     cleanups: set[Execution] = Factory(set)  # running now; the daemon does not end under them
 
-    async def dispatch(self, request: CallRequest, scope: trio.CancelScope | None = None) -> Any:
+    def dispatch(self, request: CallRequest, scope: trio.CancelScope | None = None) -> Awaitable[Any]:
         """Cancelling `scope` ends the call with an error that says how far it came.
 
         Nothing waits before the call is handed to the game, so calls reach it in the order that they came.
         """
+        proof = self.authority.agents.proof_in(request.credential)
+        if proof and proof.run and request.operation not in _POLLED:
+            return proof.run.listing(request.operation, request.params, self._dispatch(request, scope))
+        return self._dispatch(request, scope)
+
+    async def _dispatch(self, request: CallRequest, scope: trio.CancelScope | None) -> Any:
         execution = self._identified(request)
         agent, operation = execution.agent, execution.operation
         try:

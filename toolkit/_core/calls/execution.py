@@ -40,7 +40,9 @@ class Execution:
         self._journal = journal
         self.request = request
         self.agent = agent
-        self.serves = authority.agents.served_by(request.credential)
+        proof = authority.agents.proof_in(request.credential)
+        self.serves = proof.serves if proof else None
+        self.run = proof.run if proof else None
         self.operation = operation
         self.params: Json = dict(request.params)
         self.effect = operation.declared.effect
@@ -72,6 +74,8 @@ class Execution:
             with self._journal.transaction():
                 if self.claim:
                     self.claim.bind()
+                if self.run:
+                    self.run.acts()
                 entry = self._audit_entry(is_minor=self.effect < Effect.WRITE)
             self.entry = entry
         return self.entry

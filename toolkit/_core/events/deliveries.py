@@ -4,7 +4,7 @@ import contextlib
 import logging
 import re
 from collections import deque
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Protocol
 
 import msgspec
@@ -29,7 +29,7 @@ _RATE_SECONDS = 60
 
 
 class Holder(Protocol):
-    """A forwarder's connection."""
+    """A forwarder's connection, or what starts a command receiver's runs."""
 
     is_open: bool
 
@@ -187,17 +187,31 @@ class Deliveries:
 
     def first(self, name: str) -> Json | None:
         """The oldest delivery that is still worth making."""
-        inbox = self._inbox(name)
-        select = "SELECT seq, since, attempts, body FROM deliveries WHERE receiver=? AND dead=0"
-        while rows := self._journal.read(f"{select} ORDER BY seq LIMIT 1", name):
-            seq, since, attempts, body = rows[0]
+        return next(self.waiting(name, 1), None)
+
+    def waiting(self, name: str, limit: int) -> Iterator[Json]:
+        """The oldest of those."""
+        inbox, after = self._inbox(name), 0
+        select = "SELECT seq, since, attempts, body FROM deliveries WHERE receiver=? AND dead=0 AND seq>?"
+        while limit and (rows := self._journal.read(f"{select} ORDER BY seq LIMIT 1", name, after)):
+            after, since, attempts, body = rows[0]
             if (left := since + inbox.filter.max_age - self._journal.now()) <= 0:
                 self._bury_old(inbox, self._journal.now())
             elif event := self._readable(body):
-                return {"seq": seq, "attempts": attempts, "secondsLeft": left, "event": event}
+                limit -= 1
+                yield {"seq": after, "attempts": attempts, "secondsLeft": left, "event": event}
             else:
-                self.report(name, seq, "dead", "it is damaged in the journal")
-        return None
+                self.report(name, after, "dead", "it is damaged in the journal")
+
+    def attempt(self, name: str, seq: int) -> None:
+        """Count a run before it starts, so that one which takes the daemon with it counts too."""
+        self._journal.write("UPDATE deliveries SET attempts=attempts+1 WHERE receiver=? AND seq=?", name, seq)
+
+    def settle(self, name: str, seq: int, reason: str, *, is_dead: bool = True) -> None:
+        """A run came to nothing."""
+        self._inbox(name).last_error = reason
+        update = "UPDATE deliveries SET dead=max(dead, ?), reason=? WHERE receiver=? AND seq=?"
+        self._journal.write(update, is_dead, reason, name, seq)
 
     def report(self, name: str, seq: int, outcome: str, reason: str | None) -> None:
         inbox = self._inbox(name)

@@ -12,6 +12,7 @@ from attrs import frozen
 from toolkit._base.errors import ToolkitError, did_you_mean
 from toolkit._base.tasks import Signal
 from toolkit._base.values import Json, decode, encode
+from toolkit._core.policy.runs import Run
 from toolkit._core.storage.journal import Journal
 from toolkit._interfaces.plugin import Role, Served
 
@@ -52,6 +53,7 @@ class Proof:
 
     agent: str
     serves: Served
+    run: Run | None = None  # which keeps the record of its calls
 
 
 def hash_token(token: str) -> str:
@@ -106,16 +108,25 @@ class Agents:
             return self._by_name.get((credential.acting_as or "").lower())
         return self._holder_of(credential.token_hash)
 
+    def proof_in(self, credential: Credential) -> Proof | None:
+        return self._proofs.get(credential.token_hash)
+
     def served_by(self, credential: Credential) -> Served | None:
-        proof = self._proofs.get(credential.token_hash)
+        proof = self.proof_in(credential)
         return proof.serves if proof else None
 
-    def lend(self, name: str, serves: Served) -> str:
+    def wakeable(self, name: str) -> Agent:
+        if (agent := self._by_name.get(name.strip().lower())) and _may_be_woken(agent):
+            return agent
+        if agent and not agent.revoked:
+            fix = f"`toolkit agent set {agent.name} --role assistant` lowers it."
+            raise ToolkitError("forbidden", f"The agent {agent.name} has the owner's role. {fix}")
+        why = "was revoked" if agent else "does not exist"
+        raise ToolkitError("forbidden", f"The agent {name[:80]!r} {why}. `toolkit agent add` makes one.")
+
+    def lend(self, name: str, serves: Served, run: Run | None = None) -> str:
         """A token for one run of an agent, good until it is recalled."""
-        if not _may_be_woken(agent := self.get(name)):
-            why = "was revoked" if agent.revoked else "has the owner's role, which chat must never steer"
-            raise ToolkitError("forbidden", f"The agent {agent.name} {why}.")
-        self._proofs[hash_token(token := new_token())] = Proof(agent.name, serves)
+        self._proofs[hash_token(token := new_token())] = Proof(self.wakeable(name).name, serves, run)
         return token
 
     def recall(self, token_hash: str) -> None:
@@ -164,7 +175,7 @@ class Agents:
 
     def _holder_of(self, token_hash: str | None) -> Agent | None:
         if proof := self._proofs.get(token_hash):
-            return self._by_name[proof.agent]
+            return attrs.evolve(self._by_name[proof.agent], unattended=True)  # nobody is there to ask
         return NO_AUTH if token_hash is None else self._by_hash.get(token_hash)
 
     def _lowered_to(self, name: str) -> Agent:

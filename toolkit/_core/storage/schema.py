@@ -90,6 +90,20 @@ MIGRATIONS = (
     ALTER TABLE asks ADD COLUMN key TEXT;
     ALTER TABLE asks ADD COLUMN run_at REAL;
 
+    CREATE TABLE runs (
+        id INTEGER PRIMARY KEY AUTOINCREMENT, receiver TEXT NOT NULL, agent TEXT NOT NULL,
+        seq INTEGER NOT NULL, type TEXT NOT NULL, player TEXT, uuid TEXT, shown_as TEXT, text TEXT NOT NULL,
+        asked REAL NOT NULL, at REAL NOT NULL, ended REAL, outcome TEXT, process BLOB,
+        acted INTEGER NOT NULL DEFAULT 0, calls INTEGER NOT NULL DEFAULT 0,
+        answer TEXT, printed TEXT, error TEXT, stderr TEXT
+    );
+    CREATE INDEX runs_by_age ON runs (receiver, at, outcome);
+    CREATE TABLE run_calls (
+        run INTEGER NOT NULL REFERENCES runs ON DELETE CASCADE, number INTEGER NOT NULL, at REAL NOT NULL,
+        operation TEXT NOT NULL, words TEXT NOT NULL, outcome TEXT, message TEXT, ended REAL,
+        PRIMARY KEY (run, number)
+    ) WITHOUT ROWID;
+
     ALTER TABLE audit ADD COLUMN is_minor INTEGER NOT NULL DEFAULT 0;
     ALTER TABLE audit ADD COLUMN bytes INTEGER NOT NULL DEFAULT 0;
     CREATE INDEX audit_by_size ON audit (agent, is_minor, id, bytes) WHERE bytes>0

@@ -9,6 +9,7 @@ from attrs import field, frozen
 
 from toolkit._base.errors import SetupError, ToolkitError
 from toolkit._base.files import read_text
+from toolkit._base.skill import SKILL_NAME
 from toolkit._base.values import Json
 from toolkit._clients.blocking import SyncClient
 from toolkit._clients.endpoint import Endpoint
@@ -17,7 +18,7 @@ from toolkit.cli.doctor.finding import Finding
 from toolkit.cli.doctor.risks import OTHERS_ANY, loose_mode
 from toolkit.cli.setup.entry import SERVER_NAME, describe_skill
 from toolkit.cli.setup.hermes import DEFAULT_PORT, hermes_home, route_of
-from toolkit.cli.skill import SKILL_NAME, is_current, skill_path
+from toolkit.cli.skill import is_current, skill_path
 from toolkit.webhooks import Destination
 
 _AS_PRINTED = "as `toolkit setup hermes` prints it, and restart the gateway."

@@ -9,13 +9,13 @@ from urllib.parse import urlsplit
 
 from toolkit._base.errors import SetupError
 from toolkit._base.files import typed_path, write_private
+from toolkit._base.skill import SKILL_NAME
 from toolkit._base.values import Json
 from toolkit._settings.home import DEFAULT_HOST
 from toolkit._settings.state import choose_state
 from toolkit.cli.options import Target
 from toolkit.cli.settings_file import add_to_settings, settings_path, toml_value
 from toolkit.cli.setup.entry import SERVER_NAME
-from toolkit.cli.skill import SKILL_NAME
 from toolkit.webhooks import Destination, destination_of
 
 NAME = "hermes"

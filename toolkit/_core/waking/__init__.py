@@ -1,0 +1,1 @@
+"""Command receivers: a program is started for each event."""

@@ -1,0 +1,167 @@
+"""One run: the program, its token, and the word that its speaker gets."""
+
+import contextlib
+import logging
+import shutil
+import tempfile
+from collections.abc import Callable
+
+import trio
+from attrs import frozen
+
+from toolkit._base.errors import ToolkitError
+from toolkit._base.printable import clipped
+from toolkit._base.values import Json, encode
+from toolkit._core.calls.client import LocalClient, owner_client
+from toolkit._core.calls.dispatch import Dispatcher
+from toolkit._core.calls.request import Connection
+from toolkit._core.policy.agents import Credential, hash_token
+from toolkit._core.policy.runs import INTERRUPTED, Run, Runs
+from toolkit._core.waking import launch
+from toolkit._core.waking.process import Ending, end_leftover, readable, run_program
+from toolkit._interfaces.plugin import Served
+from toolkit._settings.model import Receiver, Settings
+
+log = logging.getLogger("toolkit.runs")
+
+MAX_ANSWER = 2000  # characters; more would scroll out of the game's chat
+_MAX_STDERR = 4000
+_TRANSPORT = "run"
+_FAILED = "Sorry, the agent could not finish your request."
+_PARTLY = " Part of it may have been done."
+
+
+@frozen
+class Runner:
+    _settings: Settings
+    _dispatcher: Dispatcher
+    _runs: Runs
+    _owner_token: str
+    _address_of: Callable[[str], str | None]  # a transport
+
+    def obstacle(self, receiver: Receiver) -> str | None:
+        """Why no run could start just now."""
+        try:
+            self._dispatcher.authority.agents.wakeable(receiver.agent or "")
+            launch.command_line(receiver, self._settings.folder)
+        except ToolkitError as error:
+            return error.message
+        return None
+
+    def variables(self, receiver: Receiver) -> dict[str, str]:
+        ours = launch.our_secrets(self._settings, self._owner_token) if receiver.env else ()
+        return launch.environment(receiver, ours)
+
+    async def run(self, run: Run, receiver: Receiver, event: Json) -> str | None:
+        """Returns what went wrong, if anything. The run's record is complete however this ends."""
+        ending, variables = Ending(), self.variables(receiver)
+        outcome, error = "interrupted", INTERRUPTED
+        try:
+            with contextlib.ExitStack() as stack:
+                agents = self._dispatcher.authority.agents
+                variables["MC_AGENT_TOKEN"] = token = agents.lend(receiver.agent or "", run.serves, run)
+                stack.callback(agents.recall, hash_token(token))
+                await self._execute(run, receiver, event, variables, ending)
+                outcome, error = _judged(ending, receiver.timeout)
+                if not (error or run.has_answered):
+                    answer = launch.without_secrets(readable(ending.stdout), variables)
+                    outcome, error = await self._pass_on(run, Credential(hash_token(token)), answer)
+        except ToolkitError as refusal:
+            outcome, error = "not_started", refusal.message
+        except OSError as failure:
+            outcome, error = "not_started", f"The program could not be started: {failure.strerror}."
+        finally:
+            self._record(run, outcome, error, ending, variables)
+        return error or None
+
+    async def apologise(self, to: Served, *, has_acted: bool) -> None:
+        await self.tell(to, _FAILED + _PARTLY * has_acted)
+
+    async def tell(self, to: Served, text: str) -> None:
+        """In our own name, since the agent may be the trouble."""
+        if to.player:
+            try:
+                await owner_client(self._dispatcher, _TRANSPORT).call("reply", player=_address(to), text=text)
+            except ToolkitError as error:
+                log.warning("%s could not be told that their request came to nothing. %s", to.player, error)
+
+    async def tidy_up(self) -> None:
+        """After a daemon that stopped in the middle of runs."""
+        with contextlib.suppress(ToolkitError):  # the journal has logged why
+            await self._tidy(self._runs.cut_short())
+
+    async def _tidy(self, left: list[tuple[int, Served, bool, Json]]) -> None:
+        for _, _, _, process in left:
+            end_leftover(process)
+            await _remove(process["folder"])
+        link = self._dispatcher.reach.gate.link
+        for run, speaker, is_owed, _ in left:
+            while is_owed and not link.connected:
+                await link.changed()
+            self._runs.note(run, process=None)
+            if is_owed:
+                await self.apologise(speaker, has_acted=True)
+
+    async def _execute(
+        self, run: Run, receiver: Receiver, event: Json, variables: dict[str, str], ending: Ending
+    ) -> None:
+        words = launch.command_line(receiver, self._settings.folder)
+        if address := self._address_of("jsonl"):
+            host, _, port = address.rpartition(":")
+            variables |= {"MC_AGENT_API_HOST": host.strip("[]"), "MC_AGENT_API_PORT": port}
+        given, folder = launch.standard_input(receiver, event), tempfile.mkdtemp(prefix="toolkit-run-")
+
+        def remember(process: Json) -> None:
+            with contextlib.suppress(ToolkitError):  # the journal has logged why
+                self._runs.note(run.id, process=encode(process | {"folder": folder}))
+
+        try:
+            await run_program(words, given, variables, folder, receiver.timeout, ending, remember)
+        finally:
+            await _remove(folder)
+
+    async def _pass_on(self, run: Run, credential: Credential, answer: str) -> tuple[str, str]:
+        """What it printed is its reply, so it needs the agent's right to speak."""
+        if not run.serves.player:
+            return "done", ""
+        if not answer:
+            return "silent", ""
+        client = LocalClient(self._dispatcher, Connection(_TRANSPORT), credential)
+        try:
+            sent = await client.call("reply", player=_address(run.serves), text=clipped(answer, MAX_ANSWER))
+        except ToolkitError as error:
+            return "undelivered", f"Its answer did not reach the player. {error.message}"
+        if not sent["delivered"]:
+            return "undelivered", f"Its answer did not reach the player. {sent['error']}"
+        return "answered", ""
+
+    def _record(self, run: Run, outcome: str, error: str, ending: Ending, variables: dict[str, str]) -> None:
+        printed, stderr = (
+            launch.without_secrets(readable(output), variables) for output in (ending.stdout, ending.stderr)
+        )
+        with contextlib.suppress(ToolkitError):  # the journal has logged why
+            self._runs.note(
+                run.id,
+                outcome=outcome,
+                error=error or None,
+                printed=clipped(printed, 4 * MAX_ANSWER) or None,
+                stderr=("..." * (len(stderr) > _MAX_STDERR) + stderr[-_MAX_STDERR:]) or None,
+                ended=self._dispatcher.events.now(),
+            )
+
+
+def _judged(ending: Ending, seconds: float) -> tuple[str, str]:
+    if ending.code is None:
+        return "timed_out", f"It was ended after {seconds:g} s, the receiver's timeout."
+    if ending.code < 0:
+        return "failed", f"The program was ended by signal {-ending.code}."
+    return ("failed", f"The program exited with code {ending.code}.") if ending.code else ("answered", "")
+
+
+def _address(speaker: Served) -> str | None:
+    return speaker.uuid or speaker.player
+
+
+async def _remove(folder: str) -> None:
+    with trio.CancelScope(shield=True):
+        await trio.to_thread.run_sync(lambda: shutil.rmtree(folder, ignore_errors=True))
