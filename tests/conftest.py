@@ -1,11 +1,17 @@
+import json
 import os
 import signal
+import subprocess
+import sys
+from typing import NamedTuple
 
 import hypothesis
 import pytest
 from support.processes import Machine
 from support.receiver import Receiver
 from support.rig import open_rig
+
+from toolkit.cli import main
 
 hypothesis.settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=100
@@ -41,3 +47,43 @@ def machine(tmp_path):
 def receiver():
     with Receiver() as listening:
         yield listening
+
+
+class Done(NamedTuple):
+    code: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+
+@pytest.fixture
+def cli(machine, monkeypatch, capsys, _private_environment):
+    """The command line in this process, which is quicker, with the machine's home and port."""
+    machine.env["HERMES_HOME"] = str(machine.folder / "hermes")
+    for name, value in machine.env.items() - os.environ.items():
+        monkeypatch.setenv(name, value)
+    monkeypatch.chdir(machine.folder)
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["toolkit", *map(str, arguments)])
+        with pytest.raises(SystemExit) as ended:
+            main()
+        return Done(ended.value.code, *capsys.readouterr())
+
+    return run
+
+
+@pytest.fixture
+def _in_process(machine, cli, monkeypatch):
+    """`machine.run` starts no process, for a test of many commands that is not about their processes."""
+
+    def run(*arguments, env=None):
+        with monkeypatch.context() as patch:
+            for name, value in (env or {}).items():
+                patch.setenv(name, value)
+            return subprocess.CompletedProcess(arguments, *cli(*arguments))
+
+    machine.run = run

@@ -230,6 +230,7 @@ async def test_a_no_to_a_command_holds_for_a_body(rig, forbidden, operation, mor
         await bot.call(operation, name="Bot", **more)
 
 
+@pytest.mark.usefixtures("_in_process")
 def test_the_command_line_takes_negative_numbers(machine):
     game = machine.start_game("--carpet")
     machine.start_daemon()

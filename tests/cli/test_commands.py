@@ -1,4 +1,4 @@
-"""The command line, as real processes."""
+"""The command line, mostly as real processes."""
 
 import contextlib
 import json
@@ -68,6 +68,7 @@ def test_a_missing_daemon_and_a_missing_port_file_each_give_one_message(machine)
     assert sum("No port file" in line for line in daemon.lines) == 1
 
 
+@pytest.mark.usefixtures("_in_process")
 def test_discover_says_where_it_looked(machine):
     missing = machine.run("discover", "--server-dir", "server")
     assert (missing.returncode, json.loads(missing.stdout)["source"]) == (2, "unresolved")
@@ -123,6 +124,7 @@ def test_a_terminal_shows_a_bar_that_is_gone_before_ctrl_c_is_reported(machine):
     assert report.endswith(b" notRun.\r\n")
 
 
+@pytest.mark.usefixtures("_in_process")
 def test_an_owner_manages_agents_and_answers_with_the_daemon_down_or_up(machine):
     token = machine.json("agent", "add", "bot", "--tools", "command, whoami", "--json")["token"]
     assert machine.run("allow", "bot", "command:give").returncode == 0
@@ -148,6 +150,7 @@ def test_an_owner_manages_agents_and_answers_with_the_daemon_down_or_up(machine)
     assert "revoked" in machine.run("agent", "list").stdout
 
 
+@pytest.mark.usefixtures("_in_process")
 def test_deliveries_are_listed_and_sent_again(machine, receiver):
     receiver.status = 404
     game = machine.start_game()

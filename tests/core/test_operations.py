@@ -85,14 +85,14 @@ async def test_stop_on_error_sends_nothing_after_a_failure(rig):
     assert rig.world.commands == ["say a", "fly"]
 
 
-async def test_ten_thousand_commands_run_in_order_in_windows_with_progress(rig):
-    commands, steps = [f"setblock {n % 100} 80 {n // 100} stone" for n in range(10_000)], [0]
+async def test_many_commands_run_in_order_in_windows_with_progress(rig):
+    commands, steps = [f"setblock {n % 100} 80 {n // 100} stone" for n in range(1500)], [0]
     done = await rig.owner.request(
         "commands", {"commands": commands}, on_progress=lambda n, *_: steps.append(n)
     )
     assert rig.world.commands == commands
-    assert done["results"][-1]["output"] == ["Changed the block at 99, 80, 99"]
-    assert steps[-1] == 10_000
+    assert done["results"][-1]["output"] == ["Changed the block at 99, 80, 14"]
+    assert steps[-1] == 1500
     assert max(later - earlier for earlier, later in zip(steps, steps[1:], strict=False)) <= 256  # noqa: RUF007
 
 

@@ -167,6 +167,7 @@ def test_the_libraries_are_not_imported_until_a_picture_is_drawn():
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
 
 
+@pytest.mark.usefixtures("_in_process")
 def test_out_saves_the_picture_or_says_why_not(machine):
     machine.start_game()
     machine.start_daemon()

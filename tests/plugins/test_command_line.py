@@ -23,6 +23,7 @@ def test_a_wrong_name_writes_nothing(machine, name):
     assert list(machine.folder.iterdir()) == []
 
 
+@pytest.mark.usefixtures("_in_process")
 def test_plugins_and_tools_can_be_listed_and_tried_with_no_daemon(machine, install):
     install("broken", "import not_there")
     site = install(

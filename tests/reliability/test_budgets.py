@@ -39,7 +39,8 @@ async def test_an_agents_connections_leave_room_for_others_and_the_owner(rig, mo
     assert await held[0][0].receive() is None
 
 
-async def test_answers_are_built_only_as_fast_as_they_are_read(tmp_path):
+async def test_answers_are_built_only_as_fast_as_they_are_read(tmp_path, monkeypatch):
+    monkeypatch.setattr(budgets, "_PAUSE_FACTOR", 0)  # so that only the reader holds them back
     built = []
 
     @operation(effect=Effect.READ)

@@ -84,9 +84,9 @@ async def test_a_long_poll_ends_with_the_first_matching_event(tmp_path, autojump
 
 
 async def test_retention_is_bounded_by_age_and_the_reader_is_told(tmp_path, autojump_clock):
-    async with open_bare_core(tmp_path, {"retention": {"event_days": 0.5}}) as core:
+    async with open_bare_core(tmp_path, {"retention": {"event_days": 0.005}}) as core:
         publish(core, 1500)
-        await trio.sleep(43_201)
+        await trio.sleep(433)
         while core.events.prune():
             pass
         page = await core.client("test").call("events", since=3)
