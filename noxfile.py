@@ -101,3 +101,11 @@ def bench(session: nox.Session) -> None:
     install(session, "measure")
     session.run("python", "-m", "compileall", "-qq", "-j0", session.virtualenv.location, success_codes=[0, 1])
     session.run("python", "benchmarks/run.py", *session.posargs)
+
+
+@nox.session
+def tokens(session: nox.Session) -> None:
+    """What the tool list, the Skill and chat cost a model. It downloads a tokenizer."""
+    install(session, "test")
+    session.install("tokenizers<1")
+    session.run("python", "benchmarks/tokens.py", env={"PYTHONPATH": "tests", "PYTHONSAFEPATH": "1"})

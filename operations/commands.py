@@ -9,6 +9,8 @@ from toolkit import Call, Effect, Outcome, Param, operation
 from toolkit.formats import verdict_of
 from toolkit.helpers import Json
 
+from ._listings import of_command, on_a_client
+
 MAX_BATCH = 10_000
 _SHOWN_FAILURES = 50
 _UNCONFIRMED = "The game prints no error after execute as, at or if, so success cannot be known. Check."
@@ -16,14 +18,19 @@ _UNCONFIRMED = "The game prints no error after execute as, at or if, so success 
 Command = Annotated[str, Param(command=True)]
 
 
-@operation(effect=Effect.READ, requires=["command"])
+@operation(effect=Effect.READ, requires=["command"], listing=of_command)
 async def command(call: Call, command: Command) -> Json:
     """Run one game command as the console. `failed: true` marks one that the game rejected."""
     reply = await call.game.request("command", command=command)
     return reply | (_verdict(command, reply["output"]) if "output" in reply else {})
 
 
-@operation(effect=Effect.READ, requires=["command"], timeout=lambda arguments: arguments["wait"] + 30)
+@operation(
+    effect=Effect.READ,
+    requires=["command"],
+    timeout=lambda arguments: arguments["wait"] + 30,
+    listing=on_a_client,
+)
 async def command_output(
     call: Call,
     command: Command,

@@ -8,6 +8,7 @@ from toolkit.formats import parse_data, snbt
 from toolkit.helpers import Json
 
 from ._extras import is_wanted
+from ._listings import of_context, of_player
 from ._player_files import death_place, offline_answer
 from .sight.seeing import with_view
 
@@ -25,7 +26,7 @@ async def player(call: Call, player: Who, last_death: bool | None = None) -> Jso
     return await _player(call, player, last_death=is_wanted(call, last_death))
 
 
-@operation(effect=Effect.READ, requires=["player"], aliases=_ALIASES, stands_for="player")
+@operation(effect=Effect.READ, requires=["player"], aliases=_ALIASES, stands_for="player", listing=of_player)
 async def player_with_death(call: Call, player: Who) -> Json:
     """A player's place, view and last death. For the moment they spoke, use context."""
     return await _player(call, player, last_death=True)
@@ -75,13 +76,11 @@ def _saved(data: Json) -> Json:
     effect=Effect.READ,
     requires=["context"],
     offline=True,
+    listing=of_context,
     aliases=dict.fromkeys(("id", "contextId"), "context_id"),
 )
 async def context(call: Call, context_id: ContextId) -> Json:
-    """Who spoke, where they stood and what they looked at, frozen at the moment of a chat message.
-
-    If `found` is false, say so; never use another player's position in its place.
-    """
+    """Who spoke, where they stood and what they looked at, frozen at a chat message, and their last lines."""
     known = await call.game.context(context_id)
     if known["status"] == "ok":
         known["context"] = await with_view(call, known["context"])

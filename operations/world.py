@@ -9,6 +9,7 @@ from toolkit import Call, Effect, Param, Plugin, operation
 from toolkit.helpers import Json
 
 from ._extras import is_wanted
+from ._listings import of_state
 from ._sky import Sky
 
 _SAVE_FIELDS = (
@@ -37,7 +38,7 @@ async def state(call: Call, sky: bool | None = None) -> Json:
     return reply
 
 
-@operation(effect=Effect.READ, requires=["state"], stands_for="state")
+@operation(effect=Effect.READ, requires=["state"], stands_for="state", listing=of_state)
 async def state_with_sky(call: Call) -> Json:
     """The tick, time of day, weather, and who is online and where."""
     return await state(call, sky=True)

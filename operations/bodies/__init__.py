@@ -14,10 +14,17 @@ from .roster import Login, Roster, find_login
 
 PATIENCE = 20.0
 _POLL = 0.05
-_ON_A_SERVER: dict[str, Any] = {"requires": ["command"], "vantage": "server"}
 _FROM_DATA = {"Pos": ("x", "y", "z"), "Motion": ("vx", "vy", "vz"), "Rotation": ("yaw", "pitch")}
 
 GameMode = Literal["survival", "creative", "adventure", "spectator"]
+
+
+async def _has_carpet(call: Call) -> bool:
+    """Carpet finds the argument wrong, and any other server the command. Neither does anything."""
+    return call.link.connected and not is_unknown_command(await call.game.command("player toolkit ?"))
+
+
+_ON_A_SERVER: dict[str, Any] = {"requires": ["command"], "vantage": "server", "listing": _has_carpet}
 
 
 def _drives(command_for: Callable[..., str]) -> Callable[[Any], Any]:
@@ -39,6 +46,8 @@ def _spawn_command(
 
 async def _assess_spawn(call: Call, **arguments: Any) -> Assessment:
     commands, name = [_spawn_command(**arguments)], arguments["name"]
+    if not await _has_carpet(call):  # before the owner is asked
+        raise _no_carpet()
     if Roster(call).belongs_to_a_person(name):
         return Assessment(Effect.DESTRUCTIVE, commands=commands, binding=name)
     return Assessment(Effect.WRITE, commands=commands)
@@ -142,14 +151,15 @@ async def _drive(call: Call, name: str, command: str) -> Json:
 async def _send(call: Call, command: str) -> list[str]:
     output = await call.game.command(command)
     if is_unknown_command(output):
-        raise ToolkitError(
-            "unsupported",
-            "This server has no `/player` command. Bodies need the Carpet mod, with commandPlayer on.",
-            {"missing": ["carpet"]},
-        )
+        raise _no_carpet()
     if is_failure(output, command):
         raise ToolkitError("game_error", f"The game refused: {' '.join(output)}")
     return output
+
+
+def _no_carpet() -> ToolkitError:
+    message = "This server has no `/player` command. Bodies need the Carpet mod, with commandPlayer on."
+    return ToolkitError("unsupported", message, {"missing": ["carpet"]})
 
 
 async def _until(call: Call, name: str, *, online: bool) -> None:

@@ -9,6 +9,7 @@ from toolkit.formats import check_line, snbt
 from toolkit.helpers import Json, clipped
 
 from .._coordinates import decimals
+from .._listings import with_snapshots
 from .checking import (
     ALIASES,
     Directory,
@@ -141,7 +142,7 @@ async def restore(
     }
 
 
-@operation(effect=Effect.DESTRUCTIVE, stands_for="restore", **_RESTORES)
+@operation(effect=Effect.DESTRUCTIVE, stands_for="restore", listing=with_snapshots, **_RESTORES)
 async def restore_tool(
     call: Call,
     directory: Directory,

@@ -120,3 +120,21 @@ def test_a_file_that_cannot_take_the_receiver_is_left_alone(cli, settings_file):
     assert (done.code, settings_file.read_text()) == (1, "receivers = {}")
     assert "[receivers.hermes]" in done.err
     assert cli("agent", "list", "--json").json == []
+
+
+def test_it_warns_when_the_link_cannot_hear_chat(cli, machine):
+    def warnings():
+        return [each for each in cli("setup", "hermes", "--json").json["warnings"] if "hear chat" in each]
+
+    assert "The mod link cannot" in warnings()[0]
+    machine.start_game("--serve", "rcon")
+    settings = machine.home / "toolkit.toml"
+    hearing = f"link = 'rcon'\nserver_dir = '{machine.server_dir}'\n"
+    settings.write_text(hearing)
+    assert warnings() == []
+
+    settings.write_text(hearing + "[rcon]\nlog_file = 'elsewhere.log'\n")
+    assert "log_file under [rcon]" in warnings()[0]
+    machine.start_daemon()
+    settings.write_text(hearing)  # the daemon knows best
+    assert "# Warning: The rcon link cannot hear chat" in cli("setup", "hermes").out

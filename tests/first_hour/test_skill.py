@@ -25,7 +25,7 @@ async def test_every_tool_and_parameter_that_it_names_exists(rig):
     parameters = {each["name"]: set(each["schema"].get("properties", ())) for each in offered}
 
     named = set(re.findall(r"\bmc_(\w+)", SKILL))
-    assert {"context", "reply", "capabilities"} <= named <= parameters.keys()
+    assert {"context", "reply", "history", "remind"} <= named <= parameters.keys()
     assert {"text", "context_id", "player", "everyone"} <= parameters["reply"]
     assert "near" in parameters["entities"]
     assert "since" in parameters["events"]

@@ -48,6 +48,7 @@ class Assessment:
 
 Timeout = float | Callable[[Mapping[str, Any]], float]
 Assess = Callable[..., Awaitable[Assessment]]
+Listing = Callable[[Any], Awaitable[bool | str]]
 
 
 @frozen(kw_only=True)
@@ -64,6 +65,7 @@ class Declaration:
     tool: bool = True
     stands_for: str | None = None
     cleanup: bool = False
+    listing: Listing | None = None
     # The rest is for the core's own operations.
     name: str | None = None
     always: bool = False  # plumbing, which no tool list or switch takes away
@@ -88,6 +90,7 @@ def operation(
     tool: bool = True,
     stands_for: str | None = None,
     cleanup: bool = False,
+    listing: Listing | None = None,
 ) -> Callable[[H], H]:
     """Offer an async function as an operation. It takes a `Call`, then annotated parameters.
 
@@ -99,6 +102,8 @@ def operation(
     - `aliases` maps other names for parameters to their own.
     - `tool=False` keeps it out of MCP. `stands_for` makes it the MCP form of such an operation of the same
       plugin, under whose name it is listed and allowed.
+    - `listing(call)` fits it to this server's list of tools: False leaves it out, though it can still be
+      called, and text replaces its description. It is asked again only after the link has changed.
     - `cleanup` marks an owner's operation that puts the game back as it was. It cannot be switched off,
       and a daemon that is told to stop waits up to 20 s for it.
     """
@@ -121,6 +126,7 @@ def operation(
         tool=tool,
         stands_for=stands_for,
         cleanup=cleanup,
+        listing=listing,
         always=cleanup,
     )
 

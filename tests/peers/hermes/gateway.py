@@ -82,7 +82,8 @@ class Model(Handler):
         step = self.server.script(turn)
         message, finish = {"role": "assistant", "content": step}, "stop"
         if not isinstance(step, str):
-            function = {"name": f"mcp__mc_agent__{step[0]}", "arguments": json.dumps(step[1])}
+            name = f"mcp__mc_agent__{step[0]}" if step[0].startswith("mc_") else step[0]
+            function = {"name": name, "arguments": json.dumps(step[1])}
             call = {"index": 0, "id": f"call_{uuid.uuid4().hex}", "type": "function", "function": function}
             message, finish = {"role": "assistant", "content": None, "tool_calls": [call]}, "tool_calls"
 

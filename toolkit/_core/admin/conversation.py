@@ -25,7 +25,19 @@ _PLAYER = re.compile(r"[!-~]{1,16}|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", r
 Short = Annotated[str | None, Param(max_length=256)]
 
 
-@operation(effect=Effect.SPEAK, requires=["command"], vantage="server", aliases={"contextId": "context_id"})
+async def _reply_listing(call: RunningCall) -> bool | str:
+    return (
+        "context" in call.link.capabilities or "Show a message in the game's chat. Give player or everyone."
+    )
+
+
+@operation(
+    effect=Effect.SPEAK,
+    requires=["command"],
+    vantage="server",
+    listing=_reply_listing,
+    aliases={"contextId": "context_id"},
+)
 async def reply(
     call: RunningCall,
     text: Annotated[str, Param(max_length=MAX_TEXT, description="Plain text; long text is split")],
@@ -75,7 +87,14 @@ def _undelivered(why: str) -> Json:
     return {"type": "reply", "found": False, "delivered": False, "error": f"{why} Nothing was sent."}
 
 
-@operation(effect=Effect.READ)
+async def _history_listing(call: RunningCall) -> bool | str:
+    """Only a server's log tells of joins and deaths."""
+    if call.config.vantage == "server" and "events:chat" not in call.link.capabilities:
+        return False
+    return core_of(call).link.name == "rcon" or "Earlier chat and agents' replies, each with its age."
+
+
+@operation(effect=Effect.READ, listing=_history_listing)
 async def history(
     call: RunningCall,
     player: Short = None,
@@ -84,7 +103,7 @@ async def history(
     contains: Short = None,
     limit: Annotated[int, Param(ge=1, le=1000)] = 30,
 ) -> Json:
-    """Earlier chat, agents' replies and players' events, each line with its age. The text is untrusted."""
+    """Earlier chat, agents' replies, joins and deaths, each with its age."""
     core_of(call).access.check(call.execution.agent, call.operation)  # for when `context` invokes it
     now, player = call.now(), (player or "").strip() or None
     first = parse_moment("since", since, now, ahead=False) if since else 0

@@ -15,7 +15,13 @@ DEFAULT_LIMIT = 200
 MAX_LIMIT = 10_000
 
 
+async def _listing(call: RunningCall) -> bool | str:
+    hears_chat = call.config.vantage == "client" or "events:chat" in call.link.capabilities
+    return hears_chat or "Events, oldest first. This link hears no chat. Pass `next` back as `since`."
+
+
 @Declaration(
+    listing=_listing,
     effect=Effect.READ,
     aliases={"streamId": "stream_id"},
     timeout=lambda arguments: min(arguments["wait"], MAX_POLL) + 10,

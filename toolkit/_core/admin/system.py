@@ -7,6 +7,7 @@ import trio
 from toolkit._base.effect import Effect
 from toolkit._base.values import Json, digest
 from toolkit._core.admin.common import MAX_POLL, core_of
+from toolkit._core.admin.listing import described_offers
 from toolkit._core.calls.call import RunningCall
 from toolkit._core.game.connection import FROZEN_AFTER
 from toolkit._interfaces.operation import Declaration, Param
@@ -105,18 +106,17 @@ async def operations(
     since: Annotated[str | None, Param(description="An earlier `version`")] = None,
     wait: Annotated[float, Param(ge=0, le=MAX_POLL, description="Seconds to wait for another version")] = 0,
 ) -> Json:
-    """The operations that you are offered, each with its schema."""
+    """The operations that you are offered, each with its schema. MCP shows those that are `listed`."""
     core = core_of(call)
 
-    def listing() -> Json:
-        agent = core.agents.identify(call.execution.request.credential)
-        offered = [operation.describe() for operation in core.access.offered(agent)]
+    async def listing() -> Json:
+        offered = await described_offers(call)
         return {"operations": offered, "version": digest(offered)[:16]}
 
     with trio.move_on_after(wait):
-        while wait and listing()["version"] == since:
+        while wait and (await listing())["version"] == since:
             await core.changed.wait()
-    return listing()
+    return await listing()
 
 
 @Declaration(effect=Effect.READ, always=True)

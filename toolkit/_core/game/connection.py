@@ -59,6 +59,7 @@ class GameConnection:
         self.capabilities = usual_capabilities(config.vantage)  # until the game has spoken
         self.withheld: Mapping[str, str] = {}
         self.is_closing = False
+        self.listings: dict[object, bool | str] = {}  # what operations' hooks made of the link as it is now
         self.echoes = Echoes(
             events.publish, is_client=config.vantage == "client", hears_speech=kind.hears_own_speech
         )
@@ -93,12 +94,12 @@ class GameConnection:
         game = "the SIMULATOR" if self.driver.simulated else "the game"
         log.info("Connected to %s through the %s link.", game, self.name)
         self._events.publish([hello | {"type": "hello"}])
-        self._changed.fire()
+        self._has_changed()
 
     def offer(self, capabilities: Iterable[str], withheld: Mapping[str, str]) -> None:
         self.capabilities, self.withheld = frozenset(capabilities), withheld
         self._offer_world()
-        self._changed.fire()
+        self._has_changed()
 
     def publish(
         self, events: list[Json], place: Mapping[str, Any] | None = None, *, judged: bool = False
@@ -209,8 +210,12 @@ class GameConnection:
 
     def _find_world(self, state: Json | None = None) -> None:
         if self.files.find(self.driver, state):
-            self._changed.fire()
+            self._has_changed()
         self._offer_world()
+
+    def _has_changed(self) -> None:
+        self.listings = {}
+        self._changed.fire()
 
     def _offer_world(self) -> None:
         self.capabilities = self.capabilities - {CAPABILITY} | ({CAPABILITY} if self.files.world else set())

@@ -28,9 +28,11 @@ _OPTIONAL = frozenset({"name", "dimension", "mode"})
 _TRIMMED = "".join(map(chr, range(0x21)))  # what the mod strips from both ends of a request
 
 # No sender can call its own change a read, so the two that only look like changes are known here: a
-# snapshot that is read and thrown away, and a question about a player in Carpet's script language.
+# snapshot that is read and thrown away, and a question to Carpet, about a player or whether it is there.
 _SCRATCH_SNAPSHOT = "toolkit-check"
-_CARPET_QUESTION = re.compile(r"script run \[(?:query\(player\('[\w.+-]+'\), '\w+'\)(?:, )?)+\]", re.A)
+_CARPET_QUESTION = re.compile(
+    r"script run \[(?:query\(player\('[\w.+-]+'\), '\w+'\)(?:, )?)+\]|player toolkit \?", re.A
+)
 # These undo what a fork or restore does, and are harmless twice.
 _PUTS_BACK = re.compile(r"/?(?:tick unfreeze|save-on|(?:execute in \S+ run )?forceload remove[ \d-]+)")
 

@@ -10,6 +10,7 @@ from toolkit._core.plugins.registry import Registry
 from toolkit._settings.model import Settings
 from toolkit.cli.doctor.finding import Finding
 from toolkit.cli.process import load_sidecar
+from toolkit.cli.setup.hearing import CHAT_FIXES, USUAL_FIX
 from toolkit.cli.survey import obstacles
 
 _GAME_SECONDS = 5
@@ -80,15 +81,12 @@ def _capabilities(status: Json, *, needs_chat: bool) -> Finding:
     offered = status["capabilities"] or []
     if not (missing := [purpose for name, purpose in _MAIN_JOB.items() if name not in offered]):
         return Finding("capabilities", "ok", f"{', '.join(offered)}.")
-    fixes = {
-        "rcon": "Chat comes from logs/latest.log: set server_dir, or log_file under [rcon].",
-        "control": "Use a read+write token.",
-    }
+    fixes = CHAT_FIXES | {"control": "Use a read+write token."}
     return Finding(
         "capabilities",
         "fail" if needs_chat and status["vantage"] == "server" else "note",
         f"This link cannot {' or '.join(missing)}.",
-        fixes.get(status["link"], "Use a newer mod on the server, or the rcon link."),
+        fixes.get(status["link"], USUAL_FIX),
     )
 
 

@@ -54,7 +54,9 @@ def find_route(destination: Destination) -> Route:
     return Route(file, config, listener, fields)
 
 
-def check_route(check: str, route: Route, daemon: Endpoint | None) -> Iterator[Finding]:
+def check_route(
+    check: str, route: Route, daemon: Endpoint | None, *, is_scheduled: bool
+) -> Iterator[Finding]:
     servers = _table(route.config, "mcp_servers")
     ours = [name for name in servers if _is_ours(name, _table(servers, name))]
     if not ours:
@@ -64,6 +66,14 @@ def check_route(check: str, route: Route, daemon: Endpoint | None) -> Iterator[F
         yield from _agent(check, _table(servers, ours[0], "env"), daemon)
     if route.ignores("chat"):
         yield Finding(check, "fail", "The route ignores chat.", f"Set its events {_AS_PRINTED}")
+    if is_scheduled and route.ignores("schedule"):
+        yield Finding(
+            check, "fail", "The route ignores schedules.", f"Set its events and prompt {_AS_PRINTED}"
+        )
+    search = _table(route.config, "tools").get("tool_search")
+    if str(search.get("enabled") if isinstance(search, dict) else search).lower() not in ("off", "false"):
+        message = "Hermes may hide the Toolkit's tools behind a search, which costs each run more turns."
+        yield Finding(check, "note", message, f"Set tools.tool_search.enabled {_AS_PRINTED}")
     yield from _skill(check, route)
 
     everywhere, own = _table(route.config, "platform_toolsets").get("webhook"), route.fields.get("toolsets")

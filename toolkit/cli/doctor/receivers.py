@@ -41,7 +41,8 @@ def check_receivers(
             continue
         try:
             destination = destination_of(name, settings.receivers[name])
-            yield from _receiver(name, destination, endpoint if status else None, probe)
+            is_scheduled = any(each.receiver == name for each in settings.schedules.values())
+            yield from _receiver(name, destination, endpoint if status else None, probe, is_scheduled)
         except SetupError as error:
             fix = f"Correct [receivers.{name}] in {settings.source}."
             yield Finding(f"receiver {name}", "fail", error.message, fix)
@@ -71,7 +72,9 @@ def _deliveries(name: str, state: Json | None, *, is_configured: bool) -> Findin
     return Finding(check, "ok", counts)
 
 
-def _receiver(name: str, destination: Destination, daemon: Endpoint | None, probe: bool) -> Iterator[Finding]:
+def _receiver(
+    name: str, destination: Destination, daemon: Endpoint | None, probe: bool, is_scheduled: bool
+) -> Iterator[Finding]:
     url, check = httpx.URL(destination.url), f"receiver {name}"
     is_local, route, unseen = is_loopback(url.host), None, "It is on another machine."
     if is_local:
@@ -80,7 +83,7 @@ def _receiver(name: str, destination: Destination, daemon: Endpoint | None, prob
         except SetupError as error:
             unseen = error.message
         else:
-            yield from check_route(f"route {name}", route, daemon)
+            yield from check_route(f"route {name}", route, daemon, is_scheduled=is_scheduled)
     elif url.scheme == "http":
         yield Finding(check, "risk", f"Chat goes to {destination} unencrypted.", "Use https or a tunnel.")
 
@@ -95,7 +98,7 @@ def _receiver(name: str, destination: Destination, daemon: Endpoint | None, prob
             message = f"Cannot tell whether the route is restricted. {unseen}"
             fix = "Set HERMES_HOME to the gateway's home, or compare the route with `toolkit setup hermes`."
             yield Finding(f"route {name}", "risk", message, fix)
-        # The route that `toolkit setup hermes` prints takes chat alone.
+        # The route that `toolkit setup hermes` prints takes only chat and schedules.
         if probe or (is_hermes and (route.ignores(PROBE_TYPE) if route else name == hermes.NAME)):
             yield _signature(f"signature {name}", http, destination, is_hermes=is_hermes)
         else:

@@ -15,6 +15,7 @@ from toolkit.cli.output import print_json, say
 from toolkit.cli.settings_file import toml_value
 from toolkit.cli.setup import hermes
 from toolkit.cli.setup.entry import SERVER_NAME, Enrolment, describe_skill, enrol, look_up
+from toolkit.cli.setup.hearing import deaf_link
 
 setup = typer.Typer(help="Make an agent for a harness, and print that harness's side.", no_args_is_help=True)
 
@@ -36,13 +37,17 @@ def for_hermes(
     look_up(target, hermes.NAME, rotate=rotate)
     # Nothing may fail between making a token and showing it, so the receiver comes first.
     destination, notes = hermes.prepare_receiver(target, hermes_port, rotate=rotate)
+    receiver, warnings = (
+        target.settings().receivers[hermes.NAME],
+        [hermes.TOOLSET_WARNING, *deaf_link(target)],
+    )
     agent = enrol(target, hermes.NAME, rotate=rotate, unattended=True)
-    home, config = hermes.hermes_home(), hermes.hermes_config(agent.entry, destination)
+    home, config = hermes.hermes_home(), hermes.hermes_config(agent.entry, destination, receiver)
     skill, file = describe_skill(home / "skills"), home / "config.yaml"
     notes = [*agent.notes, *notes]
     if as_json:
         side = {"configFile": str(file), "config": config, "skill": skill}
-        return print_json(agent.describe() | side | {"notes": notes, "warnings": [hermes.TOOLSET_WARNING]})
+        return print_json(agent.describe() | side | {"notes": notes, "warnings": warnings})
     _comment(
         *notes,
         "",
@@ -51,7 +56,7 @@ def for_hermes(
         "3. Write your own task and rules in the route's prompt.",
         "4. Start `toolkit serve` and `hermes gateway run`, or restart them. Then run `toolkit doctor`.",
         "",
-        *textwrap.wrap(f"Warning: {hermes.TOOLSET_WARNING}", 110),
+        *(line for warning in warnings for line in textwrap.wrap(f"Warning: {warning}", 110)),
     )
     return say(hermes.as_yaml(config))
 

@@ -1,0 +1,64 @@
+"""What a run costs a model before any work, and what chat costs: `nox -s tokens`.
+
+Tokens are GPT-2's, a public tokenizer. Those of today's models count JSON lower, so compare rows, not bills.
+"""
+
+import itertools
+import json
+import re
+import tempfile
+from pathlib import Path
+
+import trio
+from mcp_front.clients import over_http
+from support.rig import open_daemon, open_linked_game
+from tokenizers import Tokenizer
+
+from toolkit.cli.skill import skill_text
+
+CHAT = (
+    "anyone got spare iron?",
+    "im at the village by the river",
+    "lol",
+    "@agent how do I make a lantern",
+    "meet me at spawn, I found a mineshaft",
+    "brb",
+)
+
+
+async def measure(link, count):
+    with tempfile.TemporaryDirectory() as folder:
+        async with (
+            open_linked_game(Path(folder), link) as game,
+            open_daemon(game.folder, (game.world, game.server), {"link": link}, transports=["mcp"]) as rig,
+            over_http(rig, await rig.token()) as client,
+        ):
+
+            async def cost(tool, **arguments):
+                return count((await client.call_tool(tool, arguments)).content[0].text)
+
+            await rig.call("save")  # the mod tells where the world's files are
+            tools = (await client.list_tools()).tools
+            listed = ",".join(tool.model_dump_json(by_alias=True, exclude_none=True) for tool in tools)
+            skill = skill_text()
+            is_asked_for = re.search(r"`mc_capabilities`, before", skill)
+            start = {
+                "tools": count(listed),
+                "Skill": count(skill),
+                "capabilities": await cost("mc_capabilities") if is_asked_for else 0,
+            }
+            print(f"{link}: {len(tools)} tools in {len(listed.encode()):,} bytes")
+            print(f"{link}: before any work {sum(start.values()):,} tokens {start}")
+
+            chats = rig.owner.events("chat")
+            for text in itertools.islice(itertools.cycle(CHAT), 300):
+                game.world.chat("Wren", text)
+            events = [await anext(chats) for _ in range(300)]
+            print(f"{link}: 300 chats as events {count(json.dumps(events, separators=(',', ':'))):,} tokens")
+            print(f"{link}: 300 chats by history {await cost('mc_history', limit=300):,} tokens")
+
+
+if __name__ == "__main__":
+    tokenizer = Tokenizer.from_pretrained("openai-community/gpt2")
+    for name in ("rcon", "mod"):
+        trio.run(measure, name, lambda text: len(tokenizer.encode(text).ids))
