@@ -1,11 +1,10 @@
 """What a run costs a model before any work, and what chat costs: `nox -s tokens`.
 
-Tokens are GPT-2's, a public tokenizer. Those of today's models count JSON lower, so compare rows, not bills.
+Tokens are GPT-2's, a public tokenizer. Other models' counts differ.
 """
 
 import itertools
 import json
-import re
 import tempfile
 from pathlib import Path
 
@@ -14,7 +13,7 @@ from mcp_front.clients import over_http
 from support.rig import open_daemon, open_linked_game
 from tokenizers import Tokenizer
 
-from toolkit.cli.skill import skill_text
+from toolkit._base.skill import skill_text
 
 CHAT = (
     "anyone got spare iron?",
@@ -40,13 +39,7 @@ async def measure(link, count):
             await rig.call("save")  # the mod tells where the world's files are
             tools = (await client.list_tools()).tools
             listed = ",".join(tool.model_dump_json(by_alias=True, exclude_none=True) for tool in tools)
-            skill = skill_text()
-            is_asked_for = re.search(r"`mc_capabilities`, before", skill)
-            start = {
-                "tools": count(listed),
-                "Skill": count(skill),
-                "capabilities": await cost("mc_capabilities") if is_asked_for else 0,
-            }
+            start = {"tools": count(listed), "Skill": count(skill_text())}
             print(f"{link}: {len(tools)} tools in {len(listed.encode()):,} bytes")
             print(f"{link}: before any work {sum(start.values()):,} tokens {start}")
 

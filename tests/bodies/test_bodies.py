@@ -104,7 +104,7 @@ async def test_a_player_is_not_driven_or_spawned_over_until_the_owner_adopts_it(
         with refused("forbidden", "Only the owner"):
             await bot.call("body_adopt", name="Wren")
         assert not [
-            command for command in world.commands if re.match("player|execute as Wren run say", command)
+            command for command in world.commands if re.match("player Wren|execute as Wren run say", command)
         ]
 
         await rig.call("body_adopt", name="Wren")
@@ -210,7 +210,7 @@ async def test_bodies_are_writes(rig):
     with refused("approval_required", r"body_spawn \(write\) needs"):
         await bot.call("body_spawn", name="Bot", **SPOT)
     assert (await observer.call("body_status", name="Wren"))["ours"] is False
-    assert rig.world.commands == []
+    assert set(rig.world.commands) == {"player toolkit ?"}  # which asks whether Carpet is there
 
 
 @pytest.mark.parametrize(

@@ -187,6 +187,8 @@ class Receiver(Filter):
         check_prompt(self.prompt or "")
         if self.events is _USUAL_EVENTS:  # or each join and each death would cost a run
             object.__setattr__(self, "events", ("chat",))
+        if self.private is None:
+            object.__setattr__(self, "private", True)
 
     @property
     def filter(self) -> Filter:
