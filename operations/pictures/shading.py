@@ -24,8 +24,8 @@ class Rays(NamedTuple):
     spread: float = 0  # and how many more, for each block of distance
 
 
-def trace(grid: Grid, rays: Rays) -> tuple[Floats, Floats]:
-    """Each ray's colour, and how far it went to something opaque."""
+def trace(grid: Grid, rays: Rays, stripes: Floats) -> tuple[Floats, Floats]:
+    """Each ray's colour, and how far it went to something opaque. `stripes` shades the unknown."""
     entry, end = grid.enter(rays.origin, rays.direction)
     end = np.minimum(end, np.float32(rays.reach))
     colour, depth = np.zeros_like(rays.direction), np.full_like(end, np.inf)
@@ -49,6 +49,8 @@ def trace(grid: Grid, rays: Rays) -> tuple[Floats, Floats]:
         met = np.flatnonzero(~hits.has_ended & (hits.substance != AIR))
         faces = hits.only(met)
         paint, opacity = _surface(grid, faces, origin.take(met, axis=1), direction.take(met, axis=1), rays)
+        unknown = np.flatnonzero(grid.materials.is_unknown.take(faces.state))
+        paint[:, unknown] = grid.materials.paints[faces.state[unknown], 0].T * stripes[live[met[unknown]]]
         blend(live[met], paint, opacity, faces.distance)
         depth[live[met]] = np.where(faces.substance == SOLID, faces.distance, np.inf)
 
@@ -80,12 +82,6 @@ def _surface(grid: Grid, hits: Hits, origin: Floats, direction: Floats, rays: Ra
     face = _FACE_LIGHT.take(hits.axis * 2 + (normal.sum(axis=0) > 0))
     lit = face * _openness(grid, hits, normal, inside) * _sunlight(grid, point, normal)
     paint *= np.where(materials.glows.take(hits.state), 1, lit) * texture
-
-    unknown = np.flatnonzero(materials.is_unknown.take(hits.state))
-    stripe = 2 ** np.ceil(np.log2(rays.pixel * 6 + rays.spread * 400))
-    x, _, z = (origin + 50 * direction).take(unknown, axis=1)
-    bands = ((x - z) / stripe % 2 < 1).astype(np.float32)
-    paint[:, unknown] = materials.paints[hits.state[unknown], 0].T * (1 + 0.2 * bands)
 
     glancing = (1 - np.abs((direction * on_axis).sum(axis=0))) ** 3
     glass = np.maximum(materials.opacity.take(hits.state), 0.8 * edge)

@@ -26,6 +26,7 @@ MAP_SIZE = 640
 
 _EYE_SCALE = EYE_SIZE[1] / 2 / math.tan(math.radians(70 / 2))  # the game's usual field of view
 _MARGIN = 58
+_STRIPE = 8  # pixels. Two divide a tile, so that stripes join up on the console's map.
 _PAPER = (226, 234, 244)
 _SKIES = {  # at the horizon, and overhead
     "minecraft:overworld": ((200, 220, 250), (122, 168, 246)),
@@ -171,7 +172,9 @@ def _drawn(
     gains = np.broadcast_to(np.ravel(gain), depths.shape)
     fine = evolve(camera, size=(width, height), scale=camera.scale * fineness)
     for some, origin, direction in fine.rays(blocks.origin):
-        colours, depths[some] = trace(grid, rays(origin, direction))
+        diagonal = np.add(*np.divmod(np.arange(some.start, some.stop), width)) // (_STRIPE * fineness)
+        stripes = 1 + 0.2 * (diagonal % 2).astype(np.float32)
+        colours, depths[some] = trace(grid, rays(origin, direction), stripes)
         pixels[some] = (colours * np.where(np.isinf(depths[some]), 1, gains[some])).clip(0, 255).T
     image = Image.fromarray(pixels.reshape(height, width, 3)).reduce(fineness)
     return Labels(image, camera, depths.reshape(height, width)[::fineness, ::fineness])
