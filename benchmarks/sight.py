@@ -153,7 +153,7 @@ def world_memory(stage: Stage) -> Iterator[Result]:
 
     def after_reading_all(count: int) -> float:
         daemon = reading(stage, repeated(stage.folder(), count))
-        boxes = ([x, 0, z, x + 255, 0, z + 255] for x in range(0, 512 * count, 256) for z in (0, 256))
+        boxes = ([x, 30, z, x + 255, 30, z + 255] for x in range(0, 512 * count, 256) for z in (0, 256))
         stone = sum(daemon.call("blocks", box=box)["counts"].get("minecraft:stone", 0) for box in boxes)
         assert stone > 1000 * count
         return daemon.megabytes()

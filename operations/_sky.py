@@ -86,11 +86,10 @@ def _time_of_day(ticks: int) -> Json:
 
 
 async def _as_saved(call: Call) -> Json:
-    saved = (await call.game.read_world(lambda world: world.level(), max_age=math.inf)).value
-    if not saved or "raining" not in saved.nbt:
+    reading = await call.game.read_world(lambda world: world.level(), max_age=math.inf)
+    if "raining" not in (level := reading.value.nbt if reading.value else {}):
         return {}
-    level = saved.nbt
     weather = "clear" if not level["raining"] else "thunder" if level.get("thundering") else "rain"
     is_still = "command" not in call.game.capabilities and isinstance(level.get("DayTime"), int)
     time = _time_of_day(int(level["DayTime"])) if is_still else {}
-    return {**time, "weather": weather, "weatherAsOf": int(saved.saved_at * 1000)}
+    return {**time, "weather": weather, "weatherAsOf": reading.stamp["asOf"]}

@@ -20,7 +20,7 @@ class _PlayerLeftError(Exception):
     pass
 
 
-@operation(effect=Effect.READ, requires=["command"], vantage="server", timeout=60)
+@operation(effect=Effect.READ, requires=["state"], vantage="server", timeout=60)
 async def inventory(call: Call, player: Who) -> Json:
     """What a player carries and wears. Slots 0 to 8 are the hotbar."""
     absent = {"type": "inventory", "found": False, "error": f"no online player matches {player}"}

@@ -222,6 +222,15 @@ async def test_a_real_world_in_few_words(tmp_path):
         assert [village["id"], village["at"][0] >> 4, village["at"][2] >> 4] in wanted["structure_starts"]
 
 
+@needs_samples
+async def test_a_save_tells_its_time_and_what_its_player_carried(tmp_path):
+    async with open_daemon(tmp_path, settings={"link": "files", "world": str(SAMPLES / "1.21.3")}) as rig:
+        state = await rig.call("state")
+        assert (state["clock"], state["weather"], state["weatherAsOf"]) == ("06:00", "clear", 1752263874564)
+        saved = (await rig.call("inventory", player="00000000-0000-4000-8000-000000000002"))["saved"]
+        assert len(saved["items"]) + len(saved["equipment"]) == 33
+
+
 @pytest.mark.parametrize(
     ("given", "advice"),
     [("saves", "Did you mean"), ("none", "no such folder"), ("saves/a/level.dat", "holds level.dat")],
