@@ -10,7 +10,7 @@ from toolkit.formats import ReplyError, Truncated, parse_data, snbt
 from toolkit.helpers import Json
 
 from ._player_files import offline_answer
-from .players import Who
+from .players import Who, target_of
 
 MAX_DETAIL_BYTES = 2000  # a book or a full shulker box would crowd out everything else
 _WORN = {103: "head", 102: "chest", 101: "legs", 100: "feet", -106: "offhand"}  # slots until 1.21.5
@@ -26,7 +26,7 @@ async def inventory(call: Call, player: Who) -> Json:
     absent = {"type": "inventory", "found": False, "error": f"no online player matches {player}"}
     if not (online := await call.game.online(player)):
         return absent | await offline_answer(call, player, _saved)
-    data = _PlayerData(call.game, online["uuid"])
+    data = _PlayerData(call.game, target_of(online))
     try:
         carried = await data.carried()
         worn = await data.if_told("equipment", data.worn) or {}
@@ -60,9 +60,9 @@ def _contents(selected: int | None, carried: dict[int, Json], worn: dict[str, Js
 class _PlayerData:
     """Where the server cuts an answer short, as Paper does, this asks for its parts."""
 
-    def __init__(self, game: Game, uuid: str) -> None:
+    def __init__(self, game: Game, target: str) -> None:
         self._game = game
-        self._uuid = uuid
+        self._target = target
         self.unavailable: list[str] = []
 
     async def if_told(self, field: str, read: Callable[[], Awaitable[Any]]) -> Any:
@@ -73,7 +73,7 @@ class _PlayerData:
             return None
 
     async def get(self, path: str) -> Any:
-        output = "".join(await self._game.command(f"data get entity {self._uuid} {path}"))
+        output = "".join(await self._game.command(f"data get entity {self._target} {path}"))
         if output.startswith("Found no elements matching"):
             return None
         if output == "No entity was found":

@@ -3,7 +3,7 @@
 import contextlib
 from typing import Annotated
 
-from toolkit import Call, Effect, Param, ToolkitError, operation, player_target
+from toolkit import Call, Effect, Param, ToolkitError, operation, player_target, selector
 from toolkit.formats import parse_data, snbt
 from toolkit.helpers import Json
 
@@ -50,10 +50,16 @@ async def _player(call: Call, player: str, *, last_death: bool) -> Json:
     return {"type": "player_context", "found": True, **identity, "player": record, **extra}
 
 
+def target_of(record: Json) -> str:
+    """By name, since a UUID does not find someone who is on the death screen."""
+    try:
+        return player_target(record["name"])
+    except ToolkitError:  # as for a Bedrock player's name with a space in it
+        return selector("@a", name=record["name"], limit=1)
+
+
 async def _last_death(call: Call, record: Json) -> Json | None:
-    """Asked by name, since a UUID does not find someone who is on the death screen."""
-    target = player_target(str(record.get("name")))
-    output = "".join(await call.game.command(f"data get entity {target} LastDeathLocation"))
+    output = "".join(await call.game.command(f"data get entity {target_of(record)} LastDeathLocation"))
     if output.startswith("Found no elements matching"):
         return None
     (reply,) = parse_data(output)

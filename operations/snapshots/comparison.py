@@ -32,14 +32,18 @@ def in_scope(recording: Recording, rows: list[Row]) -> list[Row]:
 
 
 def compare(recording: Recording, rows: list[Row], tolerance: Tolerance) -> Json:
-    expected = {row.uuid: row for row in recording.rows}
-    actual = {row.uuid: row for row in in_scope(recording, rows)}
+    expected = {row.uuid: row for row in recording.rows if row.can_be_summoned}
+    actual = {row.uuid: row for row in in_scope(recording, rows) if row.can_be_summoned}
     pairs = [(row, actual[uuid]) for uuid, row in expected.items() if uuid in actual]
+    # A summoned rider stands at its vehicle's position until a tick passes, and then takes its seat.
+    seated = [
+        (old, new) for old, new in pairs if new.pos != getattr(actual.get(new.vehicle or ""), "pos", None)
+    ]
     ignored = {*_COMPARED_APART, *tolerance.ignored_keys}
     differences = {
         "missing": [brief(row) for uuid, row in expected.items() if uuid not in actual],
         "unexpected": [brief(row) for uuid, row in actual.items() if uuid not in expected],
-        "positionMismatches": _moved(pairs, "pos", tolerance.position),
+        "positionMismatches": _moved(seated, "pos", tolerance.position),
         "velocityMismatches": _moved(pairs, "vel", tolerance.velocity),
         "nbtMismatches": [brief(old) | found for old, new in pairs if (found := _changed(old, new, ignored))],
     }

@@ -33,6 +33,11 @@ class Row(msgspec.Struct, frozen=True):
     vehicle: str | None = None
     restorable: bool = True
 
+    @property
+    def can_be_summoned(self) -> bool:
+        """The mod calls a fishing line's bobber restorable, but the game refuses to make one."""
+        return self.type != "minecraft:fishing_bobber"
+
 
 @frozen
 class Recording:

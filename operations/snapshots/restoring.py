@@ -3,6 +3,7 @@
 from typing import Annotated, Any, Literal
 
 import trio
+from attrs import evolve
 
 from toolkit import Assessment, Call, Effect, Param, ToolkitError, operation
 from toolkit.formats import check_line, snbt
@@ -111,6 +112,7 @@ async def restore(
             "Say which world this is meant for, with expect_world_dir or expect_level (`save` shows both), "
             "or pass allow_unproven_destination. Nothing was sent.",
         )
+    recording = evolve(recording, rows=[row for row in recording.rows if row.can_be_summoned])
     async with hold_world(call) as hold:
         if freeze:
             if prior_tick_state == "auto":
@@ -185,7 +187,7 @@ def _summons(recording: Recording) -> Plan:
     return [
         (row, within(recording.dimension, f"summon {row.type} {decimals(row.pos)} {row.nbt.strip()}"))
         for row in recording.rows
-        if row.restorable and not row.vehicle
+        if row.restorable and row.can_be_summoned and not row.vehicle
     ]
 
 

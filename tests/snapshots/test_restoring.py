@@ -338,3 +338,30 @@ async def test_replacing_does_not_wait_for_ever_on_a_paused_server(tmp_path, pop
         with refused("game_error", "nothing was summoned.*pause-when-empty-seconds"):
             await rig.call("restore", directory="mill", **options, **HERE)
         assert not rig.world.frozen
+
+
+async def test_a_rider_that_has_not_taken_its_seat_is_restored(rig):
+    boat, pig = rig.world.entities[2:4]
+    pig.position = seat = (12.5, 70.1875, 2.3)
+    await rig.call("snapshot", name="mill")
+    empty(rig.world)
+    await rig.call("command", command="tick freeze")
+    assert (await rig.call("restore", directory="mill", **HERE))["verdict"] == "ok"
+    (pig,) = [entity for entity in rig.world.entities if entity.uuid == pig.uuid]
+    assert pig.position == boat.position
+    rig.world.frozen = False
+    rig.world.advance()
+    assert pig.position == seat
+    pig.position = (12.5, 75.0, 2.3)
+    assert (await rig.call("verify", directory="mill"))["positionMismatches"]
+
+
+async def test_a_fishing_bobber_is_skipped_and_left_alone(rig):
+    bobber = rig.world.summon("fishing_bobber", (5.0, 70.0, 5.0))
+    rig.world.summon("sheep", (6.0, 70.0, 5.0))
+    before = {entity.uuid for entity in rig.world.entities}
+    await rig.call("snapshot", name="mill")
+    done = await rig.call("restore", directory="mill", replace_existing=True, **HERE)
+    assert (done["verdict"], done["skipped"]) == ("ok", 2)
+    assert {entity.uuid for entity in rig.world.entities} == before
+    assert bobber in rig.world.entities

@@ -134,13 +134,23 @@ def text_component(text: str, **style: str | bool) -> str:
     return _json({"text": _drawable(text), **style})
 
 
-def tellraw_commands(text: str, *, uuid: str | None, max_bytes: int | None = None) -> list[str]:
-    """Commands that show `text` to one player, or to everyone, in chat-sized messages."""
+def tellraw_commands(
+    text: str, *, uuid: str | None, name: str | None = None, max_bytes: int | None = None
+) -> list[str]:
+    """Commands that show `text` to one player, or to everyone, in chat-sized messages.
+
+    Prefer `name`: a `uuid` misses a player who is on the death screen, and the game does not say so.
+    """
     try:
         # `tellraw` itself refuses a UUID.
         head = "tellraw @a " if uuid is None else f"execute as {UUID(uuid)} run tellraw @s "
     except ValueError:
         raise _refusal(f"{_shown(uuid)} is not a UUID.") from None
+    if name is not None:
+        try:
+            head = f"tellraw {player_target(name)} "
+        except ToolkitError:  # as for a Bedrock player's name with a space in it
+            head = f"tellraw {selector('@a', name=name)} "
     room = None if max_bytes is None else max_bytes - len(head + text_component(""))
     if room is not None and room < len(r"\u0000"):
         raise _refusal(f"A limit of {max_bytes} bytes leaves no room for text.")

@@ -20,6 +20,7 @@ from ._world import Happening, World
 class ServerLog:
     """With no `path`, nothing is written."""
 
+    _world: World
     path: Path | None
     paper: bool
     system_prefix: bool
@@ -34,7 +35,10 @@ class ServerLog:
                 file.write(line.encode(self.encoding, errors="replace"))
 
     def lag(self, milliseconds: int = 2500) -> None:
-        """Warn that the server is behind."""
+        """Fall behind in one slow tick, and warn of it. From 1.21.9, Paper gives no warning."""
+        self._world._slow_tick = (self._world.tick, milliseconds + 50)
+        if self.paper and self._world._since("1.21.9"):
+            return
         behind = f"Running {milliseconds}ms or {milliseconds // 50} ticks behind"
         self.write(f"Can't keep up! Is the server overloaded? {behind}", level="WARN")
 

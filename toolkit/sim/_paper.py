@@ -8,6 +8,10 @@ from ._commands.reader import Action, Parser, Pieces, Reader, Source
 from ._commands.server import MAX_PLAYERS
 
 _MOST_PIECES = 33
+_REPORTS = {
+    "tps": "§6TPS from last 1m, 5m, 15m: §a20.0§6, §a20.0§6, §a20.0\n",
+    "plugins": "§fServer Plugins (0):\n",
+}
 
 
 def cut(message: str) -> str:
@@ -18,7 +22,12 @@ def cut(message: str) -> str:
 
 def commands(vanilla: Mapping[str, Parser], plugin_list: bool) -> dict[str, Parser]:
     table = {prefix + name: parser for prefix in ("", "minecraft:") for name, parser in vanilla.items()}
+    table |= {name: _report(text) for name, text in _REPORTS.items()}
     return table | {"list": _plugin_list} if plugin_list else table
+
+
+def _report(text: str) -> Parser:
+    return lambda reader: lambda source: source.say(text)
 
 
 def _plugin_list(reader: Reader) -> Action:

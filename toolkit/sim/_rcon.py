@@ -47,6 +47,7 @@ class RconServer(Server):
         self.password = password
         self._directory = None if server_dir is None else Path(server_dir).absolute()
         self.log = ServerLog(
+            world=world,
             path=self._directory / "logs" / "latest.log" if self._directory else None,
             paper=paper,
             system_prefix=system_prefix,
@@ -103,6 +104,8 @@ class RconServer(Server):
         self.requests.append(command)
         if self._paper and not command.strip():
             return ""
+        if self._paper and not self.world._since("1.21.6") and command.startswith("/"):
+            command = f"/{command}"  # so that one slash stays on
         done = trio.Event()
 
         async def job() -> None:

@@ -111,6 +111,7 @@ class Server(abc.ABC):
         self.requests: deque[str] = deque(maxlen=10_000)
         """The latest requests, oldest first."""
         self._wanted_port = port
+        self._is_paused = False
         self._tick_seconds = tick_seconds
         self._connections: dict[trio.SocketStream, trio.CancelScope] = {}
         world._thread = world._thread or GameThread(world)
@@ -145,12 +146,18 @@ class Server(abc.ABC):
         """Freeze the world's game thread, with the sockets open: no ticks, and no work that needs it."""
         self._game.stalled = True
 
+    def pause(self) -> None:
+        """Stall until the next connection, as a container's auto-pause does with an empty server."""
+        self._is_paused = self._game.stalled = True
+
     def resume(self) -> None:
         """End a stall. What was queued meanwhile runs now."""
-        self._game.stalled = False
+        self._is_paused = self._game.stalled = False
         self._game.jobs.wake()
 
     async def _accept(self, stream: trio.SocketStream) -> None:
+        if self._is_paused:
+            self.resume()
         try:
             with trio.CancelScope() as self._connections[stream]:
                 await self._talk(stream)

@@ -81,6 +81,8 @@ class World:
         self._players: dict[str, Player] = {}  # by lower-case name
         self._visitors: dict[str, Player] = {}  # everyone who has been online, by UUID
         self._dying: list[Entity] = []
+        self._boarding: list[tuple[Entity, Vector]] = []  # summoned riders, and the seats that they will take
+        self._slow_tick = (0, 0)  # the latest: when it was, and its milliseconds
         self._ids = itertools.count(1)
         self._blocks = Blocks(self._since)
         self._physics = {
@@ -139,7 +141,7 @@ class World:
         prefix: str = "",
     ) -> Player:
         """Let a player join, by default at the spawn and with the UUID of an offline-mode server."""
-        if not re.fullmatch(r"[!-~]{1,16}", name):
+        if not re.fullmatch(r"[!-~]{1,16}|\.[ -~]{0,14}[!-~]", name):  # a Bedrock name may keep its spaces
             raise ValueError(f"{name!r} is not a player name: use 1 to 16 ASCII characters and no space")
         if name.lower() in self._players:
             raise ValueError(f"{name} is already online")
@@ -160,14 +162,21 @@ class World:
         player = self.player(name)
         self._tell("chat", player, text, f"<{player._display}> {text}")
 
-    def kill(self, victim: Entity | str, how: str = "was killed") -> None:
-        """Kill an entity, or a player by name. `how` ends a player's death message; they respawn at once."""
+    def kill(self, victim: Entity | str, how: str = "was killed", *, respawn: bool = True) -> None:
+        """Kill an entity, or a player by name. `how` ends a player's death message.
+
+        With `respawn=False` a player stays on the death screen, where after 20 ticks no UUID finds them.
+        """
         entity = self.player(victim) if isinstance(victim, str) else victim
         if isinstance(entity, Player):
             self._tell("death", entity, line=f"{entity._display} {how}")
             place = snbt.IntArray(map(math.floor, entity.position))
             entity.nbt["LastDeathLocation"] = {"pos": place, "dimension": entity.dimension}
-            entity.position, entity.dimension = self._spawn, OVERWORLD
+            if entity._fake or respawn:
+                self.respawn(entity.name)
+            else:
+                entity._dying = _DEATH_TICKS
+                self._dying.append(entity)
             if entity._fake:
                 self.remove_player(entity.name, "Killed")
         elif not entity._living or entity._kind == "armor_stand":
@@ -175,6 +184,14 @@ class World:
         elif not entity._dying:
             entity._dying = _DEATH_TICKS
             self._dying.append(entity)
+
+    def respawn(self, name: str) -> None:
+        """Bring a player back to life, at the spawn."""
+        player = self.player(name)
+        player.position, player.dimension, player._dying = self._spawn, OVERWORLD, 0
+        player.nbt.pop("Health", None)
+        self._dying = [entity for entity in self._dying if entity is not player]
+        self._entities[player.uuid] = player
 
     def award(self, name: str, advancement: str) -> None:
         """Let a player make an advancement, such as `Stone Age`."""
@@ -265,11 +282,14 @@ class World:
                 self._steps = max(0, self._steps - 1)
                 self._game_time += 1
                 self._day_time += 1
+                while self._boarding:
+                    rider, rider.position = self._boarding.pop()
                 for physics in self._physics.values():
                     physics.tick()
                 for entity in self._dying:
                     entity._dying -= 1
                     if not entity._dying:
+                        entity.nbt["Health"] = 0.0
                         self._remove(entity)
                 self._dying = [entity for entity in self._dying if entity._dying]
             if self._disk:

@@ -20,7 +20,11 @@ MAX_LINE_BYTES = 64 << 20
 GREETING_SECONDS = 5.0
 
 _RESET_ON_CLOSE = struct.pack("hh" if sys.platform == "win32" else "ii", 1, 0)
-_QUICKACK = getattr(socket, "TCP_QUICKACK", None)
+QUICKACK = getattr(socket, "TCP_QUICKACK", None) if sys.platform == "linux" else None
+
+
+class _ClosedError(LinkError):
+    pass
 
 
 class Lane:
@@ -55,7 +59,7 @@ class Lane:
 
     def _feed(self, data: bytes) -> None:
         if not data:
-            raise LinkError("The game closed the connection.")
+            raise _ClosedError("The game closed the connection.")
         events: list[Json] = []
         try:
             for line in self._framer.feed(data):
@@ -63,9 +67,15 @@ class Lane:
         finally:
             if events and self._on_events:
                 self._on_events(events)
-        # The mod holds its next reply back until this one is acknowledged.
-        if self._matcher.in_flight and _QUICKACK:
-            self._wire.socket.setsockopt(socket.IPPROTO_TCP, _QUICKACK, 1)
+        if self._matcher.in_flight:
+            self._acknowledge()
+
+    def _acknowledge(self) -> None:
+        """The mod holds its next reply back until then, and the system would wait for up to 200 ms."""
+        if QUICKACK:
+            self._wire.socket.setsockopt(socket.IPPROTO_TCP, QUICKACK, 1)
+        else:  # any data carries an acknowledgement, and the mod skips an empty line
+            self._wire.send(b"\n")
 
     def _take(self, line: bytes | None, events: list[Json]) -> None:
         in_flight = self._matcher.in_flight
@@ -109,9 +119,12 @@ async def open_lane(
     stream.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, _RESET_ON_CLOSE)
     async with open_wire(stream) as wire:
         lane = Lane(wire, on_events)
-        with trio.move_on_after(GREETING_SECONDS):
+        with trio.move_on_after(GREETING_SECONDS), contextlib.suppress(_ClosedError):
             while not lane.greeting:
                 await lane.read()
         if not lane.greeting:
-            raise LinkError(f"What listens at {where} sent no greeting. The port file may be stale.")
+            raise LinkError(
+                f"What listens at {where} sent no greeting. It may be the game's own port (server-port) or "
+                "its RCON port: the mod has another, in its port.txt. That file may also be stale."
+            )
         yield lane

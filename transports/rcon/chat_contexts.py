@@ -12,7 +12,7 @@ from toolkit import ToolkitError
 from toolkit.helpers import Json, Signal
 from toolkit.links import LinkHost
 
-from .queries import Queries, to_record
+from .queries import Queries, named, to_record
 from .roster import Account, OnlinePlayers
 from .stopwatch import Stopwatch
 
@@ -128,7 +128,7 @@ class ChatContexts:
                 answers |= {} if capture.is_ambiguous else {capture: values[display]}
         else:
             theirs = [capture for capture in asking if capture.speaker.uuid == first.speaker.uuid]
-            answers = dict.fromkeys(theirs, await self._queries.value(str(first.speaker.uuid), path))
+            answers = dict.fromkeys(theirs, await self._queries.value(named(first.speaker.name), path))
         for capture, answer in answers.items():
             capture.answers[path] = answer
             if path == "Pos":

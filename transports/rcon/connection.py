@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import socket
 from collections.abc import AsyncIterator
 
 import trio
@@ -16,6 +17,7 @@ from .packets import (
     LOGIN,
     LOGIN_REPLY,
     MAX_REPLY_BYTES,
+    MAY_BE_THE_GAMES,
     OUTPUT,
     REFUSED,
     Packet,
@@ -29,6 +31,8 @@ _FULL_PIECE = 4000
 _TWIN_SECONDS = 0.5
 _LAST_WORDS_SECONDS = 0.05  # for whoever awaits the answer to `stop`, or to a wrong password
 _CLOSED = "The server closed the RCON connection."
+# Some servers write a character as one byte, such as 0xA7 for the section sign.
+_AS_LATIN_1 = {0xDC00 + byte: byte for byte in range(0x80, 0x100)}
 
 
 class Connection:
@@ -50,12 +54,13 @@ class Connection:
         await trio.sleep(_LAST_WORDS_SECONDS)
         raise LinkError(_CLOSED)
 
-    async def log_in(self, password: str) -> bool:
+    async def log_in(self, password: str) -> bool | None:
+        """None if the server hangs up, as the game's own port does, and Cuberite at a wrong password."""
         await self._send(LOGIN, password)
         async for packet in self._arrived:
             if packet.kind == LOGIN_REPLY:  # some servers send an empty output first
                 return packet.id != REFUSED
-        return False  # Cuberite hangs up instead
+        return None
 
     async def run(self, command: str) -> str:
         """The command's whole output, without colour codes."""
@@ -73,7 +78,7 @@ class Connection:
                 output += packet.body
                 if len(output) > MAX_REPLY_BYTES:
                     raise LinkError("The server's answer is over 16 MiB. Ask for less at a time.")
-        return strip_colours(output.decode(errors="replace"))
+        return strip_colours(output.decode(errors="surrogateescape").translate(_AS_LATIN_1))
 
     async def _send(self, kind: int, text: str) -> int:
         number = next(self._ids) % 0x7FFFFFFF + 1
@@ -100,15 +105,22 @@ async def open_connection(address: Address) -> AsyncIterator[Connection]:
             "enable-rcon=true."
         ) from None
     async with stream, open_background() as nursery:
+        stream.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, True)  # a paused server is waited for
         connection = Connection(stream)
         nursery.start_soon(connection.listen)
         with trio.move_on_after(LOGIN_SECONDS) as waiting:
-            if not await connection.log_in(address.password):
+            if (is_let_in := await connection.log_in(address.password)) is None:
+                raise LinkError(
+                    f"{address} hung up at the RCON login. {MAY_BE_THE_GAMES} "
+                    f"If the port is right, check {address.password_source}.",
+                    pause=_AFTER_REFUSAL,
+                )
+            if not is_let_in:
                 raise LinkError(
                     f"{address} refused the RCON password. Check {address.password_source}; "
                     "the server reads its own only as it starts.",
                     pause=_AFTER_REFUSAL,
                 )
         if waiting.cancelled_caught:
-            raise LinkError(f"{address} does not answer an RCON login. Check that it is rcon.port.")
+            raise LinkError(f"{address} does not answer an RCON login. {MAY_BE_THE_GAMES}")
         yield connection

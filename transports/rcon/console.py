@@ -12,7 +12,7 @@ import trio
 from toolkit import ToolkitError
 from toolkit.formats import ReplyError
 from toolkit.helpers import Json, Signal, open_background
-from toolkit.links import LinkError, Request
+from toolkit.links import LinkError, Op, Request
 
 from .address import Address
 from .connection import Connection, open_connection
@@ -20,8 +20,9 @@ from .connection import Connection, open_connection
 T = TypeVar("T")
 
 SILENCE_SECONDS = 60  # as long as the game's own watchdog waits
+WAKE_SECONDS = 3.0  # silence after which a caller's work is worth a new connection
 _LOOK_EVERY = 0.25
-_QUESTION = "question"
+_QUESTION, _IDLE_QUESTION = "question", "idle question"
 _HEAD_START = 8  # questions that may go first in a row; after that they alternate with callers' work
 _goes_first = ContextVar("goes_first", default=False)
 _asked_for = ContextVar[Request | None]("asked_for", default=None)
@@ -31,8 +32,9 @@ _SYNTAX_ERROR = re.compile(
 
 
 class Console:
-    def __init__(self, frame: Callable[..., Json]) -> None:
+    def __init__(self, frame: Callable[..., Json], may_be_empty: Callable[[], bool]) -> None:
         self._frame = frame
+        self._may_be_empty = may_be_empty
         self._queue: deque[Request] = deque()  # bounded by what the link keeps pending
         self._urgent: deque[Request] = deque()
         self._going_first = 0  # how many tasks are
@@ -80,7 +82,8 @@ class Console:
             if asked_for and (asked_for.abandoned or asked_for.done):
                 raise ToolkitError("timeout", "The caller gave up before this was answered.")
 
-        self.put(request := Request(_QUESTION, {"command": command}, before_send=check_wanted))
+        kind = _IDLE_QUESTION if asked_for and asked_for.op == Op.PROBE else _QUESTION
+        self.put(request := Request(kind, {"command": command}, before_send=check_wanted))
         return "".join((await request.result())["output"])
 
     async def read(self, command: str, parse: Callable[[str], T]) -> T:
@@ -108,7 +111,7 @@ class Console:
                     _lose_question(queue.popleft())
 
     async def _work(self, connection: Connection) -> None:
-        """Returns when a caller has given up on a command that was sent."""
+        """Returns when a command that was sent has been given up."""
         while True:
             while not (connection.is_open and (request := self._take())):
                 await self._more.wait()
@@ -127,32 +130,40 @@ class Console:
         return self._urgent.popleft()
 
     async def _run(self, connection: Connection, request: Request) -> bool:
-        command = request.params["command"]
+        command = request.params["command"].removeprefix("/")  # Paper leaves it on, up to 1.21.5
         self._silent_since = self._silent_since or trio.current_time()
         try:
             async with open_background() as nursery:
-                nursery.start_soon(_give_up, request, nursery.cancel_scope)
+                nursery.start_soon(self._give_up, request, nursery.cancel_scope)
                 output = _messages(await connection.run(command))
                 self._silent_since = None
-                request.resolve(self._frame("cmd_ack", detail=command.removeprefix("/"), output=output))
+                request.resolve(self._frame("cmd_ack", detail=command, output=output))
         finally:
             _lose_question(request)
         request.lose("Its caller gave up.")
         return request.reply is not None
 
+    async def _give_up(self, request: Request, waiting: trio.CancelScope) -> None:
+        """A caller's command may take as long as the caller waits; a question of ours has a limit.
 
-async def _give_up(request: Request, waiting: trio.CancelScope) -> None:
-    """A caller's command may take as long as the caller waits; a question of ours has a limit."""
-    if request.op == _QUESTION:
-        await trio.sleep(SILENCE_SECONDS)
-        raise LinkError(f"The server has not answered for {SILENCE_SECONDS} s. It may be frozen.")
-    while not request.abandoned:  # noqa: ASYNC110
-        await trio.sleep(_LOOK_EVERY)
-    waiting.cancel()
+        A container may pause an empty server, and wake it for any new connection. So one is made
+        only when there is work for it.
+        """
+        if request.op == _IDLE_QUESTION and self._may_be_empty():
+            await trio.sleep(WAKE_SECONDS)
+            while all(each.op == _IDLE_QUESTION for each in (*self._urgent, *self._queue)):
+                await self._more.wait()
+        elif request.op in (_QUESTION, _IDLE_QUESTION):
+            await trio.sleep(SILENCE_SECONDS)
+            raise LinkError(f"The server has not answered for {SILENCE_SECONDS} s. It may be frozen.")
+        else:
+            while not request.abandoned:  # noqa: ASYNC110
+                await trio.sleep(_LOOK_EVERY)
+        waiting.cancel()
 
 
 def _lose_question(request: Request) -> None:
-    if request.op == _QUESTION:  # the link fails callers' commands, with the cause
+    if request.op in (_QUESTION, _IDLE_QUESTION):  # the link fails callers' commands, with the cause
         request.lose("The RCON connection ended.")
 
 

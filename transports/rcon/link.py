@@ -15,8 +15,9 @@ from .chat_contexts import ChatContexts
 from .console import Console
 from .entities import NEVER_KNOWN, EntityScan
 from .follower import Follower
+from .lag import watch_for_lag
 from .packets import MAX_BODY_BYTES
-from .queries import Queries
+from .queries import Queries, named
 from .roster import Account, OnlinePlayers, Roster
 
 _CAPABILITIES = frozenset(
@@ -40,7 +41,7 @@ class RconLink(Link):
         if self.host.config.vantage != "server":
             raise SetupError("The rcon link reaches a server, not a game client. Leave out --vantage client.")
         self._address: Address | None = None
-        self._console = Console(self._frame)
+        self._console = Console(self._frame, lambda: not (self._follower and self._follower.roster.known))
         self._log = log_path(self.host.config)
         self.queries = Queries(self._console)
         self._follower = Follower(host, self._log, self.advertise) if self._log else None
@@ -70,6 +71,10 @@ class RconLink(Link):
                 self.host.came_up(
                     self._frame("hello", instance="server", link=self.name), self.host.capabilities
                 )
+                if self._follower and self.queries.namespace:
+                    self._nursery.start_soon(
+                        watch_for_lag, self.host, self._console, self._follower.log_events
+                    )
                 await self.online.count()
 
     def send(self, request: Request) -> None:
@@ -129,9 +134,15 @@ class RconLink(Link):
     async def _probe(self, _: Request) -> Json:
         return {"tick": await self.queries.game_time()}
 
-    async def _state(self, _: Request) -> Json:
+    async def _count(self) -> tuple[int | None, list[Account]]:
         count, accounts = await self.online.count()
-        displays = {str(account.uuid): account.display for account in accounts}
+        if count is None and not accounts:
+            await self.queries.check_commands_run()
+        return count, accounts
+
+    async def _state(self, _: Request) -> Json:
+        count, accounts = await self._count()
+        displays = {account.name: account.display for account in accounts}
         places = await self.queries.fields_of_all(displays, ("Pos", "Dimension")) if accounts else []
         pairs = zip(accounts, places, strict=True)
         listed = [{"name": account.name, "uuid": account.uuid, **place} for account, place in pairs]
@@ -151,7 +162,7 @@ class RconLink(Link):
         query = request.params["player"]
         paths = ("Pos", "Dimension") if request.params.get("brief") else _PLAYER_PATHS
         found = await self._find(query, self.online.recent, paths)
-        if not (found := found or await self._find(query, (await self.online.count())[1], paths)):
+        if not (found := found or await self._find(query, (await self._count())[1], paths)):
             error = f"no online player matches {query}"
             return await self._server_frame("player", [], query=query, found=False, error=error)
         if request.params.get("brief"):
@@ -162,12 +173,12 @@ class RconLink(Link):
         return await self._server_frame("player", missing, query=query, found=True, **found)
 
     async def _find(self, query: str, accounts: list[Account], paths: tuple[str, ...]) -> Json | None:
-        """The query is only compared: a command names a player by UUID, so no name can be a selector."""
+        """The query is only compared: a command has the account's own name, quoted if need be."""
         digits = query.lower().replace("-", "")
         matches = [("uuid", each) for each in accounts if str(each.uuid).replace("-", "") == digits]
         matches += [("name", each) for each in accounts if each.name.lower() == query.lower()]
         for matched_by, account in matches:
-            if "x" in (fields := await self.queries.fields(str(account.uuid), paths)):
+            if "x" in (fields := await self.queries.fields(named(account.name), paths)):
                 record = {"uuid": account.uuid, "type": "minecraft:player", "name": account.name, **fields}
                 return {"matchedBy": matched_by, "player": record}
         return None
@@ -175,7 +186,7 @@ class RconLink(Link):
     async def _entities(self, request: Request) -> Json:
         radius = request.params.get("radius")
         scan = EntityScan(self.queries, radius, request.params.get("around"))
-        found = await scan.take((await self.online.count())[1])
+        found = await scan.take((await self._count())[1])
         if request.params.get("census") and (found.get("truncated") or "type" in found["unavailable"]):
             found["census"] = await Census(self.queries, scan).take()
         return await self._server_frame("entities", radius=radius or 0.0, dimension=scan.dimension, **found)

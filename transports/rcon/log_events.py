@@ -18,6 +18,13 @@ class LogEvents:
         self._uuids: dict[str, str] = {}  # of those who may yet be turned away
         self._newest = ""  # whose display name the next "joined the game" gives
         self._leaving = ""
+        self._has_logged_lag = False
+
+    @property
+    def logs_lag(self) -> bool:
+        """Whether this is known to be a Paper that still has the game's warning."""
+        numbers = tuple(map(int, re.findall(r"\d{1,9}", self.version or "")[:3]))
+        return self._has_logged_lag or () < numbers < (1, 21, 9)
 
     def event(self, line: Line) -> Json | None:
         known, fields = self._roster.known, line.fields
@@ -47,10 +54,10 @@ class LogEvents:
                 reason = without_addresses(fields["reason"])
                 return _game("leave", f"{name} left the game", known.pop(name, Account(name)), reason=reason)
             case "lag":
-                behind, ticks = int(fields["ms"]), int(fields["ticks"])
-                return _game("lag", f"The server is {behind} ms behind", behindMillis=behind, ticks=ticks)
+                self._has_logged_lag = True
+                return lag_event(int(fields["ms"]), int(fields["ticks"]))
             case "starting":
-                self.version = fields["version"]
+                self.version, self._has_logged_lag = fields["version"], False
                 known.clear()
             case "ready":
                 return _game(
@@ -85,6 +92,10 @@ class LogEvents:
             elif len(accounts := self._roster.shown_as(happened.display)) == 1:
                 return _game(happened.kind, text, accounts[0], **happened.fields)
         return None
+
+
+def lag_event(millis: int, ticks: int) -> Json:
+    return _game("lag", f"The server is {millis} ms behind", behindMillis=millis, ticks=ticks)
 
 
 def _game(kind: str, text: str, account: Account | None = None, **fields: object) -> Json:

@@ -12,6 +12,8 @@ REFUSED = -1  # the id of the answer to a wrong password
 MAX_BODY_BYTES = 1446  # the game takes a packet in one read of 1,460 bytes
 MAX_REPLY_BYTES = 16 << 20
 
+MAY_BE_THE_GAMES = "It may be the game's own port (server-port), which players use, and not rcon.port."
+
 _HEAD = struct.Struct("<iii")
 _OVERHEAD = 10  # what the length counts besides the body
 
@@ -37,7 +39,7 @@ class PacketReader:
         while len(self._buffer) >= _HEAD.size:
             length, number, kind = _HEAD.unpack_from(self._buffer)
             if not _OVERHEAD <= length <= MAX_REPLY_BYTES:
-                raise LinkError("What answers on the RCON port does not speak RCON. Check rcon.port.")
+                raise LinkError(f"What answers on the RCON port does not speak RCON. {MAY_BE_THE_GAMES}")
             if len(self._buffer) < (end := 4 + length):
                 break
             packets.append(Packet(number, kind, bytes(self._buffer[_HEAD.size : end - 2])))

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from toolkit import ToolkitError, player_target
+from toolkit import ToolkitError, player_target, selector
 from toolkit.formats import (
     PlayerList,
     ReplyError,
@@ -22,6 +22,7 @@ from .console import Console
 _DATA = " has the following entity data: "
 _UUID = re.compile(rf"{_DATA}\[I; (-?\d{{1,10}}), (-?\d{{1,10}}), (-?\d{{1,10}}), (-?\d{{1,10}})\]")
 _NOBODY = "00000000-0000-0000-0000-000000000000"
+_ABSENT = ("No entity was found", "No player was found")
 _TIME = re.compile(r"The (?:game )?time is (\d{1,19})")
 _GAME_MODES = dict(enumerate(("survival", "creative", "adventure", "spectator")))
 _VECTORS = {"Pos": ("x", "y", "z"), "Motion": ("vx", "vy", "vz"), "Rotation": ("yaw", "pitch")}
@@ -58,19 +59,25 @@ class Queries:
 
     async def identify(self, name: str) -> dict[str, str]:
         """As `displays`, for the player of that name. Empty if there is none."""
-        try:
-            target = player_target(name)
-        except ToolkitError:
-            return {}
-        return parse_uuids(await self.console.ask(f"data get entity {target} UUID"))
+        return parse_uuids(await self.console.ask(f"data get entity {named(name)} UUID"))
 
-    async def fields(self, uuid: str, paths: Sequence[str]) -> Json:
+    async def check_commands_run(self) -> None:
+        """Where nobody could be found, this tells an empty server from one on which every command fails."""
+        output = await self.console.ask(f"data get entity {_NOBODY} Pos")
+        if not (output.startswith(_ABSENT) or is_unknown_command([output])):
+            raise ToolkitError(
+                "game_error",
+                f"The server does not run commands from RCON: it answers {output[:200]!r}. "
+                "A plugin or a mod may be in the way; see the server's log.",
+            )
+
+    async def fields(self, target: str, paths: Sequence[str]) -> Json:
         """Those parts of an entity's record that it has; nothing once it is gone."""
-        return to_record({path: await self.value(uuid, path) for path in paths})
+        return to_record({path: await self.value(target, path) for path in paths})
 
-    async def value(self, uuid: str, path: str) -> Any:
+    async def value(self, target: str, path: str) -> Any:
         with contextlib.suppress(ReplyError):
-            return await self.console.read(f"data get entity {uuid} {path}", _parse_value)
+            return await self.console.read(f"data get entity {target} {path}", _parse_value)
         return None
 
     async def value_of_all(self, path: str) -> list[tuple[str, Any]]:
@@ -81,12 +88,20 @@ class Queries:
         return []
 
     async def fields_of_all(self, displays: dict[str, str | None], paths: Sequence[str]) -> list[Json]:
-        """`fields` for every player, given by UUID in the server's order, with one command for each path."""
+        """`fields` for every player, given by name in the server's order, with one command for each path."""
         columns = [await self.value_of_all(path) for path in paths]
         if all([name for name, _ in column] == list(displays.values()) for column in columns):
             rows = zip(*([value for _, value in column] for column in columns), strict=True)
             return [to_record(dict(zip(paths, row, strict=True))) for row in rows]
-        return [await self.fields(uuid, paths) for uuid in displays]  # someone came or went meanwhile
+        return [await self.fields(named(name), paths) for name in displays]  # someone came or went meanwhile
+
+
+def named(name: str) -> str:
+    """A player as an argument. A UUID would not find one who is on the death screen."""
+    try:
+        return player_target(name)
+    except ToolkitError:
+        return selector("@a", name=name, limit=1)
 
 
 def to_record(data: Json) -> Json:

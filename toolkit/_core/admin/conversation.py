@@ -61,12 +61,15 @@ async def reply(
     if player and not (target := await game.online(player)):
         return _undelivered(f"No online player matches {player}.")
     lines = tellraw_commands(
-        text, uuid=target["uuid"] if target else None, max_bytes=call.link.max_command_bytes
+        text,
+        uuid=target["uuid"] if target else None,
+        name=target.get("name") if target else None,
+        max_bytes=call.link.max_command_bytes,
     )
     for line in lines:
         if is_failure(output := await game.command(line), line):
             if output == ["No player was found"]:
-                return _undelivered("Nobody is online.")
+                return _undelivered(f"{player} has left." if target else "Nobody is online.")
             raise ToolkitError("game_error", f"The game did not show the message: {' '.join(output)}")
     to = {"name": target.get("name"), "uuid": target["uuid"]} if target else None
     _remember(call, to, text)

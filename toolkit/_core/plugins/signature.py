@@ -1,5 +1,6 @@
 """An operation's parameters: one set of annotations gives their schema and their validation."""
 
+import contextlib
 import inspect
 import math
 import re
@@ -15,6 +16,7 @@ from toolkit._interfaces.operation import Handler, Param
 from toolkit._minecraft.text import check_line
 
 MAX_DEPTH = 64
+_CONTAINERS: dict[str, type] = {"array": list, "object": dict}
 _BLANK_COMMAND = re.compile(r"[\x00-\x20/]*")
 
 
@@ -22,6 +24,7 @@ class Signature:
     """Raises TypeError for a function that cannot be an operation.
 
     `lenient` is for mc-bridge's clients, which send null or "" for what they do not use, and numbers as text.
+    Models also send a list or a record as the text of its JSON.
     """
 
     def __init__(self, name: str, handler: Handler, aliases: Mapping[str, str], *, lenient: bool) -> None:
@@ -70,8 +73,15 @@ class Signature:
                 takes = f" It takes: {', '.join(self._marks)}." if self._marks else " It takes none."
                 hint = did_you_mean(str(name), self._marks) or takes
                 raise self._wrong(f"there is no parameter {clipped(str(name))!r}.{hint}")
-            cleaned.setdefault(name, value)
+            cleaned.setdefault(name, self._from_text(name, value) if self._lenient else value)
         return cleaned
+
+    def _from_text(self, name: str, value: object) -> object:
+        kind = _CONTAINERS.get(str(self.schema["properties"][name].get("type")))
+        if kind and isinstance(value, str):
+            with contextlib.suppress(ValueError, RecursionError):
+                return msgspec.json.decode(value, type=kind)
+        return value
 
     def bind(self, cleaned: Json) -> Json:
         """The handler's keyword arguments, defaults included."""

@@ -114,13 +114,16 @@ def summon(reader: Reader) -> Action:
 
     def run(source: Source) -> None:
         world, position = source.world, where(source)
-        if kind == "minecraft:player":
+        if kind in ("minecraft:player", "minecraft:fishing_bobber"):
             raise CommandError(f"Can't summon entity of type {kind}")
         if max(map(abs, position)) >= 30_000_000:
             raise CommandError("Invalid position for summon")
         entity = world._create(kind, position, data, source.dimension)
         if world._clashes(entity):
             raise CommandError("Unable to summon entity due to duplicate UUIDs")
+        for rider in list(entity._with_riders())[1:]:
+            world._boarding.append((rider, rider.position))
+            rider.position = position
         if world._loaded(source.dimension, *position[::2]):  # otherwise it is lost, and still reported
             world._entities |= {each.uuid: each for each in entity._with_riders()}
         source.report(f"Summoned new {entity.name}")

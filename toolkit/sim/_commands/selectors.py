@@ -14,6 +14,7 @@ from .._entities import Entity, Player, namespaced
 from .reader import NUMBER, UNKNOWN, CommandError, Reader, Source
 
 _SORTS = ("nearest", "furthest", "random", "arbitrary")
+_STALLS_PAPER = 1_000_000  # it visits every 512-block region in the box
 _UUID = "-".join(f"[0-9a-fA-F]{{{digits}}}" for digits in (8, 4, 4, 4, 12))
 _FILTERS: dict[str, Callable[[Entity, str], bool]] = {
     "type": lambda entity, value: entity.type == namespaced(value),
@@ -42,6 +43,9 @@ class Selector:
         ]
         if self.distance or self.origin:  # either one ties the selector to a dimension
             near, far = self.distance or (0, math.inf)
+            world = source.world
+            if world._is_paper and world._thread and not self.players_only and _STALLS_PAPER < far < math.inf:
+                world._thread.stalled = True
             found = [e for e in found if e.dimension == source.dimension]
             found = [e for e in found if near <= math.dist(e.position, origin) <= far]
         if self.sort == "random":

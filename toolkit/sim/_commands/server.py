@@ -44,7 +44,8 @@ def time(reader: Reader) -> Action:
 
 
 def _status(source: Source) -> str:
-    return "The game is frozen" if source.world.frozen else "The game is running normally"
+    running = "is running" if source.world._since("1.20.5") else "runs"
+    return "The game is frozen" if source.world.frozen else f"The game {running} normally"
 
 
 def tick(reader: Reader) -> Action:
@@ -54,10 +55,14 @@ def tick(reader: Reader) -> Action:
     def run(source: Source) -> None:
         world = source.world
         if verb == "query":
+            when, millis = world._slow_tick
+            extra = millis if world.tick - when < 100 else 0
+            sample = ". Sample" if world._since("1.21.9") else ", sample"
             source.say(
                 _status(source),
-                "Target tick rate: 20.0 per second.\nAverage time per tick: 1.2ms (Target: 50.0ms)",
-                "Percentiles: P50: 1.0ms P95: 2.1ms P99: 4.7ms. Sample: 100",
+                "Target tick rate: 20.0 per second.\n"
+                f"Average time per tick: {1.2 + extra / 100:.1f}ms (Target: 50.0ms)",
+                f"Percentiles: P50: 1.0ms P95: 2.1ms P99: {extra or 4.7:.1f}ms{sample}: 100",
             )
         elif verb == "sprint":
             world._steps = ticks
