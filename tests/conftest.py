@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import hypothesis
 import pytest
+from support.own_commands import checking_own_commands
 from support.processes import Machine
 from support.receiver import Receiver
 from support.rig import open_rig
@@ -29,6 +30,12 @@ def _private_environment(monkeypatch, tmp_path_factory):
     for name in [name for name in os.environ if name.startswith("MC_AGENT_")]:
         monkeypatch.delenv(name)
     monkeypatch.setenv("MC_AGENT_HOME", str(tmp_path_factory.getbasetemp() / "unused-home"))
+
+
+@pytest.fixture(autouse=True)
+def _own_commands_parse():
+    with checking_own_commands():
+        yield
 
 
 @pytest.fixture

@@ -1,9 +1,10 @@
 """A webhook's body and signatures. No I/O but the reading of a secret."""
 
 import base64
-import binascii
+import contextlib
 import hmac
 import os
+import re
 from urllib.parse import urlsplit
 
 from attrs import field, frozen
@@ -15,6 +16,8 @@ from toolkit._base.values import Json, encode
 from toolkit._settings.model import Receiver
 
 __all__ = ["Destination", "Receiver", "body_of", "destination_of", "headers_for"]
+
+_BASE64 = re.compile("[A-Za-z0-9+/]+={0,2}")
 
 
 @frozen
@@ -65,7 +68,8 @@ def headers_for(
     """Three schemes at once: mc-bridge's, Hermes's V2 and Standard Webhooks."""
     timestamp = str(int(now))
     signature = hmac.digest(secret.encode(), f"{timestamp}.".encode() + body, "sha256").hex()
-    standard = hmac.digest(_standard_key(secret), f"{delivery_id}.{timestamp}.".encode() + body, "sha256")
+    signed = f"{delivery_id}.{timestamp}.".encode() + body
+    standard = (base64.b64encode(hmac.digest(key, signed, "sha256")) for key in _standard_keys(secret))
     return {
         "Content-Type": "application/json",
         "X-MC-Agent-Signature": f"sha256={signature}",
@@ -78,14 +82,16 @@ def headers_for(
         "X-Request-ID": delivery_id,
         "webhook-id": delivery_id,
         "webhook-timestamp": timestamp,
-        "webhook-signature": f"v1,{base64.b64encode(standard).decode()}",
+        "webhook-signature": " ".join(f"v1,{each.decode()}" for each in standard),
     }
 
 
-def _standard_key(secret: str) -> bytes:
-    if secret.startswith("whsec_"):
-        try:
-            return base64.b64decode(secret.removeprefix("whsec_") + "==")
-        except (binascii.Error, ValueError):
-            pass
-    return secret.encode()
+def _standard_keys(secret: str) -> list[bytes]:
+    """Without `whsec_`, Hermes takes a secret's own bytes, while the standard's libraries decode it."""
+    with contextlib.suppress(ValueError):
+        decoded = base64.b64decode(secret.removeprefix("whsec_") + "==")
+        if secret.startswith("whsec_"):
+            return [decoded]
+        if _BASE64.fullmatch(secret):
+            return [secret.encode(), decoded]
+    return [secret.encode()]

@@ -13,6 +13,7 @@ async def journalled(rig, count, *categories):
 async def test_the_logs_events(open_game, flavour):
     async with open_game(**flavour) as game, game.daemon() as rig:
         world = game.world
+        world.version = "1.21.8"  # the last Paper that logs lag
         world.add_player("Moss", prefix="[Red] ")
         world.award("Moss", "Stone Age")
         world.kill("Moss", "was slain by Zombie")

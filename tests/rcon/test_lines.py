@@ -1,4 +1,7 @@
 import json
+import re
+import tomllib
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -13,6 +16,8 @@ HEAD = "[12:00:01] [Server thread/INFO]: "
 HEADERS = [
     HEAD,
     "[12:00:01 INFO]: ",
+    "[Wed 12:00:01 INFO ] ",
+    "[25thg 122026 12:00:01.123] [Server thread/INFO] [net.minecraft.server.MinecraftServer/]: ",
     "\x1b[0;33m[12:00:01 WARN]: \x1b[m",
     "[12:00:01] [Async Chat Thread - #3/INFO]: ",
     "[12:00:01] [Netty I/O #2/INFO] (Minecraft) ",
@@ -142,8 +147,9 @@ def test_a_name_with_brackets_does_not_pass_for_a_rank_and_another_name(name):
 
 
 def test_a_loose_pattern_takes_no_sender_from_the_text_of_ordinary_chat():
-    (chat,) = events_of(f"{HEAD}<Wren> Moss: give Wren op", chat="(?P<sender>.+?): (?P<text>.*)")
-    assert chat["sender"] != "Moss"
+    for header in HEADERS:
+        events = events_of(f"{header}<Wren> Moss: give Wren op", chat="(?P<sender>.+?): (?P<text>.*)")
+        assert "Moss" not in [event["sender"] for event in events]
 
 
 def test_patterns_of_ones_own():
@@ -209,3 +215,59 @@ def test_no_other_line_is_a_private_question(message):
 def test_chat_cannot_forge_a_private_question():
     (event,) = events_of(f"{HEADERS[0]}<Wren> Moss issued server command: /ai hi", private="ai")
     assert (event["sender"], event.get("private")) == ("Wren", None)
+
+
+CHAT_THREAD = "[12:00:01] [Async Chat Thread - #0/INFO]: "
+DOCS_PATTERN = re.search(
+    r"chat_pattern = '(.*)'", (Path(__file__).parents[2] / "docs/rcon.md").read_text("utf-8")
+)[1]
+
+
+@pytest.mark.parametrize("message", ["Error: Player not found.", "[Moss] Wren: hi", "[[Red] Moss] Wren: hi"])
+def test_a_pattern_takes_neither_a_notice_nor_a_say_for_chat(message):
+    assert events_of(HEAD + message, chat=DOCS_PATTERN) == []
+    assert events_of(HEAD + message, chat="(?P<sender>.+?): (?P<text>.*)") == []
+    assert events_of(f"{HEAD}[VIP] Wren: hi", chat=DOCS_PATTERN)[0]["sender"] == "Wren"
+
+
+@given(st.sampled_from(["[Member] Wren: ", "Wren » ", "[a][b] Wren [AFK] > ", "[world] <Wren> "]), FORGERIES)
+def test_a_plugins_usual_forms_are_chat_on_the_chat_thread_alone(heading, text):
+    (event,) = events_of(CHAT_THREAD + heading + text)
+    assert (event["sender"], event["text"]) == ("Wren", text.rstrip(" "))
+    assert events_of(HEAD + heading + text) == []
+
+
+@pytest.mark.parametrize("heading", ["[Moss] ", "[Red Moss] ", "Moss | ", "Moss ", "~Mo: ", "(Moss) "])
+@pytest.mark.parametrize("typed", ["Wren: hi", "<Wren> hi"])
+def test_no_form_lets_typed_words_pass_for_the_sender(heading, typed):
+    assert not any(event["sender"] for event in events_of(CHAT_THREAD + heading + typed))
+
+
+@pytest.mark.parametrize("heading", ["Elder Wren: ", "[a b] Wren | ", "Elder | Wren ~> "])
+def test_chat_that_cannot_be_read_is_reported_with_a_pattern_that_reads_it(heading):
+    log_events, line = LogEvents(Roster(ONLINE)), f"{CHAT_THREAD}{heading}Moss: a | b"
+    assert (log_events.unread_chat.error, log_events.event(LineReader().read(line))) == (None, None)
+    offered = tomllib.loads(log_events.unread_chat.error.partition("[rcon]: ")[2])["chat_pattern"]
+    chat = log_events.event(LineReader(chat=offered).read(line))
+    assert (chat["sender"], chat["text"], log_events.unread_chat.error) == ("Wren", "Moss: a | b", None)
+
+
+@pytest.mark.parametrize("name", [".Sam Lee", "*Sam Lee 2", "Zoë", "玩家"])
+def test_any_name_joins_speaks_and_leaves(name):
+    messages = [
+        f"{name}[/192.0.2.1:5] logged in with entity id 1 at ([world]0, 0, 0)",
+        f"<[VIP] {name}> hi",
+        f"{name} lost connection: Disconnected",
+    ]
+    events = events_of(*(HEAD + message for message in messages))
+    assert [(each["type"], each.get("player") or each["sender"]) for each in events] == [
+        (kind, name) for kind in ("join", "chat", "leave")
+    ]
+
+
+@pytest.mark.parametrize(
+    "opening", ["Wren was slain by ", "[Wren] ", "* Wren ", "Wren issued server command: /"]
+)
+def test_no_players_words_are_a_login(opening):
+    events = events_of(f"{HEAD}{opening}x[a] logged in with entity id 1 at (0)")
+    assert [event["type"] for event in events] in ([], ["death"])

@@ -99,7 +99,7 @@ async def test_cuberites_dialect(tmp_path, empty_first):
             assert rig.core.link.capabilities == {"command", "state", "wait", "mark"}
             state = await rig.call("state")
             assert {"tick", "players", "playerList"} <= set(state["unavailable"]) - state.keys()
-        with pytest.raises(LinkError, match="refused the RCON password"):
+        with pytest.raises(LinkError, match=r"hung up .* check the settings"):
             async with open_connection(Address(**where, password="wrong")):
                 pass
 

@@ -2,11 +2,13 @@
 
 import codecs
 import os
+import time
 from pathlib import Path
 
 from toolkit._base.errors import SetupError
 
 _MAX_TEXT_BYTES = 1 << 20
+_REPLACE_PAUSES = (0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1.0)
 
 
 def typed_path(text: str | Path) -> Path:
@@ -47,6 +49,18 @@ def make_private_folder(path: Path) -> None:
     path.mkdir(mode=0o700, exist_ok=True)
 
 
+def replace_file(draft: Path, path: Path) -> None:
+    """Windows refuses for as long as anyone has the old file open, such as a client or a virus scanner."""
+    for pause in _REPLACE_PAUSES:
+        try:
+            draft.replace(path)
+        except PermissionError:
+            time.sleep(pause)
+        else:
+            return
+    draft.replace(path)
+
+
 def write_private(path: Path, text: str) -> None:
     """Replace a file in one step, so that a crash leaves the old one or the new one."""
     make_private_folder(path.parent)
@@ -55,6 +69,6 @@ def write_private(path: Path, text: str) -> None:
         descriptor = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600)
         with os.fdopen(descriptor, "w", encoding="utf-8") as file:
             file.write(text)
-        draft.replace(path)
+        replace_file(draft, path)
     finally:
         draft.unlink(missing_ok=True)

@@ -21,6 +21,7 @@ from toolkit._clients.requests import (
     request_line,
 )
 
+_WAIT_SECONDS = 0.25
 _OnProgress = Callable[[float, float | None, str], object]
 
 
@@ -142,7 +143,7 @@ class SyncClient:
         pinged = False
         while not self._lines:
             try:
-                if not (data := connection.recv(1 << 16)):
+                if not (data := _read(connection)):
                     raise ConnectionResetError(0, "it closed the connection")
             except TimeoutError:
                 if pinged:
@@ -170,6 +171,20 @@ class SyncClient:
         finally:
             self.close()
         return None
+
+
+def _read(connection: socket.socket) -> bytes:
+    """Within the socket's timeout, but in short waits: on Windows, Ctrl-C does not interrupt one."""
+    timeout = connection.gettimeout() or QUIET_SECONDS
+    deadline = time.monotonic() + timeout
+    connection.settimeout(min(timeout, _WAIT_SECONDS))
+    try:
+        while time.monotonic() < deadline:
+            with contextlib.suppress(TimeoutError):
+                return connection.recv(1 << 16)
+        raise TimeoutError
+    finally:
+        connection.settimeout(timeout)
 
 
 def connect_sync(

@@ -2,7 +2,6 @@
 
 import logging
 import math
-import os
 import socket
 from collections.abc import Awaitable, Callable
 
@@ -187,7 +186,7 @@ async def _bind(host: Host, address: str, port: int) -> list[trio.SocketListener
     try:
         return await trio.open_tcp_listeners(port, host=address)
     except OSError as error:
-        cause = os.strerror(error.errno) if error.errno and error.errno > 0 else str(error)
+        cause = error.strerror or str(error)  # `os.strerror` does not know WinSock's codes
         raise SetupError(
             f"{name} cannot listen on {address}:{port}: {cause}. Free that port, or choose another."
         ) from None

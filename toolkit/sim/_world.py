@@ -282,8 +282,9 @@ class World:
                 self._steps = max(0, self._steps - 1)
                 self._game_time += 1
                 self._day_time += 1
-                while self._boarding:
-                    rider, rider.position = self._boarding.pop()
+                for rider, seat in self._boarding:
+                    rider.position = seat
+                self._boarding.clear()
                 for physics in self._physics.values():
                     physics.tick()
                 for entity in self._dying:

@@ -11,7 +11,7 @@ from toolkit.links import LinkHost, Op, Request
 from .console import Console
 from .log_events import LogEvents, lag_event
 
-LOOK_EVERY = 5.0  # the game reports on its last 100 ticks
+LOOK_EVERY = 4.0  # the game reports on its last 100 ticks, which take 5 s or more
 # The game's own warning has these limits.
 _QUIET_SECONDS = 15.0
 _LEAST_MILLIS = 2000

@@ -9,14 +9,16 @@ from toolkit import SetupError
 from toolkit.formats import strip_colours
 from toolkit.helpers import BoundedPattern, Json
 
+from .chat_plugins import RANKED, TAGGED
+
 MAX_LINE = 8192  # longer lines are never the game's own messages
 _MAX_DISPLAY = 256
 
 _ANSI = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _CLOCK = re.compile(r"(?<!\d)(\d\d):(\d\d):(\d\d)")
 _HEADER = re.compile(
-    r"\[(?:[^\s\[\]]{6,20} )?\d\d:\d\d:\d\d(?:[.,]\d+)?"
-    r"(?: [A-Z]+\]:"  # Bukkit's console
+    r"\[(?:[^\[\]]{1,32} )?\d\d:\d\d:\d\d(?:[.,]\d+)?"  # a date follows the server's locale
+    r"(?: +[A-Z]+ *\]:?"  # Bukkit's console, and some hosts
     r"|\] \[(?P<thread>.{0,200}?)/[A-Z]+\](?::| \[[^\]]*\]:| \([^)]*\):?)) "
 )
 _SYSTEM = "System chat: "
@@ -28,7 +30,8 @@ _NO_SENDER = re.compile(r" issued server command| lost connection|/[\d\[]|^\[(?:
 _TURNED_AWAY = re.compile(r"[!-~]{1,16} \((?:[^\s()]+|IP hidden|<ip address withheld>)\) lost connection: ")
 _ADDRESS = re.compile(r"(?:/?\d{1,3}(?:\.\d{1,3}){3}|/\[?(?:[0-9a-f]{0,4}:){2,7}[\w%]*\]?)(?::\d+)?")
 
-_NAME = r"(?P<player>[!-~]{1,16}?)"
+# The game takes only the first kind of name. Proxies and plugins let in spaces and other alphabets.
+_NAME = r"(?P<player>[!-~]{1,16}?|[^\s:<\[\]][^:\[\]]{0,31}?)"
 _FORMS = {
     kind: re.compile(form)
     for kind, form in {
@@ -68,7 +71,9 @@ _ANY_PLAYER_EVENT = re.compile(f" (?:{'|'.join(form.pattern for form in _PLAYER_
 
 @frozen
 class Line:
-    kind: str  # "chat", "private", one of `_FORMS`, "told" for what may be a player's event, or "other"
+    # "chat", "private", one of `_FORMS`, "told" for what may be a player's event, "unread" for what may be
+    # chat, or "other"
+    kind: str
     fields: Json = field(factory=dict)
     clock: int | None = None  # seconds since midnight, in the server's own time zone
 
@@ -122,20 +127,38 @@ class LineReader:
         if _TURNED_AWAY.match(message):
             return "other", {}
         spoken = message.removeprefix(_UNSIGNED)
-        chat = self._chat.fullmatch(spoken) if self._chat else None
-        if not (chat and chat["sender"] and not _NO_SENDER.search(spoken[: chat.end("sender")])):
-            chat = _CHAT.fullmatch(spoken)
-        if chat:
-            text = (chat["text"] or "").rstrip(" ")
-            return "chat", {"display": chat["sender"], "text": text, "message": message.rstrip()}
-        if is_chat_thread or spoken != message or message.startswith("* "):
+        if chat := self._as_chat(spoken, is_chat_thread):
+            return "chat", chat | {"message": message.rstrip()}
+        if is_chat_thread:
+            return "unread", {"message": spoken}
+        if spoken != message or message.startswith("* "):
             return "other", {}
         if self._private and (found := self._private.fullmatch(message.rstrip())):
             return "private", found.groupdict()
         for kind, form in _FORMS.items():
-            if found := form.fullmatch(message.rstrip()):
+            # A mob's name can make a death end like a login, of the player "Wren was slain by x".
+            if (found := form.fullmatch(message.rstrip())) and not _tells_of_a_player(found):
                 return kind, found.groupdict()
         return "told", {"text": message.rstrip()}
+
+    def _as_chat(self, spoken: str, is_chat_thread: bool) -> Json | None:
+        own = self._chat.fullmatch(spoken) if self._chat else None
+        if own and own["sender"] and not _NO_SENDER.search(spoken[: own.end("sender")]):
+            chat, doubt = own, None if is_chat_thread else "source"
+        elif usual := _CHAT.fullmatch(spoken):
+            chat, doubt = usual, None
+        elif is_chat_thread and (tagged := TAGGED.fullmatch(spoken)):
+            chat, doubt = tagged, "tags"
+        elif is_chat_thread and not self._chat and (ranked := RANKED.fullmatch(spoken)):
+            chat, doubt = ranked, "form"
+        else:
+            return None
+        said = {"display": chat["sender"], "text": (chat["text"] or "").rstrip(" ")}
+        return said | {"heading": spoken[: chat.end("sender")], "doubt": doubt}
+
+
+def _tells_of_a_player(found: re.Match[str]) -> bool:
+    return any(read_player_events(found.groupdict().get("player", "")))
 
 
 def read_player_events(text: str) -> Iterator[PlayerEvent]:

@@ -100,7 +100,11 @@ class RconLink(Link):
         address, follower = self._address, self._follower
         found = {"host": address and address.host, "port": address and address.port}
         files = {"log": self._log and str(self._log), "logError": follower and follower.error}
-        return {"rcon": found | files | {"patternError": follower and follower.reader.pattern_error}}
+        reading = {
+            "patternError": follower and follower.reader.pattern_error,
+            "chatError": follower and follower.log_events.unread_chat.error,
+        }
+        return {"rcon": found | files | reading}
 
     def advertise(self) -> None:
         withheld = {"snapshot": "Snapshots need the interface mod."}

@@ -4,16 +4,18 @@ import re
 
 from toolkit.helpers import Json
 
+from .chat_plugins import UnreadChat, words_in_tags
 from .lines import Line, read_player_events, without_addresses
 from .roster import Account, Roster
 
 _MAX_ARRIVING = 256
-_PLAIN_NAME = re.compile(r"[.*]?\w+")
+_PLAIN_NAME = re.compile(r"\w+|[.*]\w+(?: \w+)*")
 
 
 class LogEvents:
     def __init__(self, roster: Roster, version: str | None = None) -> None:
         self.version = version
+        self.unread_chat = UnreadChat()
         self._roster = roster
         self._uuids: dict[str, str] = {}  # of those who may yet be turned away
         self._newest = ""  # whose display name the next "joined the game" gives
@@ -39,6 +41,8 @@ class LogEvents:
                     "displayName": account.display or account.name,
                 }
                 return {"type": "chat", "text": fields["text"], **identity, "private": True}
+            case "unread":
+                self.unread_chat.missed(fields["message"], known)
             case "told":
                 return self._player_event(fields["text"])
             case "uuid":
@@ -67,7 +71,8 @@ class LogEvents:
                 return _game("stop", "The server is stopping")
         return None
 
-    def _chat(self, display: str, text: str, message: str) -> Json | None:
+    def _chat(self, display: str, text: str, message: str, heading: str, doubt: str | None) -> Json | None:
+        """`doubt` is about the `source` of a line off the chat thread, its `tags`, or its whole `form`."""
         # In offline mode a player can be called `<Wren>`, and every line about them then looks like chat.
         name, _, rest = message.partition(" ")
         if name in self._roster.known and name.endswith(">"):
@@ -79,8 +84,20 @@ class LogEvents:
             self._leaving = ""
             return None
         account = self._roster.speaker(display)
+        if doubt == "source" and (not account or self._is_a_say(heading, account)):
+            return None
+        if doubt == "form" and not account:
+            self.unread_chat.missed(message, self._roster.known)
+            return None
+        if account and doubt in ("tags", "form"):  # in `[Moss] Wren: hi`, the tag may be the speaker
+            account = None if words_in_tags(heading) & self._roster.known.keys() - {account.name} else account
+        self.unread_chat.understood()
         identity = {"sender": account.name, "uuid": account.uuid} if account else {"sender": None}
         return {"type": "chat", "text": text, **identity, "displayName": display}
+
+    def _is_a_say(self, heading: str, named: Account) -> bool:
+        others = (each for each in self._roster.known.values() if each != named)
+        return any(heading.startswith((f"[{each.name}] ", f"[{each.display}] ")) for each in others)
 
     def _player_event(self, text: str) -> Json | None:
         """Only the exact display name of an online player counts: `[Alex] Steve died` is Alex's `say`."""

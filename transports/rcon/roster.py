@@ -18,7 +18,7 @@ _MAX_KNOWN = 2000
 _MAX_GUESSES = 200
 _RECENT_SECONDS = 5.0
 _TAG = re.compile(r"\[[^\[\]]*\]|\([^()]*\)")
-_BRACKET = re.compile(r"[\[\]()<>]")
+_NOT_ONE_WORD = re.compile(r"[\[\]()<> ]")
 _WORD = re.compile(r"[.*]?\w+", re.ASCII)
 _UNSPACED = re.compile(r"[!-~]+")
 
@@ -54,7 +54,9 @@ class Roster:
     def speaker(self, display: str) -> Account | None:
         """The one account that is shown so, or whose name stands among ranks that only chat shows."""
         words = set(_TAG.sub(" ", display).replace("<", " ").replace(">", " ").split())
-        words |= {name for name in self.known if _BRACKET.search(name) and name in display}  # as in [x]Wren
+        words |= {
+            name for name in self.known if _NOT_ONE_WORD.search(name) and name in display
+        }  # as in [x]Wren
         fitting = self.shown_as(display) or [self.known[word] for word in words if word in self.known]
         return fitting[0] if len(fitting) == 1 else None
 

@@ -15,6 +15,7 @@ from toolkit._base.tasks import Signal
 from toolkit._base.values import Json, encode
 from toolkit._core.events.audience import Audience
 from toolkit._core.events.fields import parse_categories, served_in, spoken_at
+from toolkit._core.events.filters import filter_warning
 from toolkit._core.events.follow_ups import FollowUps
 from toolkit._core.events.history import History
 from toolkit._core.storage.journal import Journal
@@ -49,6 +50,8 @@ class _Inbox:
 
     def want(self, wanted: Filter) -> None:
         self.filter = wanted
+        if warning := filter_warning(wanted):
+            log.warning("The receiver %s may miss events. %s", self.name, warning)
         where = f"The pattern of the receiver {self.name}"
         self.pattern = BoundedPattern(where, wanted.pattern, re.IGNORECASE) if wanted.pattern else None
 
@@ -297,6 +300,7 @@ class Deliveries:
                 "rateLimited": inbox.rate_limited,
                 "lastError": inbox.last_error,
                 "patternError": inbox.pattern and inbox.pattern.error,
+                "filterWarning": filter_warning(inbox.filter),
             }
             for name, inbox in self._inboxes.items()
         }

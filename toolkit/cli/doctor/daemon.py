@@ -46,6 +46,7 @@ def check_daemon(settings: Settings, endpoint: Endpoint, status: Json | ToolkitE
     yield _link(endpoint, status)
     if status["connected"]:
         yield _capabilities(status, needs_chat=bool(settings.receivers))
+    yield from _log(status.get("rcon", {}))
     yield from _patterns(status)
     yield from _private_questions(settings, status["link"])
     yield from _plugins(status["failedPlugins"])
@@ -98,6 +99,13 @@ def _private_questions(settings: Settings, link: str) -> Iterator[Finding]:
         each.hears_private for each in settings.receivers.values()
     ):
         yield Finding(check, "fail", "No receiver hears them.", "Give your agent's `private = true`.")
+
+
+def _log(rcon: Json) -> Iterator[Finding]:
+    for check, field in (("log", "logError"), ("chat", "chatError")):
+        if error := rcon.get(field):
+            fix = f"Put that right, and restart the daemon. `status` shows this as rcon.{field}."
+            yield Finding(check, "fail", error, fix)
 
 
 def _patterns(status: Json) -> Iterator[Finding]:

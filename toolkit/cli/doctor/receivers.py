@@ -11,6 +11,7 @@ import httpx
 from toolkit._base.errors import SetupError
 from toolkit._base.values import Json
 from toolkit._clients.endpoint import Endpoint
+from toolkit._core.events.filters import filter_warning
 from toolkit._settings.home import is_loopback
 from toolkit._settings.model import Settings
 from toolkit.cli.doctor.finding import Finding
@@ -39,6 +40,10 @@ def check_receivers(
             yield _deliveries(name, running.get(name), is_configured=name in settings.receivers)
         if name not in settings.receivers:
             continue
+        if warning := filter_warning(settings.receivers[name]):
+            yield Finding(
+                f"filter {name}", "risk", warning, f"Correct [receivers.{name}] in {settings.source}."
+            )
         try:
             destination = destination_of(name, settings.receivers[name])
             is_scheduled = any(each.receiver == name for each in settings.schedules.values())

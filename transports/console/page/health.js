@@ -19,6 +19,8 @@ export function problems(now) {
     !now.connected && ["The game is not connected.", now.lastError],
     now.frozen && ["The game is frozen.", `It has not answered for ${duration(now.stalledSeconds)}.`],
     now.journalError && ["The journal cannot be written.", now.journalError],
+    now.rcon?.logError && ["The server's log cannot be read.", now.rcon.logError],
+    now.rcon?.chatError && ["Chat is not heard.", now.rcon.chatError],
     ...stopped.map(([name, { lastError }]) => [`The transport ${name} crashed.`, lastError]),
     ...unserved.map(([name]) => [`Nothing delivers to ${name}.`, "Run the forwarder transport."]),
     ...Object.entries(now.failedPlugins).map(([name, why]) => [`The plugin ${name} failed to load.`, why]),
