@@ -122,6 +122,8 @@ def _condition(reader: Reader, wanted: bool) -> tuple[Step, Action]:
 
 def _weather_check(reader: Reader) -> Callable[[Source], bool]:
     """The only predicate that the simulator has."""
+    if not reader.world._since("1.20.5"):
+        raise reader.error("Expected whitespace to end one argument, but found trailing data")
     start, wanted = reader.at, reader.compound()
     if wanted.get("condition") not in ("weather_check", "minecraft:weather_check"):
         raise reader.error("Failed to parse structure: Unknown registry key", start)

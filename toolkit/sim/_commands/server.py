@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import partial
 
-from .reader import Action, CommandError, Pieces, Reader, Source
+from .reader import UNKNOWN, Action, CommandError, Pieces, Reader, Source
 from .selectors import target
 
 MAX_PLAYERS = 20
@@ -28,11 +28,11 @@ def weather(reader: Reader) -> Action:
 def time(reader: Reader) -> Action:
     verb = reader.choice("set", "add", "query")
     if verb == "query":
-        if reader.choice("gametime", "day", "minecraft:day") == "gametime":  # `daytime` is gone in 26.x
+        is_new = reader.world._since("26.1")
+        if reader.choice("gametime", *(("day", "minecraft:day") if is_new else ("daytime",))) == "gametime":
             return lambda source: source.say(f"The time is {source.world._game_time}")
-        return lambda source: source.say(
-            f"Timeline minecraft:day is at {source.world._day_time % 24000} tick(s)"
-        )
+        form = "Timeline minecraft:day is at {} tick(s)" if is_new else "The time is {}"
+        return lambda source: source.say(form.format(source.world._day_time % 24000))
     named = reader.option(*_TIMES) if verb == "set" else ""
     ticks = _TIMES[named] if named else reader.ticks()
 
@@ -49,6 +49,8 @@ def _status(source: Source) -> str:
 
 
 def tick(reader: Reader) -> Action:
+    if not reader.world._since("1.20.3"):
+        raise reader.error(UNKNOWN, 0)
     verb = reader.choice("query", "freeze", "unfreeze", "step", "sprint")
     ticks = reader.ticks() if verb == "sprint" or (verb == "step" and reader.more) else 1
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -64,9 +65,17 @@ def _is_component(value: Any) -> bool:
     return isinstance(value, str)
 
 
+def _json(reader: Reader) -> Any:
+    try:
+        value, reader.at = json.JSONDecoder().raw_decode(reader.text, reader.at)
+    except ValueError as error:
+        raise reader.error(f"Invalid chat component: {error}") from None
+    return value
+
+
 def tellraw(reader: Reader) -> Action:
     selected = target(reader, players=True)
-    start, component = reader.at, reader.nbt()
+    start, component = reader.at, reader.nbt() if reader.world._since("1.21.5") else _json(reader)
     if not _is_component(component):
         raise reader.error("Invalid chat component: No matching codec found", start)
     reader.gap()
