@@ -3,6 +3,7 @@
 import contextlib
 import json
 import time
+import tracemalloc
 
 import pytest
 import trio
@@ -202,3 +203,18 @@ async def test_speech_has_an_allowance_that_comes_back(rig, monkeypatch):
     assert await (await rig.agent("other")).call("mark", text="x" * 2000)
     monkeypatch.setattr(budgets, "SPEECH_BYTES_A_SECOND", 1e9)
     assert await bot.call("mark", text="x" * 2000)
+
+
+async def test_a_page_of_events_for_the_wire_is_not_held_decoded(rig):
+    rig.core.events.publish([{"type": "mark", "text": str(n), "at": [{}] * 20} for n in range(1000)])
+    client, _ = await connect(rig, await rig.token(role="observer"))
+    encoded = len(json.dumps(page := await rig.call("events", since=0, limit=1000)))
+    tracemalloc.start()
+    try:
+        await client.send(lines({"id": 1, "method": "events", "params": {"since": 0, "limit": 1000}}))
+        await rig.call("wait", ticks=2)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert (await client.receive())["result"] == page
+    assert peak < 6 * encoded

@@ -81,6 +81,7 @@ def test_a_new_port_keeps_the_policy_and_the_agents(machine):
     assert "bot" in machine.run("agent", "list").stdout
 
 
+@pytest.mark.usefixtures("_in_process")
 def test_the_owner_is_told_of_empty_state_and_can_choose_another(machine):
     old = free_port()
     assert machine.run("agent", "add", "bot", "--api-port", old).stderr.count("warning") == 0

@@ -45,7 +45,7 @@ class Session:
         self._nursery = nursery
         self._credential: Credential | None = None
         self._shown: object = None
-        self._connection = Connection(self._host.name)
+        self._connection = Connection(self._host.name, is_wire=True)
         self._subscription = Subscription(self._dispatcher, peer, outlet, nursery)
         self._starting: deque[tuple[object, CallRequest, trio.CancelScope, contextlib.ExitStack]] = deque()
         self._next_to_start = trio.Lock()

@@ -2,6 +2,7 @@
 
 from typing import Annotated
 
+import msgspec
 import trio
 
 from toolkit._base.effect import Effect
@@ -54,5 +55,16 @@ async def events(
             while not (page.rows or page.dropped):
                 await journal.arrived.wait()
                 page = journal.after(page.next, categories, limit, audience)
-    found = [core_of(call).journal.decode(body) for _, _, body in page.rows]
+    found = _events_for(call, [body for _, _, body in page.rows])
     return {"next": page.next, "dropped": page.dropped, "events": found, "streamId": journal.stream_id}
+
+
+def _events_for(call: RunningCall, bodies: list[bytes]) -> list[object]:
+    """Decoded, a page takes six times the memory. So one that is only to be sent on is just checked."""
+    decode, execution = core_of(call).journal.decode, call.execution
+    is_for_wire = execution.request.connection.is_wire and call.operation is execution.operation
+    if not is_for_wire or execution.claim:  # any caller can join a keyed call
+        return [decode(body) for body in bodies]
+    for body in bodies:
+        decode(body)
+    return [msgspec.Raw(body) for body in bodies]

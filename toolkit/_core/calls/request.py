@@ -14,6 +14,7 @@ class Connection:
 
     transport: str
     is_open: bool = True
+    is_wire: bool = False  # its results are only ever encoded
 
 
 @frozen

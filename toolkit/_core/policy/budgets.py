@@ -14,7 +14,7 @@ from toolkit._interfaces.plugin import Role
 
 MAX_CALL_BYTES = 16 << 20  # of its calls in flight
 CALL_OVERHEAD = 16 << 10  # a task, and the objects round it
-MAX_BUFFERED_BYTES = 16 << 20  # half read or not yet sent, on all its connections
+MAX_BUFFERED_BYTES = 8 << 20  # half read or not yet sent, on all its connections
 MAX_SPEECH_BYTES = 16 << 20
 SPEECH_BYTES_A_SECOND = 2000
 
@@ -52,9 +52,9 @@ class Budget:
             self._call_bytes -= size
 
     def is_overdrawn(self) -> bool:
-        """One long answer is no reason, so the fullest connection has that much room again."""
+        """One long answer is no reason, so the fullest connection has three times that room again."""
         sizes = [size() for size in self.buffers.values()] if self.is_limited else []
-        return sum(sizes) - min(max(sizes, default=0), MAX_BUFFERED_BYTES) > MAX_BUFFERED_BYTES
+        return sum(sizes) - min(max(sizes, default=0), 3 * MAX_BUFFERED_BYTES) > MAX_BUFFERED_BYTES
 
     def speak(self, size: int) -> None:
         """Speech needs no yes, and it fills the journal with its echoes."""
