@@ -90,7 +90,7 @@ def packaging(session: nox.Session) -> None:
 
 @nox.session
 def chaos(session: nox.Session) -> None:
-    """Seeded faults against real processes. `-- --short` is a tenth of it."""
+    """Seeded faults and a greedy agent, against real processes. CI runs `-- --short`."""
     install(session, "measure")
     session.run("python", "-m", "chaos", *session.posargs, env={"PYTHONPATH": "tests", "PYTHONSAFEPATH": "1"})
 

@@ -21,6 +21,8 @@ def check(plan):
     for each in record.rounds:
         slowest = f"reply {max(each.replies):.2f} s, revoke {max(each.revocations):.2f} s"
         print(f"  {each.tactic}: slowest {slowest}; {each.peak_megabytes:.0f} MB; it was told {each.told}")
+        if each.contexts_excused:
+            print(f"    {each.contexts_excused} contexts were lost to a busy machine, and do not count")
     broken = broken_promises(plan, record) | (starvation(record.rounds) if plan.tactics else {})
     for promise, count in broken.items():
         print(f"  {count} {promise}")
@@ -45,7 +47,7 @@ def short_plans(seed):
 
 def main():
     parser = argparse.ArgumentParser(prog="chaos")
-    parser.add_argument("--short", action="store_true", help="a tenth of the load, with 6 kills")
+    parser.add_argument("--short", action="store_true", help="the form that CI runs")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--link", choices=LINKS, action="append")
     parser.add_argument("--only", choices=["faults", "greed"])

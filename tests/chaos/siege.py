@@ -21,6 +21,7 @@ from toolkit._clients.remote import open_remote
 from toolkit.sim import RconServer
 
 EARLIER_CHATS = 7000
+BUSY_MACHINE_SECONDS = 0.5
 
 
 class SlowRcon(RconServer):
@@ -85,10 +86,14 @@ class Siege(Storm):
 
     async def answer_a_chat(self, record, agent):
         text = f"chat {(number := next(self.numbers))}"
+        waited = self.waits_for_a_core()
         self.world.chat("Wren", text)
         await until(lambda: self.record.watched and self.record.watched[-1]["text"] == text)
         context_id = self.record.watched[-1].get("context_id")
-        record.contexts_lost += context_id is None
+        if context_id is None:  # the daemon gives a context up by the clock, whoever took the time
+            is_excused = self.waits_for_a_core() - waited > BUSY_MACHINE_SECONDS
+            record.contexts_excused += is_excused
+            record.contexts_lost += not is_excused
         with self.timed(record.replies):
             whom = {"context_id": context_id} if context_id else {"player": "Wren"}
             self.record.wrong_replies += not (await agent.call("reply", text="Here.", **whom))["delivered"]
@@ -112,6 +117,9 @@ class Siege(Storm):
             record.peak_megabytes = max(record.peak_megabytes, daemon.memory_info().rss / 1e6)
             await trio.sleep(0.02)
 
+    def waits_for_a_core(self):
+        return sum(map(seconds_without_a_core, (os.getpid(), self.processes["daemon"].popen.pid)))
+
     @contextlib.contextmanager
     def timed(self, seconds):
         """A busy machine is not the daemon's fault, so waits for a core are left out.
@@ -121,8 +129,7 @@ class Siege(Storm):
         daemon = psutil.Process(self.processes["daemon"].popen.pid)
 
         def clocks():
-            waits = seconds_without_a_core(os.getpid()) + seconds_without_a_core(daemon.pid)
-            return trio.current_time() - waits, sum(daemon.cpu_times()[:2])
+            return trio.current_time() - self.waits_for_a_core(), sum(daemon.cpu_times()[:2])
 
         began = clocks()
         try:

@@ -41,6 +41,7 @@ class Round:
     replies: list = attrs.Factory(list)  # seconds for each; infinite for one that failed
     revocations: list = attrs.Factory(list)  # likewise
     contexts_lost: int = 0
+    contexts_excused: int = 0  # lost while other programs had every core
     peak_megabytes: float = 0
     told: dict = attrs.Factory(dict)  # how often the greedy agent got each answer
 
