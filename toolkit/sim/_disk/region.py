@@ -8,7 +8,7 @@ import time
 from collections.abc import Mapping
 from pathlib import Path
 
-from toolkit._base.files import replace_file
+from toolkit._base import files
 
 _SECTOR = 4096
 _HEADER_SECTORS = 2
@@ -64,7 +64,7 @@ def replace_file(path: Path, content: bytes) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f"{path.name}.{os.getpid()}.tmp")
     partial.write_bytes(content)
-    replace_file(partial, path)
+    files.replace_file(partial, path)
 
 
 def _mark(used: bytearray, start: int, count: int, flag: bytes) -> None:
