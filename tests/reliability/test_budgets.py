@@ -7,6 +7,7 @@ import tracemalloc
 
 import pytest
 import trio
+from mcp_front.clients import over_http
 from support.rig import RawClient, open_daemon, open_linked_game, open_rig, plugin, refused, until
 
 from toolkit import Call, Effect, ToolkitError, operation
@@ -218,3 +219,25 @@ async def test_a_page_of_events_for_the_wire_is_not_held_decoded(rig):
         tracemalloc.stop()
     assert (await client.receive())["result"] == page
     assert peak < 6 * encoded
+
+
+async def test_large_calls_count_on_mcp_and_in_process_too(tmp_path, monkeypatch):
+    monkeypatch.setattr(budgets, "MAX_CALL_BYTES", 1 << 20)
+    held, release = [], trio.Event()
+
+    @operation(effect=Effect.READ)
+    async def hold(call: Call, text: str) -> None:
+        held.append(None)
+        await release.wait()
+
+    async with open_rig(tmp_path, transports=["mcp"], plugins={"p": plugin(hold)}) as rig:
+        token, large = await rig.token(), {"text": "x" * 600_000}
+        async with over_http(rig, token) as client, trio.open_nursery() as nursery:
+            for _ in range(2):
+                nursery.start_soon(client.call_tool, "p__hold", large)
+            await until(lambda: len(held) == 2)
+            with refused("busy", "as much work in flight"):
+                await rig.core.client("test", "bot").request("p__hold", large, timeout=1)
+            assert not (await client.call_tool("mc_status", {})).is_error
+            release.set()
+        await rig.core.client("test", "bot").request("p__hold", large)

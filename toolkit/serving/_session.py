@@ -14,7 +14,7 @@ from toolkit._clients.requests import MAX_REQUEST_BYTES, request_too_large
 from toolkit._core.calls.request import CallRequest, Connection
 from toolkit._core.plugins.signature import MAX_DEPTH
 from toolkit._core.policy.agents import Credential, hash_token
-from toolkit._core.policy.budgets import Budget
+from toolkit._core.policy.budgets import Budget, parsed_size
 from toolkit._interfaces.host import Host
 from toolkit.serving._hosted import hosted
 from toolkit.serving._listener import Peer
@@ -22,7 +22,6 @@ from toolkit.serving._subscription import Outlet, Subscription
 
 MAX_IN_FLIGHT = 256
 
-_BYTES_FOR_A_VALUE = 50  # once it is parsed
 _LEADING_ID = re.compile(rb'\s*\{\s*"id"\s*:\s*("[\w .:-]{1,200}"|0|[1-9]\d{0,14})\s*,')
 
 
@@ -89,7 +88,7 @@ class Session:
                 )
             else:
                 budget = self._dispatcher.authority.budget_of(credential)
-                size = len(message) + _BYTES_FOR_A_VALUE * message.count(b",")
+                size = parsed_size(message)
                 room, scope = contextlib.ExitStack(), trio.CancelScope()
                 room.enter_context(budget.holding(size))
                 self._in_flight[scope] = request_id

@@ -1,16 +1,18 @@
 """The in-process form of `Client`."""
 
+import contextlib
 from collections.abc import Mapping
 from typing import Any
 
 import trio
 
 from toolkit._base.errors import ToolkitError
+from toolkit._base.values import encode
 from toolkit._clients.client import Client, EventStream, OnProgress
 from toolkit._core.calls.dispatch import Dispatcher
 from toolkit._core.calls.request import CallRequest, Connection
 from toolkit._core.policy.agents import Credential
-from toolkit._core.policy.budgets import borrowed_task
+from toolkit._core.policy.budgets import CALL_OVERHEAD, Budget, borrowed_task, parsed_size
 
 
 class LocalClient(Client):
@@ -34,12 +36,21 @@ class LocalClient(Client):
         request = CallRequest(
             self.connection, self.credential, operation, params or {}, key, timeout, on_progress
         )
-        with borrowed_task():
-            await self._dispatcher.authority.budget_of(self.credential).turn()
+        budget = self._dispatcher.authority.budget_of(self.credential)
+        with borrowed_task(), _room_for(request, budget):
+            await budget.turn()
             return await self._dispatcher.dispatch(request)
 
     def events(self, *categories: str, since: int | None = None) -> EventStream:
         return super().events(*categories, since=self._dispatcher.events.last_seq if since is None else since)
+
+
+def _room_for(request: CallRequest, budget: Budget) -> contextlib.AbstractContextManager[None]:
+    """Only a large call counts, since a front end's own small calls for an agent must never be refused."""
+    with contextlib.suppress(TypeError, ValueError, RecursionError):  # validation will say what is wrong
+        if budget.is_limited and (size := parsed_size(encode(request.params))) > CALL_OVERHEAD:
+            return budget.holding(size)
+    return contextlib.nullcontext()
 
 
 def owner_client(dispatcher: Dispatcher, transport: str, acting_as: str | None = None) -> LocalClient:

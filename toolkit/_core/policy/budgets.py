@@ -18,11 +18,17 @@ MAX_BUFFERED_BYTES = 8 << 20  # half read or not yet sent, on all its connection
 MAX_SPEECH_BYTES = 16 << 20
 SPEECH_BYTES_A_SECOND = 2000
 
+_BYTES_FOR_A_VALUE = 50  # once it is parsed
 _SLICE_SECONDS = 0.01  # of each turn of the event loop
 _PAUSE_FACTOR = 4
 _LONGEST_PAUSE = 1.0
 
 _spender: ContextVar["Budget | None"] = ContextVar("spender", default=None)
+
+
+def parsed_size(message: bytes) -> int:
+    """About how much memory this JSON takes as objects."""
+    return len(message) + _BYTES_FOR_A_VALUE * message.count(b",")
 
 
 class Budget:
