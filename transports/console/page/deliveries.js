@@ -18,24 +18,24 @@ async function retry(which) {
   if (done) toast(`${count(done.retried, "dead letter")} queued again.`);
 }
 
-const receiverRow = ([name, { served, delivered, backlog, deadLetters, lastError }]) => [
+const receiverRow = ([name, { served, delivered, backlog, deadLetters, lastError, runs }]) => [
   name,
   h("b", name),
   !served
     ? badge("no forwarder", "bad")
-    : lastError && backlog
+    : runs?.problem || (lastError && (backlog || runs))
       ? badge("failing", "warn")
       : badge("served", "good"),
   delivered,
   backlog,
   deadLetters,
-  h("span.muted", lastError ?? "–"),
+  h("span.muted", runs?.problem ?? lastError ?? "–"),
 ];
 
 function receiverTable({ receivers }) {
   const rows = Object.entries(receivers).map(receiverRow);
   if (!rows.length)
-    return empty("No receiver is set up", "A receiver is woken by a webhook when a player speaks.");
+    return empty("No receiver is set up", "A receiver wakes an agent when a player speaks. toolkit setup makes one.");
   return table(["Name", "State", "Delivered", "Waiting", "Dead", "Last error"], rows);
 }
 
@@ -58,7 +58,7 @@ const deliveryTable = (feed, none) =>
 
 export const deliveries = {
   title: "Deliveries",
-  about: "Webhooks to your agents. A dead letter blocks nothing, and is resent with the same id and body.",
+  about: "Events for your agents. A dead letter blocks nothing, and is resent with the same id and body.",
   icon: "M21 3L3 10l7 4 4 7zM21 3L10 14",
   feeds: [dead, waiting],
   alerts: () => Object.values(status.value?.receivers ?? {}).reduce((sum, each) => sum + each.deadLetters, 0),

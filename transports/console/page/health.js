@@ -11,6 +11,17 @@ export function linkState() {
   return !connected ? ["Disconnected", "bad"] : frozen ? ["Frozen", "warn"] : ["Connected", "good"];
 }
 
+/** What keeps a command receiver from answering players, each as `[what, why]`. */
+export const runProblems = ({ receivers }) =>
+  Object.entries(receivers)
+    .filter(([, { runs }]) => runs)
+    .flatMap(([name, { runs, lastError }]) => {
+      if (runs.problem) return [[`${name} cannot start runs.`, runs.problem.replaceAll("`", "")]];
+      if (runs.inADay >= runs.dailyRuns)
+        return [[`${name} has made all its runs for the day.`, "Raise daily_runs, and restart the daemon."]];
+      return lastError ? [[`The last request to ${name} came to nothing.`, lastError.replaceAll("`", "")]] : [];
+    });
+
 /** Each as `[what, why]`. */
 export function problems(now) {
   const stopped = Object.entries(now.transports).filter(([, { state }]) => state === "restarting");
@@ -23,6 +34,7 @@ export function problems(now) {
     now.rcon?.chatError && ["Chat is not heard.", now.rcon.chatError],
     ...stopped.map(([name, { lastError }]) => [`The transport ${name} crashed.`, lastError]),
     ...unserved.map(([name]) => [`Nothing delivers to ${name}.`, "Run the forwarder transport."]),
+    ...runProblems(now),
     ...Object.entries(now.failedPlugins).map(([name, why]) => [`The plugin ${name} failed to load.`, why]),
   ].filter(Boolean);
 }

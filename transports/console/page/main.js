@@ -11,9 +11,10 @@ import { health } from "./health.js";
 import { live } from "./live.js";
 import { map } from "./map.js";
 import { overview } from "./overview.js";
+import { runs } from "./runs.js";
 import { bareFrame, fullFrame, signedOut } from "./shell.js";
 
-const VIEWS = { overview, live, map, agents, deliveries, audit, health };
+const VIEWS = { overview, live, map, agents, runs, deliveries, audit, health };
 
 const askId = location.pathname.match(/^\/asks\/(\w+)$/)?.[1];
 const onlyAsk = askId && askPage(askId);

@@ -1,0 +1,181 @@
+// The runs of command receivers, newest first.
+
+import { act, toast } from "./actions.js";
+import { h } from "./dom.js";
+import { Feed, change, isUnreachable, refresh, status } from "./feeds.js";
+import { runProblems } from "./health.js";
+import { badge, button, card, count, empty, loaded, notice, select, when } from "./widgets.js";
+
+const PAGE = 25;
+const KEPT = "toolkit.runs.v1";
+const OUTCOMES = {
+  running: "info",
+  answered: "good",
+  done: "good",
+  silent: "warn",
+  undelivered: "bad",
+  failed: "bad",
+  timed_out: "bad",
+  interrupted: "bad",
+  not_started: "bad",
+};
+const CALL_TONES = { ok: "good", running: "info", approval_required: "warn", result_unknown: "warn" };
+
+// `pages` holds where each older page starts.
+const chosen = { outcome: "", contains: "", ...JSON.parse(sessionStorage.getItem(KEPT)), pages: [] };
+// While a run is open, newer ones wait above `newest`, so that it keeps its place.
+const reading = { open: new Set(), newest: 0 };
+
+const listed = new Feed(async (read) => {
+  const all = await read("runs", {
+    limit: PAGE,
+    outcome: chosen.outcome || null,
+    contains: chosen.contains || null,
+    before: chosen.pages.at(-1) ?? (reading.open.size ? reading.newest + 1 : null),
+  });
+  for (const id of reading.open) if (!all.some((run) => run.id === id)) reading.open.delete(id);
+  return all;
+});
+
+function choose(choice) {
+  Object.assign(chosen, choice);
+  sessionStorage.setItem(KEPT, JSON.stringify(chosen));
+  reading.open.clear();
+  change(listed, { value: undefined }); // or the old rows would stand under the new filter
+  refresh(listed);
+}
+
+function turn(id, isOpen) {
+  if (isOpen) reading.open.add(id);
+  else reading.open.delete(id);
+  change(reading, { newest: listed.value?.at(-1)?.id ?? 0 });
+}
+
+async function retry({ receiver, seq }) {
+  const done = await act("deliveries_retry", { receiver, seq }, listed, status);
+  if (!done) return;
+  if (done.retried) choose({ outcome: "", contains: "", pages: [] });
+  toast(done.retried ? "It is queued. Its new run will be listed here." : "It was no longer kept.", "info");
+}
+
+const spaced = (outcome) => outcome.replaceAll("_", " ");
+const took = ({ seconds }) => (seconds === null ? "time unknown" : `${seconds.toFixed(1)} s`);
+const asker = ({ player, displayName, type }) => player ?? (displayName ? `“${displayName}”` : `(${type})`);
+const lines = (text) => text.split("\n").map((line) => h("span.line", line));
+const quoted = (caption, text) => text && h("figure.words", h("figcaption", caption), h("pre", lines(text)));
+
+/** An answer is no proof that the work was done, so calls that went wrong show beside it. */
+function badges({ outcome, calls, callCount }) {
+  const wrong = calls.filter((call) => !["ok", "running"].includes(call.outcome)).length;
+  const isUnknown = outcome === "running" && isUnreachable();
+  return [
+    wrong > 0 && badge(`${wrong} of ${count(calls.length, "call")} not ok`, "warn"),
+    callCount > calls.length && badge(`${count(callCount - calls.length, "call")} not listed`, "warn"),
+    isUnknown ? badge("unknown", "warn") : badge(spaced(outcome), OUTCOMES[outcome]),
+  ];
+}
+
+const callItem = (call) =>
+  h(
+    "li",
+    badge(spaced(call.outcome), CALL_TONES[call.outcome] ?? "bad"),
+    " ",
+    h("code", h("b", call.operation), " ", call.params),
+    call.seconds !== null && h("span.muted.small", ` ${took(call)}`),
+    call.message && h("p.muted.small", call.message.replaceAll("`", "")),
+  );
+
+const whole = (run) => [
+  h("p.muted.small", `Run ${run.id} of ${run.receiver}, as ${run.agent}. Asked at `, when(run.askedAt), "."),
+  run.advice && notice(run.error ? "bad" : "warn", h("b", run.error), " ", run.advice.replaceAll("`", "")),
+  run.delivery === "dead" && button("Start it again", () => retry(run)),
+  quoted(`${asker(run)} asked`, run.text),
+  h(
+    "figure.words",
+    h("figcaption", count(run.callCount, "call")),
+    h("ol", run.calls.map(callItem)),
+    run.callCount > run.calls.length &&
+      h("p.muted.small", `These are the first ${run.calls.length}. Audit has every change.`),
+  ),
+  quoted("Shown in the game", run.answer),
+  run.printed !== run.answer && quoted("Printed, and not sent", run.printed),
+  quoted("Standard error", run.stderr),
+];
+
+const item = (run) =>
+  h(
+    "details.run",
+    { key: run.id, ontoggle: (event) => turn(run.id, event.target.open) },
+    h(
+      "summary",
+      when(run.at),
+      h("span.asked", h("bdi.sender", asker(run)), run.text),
+      h("span.came.muted.small", `${took(run)} · `, firstLine(run.error ?? run.answer ?? run.printed)),
+      h("span.row", badges(run)),
+    ),
+    reading.open.has(run.id) && h("div", whole(run)),
+  );
+
+const firstLine = (text) => text?.split("\n")[0] ?? "No answer";
+
+function none() {
+  if (chosen.outcome || chosen.contains || chosen.pages.length) return empty("No run matches");
+  return Object.values(status.value?.receivers ?? {}).some((receiver) => receiver.runs)
+    ? empty("No runs yet", "A run starts when chat matches a receiver's pattern, such as @agent hello.")
+    : empty("No receiver starts a command", "Run toolkit setup claude-code --wake, and restart the daemon.");
+}
+
+function controls() {
+  const { outcome, contains, pages } = chosen;
+  const outcomes = Object.keys(OUTCOMES).map((name) => [name, spaced(name)]);
+  const shown = listed.value ?? [];
+  return [
+    h("input", {
+      type: "search",
+      "aria-label": "Search",
+      placeholder: "Player or words",
+      maxlength: 256,
+      value: contains,
+      onchange: (event) => choose({ contains: event.target.value.trim(), pages: [] }),
+    }),
+    select("Outcome", [["", "Any outcome"], ...outcomes], outcome, (outcome) => choose({ outcome, pages: [] })),
+    button("Newer", () => choose({ pages: pages.slice(0, -1) }), { off: !pages.length }),
+    button("Older", () => choose({ pages: [...pages, shown[0].id] }), { off: shown.length < PAGE }),
+  ];
+}
+
+function standing(now) {
+  const waking = Object.entries(now.receivers).filter(([, { runs }]) => runs);
+  const figures = ([name, { runs }]) =>
+    `${name}: ${runs.running} running, ` +
+    `${runs.inADay ?? "?"} of ${count(runs.dailyRuns, "run")} in 24 hours. `;
+  return [
+    waking.length > 0 && !now.connected && notice("warn", h("b", "The game is not connected. "), "Chat waits."),
+    runProblems(now).map(([what, why]) => notice("bad", h("b", what), " ", why)),
+    waking.length > 0 && h("p.muted", waking.map(figures)),
+  ];
+}
+
+function footer() {
+  const reason = reading.open.size ? "a run is open" : "the pointer is on it";
+  return h("p.more.muted", `This list holds still while ${reason}.`);
+}
+
+export const runs = {
+  title: "Runs",
+  about: "Each time that an event started a program: who asked, what it called, and what came of it.",
+  icon: "M7 4l12 8-12 8z",
+  feeds: [listed],
+  enter: () => reading.open.clear(),
+  alerts: () => status.value && runProblems(status.value).length,
+  render: () => [
+    isUnreachable()
+      ? notice("bad", h("b", "The daemon does not answer. "), "This is how things last stood.")
+      : status.value && standing(status.value),
+    card(
+      "Runs",
+      controls(),
+      loaded(listed, (all) => (all.length ? [all.toReversed().map(item), footer()] : none())),
+    ),
+  ],
+};
