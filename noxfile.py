@@ -1,5 +1,6 @@
 """`nox` lints and tests. The other sessions check the Toolkit against real peers, faults and a baseline."""
 
+import os
 from pathlib import Path
 
 import nox
@@ -48,6 +49,21 @@ def hermes(session: nox.Session) -> None:
     install(session, "test")
     venv = peer_environment(session, "hermes", "hermes-agent[mcp]==0.19.0", "aiohttp")
     session.run("pytest", "-q", "tests/peers/hermes", *session.posargs, env={"HERMES_VENV": str(venv)})
+
+
+@nox.session
+def harnesses(session: nox.Session) -> None:
+    """Chat wakes the real Claude Code, the real Codex and the local agent. It needs npm on PATH."""
+    install(session, "test")
+    folder = Path(session.create_tmp(), "npm").absolute()
+    packages = ("@anthropic-ai/claude-code@2.1.358", "@openai/codex@0.177.3")
+    session.run("npm", "install", "--prefix", folder, "--silent", "--no-audit", *packages, external=True)
+    local = peer_environment(
+        session, "local", "--reinstall-package=toolkit-local-agent", "./examples/local-agent"
+    )
+    programs = (folder / "node_modules" / ".bin", local / Path(session.bin).name)
+    env = {"HARNESS_PATH": os.pathsep.join(map(str, programs))}
+    session.run("pytest", "-q", "tests/peers/harnesses", *session.posargs, env=env)
 
 
 @nox.session

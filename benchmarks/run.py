@@ -12,7 +12,7 @@ import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import sight
 from stage import (
@@ -135,6 +135,30 @@ def webhook(stage: Stage) -> Iterator[Result]:
     yield Result("Idle MB, `jsonl,forwarder`", daemon.megabytes(), "<= 60", "resident, after 500 deliveries")
 
 
+def wake(stage: Stage) -> Iterator[Result]:
+    """The program tells a socket that it has started. Both sides start the same one."""
+    game_port = stage.game(0)
+    with socket.socket(type=socket.SOCK_DGRAM) as inbox, dial(game_port) as game:
+        inbox.bind(("127.0.0.1", 0))
+        inbox.settimeout(30)
+        code = f"import _socket as s; s.socket(type=s.SOCK_DGRAM).sendto(b'up', {inbox.getsockname()})"
+        command = [sys.executable, "-S", "-c", code]
+        settings = f'[receivers.bench]\ncommand = {json.dumps(command)}\nagent = "bench"\ndaily_runs = 1000\n'
+        stage.daemon(game_port, "--config", stage.file(settings))
+
+        def until_started(start: Callable[[], object]) -> float:
+            time.sleep(0.05)  # the last one has ended
+            return seconds(lambda: (start(), inbox.recv(16)))
+
+        _, ours, direct = paired(
+            lambda: until_started(lambda: game.sendall(b"SPEAK chat 1\n")),
+            lambda: until_started(lambda: stage.spawn(command)),
+            101,
+        )
+    detail = f"{ours * 1e3:.1f} and {direct * 1e3:.1f} ms"
+    yield Result("Chat to a started command, ms more", (ours - direct) * 1e3, "<= 20", detail)
+
+
 def fan_out(stage: Stage) -> Iterator[Result]:
     game_port, count = stage.game(0), 20_000
     daemon = stage.daemon(game_port)
@@ -251,7 +275,18 @@ def long_journal(stage: Stage) -> Iterator[Result]:
 
 MEASURES = {
     each.__name__: each
-    for each in (throughput, latency, batch, webhook, fan_out, start_up, mcp, long_journal, *sight.MEASURES)
+    for each in (
+        throughput,
+        latency,
+        batch,
+        webhook,
+        wake,
+        fan_out,
+        start_up,
+        mcp,
+        long_journal,
+        *sight.MEASURES,
+    )
 }
 
 

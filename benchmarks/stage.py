@@ -157,6 +157,11 @@ class Stage:
     def folder(self) -> Path:
         return Path(self._stack.enter_context(tempfile.TemporaryDirectory(prefix="bench-")))
 
+    def file(self, text: str) -> str:
+        path = Path(self._stack.enter_context(tempfile.TemporaryDirectory(prefix="bench-")), "toolkit.toml")
+        path.write_text(text, "utf-8")
+        return str(path)
+
     def _serving(self, script: str, argument: float) -> int:
         command = [sys.executable, str(HERE / script), str(argument)]
         return int(self.spawn(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL).stdout.readline())

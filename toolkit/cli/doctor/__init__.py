@@ -1,4 +1,4 @@
-"""`toolkit doctor`. It changes nothing, and starts no run."""
+"""`toolkit doctor`. Without `--probe` it changes nothing, and starts no run."""
 
 import logging
 from collections.abc import Iterator
@@ -18,7 +18,7 @@ from toolkit.cli.options import AsJson, Target, with_target
 from toolkit.cli.output import print_json
 
 _COLOURS = {"ok": "green", "note": "cyan", "risk": "yellow", "fail": "red"}
-_PROBE = "Send the signed test event to every receiver, even one that might act on it."
+_PROBE = "Send a test event to every receiver, even one that might act on it. A command makes one run."
 
 
 @with_target

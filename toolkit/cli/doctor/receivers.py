@@ -14,6 +14,7 @@ from toolkit._clients.endpoint import Endpoint
 from toolkit._core.events.filters import filter_warning
 from toolkit._settings.home import is_loopback
 from toolkit._settings.model import Settings
+from toolkit.cli.doctor.commands import check_command
 from toolkit.cli.doctor.finding import Finding
 from toolkit.cli.doctor.hermes import check_route, find_route
 from toolkit.cli.setup import hermes
@@ -45,6 +46,10 @@ def check_receivers(
                 f"filter {name}", "risk", warning, f"Correct [receivers.{name}] in {settings.source}."
             )
         try:
+            if settings.receivers[name].command:
+                runs = running.get(name, {}).get("runs")
+                yield from check_command(name, settings, endpoint if status else None, runs, probe=probe)
+                continue
             destination = destination_of(name, settings.receivers[name])
             is_scheduled = any(each.receiver == name for each in settings.schedules.values())
             yield from _receiver(name, destination, endpoint if status else None, probe, is_scheduled)

@@ -15,12 +15,16 @@ from toolkit.cli.output import print_json, say
 from toolkit.cli.settings_file import toml_value
 from toolkit.cli.setup import hermes
 from toolkit.cli.setup.entry import SERVER_NAME, Enrolment, describe_skill, enrol, look_up
+from toolkit.cli.setup.harnesses import CLAUDE_CODE, CODEX
 from toolkit.cli.setup.hearing import deaf_link
+from toolkit.cli.setup.waking import prepare_waking
 
 setup = typer.Typer(help="Make an agent for a harness, and print that harness's side.", no_args_is_help=True)
 
 Name = Annotated[str, typer.Option(help="The agent's name.")]
 Rotate = Annotated[bool, typer.Option("--rotate", help="Make new credentials. The old ones stop working.")]
+Wake = Annotated[bool, typer.Option("--wake", help="Let chat that says @agent start it, and print no entry.")]
+OwnName = Annotated[str | None, typer.Option(help="The agent's name; the harness's by default.")]
 
 
 @setup.command("hermes")
@@ -64,20 +68,28 @@ def for_hermes(
 @setup.command("claude-code")
 @with_target
 def for_claude_code(
-    target: Target, name: Name = "claude-code", rotate: Rotate = False, as_json: AsJson = False
+    target: Target, name: OwnName = None, wake: Wake = False, rotate: Rotate = False, as_json: AsJson = False
 ) -> None:
-    """Print the entry for Claude Code's .mcp.json."""
-    agent = enrol(target, name, rotate=rotate)
+    """Print the entry for Claude Code's .mcp.json, or let chat wake it."""
+    if wake:
+        made = prepare_waking(target, CLAUDE_CODE, name or "claude-code", is_named=bool(name), rotate=rotate)
+        return _show_waking(made, as_json)
+    agent = enrol(target, name or "claude-code", rotate=rotate)
     config = {"mcpServers": {SERVER_NAME: {"type": "stdio", **agent.entry}}}
     skills = Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude", "skills")
-    _show_json(agent, config, as_json, ".mcp.json", describe_skill(skills))
+    return _show_json(agent, config, as_json, ".mcp.json", describe_skill(skills))
 
 
 @setup.command("codex")
 @with_target
-def for_codex(target: Target, name: Name = "codex", rotate: Rotate = False, as_json: AsJson = False) -> None:
-    """Print the entry for Codex's config.toml."""
-    agent = enrol(target, name, rotate=rotate)
+def for_codex(
+    target: Target, name: OwnName = None, wake: Wake = False, rotate: Rotate = False, as_json: AsJson = False
+) -> None:
+    """Print the entry for Codex's config.toml, or let chat wake it."""
+    if wake:
+        made = prepare_waking(target, CODEX, name or "codex", is_named=bool(name), rotate=rotate)
+        return _show_waking(made, as_json)
+    agent = enrol(target, name or "codex", rotate=rotate)
     home = Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex")
     skill, file = describe_skill(Path.home() / ".agents" / "skills"), str(home / "config.toml")
     if as_json:
@@ -99,6 +111,15 @@ def for_any_client(
     """Print an mcpServers entry, which most other MCP clients take."""
     agent = enrol(target, name, rotate=rotate)
     _show_json(agent, {"mcpServers": {SERVER_NAME: agent.entry}}, as_json, None, None)
+
+
+def _show_waking(made: Json, as_json: bool) -> None:
+    if as_json:
+        return print_json(made)
+    warnings = (f"Warning: {warning}" for warning in made["warnings"])
+    risks = (f"A risk that you must accept: {risk}" for risk in made["risks"])
+    then = "Next: start or restart `toolkit serve`, and say `@agent hello`. `toolkit doctor` checks each hop."
+    return say("\n".join([*made["notes"], *warnings, *risks, then]))
 
 
 def _show_json(agent: Enrolment, config: Json, as_json: bool, file: str | None, skill: Json | None) -> None:

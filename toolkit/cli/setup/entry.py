@@ -57,6 +57,10 @@ def enrol(target: Target, name: str, *, rotate: bool, unattended: bool = False) 
         ]
     if known and unattended and not (known["revoked"] or known["unattended"]):
         notes.append(f"It is not unattended, so asks will stall it: `toolkit agent set {name} --unattended`.")
+    if any((each.agent or "").lower() == name for each in target.settings().receivers.values()):
+        notes.append(
+            f"Chat wakes {name} too, so players can use each yes that you give. --name makes another."
+        )
     return Enrolment(name, _entry(target, name, token), token, notes)
 
 
