@@ -188,7 +188,7 @@ async def test_a_child_that_holds_the_pipes_ends_with_the_run(tmp_path, program)
 
 
 async def test_one_players_runs_go_in_order_and_others_beside_them_up_to_the_limit(tmp_path, program):
-    code = 'text = json.loads(given)["data"]["text"]; note(text); wait_for(f"end {text}")'
+    code = 'text = json.loads(given)["data"]["text"]; note(text); wait_for(f"end {text}"); print("-")'
     async with waking(tmp_path, program(code, parallel_runs=2)) as rig:
 
         async def started(last):
@@ -271,6 +271,15 @@ async def test_chat_that_waits_starts_no_run_until_the_game_is_back(tmp_path, pr
 def test_wrong_settings_name_their_cause(tmp_path, receiver, cause):
     with pytest.raises(SetupError, match=cause):
         settings_from({"receivers": {"x": {"command": ["x"], "agent": "bot"} | receiver}}, home=tmp_path)
+
+
+async def test_the_manuals_own_program_answers(tmp_path):
+    page = (Path(__file__).parents[2] / "docs/wake.md").read_text("utf-8")
+    command = [sys.executable, "-c", page.partition("```python")[2].partition("```")[0]]
+    async with waking(tmp_path, {"receivers": {"helper": {"command": command, "agent": "bot"}}}) as rig:
+        await rig.chat("@agent hi")
+        await ended(rig)
+        assert heard(rig) == ["Hello Wren. You are at height 70."]
 
 
 def test_after_kill_9_only_a_run_that_did_nothing_is_started_again(machine, program, tmp_path):

@@ -195,7 +195,7 @@ class Runs:
 
 def _advice(run: Json, delivery: str | None) -> str | None:
     if run["outcome"] == "silent":
-        return "It neither replied nor printed anything, so the player heard nothing."
+        return "It chose not to answer, so the player heard nothing."
     if not run["error"]:
         return None
     if run["acted"]:

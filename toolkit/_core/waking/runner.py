@@ -124,7 +124,7 @@ class Runner:
         """What it printed is its reply, so it needs the agent's right to speak."""
         if not run.serves.player:
             return "done", ""
-        if not answer:
+        if answer in ("", "-"):  # a model finds it hard to print nothing at all
             return "silent", ""
         client = LocalClient(self._dispatcher, Connection(_TRANSPORT), credential)
         try:
