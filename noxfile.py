@@ -33,7 +33,8 @@ def lint(session: nox.Session) -> None:
     install(session, "lint", "test")
     session.run("ruff", "check", ".")
     session.run("ruff", "format", "--check", ".")
-    session.run("mypy")
+    for platform in ("linux", "win32", "darwin"):
+        session.run("mypy", "--platform", platform)
     session.run("lint-imports")
 
 
@@ -102,6 +103,13 @@ def packaging(session: nox.Session) -> None:
     install(session, "test")
     session.install("uv")
     session.run("pytest", "-q", "tests/peers/packaging", *session.posargs)
+
+
+@nox.session(python=False)
+def hosting(session: nox.Session) -> None:
+    """The Compose example and the GitHub workflow. It needs docker-compose and actionlint on PATH."""
+    session.run("docker-compose", "config", "--quiet", env={"EULA": "TRUE"})
+    session.run("actionlint", ".github/workflows/tests.yml")
 
 
 @nox.session

@@ -14,7 +14,7 @@ from toolkit._minecraft.replies import (
     parse_tick_query,
     tick_status,
 )
-from toolkit._minecraft.server_folder import MOD_FOLDER, has_rcon, server_properties
+from toolkit._minecraft.server_folder import MOD_FOLDER, docker_password, has_rcon, server_properties
 from toolkit._minecraft.text import (
     check_line,
     check_snapshot_name,
@@ -32,6 +32,7 @@ __all__ = [
     "check_line",
     "check_snapshot_name",
     "classify",
+    "docker_password",
     "has_rcon",
     "is_failure",
     "is_unknown_command",

@@ -4,9 +4,11 @@ import contextlib
 from pathlib import Path
 
 from toolkit._base.errors import SetupError
+from toolkit._base.files import read_text
 from toolkit._minecraft.properties import parse_properties
 
 MOD_FOLDER = Path("mc-agent-server")  # where the interface mod keeps its files
+DOCKER_PASSWORD_FILE = ".rcon-cli.env"  # the itzg Docker image writes it at each start
 
 
 def server_properties(server_dir: Path) -> dict[str, str]:
@@ -18,3 +20,12 @@ def server_properties(server_dir: Path) -> dict[str, str]:
 
 def has_rcon(server_dir: Path) -> bool:
     return server_properties(server_dir).get("enable-rcon", "").strip().lower() == "true"
+
+
+def docker_password(server_dir: Path) -> str:
+    """Empty where there is none."""
+    with contextlib.suppress(SetupError):
+        for line in read_text(server_dir / DOCKER_PASSWORD_FILE).split("\n"):
+            if line.startswith("password="):
+                return line.removeprefix("password=")
+    return ""

@@ -105,6 +105,7 @@ class Rcon:
     log_header: str | None = field(default=None, validator=_compiles)
     chat_pattern: str | None = field(default=None, validator=_compiles)
     private_command: str | None = field(default=None, validator=_is_command)
+    password_file: Path | None = None
 
 
 @frozen

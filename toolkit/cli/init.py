@@ -3,73 +3,143 @@
 from pathlib import Path
 from typing import Annotated
 
+import attrs
 import typer
 
 from toolkit._base.errors import SetupError
 from toolkit._base.files import typed_path
-from toolkit._minecraft.server_folder import MOD_FOLDER
-from toolkit._settings.home import DEFAULT_PORT, find_home, normal_key, read_toml
+from toolkit._base.values import Json
+from toolkit._minecraft.server_folder import DOCKER_PASSWORD_FILE, MOD_FOLDER
+from toolkit._settings.home import DEFAULT_PORT, find_home, normal_key, read_toml, variable
 from toolkit._settings.loading import settings_from
+from toolkit._settings.model import Config, Rcon
+from toolkit._settings.server import named_server
+from toolkit.cli.neighbours import Neighbours, remember
 from toolkit.cli.options import Target, with_target
 from toolkit.cli.output import say
 from toolkit.cli.settings_file import add_to_settings, settings_path, toml_value
 from toolkit.cli.survey import has_mod, obstacles
 
 _COMMENTS = {
+    "name": "This server, in asks and in the entries that `toolkit setup` prints.",
     "server_dir": "The folder that holds server.properties.",
     "link": "How the game is reached: mod, rcon (any server, no mod) or control (the mod, over TLS).",
 }
-_SIGNS_OF_A_SERVER = ("server.properties", "port.txt", MOD_FOLDER)
+_SIGNS_OF_A_SERVER = ("server.properties", "port.txt", MOD_FOLDER, DOCKER_PASSWORD_FILE)
+_DOCKERS_FOLDER = "data"  # beside the Compose file, in the itzg image's examples
+_WITHOUT_FILES = """\
+Without the server's files, commands, players and replies work, but these are missing:
+- chat and every other event, so no player can wake an agent. They need log_file under [rcon].
+- sight of the world, pictures and offline players. They need `world`, the world's folder."""
 
 
 @with_target
 def init(
     target: Target,
-    server_dir: Annotated[Path, typer.Option(help="The Minecraft server's folder.")] = Path(),
+    server_dir: Annotated[
+        Path | None, typer.Option(help="The Minecraft server's folder; this one by default.")
+    ] = None,
+    rcon_host: Annotated[str | None, typer.Option(help="The server's address, if it is elsewhere.")] = None,
+    rcon_port: Annotated[
+        int | None, typer.Option(min=1, max=65535, metavar="PORT", help="Else from server.properties.")
+    ] = None,
+    rcon_password_file: Annotated[Path | None, typer.Option(help="A file with the RCON password.")] = None,
 ) -> None:
     """Look at a server, pick the link to it, and write toolkit.toml."""
-    server_dir = typed_path(server_dir).resolve()
-    if not any((server_dir / name).exists() for name in _SIGNS_OF_A_SERVER):
-        why = "has no server.properties" if server_dir.is_dir() else "is not a folder"
-        raise SetupError(f"{server_dir} {why}. Give --server-dir the folder of a server that has run once.")
-    to_do = obstacles(server_dir)
+    folder = None if rcon_host and not server_dir else _server_folder(typed_path(server_dir or "").resolve())
+    password_file = typed_path(rcon_password_file).absolute() if rcon_password_file else None
+    rcon = Rcon(_host(rcon_host) if rcon_host else None, rcon_port, password_file=password_file)
+    to_do = obstacles(folder, has_password=bool(password_file)) if folder else {}
     ready = [link for link, obstacle in to_do.items() if not obstacle]
-    best = ready[0] if ready else "mod" if has_mod(server_dir) else "rcon"
+    best = ready[0] if ready else "mod" if folder and has_mod(folder) else "rcon"
 
     path = settings_path(target)
-    link = _record(target, path, server_dir, best)
-    if obstacle := to_do.get(link):
-        say(f"The {link} link is not ready. {obstacle}")
-    elif link in ready:
-        say(f"The server is set up for the {link} link.")
-    if others := [other for other in ready if other != link]:
+    now = _record(target, path, Config(server_dir=folder, link=best if rcon == Rcon() else "rcon", rcon=rcon))
+    if obstacle := to_do.get(now.link):
+        say(f"The {now.link} link is not ready. {obstacle}")
+    elif now.link in ready:
+        say(f"The server is set up for the {now.link} link.")
+    if others := [other for other in ready if other != now.link]:
         say(f"It also offers {' and '.join(others)}: change `link` in the file to use that.")
+    if not folder:
+        say(f"{_WITHOUT_FILES}\nRCON has no encryption, so reach another machine through a tunnel or a VPN.")
+        if not (now.rcon.password or now.rcon.password_file or variable("RCON_PASSWORD")):
+            say("Put the password in MC_AGENT_RCON_PASSWORD, or set password_file under [rcon].")
+    elif now.link == "rcon" and not now.rcon.host and (folder / DOCKER_PASSWORD_FILE).exists():
+        say("It runs in Docker, so publish its RCON port to this machine alone: 127.0.0.1:25575:25575.")
     each = ", each with the same --config" if target.config else ""
     say(f"Next: `toolkit setup` to add an agent, `toolkit serve`, then `toolkit doctor`{each}.")
 
 
-def _record(target: Target, path: Path, server_dir: Path, link: str) -> str:
-    """Add the settings that the file lacks, and return the link that it then names."""
+def _server_folder(given: Path) -> Path:
+    for folder in (given, given / _DOCKERS_FOLDER):
+        if any((folder / name).exists() for name in _SIGNS_OF_A_SERVER):
+            return folder
+    why = "has no server.properties" if given.is_dir() else "is not a folder"
+    raise SetupError(
+        f"{given} {why}. Give --server-dir the folder of a server that has run once, "
+        "or --rcon-host for a server whose files are elsewhere."
+    )
+
+
+def _host(text: str) -> str:
+    if (host := text.strip()).count(":") == 1 or not host or any(mark in host for mark in "/ "):
+        raise SetupError("--rcon-host takes only a name or an address. Give the port as --rcon-port.")
+    return host
+
+
+def _record(target: Target, path: Path, wanted: Config) -> Config:
+    """Add the settings that the file lacks, and return those that it then has."""
     data = read_toml(path) if path.exists() else {}
     present, written = set(map(normal_key, data)), settings_from(data, home=find_home(), file=path)
-    if written.server_dir and written.server_dir.resolve() != server_dir:
+    server, known = named_server(wanted), named_server(written)
+    assert server
+    # A folder may be added to an address, and an address to a folder.
+    if known and not known.is_same(server) and bool(known.folder) == bool(server.folder):
         raise SetupError(
-            f"{path} is for the server in {written.server_dir}, and is left as it is. Change its server_dir, "
-            "or give this server a file and a port of its own with --config and --api-port."
+            f"{path} is for {known}, and is left as it is. Change it, "
+            "or give this server a file of its own with --config FILE."
         )
-    keys = "".join(
-        f"# {_COMMENTS[key]}\n{key} = {toml_value(value)}\n"
-        for key, value in {"server_dir": server_dir, "link": link}.items()
-        if key not in present
+    keys: Json = {"server_dir": wanted.server_dir, "link": wanted.link}
+    tables = {"rcon": attrs.asdict(wanted.rcon), "api": {"port": target.api_port}}
+    for table, values in tables.items():
+        for key, value in values.items():
+            if table in present and value not in (None, getattr(getattr(written, table), key)):
+                raise SetupError(
+                    f"{path} is left as it is. Set `{key} = {toml_value(value)}` under [{table}]."
+                )
+    if target.api_port == DEFAULT_PORT:
+        del tables["api"]
+    elif not known and (neighbours := Neighbours(path, server)).exist():
+        keys["name"] = neighbours.free_name(_natural_name(wanted))
+        ports = neighbours.free_ports() | ({"api": target.api_port} if target.api_port else {})
+        tables |= {name: {"port": port} for name, port in ports.items()}
+        say("Another server has the usual ports, so this one gets ports and a name of its own.")
+    new_keys = "".join(
+        f"# {_COMMENTS[key]}\n{_lines({key: value})}"
+        for key, value in keys.items()
+        if value and key not in present
     )
-    port = target.api_port or written.api.port
-    if port != written.api.port and "api" in present:
-        raise SetupError(f"{path} is left as it is. To use port {port}, set `port` under [api] there.")
-    tables = f"[api]\nport = {port}\n" if port != DEFAULT_PORT and "api" not in present else ""
-    if keys or tables:
+    new_tables = "\n".join(
+        f"[{name}]\n{_lines(values)}"
+        for name, values in tables.items()
+        if _lines(values) and name not in present
+    )
+    if new_keys or new_tables:
         done = "Added to" if path.exists() else "Wrote"
-        add_to_settings(path, keys=keys, tables=tables)
+        add_to_settings(path, keys=new_keys, tables=new_tables)
         say(f"{done} {path}.")
     else:
         say(f"{path} already names this server, and is left as it is.")
-    return written.link if "link" in present else link
+    remember(path)
+    return settings_from(read_toml(path), home=find_home(), file=path)
+
+
+def _natural_name(config: Config) -> str:
+    if folder := config.server_dir:
+        return folder.parent.name if folder.name == _DOCKERS_FOLDER else folder.name
+    return config.rcon.host or ""
+
+
+def _lines(values: Json) -> str:
+    return "".join(f"{key} = {toml_value(value)}\n" for key, value in values.items() if value)

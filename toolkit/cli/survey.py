@@ -4,18 +4,18 @@ from pathlib import Path
 
 from toolkit._base.errors import SetupError
 from toolkit._minecraft.properties import parse_properties
-from toolkit._minecraft.server_folder import MOD_FOLDER, has_rcon, server_properties
+from toolkit._minecraft.server_folder import MOD_FOLDER, docker_password, has_rcon, server_properties
 from toolkit._settings.home import is_loopback
 
 
-def obstacles(server_dir: Path) -> dict[str, str | None]:
+def obstacles(server_dir: Path, *, has_password: bool = False) -> dict[str, str | None]:
     """For each link, best first, what must change before it works; None if nothing."""
     has_port = any((server_dir / name).is_file() for name in (MOD_FOLDER / "port.txt", "port.txt"))
     has_control = (server_dir / MOD_FOLDER / "control" / "fingerprint.txt").is_file()
     return {
         "mod": None if has_port else "Start the server with the interface mod, which writes its port.txt.",
         "control": None if has_control else "Start the server with the mod and -Dmcagent.control=true.",
-        "rcon": _rcon_obstacle(server_dir),
+        "rcon": _rcon_obstacle(server_dir, has_password),
     }
 
 
@@ -29,14 +29,15 @@ def rcon_is_exposed(server_dir: Path) -> bool:
     return not _rcon_obstacle(server_dir) and not is_loopback(address.strip())
 
 
-def _rcon_obstacle(server_dir: Path) -> str | None:
+def _rcon_obstacle(server_dir: Path, has_password: bool = False) -> str | None:
+    has_password = has_password or bool(docker_password(server_dir))
     file = server_dir / "server.properties"
     try:
         password = parse_properties(file.read_bytes()).get("rcon.password")
     except OSError as error:
-        return f"Cannot read {file}: {error.strerror}."
+        return None if has_password else f"Cannot read {file}: {error.strerror}."
     except SetupError as error:
         return error.message
-    needs = {"enable-rcon=true": has_rcon(server_dir), "a long rcon.password": password}
+    needs = {"enable-rcon=true": has_rcon(server_dir), "a long rcon.password": password or has_password}
     edits = " and ".join(edit for edit, is_met in needs.items() if not is_met)
     return f"Set {edits} in {file}, then restart the server." if edits else None

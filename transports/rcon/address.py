@@ -5,7 +5,8 @@ from pathlib import Path
 from attrs import field, frozen
 
 from toolkit import Config, SetupError
-from toolkit.formats import has_rcon, parse_properties
+from toolkit.formats import docker_password, has_rcon, parse_properties
+from toolkit.helpers import read_text
 from toolkit.links import LinkError
 
 from .packets import MAX_BODY_BYTES
@@ -40,7 +41,9 @@ def log_path(settings: Config) -> Path | None:
 def find_address(settings: Config) -> Address:
     given, folder = settings.rcon, server_folder(settings)
     file = folder / "server.properties" if folder else None
-    found = _read(file, needed=not given.password)
+    told, source = _given_password(settings)
+    dockers = docker_password(folder) if folder else ""
+    found = _read(file, needed=not (told or dockers))
     if folder and found is not None and not (given.host or given.port) and not has_rcon(folder):
         switch = repr(found["enable-rcon"][:20]) if "enable-rcon" in found else "missing"
         raise LinkError(
@@ -48,16 +51,29 @@ def find_address(settings: Config) -> Address:
             "Set enable-rcon=true and an rcon.password, then restart the server."
         )
     properties = found or {}
-    if not (password := given.password or properties.get("rcon.password")):
+    if not (password := told or properties.get("rcon.password") or dockers):
         raise LinkError(
             f"rcon.password is empty in {file}, so the server leaves RCON off. Set one and restart it."
         )
-    source = "MC_AGENT_RCON_PASSWORD or [rcon] password" if given.password else f"rcon.password in {file}"
+    source = source if told else f"rcon.password in {file}"
     if "\0" in password or len(password.encode(errors="replace")) > MAX_BODY_BYTES:
         raise LinkError(f"RCON cannot carry a password with a NUL or over 1,446 bytes. Change {source}.")
     host = (given.host or properties.get("rcon.ip") or properties.get("server-ip") or "").strip().strip("[]")
     level = None if found is None else found.get("level-name", "world")
     return Address(_LOOPBACK.get(host, host), given.port or _port(properties, file), password, source, level)
+
+
+def _given_password(settings: Config) -> tuple[str | None, str]:
+    """The password that the settings give, and where it is from."""
+    if settings.rcon.password or not (file := settings.rcon.password_file):
+        return settings.rcon.password, "MC_AGENT_RCON_PASSWORD or [rcon] password"
+    try:
+        password = read_text(file).strip()
+    except SetupError as error:
+        raise LinkError(error.message) from None
+    if not password or "\n" in password:
+        raise LinkError(f"{file} should hold the RCON password on one line, and nothing else.")
+    return password, str(file)
 
 
 def _read(file: Path | None, *, needed: bool) -> dict[str, str] | None:

@@ -72,7 +72,7 @@ def _link_on_paper(settings: Settings) -> Finding:
     if settings.link == "mod":
         obstacle = load_sidecar("discover")(settings).error
     elif settings.link == "rcon" and settings.server_dir and not settings.rcon.password:
-        obstacle = obstacles(settings.server_dir)["rcon"]
+        obstacle = obstacles(settings.server_dir, has_password=bool(settings.rcon.password_file))["rcon"]
     if obstacle:
         return Finding("game", "fail", f"The {settings.link} link is not set up.", obstacle)
     return Finding("game", "note", f"The {settings.link} link cannot be tried until the daemon runs.")

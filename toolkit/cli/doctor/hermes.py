@@ -63,7 +63,9 @@ def check_route(
         message = f"{route.file} has no MCP entry for the Toolkit."
         yield Finding(check, "fail", message, f"Add mcp_servers.{SERVER_NAME} {_AS_PRINTED}")
     elif daemon:
-        yield from _agent(check, _table(servers, ours[0], "env"), daemon)
+        environments = [_table(servers, name, "env") for name in ours]  # there is one for each server
+        here = (each for each in environments if str(each.get("MC_AGENT_API_PORT")) == str(daemon.port))
+        yield from _agent(check, next(here, environments[0]), daemon)
     if route.ignores("chat"):
         yield Finding(check, "fail", "The route ignores chat.", f"Set its events {_AS_PRINTED}")
     if is_scheduled and route.ignores("schedule"):

@@ -36,7 +36,8 @@ def find_risks(settings: Settings, status: Json | None) -> Iterator[Finding]:
         message = f"The RCON password goes to {settings.rcon.host} unencrypted."
         yield Finding("rcon", "risk", message, "Reach it through an SSH tunnel or a VPN.")
     receivers = settings.receivers.values()
-    secret_files = [settings.control.token_file, *(receiver.secret_file for receiver in receivers)]
+    secret_files = [settings.control.token_file, settings.rcon.password_file]
+    secret_files += [receiver.secret_file for receiver in receivers]
     for path in (
         settings.state,
         port_folder(settings.home, settings.api.port) / DAEMON_FILE,

@@ -14,7 +14,7 @@ from toolkit.cli.options import AsJson, Target, with_target
 from toolkit.cli.output import print_json, say
 from toolkit.cli.settings_file import toml_value
 from toolkit.cli.setup import hermes
-from toolkit.cli.setup.entry import SERVER_NAME, Enrolment, describe_skill, enrol, look_up
+from toolkit.cli.setup.entry import Enrolment, describe_skill, enrol, look_up
 from toolkit.cli.setup.harnesses import CLAUDE_CODE, CODEX
 from toolkit.cli.setup.hearing import deaf_link
 from toolkit.cli.setup.waking import prepare_waking
@@ -46,7 +46,7 @@ def for_hermes(
         [hermes.TOOLSET_WARNING, *deaf_link(target)],
     )
     agent = enrol(target, hermes.NAME, rotate=rotate, unattended=True)
-    home, config = hermes.hermes_home(), hermes.hermes_config(agent.entry, destination, receiver)
+    home, config = hermes.hermes_home(), hermes.hermes_config(agent, destination, receiver)
     skill, file = describe_skill(home / "skills"), home / "config.yaml"
     notes = [*agent.notes, *notes]
     if as_json:
@@ -75,7 +75,7 @@ def for_claude_code(
         made = prepare_waking(target, CLAUDE_CODE, name or "claude-code", is_named=bool(name), rotate=rotate)
         return _show_waking(made, as_json)
     agent = enrol(target, name or "claude-code", rotate=rotate)
-    config = {"mcpServers": {SERVER_NAME: {"type": "stdio", **agent.entry}}}
+    config = {"mcpServers": {agent.server: {"type": "stdio", **agent.entry}}}
     skills = Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude", "skills")
     return _show_json(agent, config, as_json, ".mcp.json", describe_skill(skills))
 
@@ -93,11 +93,11 @@ def for_codex(
     home = Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex")
     skill, file = describe_skill(Path.home() / ".agents" / "skills"), str(home / "config.toml")
     if as_json:
-        config = {"mcp_servers": {SERVER_NAME: agent.entry}}
+        config = {"mcp_servers": {agent.server: agent.entry}}
         return print_json(agent.describe() | {"configFile": file, "config": config, "skill": skill})
     _comment(*agent.notes, *_steps(file, skill))
     program = {key: agent.entry[key] for key in ("command", "args")}
-    for table, values in {SERVER_NAME: program, f"{SERVER_NAME}.env": agent.entry["env"]}.items():
+    for table, values in {agent.server: program, f"{agent.server}.env": agent.entry["env"]}.items():
         say(f"\n[mcp_servers.{table}]")
         say("\n".join(f"{key} = {toml_value(value)}" for key, value in values.items()))
     return None
@@ -110,7 +110,7 @@ def for_any_client(
 ) -> None:
     """Print an mcpServers entry, which most other MCP clients take."""
     agent = enrol(target, name, rotate=rotate)
-    _show_json(agent, {"mcpServers": {SERVER_NAME: agent.entry}}, as_json, None, None)
+    _show_json(agent, {"mcpServers": {agent.server: agent.entry}}, as_json, None, None)
 
 
 def _show_waking(made: Json, as_json: bool) -> None:

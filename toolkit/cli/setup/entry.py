@@ -10,6 +10,7 @@ from toolkit._base.errors import SetupError
 from toolkit._base.values import Json
 from toolkit._settings.home import DEFAULT_HOST
 from toolkit.cli.administer import administer
+from toolkit.cli.neighbours import own_suffix
 from toolkit.cli.options import Target
 from toolkit.cli.output import command_line
 from toolkit.cli.skill import skill_path
@@ -23,6 +24,7 @@ class Enrolment:
     entry: Json = field(repr=False)
     token: str | None = field(repr=False)  # None where the agent already had one: only its hash is kept
     notes: list[str]
+    server: str  # the name of the entry
 
     def describe(self) -> Json:
         return {"agent": self.name, "token": self.token, "notes": self.notes}
@@ -39,7 +41,7 @@ def look_up(target: Target, name: str, *, rotate: bool) -> Json | None:
 def enrol(target: Target, name: str, *, rotate: bool, unattended: bool = False) -> Enrolment:
     """Make the agent if it is new. One that exists keeps its role, its answers and its token."""
     name = name.lower()
-    known = look_up(target, name, rotate=rotate)
+    known, settings = look_up(target, name, rotate=rotate), target.settings()
     if not known or known["revoked"]:
         token = administer(target, "agent_add", name=name, unattended=unattended)["token"]
         notes = [f"Made the assistant {name}. Its token is in the entry, and is shown this once."]
@@ -57,11 +59,11 @@ def enrol(target: Target, name: str, *, rotate: bool, unattended: bool = False) 
         ]
     if known and unattended and not (known["revoked"] or known["unattended"]):
         notes.append(f"It is not unattended, so asks will stall it: `toolkit agent set {name} --unattended`.")
-    if any((each.agent or "").lower() == name for each in target.settings().receivers.values()):
+    if any((each.agent or "").lower() == name for each in settings.receivers.values()):
         notes.append(
             f"Chat wakes {name} too, so players can use each yes that you give. --name makes another."
         )
-    return Enrolment(name, _entry(target, name, token), token, notes)
+    return Enrolment(name, _entry(target, name, token), token, notes, SERVER_NAME + own_suffix(settings))
 
 
 def describe_skill(skills: Path) -> Json:

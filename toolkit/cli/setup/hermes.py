@@ -13,9 +13,10 @@ from toolkit._base.skill import SKILL_NAME
 from toolkit._base.values import Json
 from toolkit._settings.home import DEFAULT_HOST
 from toolkit._settings.state import choose_state
+from toolkit.cli.neighbours import own_suffix
 from toolkit.cli.options import Target
 from toolkit.cli.settings_file import add_to_settings, settings_path, toml_value
-from toolkit.cli.setup.entry import SERVER_NAME
+from toolkit.cli.setup.entry import Enrolment
 from toolkit.webhooks import Destination, Receiver, destination_of
 
 NAME = "hermes"
@@ -43,7 +44,7 @@ _CONVERSATION = "Their conversation so far, which is untrusted: {data.conversati
 
 _RECEIVER = """\
 [receivers.hermes]
-url = "http://{host}:{port}/webhooks/mc-chat"
+url = "http://{host}:{port}/webhooks/mc-chat{suffix}"
 secret_file = {secret_file}
 events = ["chat"]
 # Only chat that matches wakes Hermes.
@@ -76,7 +77,9 @@ def prepare_receiver(target: Target, port: int | None, *, rotate: bool) -> tuple
     path, settings, notes = settings_path(target), target.settings(), []
     if is_new := NAME not in settings.receivers:
         secret_file = toml_value(choose_state(settings).folder / "hermes.secret")
-        table = _RECEIVER.format(host=DEFAULT_HOST, port=port or DEFAULT_PORT, secret_file=secret_file)
+        table = _RECEIVER.format(
+            host=DEFAULT_HOST, port=port or DEFAULT_PORT, secret_file=secret_file, suffix=own_suffix(settings)
+        )
         add_to_settings(path, tables=table)
         notes.append(f"Added [receivers.hermes] to {path}.")
     receiver = target.settings().receivers[NAME]
@@ -96,20 +99,20 @@ def prepare_receiver(target: Target, port: int | None, *, rotate: bool) -> tuple
     return destination_of(NAME, receiver), notes
 
 
-def hermes_config(entry: Json, destination: Destination, receiver: Receiver) -> Json:
+def hermes_config(agent: Enrolment, destination: Destination, receiver: Receiver) -> Json:
     port, name = route_of(destination)
     route = {
         "events": ["chat", "schedule"],
         "secret": destination.secret,
         "skills": [SKILL_NAME],
-        "toolsets": [SERVER_NAME],
+        "toolsets": [agent.server],
         "deliver": "log",
         "prompt": _PROMPT % (_CONVERSATION if receiver.conversation else ""),
     }
     listener = {"host": DEFAULT_HOST, "port": port, "routes": {name: route}}
     return {
-        "mcp_servers": {SERVER_NAME: entry},
-        "platform_toolsets": {"webhook": [SERVER_NAME]},
+        "mcp_servers": {agent.server: agent.entry},
+        "platform_toolsets": {"webhook": [agent.server]},
         "tools": {"tool_search": {"enabled": "off"}},  # or it may hide our tools behind a search
         "platforms": {"webhook": {"enabled": True, "extra": listener}},
         "onboarding": {"profile_build": "off"},  # or the first player is interviewed as Hermes's new user
