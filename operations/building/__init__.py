@@ -1,1 +1,147 @@
-"""Building with a preview, and undoing it."""
+"""Building. Each build is first a difference of blocks, which the core checks, stores and makes."""
+
+import contextlib
+import functools
+import math
+import weakref
+from collections.abc import AsyncIterator
+from typing import Annotated, Literal
+
+import trio
+from attrs import evolve, frozen
+
+from toolkit import Assessment, Call, Effect, Param, Plugin, ToolkitError, operation
+from toolkit.helpers import Json
+from toolkit.worlds import Difference, SavedWorld
+
+from ..sight.viewpoint import ContextId, DimensionName, check_position, usual_dimension
+from . import folder, telling
+from .anchor import find_anchor
+from .planning import Replace, plan
+from .site import Site
+from .steps import MAX_CELLS, Step, check_steps, design
+from .trying import try_states
+
+SECONDS = 900
+
+
+@frozen
+class _Prepared:
+    difference: Difference
+    label: str
+    result: Json
+
+
+@contextlib.asynccontextmanager
+async def lifespan(plugin: Plugin) -> AsyncIterator[weakref.WeakValueDictionary[str, trio.Lock]]:
+    """A plan can take much memory, so each caller makes one at a time."""
+    yield weakref.WeakValueDictionary()
+
+
+async def _assess(
+    call: Call,
+    steps: list[Step],
+    at: list[float] | None,
+    context_id: str | None,
+    facing: str | None,
+    replace: Replace,
+    preview: bool,
+    dimension: str | None,
+) -> Assessment:
+    if call.caller.role == "observer" and not preview:
+        return Assessment(Effect.WRITE)
+    level = (await call.game.read_world(lambda world: world.level(), max_age=math.inf)).value
+    version = level.nbt.get("DataVersion", 0) if level else 0
+    check_steps(steps, version)
+    anchor = await find_anchor(call, at, context_id, dimension, facing)
+    may_ask = call.caller.role == "assistant" and not preview
+
+    def prepare(world: SavedWorld) -> Assessment:
+        from . import copying, drawing  # which import numpy and Pillow
+
+        site, notes = Site(world.dimension(anchor.dimension)), list[str]()
+        load = functools.partial(copying.load, call.config.schematics, version, notes)
+        planned = plan(site, design(steps, anchor.origin, anchor.turns, version, load), replace)
+        difference = planned.difference
+        result = {"at": list(anchor.origin), **telling.figures(planned)} | (
+            {"notes": notes[:8]} if notes else {}
+        )
+        label = ", ".join(dict.fromkeys(step.name or step.shape for step in steps)) + anchor.for_whom
+        if not difference.swaps:
+            return Assessment(
+                Effect.READ if preview else Effect.WRITE,
+                is_free=True,
+                plan=_Prepared(difference, label, result),
+            )
+        pictures = drawing.pictures(
+            site.dimension, difference, anchor.turns, ("after", "before")[: 1 + may_ask]
+        )
+        prepared = _Prepared(difference, label, result | ({"image": pictures["after"]} if pictures else {}))
+        if preview:
+            return Assessment(Effect.READ, plan=prepared)
+        return Assessment(
+            Effect.DESTRUCTIVE if planned.destroyed else Effect.WRITE,
+            keys=telling.extra_keys(planned),
+            binding=difference.digest,
+            summary=telling.summary(planned),
+            pictures=pictures,
+            plan=prepared,
+        )
+
+    async with call.state.setdefault(call.caller.name, trio.Lock()):
+        reading = await call.game.read_world(prepare, max_age=5 if preview else 0)
+        prepared: _Prepared = reading.value.plan
+        prepared.result.update({"stale": reading.stale} if reading.stale else {})
+        await try_states(call, prepared.difference, version)
+        is_free = await call.game.check_edit(prepared.difference)
+    return evolve(reading.value, is_free=is_free or reading.value.is_free)
+
+
+@operation(effect=Effect.WRITE, requires=["command", "world_files"], assess=_assess, timeout=SECONDS)
+async def build(
+    call: Call,
+    steps: Annotated[list[Step], Param(min_length=1, max_length=500)],
+    at: Annotated[list[float] | None, Param(description="[x,y,z] of the steps' origin")] = None,
+    context_id: ContextId = None,
+    facing: Annotated[
+        Literal["north", "east", "south", "west", "ahead"] | None,
+        Param(description="Where the steps' +z points"),
+    ] = None,
+    replace: Replace = "natural",
+    preview: bool = False,
+    dimension: DimensionName = None,
+) -> Json:
+    """Build, undoably, at `at` or on the block the speaker looks at. Later steps overwrite earlier ones."""
+    prepared: _Prepared = call.assessment.plan
+    if preview:
+        return {"preview": True} | prepared.result
+    made = await call.game.edit(prepared.difference, prepared.label)
+    if missed := made.pop("missed", 0):
+        made |= {"skipped": prepared.result["skipped"] + missed, "changedMeanwhile": missed}
+    return made | prepared.result | made
+
+
+@operation(effect=Effect.WRITE, requires=["world_files"], offline=True, timeout=120)
+async def export(
+    call: Call,
+    name: Annotated[str, Param(max_length=256)],
+    box: Annotated[list[int], Param(description="[x1,y1,z1,x2,y2,z2]")],
+    dimension: DimensionName = None,
+) -> Json:
+    """Save a box as a schematic, for `build`."""
+    check_position(box, "box", "[x1, y1, z1, x2, y2, z2]")
+    size = [abs(box[axis + 3] - box[axis]) + 1 for axis in range(3)]
+    if math.prod(size) > MAX_CELLS or max(size) > 1024:
+        raise ToolkitError("too_large", f"A schematic has at most {MAX_CELLS:,} blocks, and 1,024 on a side.")
+    where, directory = dimension or await usual_dimension(call), call.config.schematics
+    name = await trio.to_thread.run_sync(folder.new_name, directory, name)
+
+    def read(world: SavedWorld) -> bytes:
+        from .copying import exported
+
+        return exported(world.dimension(where), box)
+
+    reading = await call.game.read_world(read, max_age=0)
+    call.record(f"export {name}")
+    await trio.to_thread.run_sync(folder.write, directory, name, reading.value)
+    return {"name": name, "size": size} | reading.stamp

@@ -9,6 +9,12 @@ from toolkit._core.calls.call import Reach
 from toolkit._core.calls.client import LocalClient, owner_client
 from toolkit._core.calls.dispatch import Dispatcher
 from toolkit._core.calls.keys import Keys
+from toolkit._core.edits.allowance import Allowance
+from toolkit._core.edits.editor import Editor
+from toolkit._core.edits.loans import Loans
+from toolkit._core.edits.net import Net
+from toolkit._core.edits.records import Records
+from toolkit._core.edits.zones import Zones
 from toolkit._core.events.contexts import Contexts
 from toolkit._core.events.deliveries import Deliveries
 from toolkit._core.events.history import History
@@ -68,6 +74,14 @@ class Core:
 
         self.link = connection(link, settings, self.events, self.changed)
         self.gate = Gate(self.link)
+        self.editor = Editor(
+            Zones(self.store("zones")),
+            Allowance(settings.policy),
+            Records(journal, settings.retention),
+            Loans(self.link, self.store("loaded_chunks")),
+        )
+        net = Net(self.editor)
+        self.gate.checks.append(net.check)
 
         self.owner_token = settings.owner_token or self._stored_owner_token()
         self.agents = Agents(journal, self.owner_token, self.changed)
@@ -87,7 +101,7 @@ class Core:
 
         self.keys = Keys(journal, self._start_task)
         authority = Authority(self.agents, self.access, self.approvals, self.audit, self.budgets)
-        reach = Reach(registry, self.access, self.gate, self.contexts, self.handle_of)
+        reach = Reach(registry, self.access, self.gate, self.contexts, self.editor, net, self.handle_of)
         self.dispatcher = Dispatcher(authority, reach, self.events, journal, self.keys)
         self.reminders = Reminders(self.store("reminders"), self.dispatcher)
 

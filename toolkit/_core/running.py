@@ -66,6 +66,7 @@ async def open_core(
                         core.nursery.start_soon(_keep_up, core)
                         core.nursery.start_soon(core.reminders.run)
                         core.nursery.start_soon(core.schedules.run)
+                        core.nursery.start_soon(core.editor.loans.run)
                     if link and transports:  # a daemon, which a run can call
                         core.nursery.start_soon(core.runner.tidy_up)
                         for waker in core.wakers.values():
@@ -129,6 +130,7 @@ async def _keep_up(core: Core) -> None:
             core.audit,
             core.runs,
             core.approvals.asks,
+            core.editor.records,
         ):
             try:
                 while part.prune():

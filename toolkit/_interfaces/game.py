@@ -8,7 +8,7 @@ from typing import Any, Generic, Protocol, TypeVar
 from attrs import frozen
 
 from toolkit._base.errors import ToolkitError
-from toolkit.worlds import SavedWorld
+from toolkit.worlds import Difference, SavedWorld
 
 T = TypeVar("T")
 
@@ -93,6 +93,18 @@ class Game(ABC):
 
         The game is first asked to save, unless it has within `max_age` seconds and we have set no block
         since. With `math.inf` it is never asked. A `reader` cannot be stopped, so bound its work.
+        """
+        raise NotImplementedError
+
+    async def check_edit(self, difference: Difference) -> bool:
+        """Raises if a zone, a budget or a player in the way forbids it. True if it lies in a free zone."""
+        raise NotImplementedError
+
+    async def edit(self, difference: Difference, label: str = "") -> dict[str, Any]:
+        """Check it, store it and make it. The result has `edit`, which `undo` takes, and `changed`.
+
+        A block that is no longer the old one is left, and counted in `missed`. It needs the capabilities
+        `command` and `world_files`.
         """
         raise NotImplementedError
 

@@ -6,6 +6,7 @@ from typing import Any, Literal, TypeVar
 from attrs import field, frozen
 
 from toolkit._base.effect import Effect
+from toolkit._interfaces.image import Image
 
 Handler = Callable[..., Awaitable[Any]]
 H = TypeVar("H", bound=Handler)
@@ -38,12 +39,19 @@ class Assessment:
     A yes to the operation covers its `commands`, except those that the owner has said no to and everyday ones
     that are destructive here. `keys` are approval keys that it needs besides its own. `binding` is a digest
     of whatever else the call reads: a yes then covers that content, once.
+
+    An ask shows the `summary` and the `pictures`, each under its name. With `is_free` the operation needs
+    no yes of its own, though a no holds. The operation gets `plan` back, as `call.assessment.plan`.
     """
 
     effect: Effect
     commands: Sequence[str] = field(default=(), kw_only=True)
     keys: Mapping[str, Effect] = field(factory=dict, kw_only=True)
     binding: str = field(default="", kw_only=True)
+    summary: str = field(default="", kw_only=True)
+    pictures: Mapping[str, Image] = field(factory=dict, kw_only=True)
+    is_free: bool = field(default=False, kw_only=True)
+    plan: Any = field(default=None, kw_only=True)
 
 
 Timeout = float | Callable[[Mapping[str, Any]], float]

@@ -110,6 +110,16 @@ def _clause(name: str, text: str, start: int) -> tuple[list[str], int]:
     raise GrammarError
 
 
+def split_arguments(text: str) -> list[str]:
+    """At the spaces outside brackets and strings."""
+    arguments, at = [], 0
+    while at < len(text):
+        end = _nested_end(text, at)
+        arguments.append(text[at:end])
+        at = end + 1
+    return arguments
+
+
 def _word(text: str, at: int) -> tuple[str, int]:
     if match := _WORD.match(text, at):
         return match[1], match.end()

@@ -4,9 +4,10 @@ import math
 import re
 from collections.abc import Sequence
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from toolkit._minecraft.grammar import Clause, GrammarError, unwrap
+from toolkit._minecraft.hazards import BLOCK_LIMIT
 from toolkit._minecraft.verbs import USUAL
 
 OVERWORLD = "minecraft:overworld"
@@ -14,8 +15,16 @@ OVERWORLD = "minecraft:overworld"
 Point = tuple[float, ...]
 
 _COORDINATE = re.compile(r"(~?)(-?(?:\d{1,10}(?:\.\d*)?|\.\d+))?", re.A)
-_ANYWHERE = frozenset({"function", "place", "schedule"})
+_ANYWHERE = frozenset({"function", "place", "placefeature", "schedule", "script", "test"})
 _EDITS_A_BLOCK = frozenset({"data", "item", "loot"})
+_WRECKS = re.compile(
+    r"\b(?:\w*tnt\w*|creeper|\w*fireball|falling_block|end_crystal|wither(?:_skull)?|lightning_bolt)\b"
+)
+_SPREADS = re.compile(
+    r"(?:\w+:)?(?:water|lava|(?:soul_)?fire|tnt|(?:red_|suspicious_)?sand|(?:suspicious_)?gravel|\w*anvil|\w+_powder"
+    r"|dragon_egg|scaffolding|pointed_dripstone|(?:frosted_)?ice|bubble_column|kelp\w*|\w*seagrass)\b"
+    r"|[^{]*waterlogged *= *[\"']?true"
+)
 
 
 @frozen
@@ -24,9 +33,23 @@ class Area:
 
     dimension: str | None
     box: tuple[int, ...] | None
+    volume: int = 0  # often known where the box is not
+    verb: str = ""
+    rest: str = ""  # the arguments after the coordinates
+    source: "Area | None" = None  # what a clone copies
+
+    @property
+    def spreads(self) -> bool:
+        """Whether what is put here may flow, fall or burn its way out of the box."""
+        is_placed = self.verb in ("setblock", "fill")
+        return spreads(self.rest) if is_placed else self.verb == "clone"
 
 
 _UNKNOWN = Area(None, None)
+
+
+def spreads(block: str) -> bool:
+    return bool(_SPREADS.match(block))
 
 
 def changed_areas(command: str, dimension: str | None = OVERWORLD) -> list[Area]:
@@ -39,7 +62,9 @@ def changed_areas(command: str, dimension: str | None = OVERWORLD) -> list[Area]
     for clause in clauses:
         if clause.name == "store" and clause.arguments[1] == "block":
             areas.append(_area(dimension, origin, clause.arguments[2:5]))
-        elif clause.name in ("if", "unless") and clause.arguments[0] == "function":
+        elif (clause.name in ("if", "unless") and clause.arguments[0] == "function") or (
+            clause.name == "summon" and _WRECKS.search(clause.arguments[0])
+        ):
             areas.append(_UNKNOWN)
         dimension, origin = _moved(clause, dimension, origin)
     return areas + (_of_verb(verb, arguments.split(" "), dimension, origin) if verb else [])
@@ -60,15 +85,19 @@ def _moved(clause: Clause, dimension: str | None, origin: Point | None) -> tuple
 
 def _of_verb(verb: str, words: list[str], dimension: str | None, origin: Point | None) -> list[Area]:
     if verb == "setblock":
-        return [_area(dimension, origin, words[:3])]
+        return [evolve(_area(dimension, origin, words[:3]), verb=verb, rest=" ".join(words[3:]))]
     if verb in ("fill", "fillbiome"):
-        return [_area(dimension, origin, words[:3], words[3:6])]
+        return [evolve(_area(dimension, origin, words[:3], words[3:6]), verb=verb, rest=" ".join(words[6:]))]
     if verb == "clone":
         return _cloned(words, dimension, origin)
     if verb in _EDITS_A_BLOCK and words[0] != "get" and words[1:2] == ["block"]:
         return [_area(dimension, origin, words[2:5])]
     if verb == "loot" and words[0] == "insert":
         return [_area(dimension, origin, words[1:4])]
+    if verb == "summon" and _WRECKS.search(" ".join(words)):  # it can walk, fly or be given any speed
+        return [_UNKNOWN]
+    if verb == "player" and words[1:2] in (["attack"], ["use"]):  # a body of Carpet's
+        return [_UNKNOWN]
     return [_UNKNOWN] if verb in _ANYWHERE or verb not in USUAL else []
 
 
@@ -83,15 +112,25 @@ def _cloned(words: list[str], dimension: str | None, origin: Point | None) -> li
     corner, box = _area(target_dimension, origin, words[:3]).box, None
     if source.box and corner:
         box = (*corner[:3], *(corner[axis] + source.box[axis + 3] - source.box[axis] for axis in range(3)))
-    return [Area(target_dimension, box), *[source] * ("move" in words[3:])]
+    target = Area(target_dimension, box, source.volume, "clone", " ".join(words[3:]), source)
+    return [target, *[source] * ("move" in words[3:])]
 
 
 def _area(dimension: str | None, origin: Point | None, *corners: Sequence[str]) -> Area:
     points = [point for corner in corners if (point := _point(corner, origin))]
     if len(points) < len(corners):
-        return Area(dimension, None)
+        return Area(dimension, None, _volume(*corners) if len(corners) > 1 else 1)
     axes = list(zip(*points, strict=True))
-    return Area(dimension, tuple(math.floor(end(axis)) for end in (min, max) for axis in axes))
+    box = tuple(math.floor(end(axis)) for end in (min, max) for axis in axes)
+    return Area(dimension, box, math.prod(box[axis + 3] - box[axis] + 1 for axis in range(3)))
+
+
+def _volume(first: Sequence[str], second: Sequence[str]) -> int:
+    """Of a box whose place is unknown. Where its size is unknown too, the most that the game allows."""
+    ends = [_point(corner, (0, 0, 0)) for corner in (first, second)]
+    if not (ends[0] and ends[1]) or any(("~" in a) != ("~" in b) for a, b in zip(first, second, strict=True)):
+        return BLOCK_LIMIT
+    return math.prod(int(abs(a - b)) + 1 for a, b in zip(ends[0], ends[1], strict=True))
 
 
 def _point(words: Sequence[str], origin: Point | None, *, centred: bool = False) -> Point | None:

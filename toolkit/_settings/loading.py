@@ -75,6 +75,7 @@ def settings_from(data: Mapping[str, Any], *, home: Path, file: Path | None = No
             raise SetupError(
                 f"{source}: schedules.{name} wakes {schedule.receiver!r}, which is no receiver.{hint}"
             )
+    config = attrs.evolve(config, schematics=(file.parent if file else Path.cwd()) / config.schematics)
     on_file = str(server) if (server := named_server(config)) else None
     return Settings(home=home, file=file, server_on_file=on_file, **attrs.asdict(config, recurse=False))
 

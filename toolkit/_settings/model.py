@@ -125,6 +125,8 @@ class Retention:
     context_hours: float = field(default=24, validator=gt(0))
     audit_days: float = field(default=90, validator=gt(0))
     audit_megabytes: float = field(default=100, validator=gt(0))
+    edit_days: float = field(default=30, validator=gt(0))
+    edit_megabytes: float = field(default=256, validator=gt(0))
 
 
 @frozen
@@ -133,6 +135,8 @@ class Policy:
     disabled_operations: tuple[str, ...] = ()
     disabled_plugins: tuple[str, ...] = ()
     ask_hours: float = field(default=24, validator=gt(0))
+    blocks_per_call: int = field(default=65_536, validator=ge(0))
+    blocks_per_hour: int = field(default=262_144, validator=ge(0))
 
 
 @frozen
@@ -208,6 +212,7 @@ class Config:
     server_dir: Path | None = None
     world: Path | None = None  # the folder that holds level.dat
     refresh_world: bool = True
+    schematics: Path = Path("schematics")
     vantage: Vantage = "server"
     reconnect_delay: float = field(default=2, validator=ge(0))
     api: Api = Api()

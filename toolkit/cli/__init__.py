@@ -34,6 +34,8 @@ _COMMANDS = {
     "deny": "approvals",
     "allow": "approvals",
     "audit": "approvals",
+    "edits": "edits",
+    "zone": "edits",
     "deliveries": "deliveries",
     "runs": "runs",
     "body": "bodies",

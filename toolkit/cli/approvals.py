@@ -45,7 +45,8 @@ def list_approvals(target: Target, as_json: AsJson = False) -> None:
             ask["id"],
             ask["agent"],
             _needs(ask),
-            f"{ask['operation']} {_brief(ask['params'])}",
+            f"{ask['operation']} {_brief(ask['params'])}"
+            + (f" {ask['summary']}" if "summary" in ask else ""),
             local_time(ask["at"]),
         )
         for ask in listed["asks"]
@@ -70,6 +71,10 @@ def show(target: Target, ask_id: AskId, as_json: AsJson = False) -> None:
     ask = administer(target, "ask", id=ask_id)
     if not as_json:
         say(f"{ask['agent']} asks to run {ask['operation']} on {ask['server']}. The ask is {ask['state']}.")
+        if "summary" in ask:
+            say(ask["summary"])
+        if "pictures" in ask:
+            say(f"To see it, open the console or run `toolkit call ask id={ask['id']} --out ask.png`.")
         say(f"{ask['covers']}\nIts arguments, which are the agent's own words:")
     print_json(ask if as_json else ask["params"])
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import trio
 
@@ -11,18 +11,32 @@ from toolkit._base.errors import SetupError
 from toolkit._base.tasks import Signal
 from toolkit._base.values import Json
 from toolkit._core.game.connection import GameConnection
+from toolkit._core.game.saves import Saves
 from toolkit._interfaces.request import Op, Request
 from toolkit._settings.model import Control, Mod, Rcon
 from toolkit.sim import ControlServer, ModServer, RconServer, World
+from toolkit.worlds import SavedWorld
 
 _BARRIER = "sandbox_barrier"
 _TICK_SECONDS = 0.05
+
+
+class _SilentSaves(Saves):
+    """So that `world.commands` holds what a plugin sent, and not how the old blocks were recorded."""
+
+    flush_cost = 0
+
+    async def flush(self, world: SavedWorld) -> float:
+        if disk := cast(SandboxConnection, self._link).game.world._disk:
+            disk.save_all(flush=True)
+        return 0
 
 
 class SandboxConnection(GameConnection):
     """A connection that a test can unplug, and that says how far it has read the game's events."""
 
     game: "SimulatedGame"
+    saves_type = _SilentSaves
     plugged_in = True
     barriers_seen = log_bytes_read = 0
 

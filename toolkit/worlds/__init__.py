@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING
 from toolkit._base.lazy import lazy_exports
 
 if TYPE_CHECKING:
-    from toolkit._minecraft.block_states import whole_state
+    from toolkit._minecraft.block_states import block_types, whole_state
     from toolkit.worlds import _nbt as nbt
     from toolkit.worlds._blocks import Blocks
     from toolkit.worlds._chunk import Chunk
+    from toolkit.worlds._difference import Block, Difference, Swap
     from toolkit.worlds._dimension import Dimension
     from toolkit.worlds._errors import WorldError
     from toolkit.worlds._kinds import Kind, kind_of
@@ -26,10 +27,11 @@ else:
         {
             "_blocks": "Blocks",
             "_chunk": "Chunk",
+            "_difference": "Block Difference Swap",
             "_dimension": "Dimension",
             "_errors": "WorldError",
             "_kinds": "Kind kind_of",
-            "_states": "AIR UNKNOWN split_state whole_state",
+            "_states": "AIR UNKNOWN block_types split_state whole_state",
             "_world": "SavedWorld",
         },
     )
@@ -37,12 +39,16 @@ else:
 __all__ = [
     "AIR",
     "UNKNOWN",
+    "Block",
     "Blocks",
     "Chunk",
+    "Difference",
     "Dimension",
     "Kind",
     "SavedWorld",
+    "Swap",
     "WorldError",
+    "block_types",
     "kind_of",
     "nbt",
     "split_state",

@@ -33,9 +33,10 @@ async def approvals(call: RunningCall) -> Json:
 
 @Declaration(effect=Effect.READ, owner_only=True)
 async def ask(call: RunningCall, id: str) -> Json:  # noqa: A002
-    """One ask, with its exact arguments."""
+    """One ask, with its exact arguments and its pictures."""
     asks = core_of(call).approvals.asks
-    return asks.describe(asks.get(id))
+    pictures = asks.pictures(found := asks.get(id))
+    return asks.describe(found) | ({"pictures": pictures} if pictures else {})
 
 
 @Declaration(effect=Effect.WRITE, owner_only=True, timeout=3600)

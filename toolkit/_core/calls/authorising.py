@@ -9,9 +9,11 @@ from toolkit._base.effect import Effect
 from toolkit._base.tasks import contained
 from toolkit._base.values import Json, encode
 from toolkit._core.calls.call import RunningCall
+from toolkit._core.policy.answers import UNKNOWN_PLACE
 from toolkit._core.policy.authority import Authority
 from toolkit._core.policy.budgets import Budget
 from toolkit._interfaces.operation import Assessment
+from toolkit._interfaces.plugin import Role
 from toolkit._minecraft.classifier import classify
 
 _STEP_SECONDS = 0.02
@@ -30,11 +32,16 @@ async def authorise(call: RunningCall, arguments: Json, authority: Authority) ->
     uncovered = authority.approvals.uncovered(execution.agent, _worst(carried.values()))
     effects = _worst([{operation.key: assessment.effect}, assessment.keys, uncovered, *judged.values()])
     execution.effect = max(effects.values())
+    if assessment.is_free and authority.approvals.may_waive(
+        execution.agent, operation.key, assessment.effect
+    ):
+        del effects[operation.key]
+    if execution.agent.role is Role.ASSISTANT and call.game.check_places(
+        command for command, keys in (carried | judged).items() if max(keys.values()) >= Effect.WRITE
+    ):
+        effects[UNKNOWN_PLACE] = Effect.DESTRUCTIVE
     execution.check_caller()
-    execution.approval = authority.approvals.authorise(
-        execution.agent, operation.name, execution.params, effects, assessment.binding, execution.request.key
-    )
-    execution.authorised = effects
+    execution.authorise(effects)
     if execution.effect is Effect.SPEAK:
         budget.speak(len(encode(execution.params)) + _SPEECH_OVERHEAD * max(len(given), 1))
 

@@ -12,16 +12,18 @@ from toolkit._base.tasks import contained
 from toolkit._base.values import Json, decode, encode, to_plain
 from toolkit._clients.client import EventStream
 from toolkit._core.calls.execution import Execution
+from toolkit._core.edits.author import Tally
+from toolkit._core.edits.editor import Editor
+from toolkit._core.edits.net import Net
+from toolkit._core.edits.port import GuardedPort
 from toolkit._core.events.contexts import Contexts
 from toolkit._core.game.gate import Gate
-from toolkit._core.game.port import GamePort
 from toolkit._core.plugins.registry import LoadedPlugin, Operation, Registry
 from toolkit._core.policy.access import Access, check_owner_only
-from toolkit._interfaces.game import Game
 from toolkit._interfaces.image import Image
 from toolkit._interfaces.link import LinkStatus
 from toolkit._interfaces.operation import Assessment
-from toolkit._interfaces.plugin import Call, Caller, Plugin
+from toolkit._interfaces.plugin import Call, Caller, Plugin, Role
 from toolkit._interfaces.store import Store
 from toolkit._settings.model import Config
 
@@ -36,6 +38,8 @@ class Reach:
     access: Access
     gate: Gate
     contexts: Contexts
+    editor: Editor
+    net: Net
     handle_of: Callable[[LoadedPlugin], Plugin]
 
 
@@ -76,9 +80,26 @@ class RunningCall(Call):
         return self.execution.assessment
 
     @property
-    def game(self) -> Game:
+    def game(self) -> GuardedPort:
         self.check_running()
-        return GamePort(self._reach.gate, self._reach.contexts, self, self.progress)
+        reach = self._reach
+        return GuardedPort(reach.gate, reach.contexts, self, reach.editor, reach.net)
+
+    @property
+    def is_owner(self) -> bool:
+        is_direct = self._outer.is_owner if self._outer else self.execution.agent.role is Role.OWNER
+        return is_direct and self.operation.plugin.builtin
+
+    @property
+    def name(self) -> str:
+        return self.execution.operation.name
+
+    @property
+    def tally(self) -> Tally:
+        return self.execution.tally
+
+    def confirm_unknown_place(self) -> None:
+        self.execution.confirm_unknown_place()
 
     @property
     def store(self) -> Store:
@@ -173,7 +194,11 @@ class RunningCall(Call):
         if isinstance(result, Image):
             result = {"image": result}
         if operation.plugin.builtin:  # their tests show that they return JSON, and some results are large
-            return result
+            return (
+                result | {"edit": edit}
+                if (edit := self.tally.raw_edit) and isinstance(result, dict)
+                else result
+            )
         try:
             return decode(encode(to_plain(result)))  # the same in-process as over a wire
         except ValueError as error:

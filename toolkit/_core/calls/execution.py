@@ -11,13 +11,16 @@ from toolkit._base.errors import ToolkitError
 from toolkit._base.values import Json, to_plain
 from toolkit._core.calls.keys import Claim
 from toolkit._core.calls.request import CallRequest
+from toolkit._core.edits.author import Tally
 from toolkit._core.events.audience import PUBLIC, Audience
 from toolkit._core.plugins.registry import Operation
 from toolkit._core.policy.agents import Agent
+from toolkit._core.policy.answers import UNKNOWN_PLACE
 from toolkit._core.policy.asks import Ask
 from toolkit._core.policy.authority import Authority
 from toolkit._core.storage.journal import Journal
 from toolkit._interfaces.operation import Assessment
+from toolkit._interfaces.plugin import Role
 
 log = logging.getLogger("toolkit.calls")
 
@@ -47,6 +50,7 @@ class Execution:
         self.params: Json = dict(request.params)
         self.effect = operation.declared.effect
         self.assessment = Assessment(self.effect)
+        self.tally = Tally()
         self._agents_version = authority.agents.version
 
     @property
@@ -68,6 +72,26 @@ class Execution:
                 self._authority.approvals.confirm(agent, self.authorised, self.approval)
             self._agents_version = self._authority.agents.version
 
+    def authorise(self, effects: Mapping[str, Effect]) -> None:
+        """Raises unless the call may go on with these approval keys."""
+        approvals, agent = self._authority.approvals, self.agent
+        if self.approval:  # it did not cover them
+            approvals.asks.release(self.approval, used=self.changes_sent > 0)
+        self.approval = None
+        self.approval = approvals.authorise(
+            agent, self.operation.name, self.params, effects, self.assessment, self.request.key
+        )
+        self.authorised = effects
+
+    def confirm_unknown_place(self) -> None:
+        if self.agent.role is Role.OWNER or UNKNOWN_PLACE in (self.authorised or ()):
+            return
+        if self.agent.role is not Role.ASSISTANT:
+            raise ToolkitError(
+                "forbidden", "This may change blocks in a protected zone. Give absolute coordinates."
+            )
+        self.authorise({**(self.authorised or {}), UNKNOWN_PLACE: Effect.DESTRUCTIVE})
+
     def begin(self) -> int:
         """Bind the key and write the audit entry. If that fails, nothing may be changed."""
         if self.entry is None:
@@ -87,7 +111,7 @@ class Execution:
 
     def judged(self, error: ToolkitError) -> ToolkitError:
         """The error as the caller must see it. A refusal, like a retryable error, says nothing changed."""
-        details = error.details | self._how_far()
+        details = error.details | self._how_far() | ({"edit": self.tally.edit} if self.tally.edit else {})
         if self.changes_sent and (error.retryable or error.code in REFUSALS):
             warning = "Changes had already been sent, so look before you repeat it."
             return ToolkitError("result_unknown", f"{error.message} {warning}", details)

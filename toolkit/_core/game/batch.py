@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager
 
 import trio
 
@@ -23,26 +24,33 @@ class CommandBatch:
         submit: Callable[[Request], Request],
         requests: list[Request],
         progress: Callable[[float, float, str], None],
+        sending: Callable[[list[Request]], AbstractAsyncContextManager[None]],
     ) -> None:
         self._link = link
         self._submit = submit
         self._requests = requests
         self._progress = progress
+        self._sending = sending
         self._has_run = False
 
     @property
     def outcomes(self) -> list[Outcome]:
-        return [_outcome(request) for request in self._requests]
+        return [outcome_of(request) for request in self._requests]
 
     async def run(self, *, stop_on_error: bool = False, doing: str | None = None) -> list[Outcome]:
         if self._has_run:
             raise RuntimeError("a batch runs once")
         self._has_run = True
+        if self._requests:
+            await self._link.wait_connected()
+            async with self._sending(self._requests):
+                await self._send(stop_on_error, doing)
+        return self.outcomes
+
+    async def _send(self, stop_on_error: bool, doing: str | None) -> None:
         requests, widest = self._requests, 1 if stop_on_error else self._link.driver.window
         done, window, quickest = 0, _FIRST_WINDOW, math.inf
         try:
-            if requests:
-                await self._link.wait_connected()
             while done < len(requests):
                 began = trio.current_time()
                 sent = self._submit_in_order(requests[done : done + min(window, widest)])
@@ -50,7 +58,7 @@ class CommandBatch:
                 await _answers(sent)
                 if doing is not None:
                     self._progress(done, len(requests), doing)
-                if stop_on_error and _outcome(sent[-1]).failed:
+                if stop_on_error and outcome_of(sent[-1]).failed:
                     break
                 # A window runs within one tick. When that stretches the tick, send fewer.
                 took = trio.current_time() - began
@@ -60,7 +68,6 @@ class CommandBatch:
         finally:
             for request in requests:
                 request.abandoned = True
-        return self.outcomes
 
     def _submit_in_order(self, requests: list[Request]) -> list[Request]:
         """Nothing may run after a command that was skipped, even one that waits in some queue."""
@@ -87,7 +94,7 @@ async def _answers(requests: list[Request]) -> None:
                 raise
 
 
-def _outcome(request: Request) -> Outcome:
+def outcome_of(request: Request) -> Outcome:
     command, error = request.params["command"], request.error
     if request.reply is not None:
         output = list(request.reply.get("output", ()))

@@ -47,6 +47,8 @@ class NoLink(Link):
 class GameConnection:
     """The `LinkHost` of one link, which is its `driver`."""
 
+    saves_type = Saves
+
     def __init__(self, kind: type[Link], config: Settings, events: Events, changed: Signal) -> None:
         self.config = config
         self.name = kind.name
@@ -68,7 +70,7 @@ class GameConnection:
         self._pending: dict[Request, None] = {}
         self._has_answered = False
         self.files = WorldFiles(config)
-        self.saves = Saves(self, self.echoes)
+        self.saves = self.saves_type(self, self.echoes)
         self.driver = kind(self)
         self._find_world()
 

@@ -51,6 +51,8 @@ class Sender(Protocol):
 
     def check_caller(self) -> None: ...
 
+    def progress(self, done: float, total: float | None = None, message: str = "") -> None: ...
+
     def record(self, change: str) -> None:
         """Binds the call's key and writes the audit step."""
 
@@ -59,16 +61,20 @@ class Sender(Protocol):
 class Change:
     """A request that is about to change the game."""
 
-    caller: Caller
+    sender: Sender
     request: Request
-    dimension: str | None  # where a command with no `execute in` runs, if that is known
+    dimension: str | None
+
+    @property
+    def caller(self) -> Caller:
+        return self.sender.caller
 
     @property
     def command(self) -> str | None:
         text: str = self.request.params.get("command") or self.request.params.get("message", "")
         return text if self.request.op == Op.COMMAND or text.startswith("/") else None
 
-    @property
+    @functools.cached_property
     def areas(self) -> list[Area]:
         """The blocks that it changes."""
         return changed_areas(self.command, self.dimension) if self.command else []
@@ -106,13 +112,19 @@ class Gate:
         before_send = functools.partial(self._pass, sender)
         return Request(op, params, changes=self._changes(sender, op, params), before_send=before_send)
 
+    def change(self, sender: Sender, request: Request) -> Change:
+        return Change(sender, request, self.dimension)
+
+    @property
+    def dimension(self) -> str | None:
+        """Where a command with no `execute in` runs, if that is known."""
+        return OVERWORLD if self.link.config.vantage == "server" else None
+
     def _pass(self, sender: Sender, request: Request) -> None:
         sender.check_running()
         if request.changes:
             sender.check_caller()
-            change = Change(
-                sender.caller, request, OVERWORLD if self.link.config.vantage == "server" else None
-            )
+            change = self.change(sender, request)
             for check in self.checks:
                 check(change)
             _record(sender, change)

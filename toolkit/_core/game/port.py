@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Callable, Iterable
+from contextlib import AbstractAsyncContextManager
 from typing import Any, TypeVar
 
 from attrs import frozen
@@ -24,7 +25,6 @@ class GamePort(Game):
     _gate: Gate
     _contexts: Contexts
     _sender: Sender
-    _progress: Callable[[float, float, str], None]
 
     @property
     def capabilities(self) -> frozenset[str]:
@@ -49,7 +49,7 @@ class GamePort(Game):
         if isinstance(commands, str):
             raise TypeError("a batch takes a list of commands")
         requests = [self._gate.prepare(self._sender, Op.COMMAND, {"command": text}) for text in commands]
-        return CommandBatch(self._gate.link, self._submit, requests, self._progress)
+        return CommandBatch(self._gate.link, self._submit, requests, self._sender.progress, self._sending)
 
     async def context(self, context_id: str) -> Json:
         self._sender.check_running()
@@ -64,7 +64,12 @@ class GamePort(Game):
     async def request(self, op: str, /, **params: Any) -> Json:
         self._sender.check_running()
         await self._gate.link.wait_connected()
-        return await self._submit(self._gate.prepare(self._sender, op, params)).result()
+        request = self._gate.prepare(self._sender, op, params)
+        async with self._sending([request]):
+            return await self._submit(request).result()
+
+    def _sending(self, requests: list[Request]) -> AbstractAsyncContextManager[None]:
+        return contextlib.nullcontext()
 
     def _submit(self, request: Request) -> Request:
         return self._gate.submit(self._sender, request)

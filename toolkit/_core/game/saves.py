@@ -19,14 +19,19 @@ from toolkit.worlds import SavedWorld
 LEAST_GAP = 3.0  # between two saves. It is also the longest that a reader waits for its turn.
 SHARE_OF_TIME = 20  # after a slow save the gap is this many times what it took
 ANSWER_SECONDS = 5.0
+FLUSH_SECONDS = 120.0
+FLUSH_REST, MAX_FLUSH_REST = 9, 10.0  # the game then runs for so many times as long, or for so many seconds
 QUIET_SECONDS, MAX_QUIET_ROUNDS = 0.2, 8
 
 _SWITCH = re.compile(r"(?:^/?| run )(?:minecraft:)?save-(on|off)$")
 _MAY_SET_BLOCKS = re.compile(r"\bblock\b|\bplace\b")
 _IS_OFF = "Saving is off, as during a backup, so the files were not refreshed."
+_CANNOT_RECORD = "so the blocks there cannot be read exactly. Nothing was changed. Try again later."
 
 
 class Saves:
+    flush_cost = 512  # as much as asking the game about so many blocks
+
     def __init__(self, link: LinkHost, echoes: Echoes) -> None:
         self.saved_at = 0.0  # by the wall clock, when the last save that worked was sent
         self._link = link
@@ -34,6 +39,7 @@ class Saves:
         self._log = SavingLog(link.config.rcon.log_header)
         self._turn = trio.Lock()
         self._good_from = self._next_at = self._changed_at = -math.inf
+        self._flushed_at = self._next_flush_at = -math.inf
         self._failure: str | None = None
 
     def notice(self, request: Request, world: SavedWorld | None) -> None:
@@ -70,6 +76,34 @@ class Saves:
             await trio.sleep_until(self._next_at)
             await self._log.catch_up(self._log_path(world))
             return _IS_OFF if self._log.is_off else await self._save(world)
+
+    async def flush(self, world: SavedWorld) -> float:
+        """Make the files exact as of now. That stalls the game, and it returns for how many seconds."""
+        asked = trio.current_time()
+        await trio.sleep_until(self._next_flush_at)
+        async with self._turn:
+            if self._flushed_at > asked:  # for another caller, who waited as we did
+                return 0
+            await trio.sleep_until(self._next_flush_at)
+            await self._log.catch_up(self._log_path(world))
+            began, began_at, output = trio.current_time(), self._link.now(), None
+            try:
+                with trio.move_on_after(FLUSH_SECONDS):
+                    request = Request(Op.COMMAND, {"command": "save-all flush"}, before_send=self._flushing)
+                    output = (await self._link.submit(request).result()).get("output", [])
+            finally:
+                took = trio.current_time() - began
+                self._next_flush_at = began + took + min(FLUSH_REST * took, MAX_FLUSH_REST)
+            if output is None or _has_failed(output):
+                raise ToolkitError("busy", f"The game did not save, {_CANNOT_RECORD}")
+            self._flushed_at = self._good_from = began
+            self.saved_at = began_at
+            return took
+
+    def _flushing(self, request: Request) -> None:
+        if self._log.is_off:
+            raise ToolkitError("busy", f"Saving is off, as during a backup, {_CANNOT_RECORD}")
+        self._echoes.sending(request)
 
     def _log_path(self, world: SavedWorld) -> Path:
         config = self._link.config

@@ -10,6 +10,8 @@ from toolkit._core.policy.agents import Agents
 from toolkit._core.storage.journal import Journal
 from toolkit._minecraft.classifier import PREFIX
 
+UNKNOWN_PLACE = "blocks-anywhere"  # the key for a change that may reach a protected zone
+
 
 class Answer(enum.StrEnum):
     YES = "yes"
@@ -40,7 +42,8 @@ class Answers:
             effect,
         )
         exact = next((row for row in rows if row[0] == effect), None)
-        every_time = bool(exact[2]) if exact else key.startswith(PREFIX) and effect is Effect.DESTRUCTIVE
+        is_wary = key == UNKNOWN_PLACE or (key.startswith(PREFIX) and effect is Effect.DESTRUCTIVE)
+        every_time = bool(exact[2]) if exact else is_wary
         if any(answer == Answer.NO for _, answer, _ in rows):
             return Standing(Answer.NO, every_time)
         return Standing(Answer(exact[1]) if exact and exact[1] else None, every_time)

@@ -9,6 +9,7 @@ from toolkit._core.policy.agents import Agent
 from toolkit._core.policy.answers import Answer, Answers
 from toolkit._core.policy.asks import MAX_SHOWN, Ask, Asks, AskState, Need
 from toolkit._core.storage.journal import Journal
+from toolkit._interfaces.operation import Assessment
 from toolkit._interfaces.plugin import Role
 from toolkit._minecraft.classifier import usual_effect
 
@@ -28,19 +29,22 @@ class Approvals:
         operation: str,
         params: Json,
         effects: Mapping[str, Effect],
-        binding: str,
+        assessment: Assessment,
         key: str | None,
     ) -> Ask | None:
         """Raises unless the call may run. Returns the one-time approval that it used up, if any."""
-        if agent.role is Role.OBSERVER and (worst := max(effects.values())) > Effect.READ:
+        if (
+            agent.role is Role.OBSERVER
+            and (worst := max(effects.values(), default=Effect.READ)) > Effect.READ
+        ):
             raise ToolkitError(
                 "forbidden", f"{agent.name} is an observer and may only read; this would {_VERBS[worst]}."
             )
         if not (guarded := _guarded(agent, effects)):
             return None
-        needs = self._unanswered(agent, guarded, bound=bool(binding))
-        call = digest(operation, params, binding)
-        for ask in self.asks.run_by_owner(agent.name, call):
+        needs = self._unanswered(agent, guarded, bound=bool(assessment.binding))
+        call = digest(operation, params, assessment.binding)
+        for ask in self.asks.run_by_owner(agent.name, operation, params):
             if key != ask.run_key and None in (key, ask.key):  # two different keys mean two calls
                 raise self._already_run(ask)
         for ask in self.asks.for_call(agent.name, call, AskState.APPROVED):
@@ -48,12 +52,17 @@ class Approvals:
                 self.asks.use(ask)
                 return ask
         if needs:
-            raise self._approval_required(
-                agent, self.asks.open(agent.name, operation, params, call, needs, key)
-            )
+            ask = self.asks.open(agent.name, operation, params, call, needs, key, assessment)
+            raise self._approval_required(agent, ask)
         for ask in self.asks.for_call(agent.name, call, AskState.PENDING):
             self.asks.set_state(ask, AskState.ALLOWED)  # or the owner might run it a second time
         return None
+
+    def may_waive(self, agent: Agent, key: str, effect: Effect) -> bool:
+        return (
+            agent.role is Role.ASSISTANT
+            and self.answers.standing(agent.name, key, effect).answer is not Answer.NO
+        )
 
     def uncovered(self, agent: Agent, commands: Mapping[str, Effect]) -> dict[str, Effect]:
         """The keys of an operation's commands that a yes to the operation does not cover."""

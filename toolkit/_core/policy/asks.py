@@ -1,6 +1,7 @@
 """Calls that wait for the owner's answer."""
 
 import enum
+import itertools
 import json
 import math
 import secrets
@@ -11,17 +12,20 @@ from attrs import Factory, frozen
 
 from toolkit._base.effect import Effect
 from toolkit._base.errors import ToolkitError
-from toolkit._base.printable import printable
+from toolkit._base.printable import clipped, printable
 from toolkit._base.values import Json, decode, encode
 from toolkit._core.events.log import Events
 from toolkit._core.policy.agents import Agents
+from toolkit._core.policy.answers import UNKNOWN_PLACE
 from toolkit._core.storage.journal import Journal
+from toolkit._interfaces.operation import Assessment
 
 MAX_PENDING = 50  # for each agent
 MAX_PENDING_BYTES = 4 << 20  # of their arguments, which every listing carries
 APPROVAL_SECONDS = 3600
 REPEAT_SECONDS = 60
 MAX_SHOWN = 4000
+MAX_PICTURES = 4
 
 
 class AskState(enum.StrEnum):
@@ -59,6 +63,7 @@ class Ask:
     params: Json
     key: str | None = None  # of the call that asked
     run_at: float | None = None  # when the owner chose to run it for the agent
+    summary: str | None = None  # what the call would do, in the operation's own words
 
     @property
     def run_key(self) -> str:
@@ -81,11 +86,18 @@ class Asks:
     in_use: set[str] = Factory(set)  # one-time approvals whose call is running
 
     def open(
-        self, agent: str, operation: str, params: Json, digest: str, needs: list[Need], key: str | None
+        self,
+        agent: str,
+        operation: str,
+        params: Json,
+        digest: str,
+        needs: list[Need],
+        key: str | None,
+        shown: Assessment,
     ) -> Ask:
         """A retry finds its earlier ask."""
-        for ask in self.for_call(agent, digest, AskState.PENDING):
-            if set(needs) == set(ask.needs):
+        for ask in self._with_arguments(agent, operation, params, "state='pending'"):
+            if ask.digest == digest and set(needs) == set(ask.needs):
                 self._journal.write("UPDATE asks SET key=coalesce(?, key) WHERE id=?", key, ask.id)
                 return ask
             self.set_state(ask, AskState.EXPIRED)  # it no longer says truly what a yes would cover
@@ -101,11 +113,23 @@ class Asks:
                 "busy", f"{agent} has no room for another ask. The owner must answer some of the {count}."
             )
         expires = now + self._hours * 3600
-        ask = Ask(
-            secrets.token_hex(5), agent, operation, digest, AskState.PENDING, now, expires, needs, params
+        ask_id, summary = secrets.token_hex(5), clipped(shown.summary, MAX_SHOWN) or None
+        row = (
+            ask_id,
+            agent,
+            operation,
+            digest,
+            AskState.PENDING,
+            now,
+            expires,
+            encode(needs),
+            encode(params),
         )
-        row = (ask.id, agent, operation, digest, ask.state, now, expires, encode(needs), encode(params))
-        self._journal.write("INSERT INTO asks VALUES (?,?,?,?,?,?,?,?,?,?,NULL)", *row, key)
+        with self._journal.transaction():
+            self._journal.write("INSERT INTO asks VALUES (?,?,?,?,?,?,?,?,?,?,NULL,?)", *row, key, summary)
+            if pictures := dict(itertools.islice(shown.pictures.items(), MAX_PICTURES)):
+                self._journal.write("INSERT INTO ask_pictures VALUES (?,?)", ask_id, encode(pictures))
+        ask = self.get(ask_id)
         text = f"{agent} asks for {', '.join(map(str, needs))}. See `toolkit approvals show {ask.id}`."
         event = {
             "type": "approval_asked",
@@ -156,11 +180,14 @@ class Asks:
             ask_id,
         )
 
-    def run_by_owner(self, agent: str, digest: str) -> list[Ask]:
-        condition = (
-            "agent=? AND digest=? AND run_at IS NOT NULL AND state IN ('approved', 'used') AND expires>?"
+    def run_by_owner(self, agent: str, operation: str, params: Json) -> list[Ask]:
+        """Whatever they were bound to, since that run may well have changed it."""
+        return self._with_arguments(
+            agent, operation, params, "run_at IS NOT NULL AND state IN ('approved', 'used')"
         )
-        return self._select(condition, agent, digest, self._journal.now())
+
+    def pictures(self, ask: Ask) -> Json:
+        return dict(decode(self._journal.value("SELECT body FROM ask_pictures WHERE ask=?", ask.id) or b"{}"))
 
     def told(self, ask: Ask) -> int:
         """The agent knows of the owner's run. Returns the seconds until the same call is a new one."""
@@ -206,6 +233,7 @@ class Asks:
             "operation": ask.operation,
             "params": ask.params,
             "needs": [need.describe() for need in ask.needs],
+            **({"summary": ask.summary} if ask.summary else {}),
             "covers": _coverage(ask),
             "message": self.question(ask),
             "state": self._state_now(ask),
@@ -218,18 +246,28 @@ class Asks:
         words = ask.arguments_text
         if len(words) > MAX_SHOWN:
             words = f"{words[:MAX_SHOWN]}... (cut; `toolkit approvals show {ask.id}` has it all)"
+        summary = f" {printable(ask.summary)}" if ask.summary else ""
         return (
-            f"The agent {ask.agent} asks to run {ask.operation} on {printable(self._server_name())}.\n"
+            f"The agent {ask.agent} asks to run {ask.operation} on {printable(self._server_name())}."
+            f"{summary}\n"
             f"Its arguments, which are the agent's own words: {words}\n{_coverage(ask)}"
         )
 
     def prune(self) -> bool:
         self._journal.write("DELETE FROM asks WHERE expires<?", self._journal.now() - 86400)
+        self._journal.write(
+            "DELETE FROM ask_pictures WHERE ask IN (SELECT id FROM asks WHERE state='expired')"
+        )
         return False
 
     def _state_now(self, ask: Ask) -> AskState:
         is_over = ask.state in (AskState.PENDING, AskState.APPROVED) and ask.expires <= self._journal.now()
         return AskState.EXPIRED if is_over else ask.state
+
+    def _with_arguments(self, agent: str, operation: str, params: Json, condition: str) -> list[Ask]:
+        condition += " AND agent=? AND operation=? AND expires>? AND length(params)=?"
+        values = agent, operation, self._journal.now(), len(encode(params))
+        return [ask for ask in self._select(condition, *values) if ask.params == decode(encode(params))]
 
     def _select(self, condition: str, *values: object) -> list[Ask]:
         return [
@@ -239,9 +277,9 @@ class Asks:
 
 
 def _from_row(row: Any) -> Ask:
-    *call, state, at, expires, needs, params, key, run_at = row
+    *call, state, at, expires, needs, params, key, run_at, summary = row
     read = [Need(need["key"], Effect(need["effect"]), need["once"]) for need in decode(needs)]
-    return Ask(*call, AskState(state), at, expires, read, decode(params), key, run_at)  # type: ignore[call-arg]
+    return Ask(*call, AskState(state), at, expires, read, decode(params), key, run_at, summary)  # type: ignore[call-arg]
 
 
 def _coverage(ask: Ask) -> str:
@@ -255,6 +293,8 @@ def _coverage(ask: Ask) -> str:
         )
     if once:
         sentences.append(f"For {once}, a yes covers these exact arguments, once.")
+    if any(need.key == UNKNOWN_PLACE for need in ask.needs):
+        sentences.append("Its text does not tell where it changes blocks, so it may reach a protected zone.")
     withdraw = (
         f"`toolkit approvals withdraw {ask.agent} {ask.needs[0].key if len(ask.needs) == 1 else 'KEY'}`"
     )

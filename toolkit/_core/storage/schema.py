@@ -1,7 +1,7 @@
 """The journal's format. Its version is the number of migrations applied: append, never edit.
 
 Times are Unix seconds. Columns named body, params, filter, needs, tools, value and outcome hold JSON,
-except a value that `is_bytes`.
+except a value that `is_bytes`. So does box. `edits/records.py` packs swaps and fates.
 """
 
 APPLICATION_ID = 0x4D43544B  # "MCTK"
@@ -89,6 +89,24 @@ MIGRATIONS = (
 
     ALTER TABLE asks ADD COLUMN key TEXT;
     ALTER TABLE asks ADD COLUMN run_at REAL;
+    ALTER TABLE asks ADD COLUMN summary TEXT;
+    CREATE TABLE ask_pictures (ask TEXT PRIMARY KEY REFERENCES asks ON DELETE CASCADE, body BLOB NOT NULL);
+
+    CREATE TABLE edits (
+        id INTEGER PRIMARY KEY AUTOINCREMENT, family INTEGER, is_undo INTEGER NOT NULL, at REAL NOT NULL,
+        agent TEXT NOT NULL, operation TEXT NOT NULL, label TEXT NOT NULL, is_raw INTEGER NOT NULL,
+        has_clone INTEGER NOT NULL DEFAULT 0, is_whole INTEGER NOT NULL DEFAULT 0,
+        changed INTEGER NOT NULL DEFAULT 0, dimension TEXT NOT NULL DEFAULT '',
+        box BLOB NOT NULL DEFAULT '[]', bytes INTEGER NOT NULL DEFAULT 0
+    );
+    CREATE INDEX edits_by_family ON edits (family, at, bytes);
+    CREATE TABLE edit_parts (
+        id INTEGER PRIMARY KEY, edit INTEGER NOT NULL REFERENCES edits ON DELETE CASCADE, swaps BLOB NOT NULL
+    );
+    CREATE INDEX edit_parts_by_edit ON edit_parts (edit);
+    CREATE TABLE edit_fates (
+        part INTEGER PRIMARY KEY REFERENCES edit_parts ON DELETE CASCADE, fates BLOB NOT NULL
+    );
 
     CREATE TABLE runs (
         id INTEGER PRIMARY KEY AUTOINCREMENT, receiver TEXT NOT NULL, agent TEXT NOT NULL,

@@ -25,6 +25,11 @@ MARK = "ToolkitSimulator"
 FORMAT = 2
 # Up to 1.21.11: the folder within the world, and what Paper adds to the world's name.
 _OLD_PLACES = {"minecraft:the_nether": ("DIM-1", "_nether"), "minecraft:the_end": ("DIM1", "_the_end")}
+_DATA_VERSIONS = {
+    "1.20": 3463, "1.20.2": 3578, "1.20.4": 3700, "1.20.5": 3837, "1.21": 3953, "1.21.2": 4080,
+    "1.21.4": 4189, "1.21.5": 4325, "1.21.9": 4554, "1.21.11": 4671, "26.1": 4786,
+    "26.2": 4903, "26.3": 5023,
+}  # fmt: skip
 PARTS = ("region", "entities")
 
 
@@ -44,8 +49,6 @@ def has_world(path: Path) -> bool:
 
 def new_level(name: str) -> Nbt:
     return {
-        "DataVersion": DATA_VERSION,
-        "Version": {"Id": DATA_VERSION, "Name": "1.21.11", "Series": "main", "Snapshot": nbt.Byte(0)},
         "version": 19133,
         "LevelName": name,
         "GameType": 0,
@@ -115,7 +118,9 @@ class Folder:
     def write_level(self, world: Savable) -> None:
         place = nbt.IntArray(map(math.floor, world._spawn))
         facing = {"yaw": nbt.Float(0), "pitch": nbt.Float(0)}
-        data = self.level | {"Time": nbt.Long(world._game_time)}
+        number = max(number for release, number in _DATA_VERSIONS.items() if world._since(release))
+        version = {"Id": number, "Name": world.version, "Series": "main", "Snapshot": nbt.Byte(0)}
+        data = self.level | {"Time": nbt.Long(world._game_time), "DataVersion": number, "Version": version}
         data[MARK] = self.level[MARK] | {  # the game has other files for these
             "forced": [{"in": name, "x": x, "z": z} for name, x, z in sorted(world._forced)],
             "storage": copy.deepcopy(world._storage),

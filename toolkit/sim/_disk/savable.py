@@ -10,6 +10,7 @@ class Savable(Protocol):
     """As much of a world as its files need."""
 
     name: str
+    version: str
     tick: int
     weather: str
     _blocks: Blocks
@@ -23,6 +24,8 @@ class Savable(Protocol):
     _day_time: int
     _saving: bool
     _is_paper: bool
+
+    def _since(self, version: str) -> bool: ...
 
     def _views(self) -> list[tuple[Chunk, int]]: ...
 

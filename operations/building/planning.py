@@ -1,0 +1,114 @@
+"""From what is wanted and what is there to a difference of blocks."""
+
+import functools
+from collections import Counter
+from typing import Literal
+
+from attrs import frozen
+
+from toolkit.worlds import AIR, Block, Difference, Kind, Swap, kind_of, split_state, whole_state
+
+from . import fitting, states
+from .shapes import Position
+from .site import Site
+from .steps import Design
+
+Replace = Literal["air", "natural", "all"]
+
+DEEPEST_FOOTING = 16
+_AIR, _DIRT = Block(AIR), Block("minecraft:dirt")
+
+
+@frozen
+class Plan:
+    difference: Difference
+    skipped: Counter[str]  # by the state that is in the way
+    destroyed: list[Position]  # what looks player-made or holds items, and is replaced
+
+
+def plan(site: Site, design: Design, replace: Replace) -> Plan:
+    fitting.add_halves(design)
+    site.check_reach(list(design.blocks))
+    wanted = _footings(site, design) | design.blocks
+    swaps: dict[Position, Swap] = {}
+    skipped: dict[Position, str] = {}
+    made = set()
+
+    def consider(at: Position, new: Block) -> None:
+        old = site.block(at)
+        if not new.data and _is_already(old.state, new.state):
+            return
+        if old.stacks or site.looks_made(at, is_removed=not fitting.is_cube(new.state)):
+            made.add(at)
+        if kind_of(old.state) is Kind.AIR or replace == "all" or (replace == "natural" and at not in made):
+            swaps[at] = Swap(old, new)
+        else:
+            skipped[at] = old.state
+
+    for at, new in wanted.items():
+        consider(at, new)
+    for at, (old, new) in list(swaps.items()):
+        if fitting.other_half(at, new.state) in skipped:
+            skipped[at] = old.state
+            del swaps[at]
+    for at in _left_hanging(site, swaps):
+        if at not in wanted:
+            consider(at, _AIR)
+
+    def state_after(at: Position) -> str:
+        return swaps[at].new.state if at in swaps else site.state(at)
+
+    finished = {}
+    for at, (old, (state, data)) in swaps.items():
+        state = fitting.with_joins(at, state, state_after) if fitting.takes_joins(state) else state
+        finished[at] = Swap(old, _plain(state) if data is None else Block(states.brief(state), data))
+    return Plan(
+        Difference(site.dimension.name, finished), Counter(skipped.values()), sorted(made & swaps.keys())
+    )
+
+
+@functools.lru_cache(4096)
+def _plain(state: str) -> Block:
+    return Block(states.brief(state))
+
+
+@functools.lru_cache(4096)
+def _is_already(there: str, wanted: str) -> bool:
+    if wanted == AIR:
+        return kind_of(there) is Kind.AIR
+    is_open = fitting.takes_joins(wanted)
+    (name, has), (other, given) = split_state(there), split_state(wanted if is_open else whole_state(wanted))
+    return name == other and all(has.get(key, value) == value for key, value in given.items())
+
+
+def _footings(site: Site, design: Design) -> dict[Position, Block]:
+    filled = {}
+    for x, top, z in design.footings:
+        for y in range(top - 1, top - 1 - DEEPEST_FOOTING, -1):
+            if not site.has((x, y, z)) or kind_of(site.state((x, y, z))) >= Kind.NATURAL:
+                break
+            filled[x, y, z] = _DIRT
+    return filled
+
+
+def _left_hanging(site: Site, swaps: dict[Position, Swap]) -> set[Position]:
+    """Other halves of what is replaced, and plants whose ground it was."""
+    hanging = set()
+    for (x, y, z), (old, _) in swaps.items():
+        kind, above = kind_of(old.state), (x, y + 1, z)
+        if kind is Kind.AIR:
+            continue
+        loose = [((x, y, z), old.state)]
+        if kind is Kind.NATURAL and kind_of(plant := site.state(above)) is Kind.PLANT and not _is_wet(plant):
+            hanging.add(above)
+            loose.append((above, plant))
+        for at, state in loose:
+            other = fitting.other_half(at, state)
+            if other and split_state(site.state(other))[0] == split_state(state)[0] and not _is_wet(state):
+                hanging.add(other)
+    return hanging
+
+
+def _is_wet(state: str) -> bool:
+    """Air in its place would be a bubble in the sea."""
+    return any(word in state for word in ("seagrass", "kelp", "waterlogged=true"))

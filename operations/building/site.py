@@ -1,0 +1,85 @@
+"""The world as it is where something is to be built, and what in it looks like a player's work."""
+
+import functools
+import itertools
+
+from toolkit import ToolkitError
+from toolkit.worlds import Block, Chunk, Dimension, Kind, kind_of, split_state
+
+from .shapes import Position, neighbours
+
+MAX_CHUNKS = 256
+FOUNDATION = 8  # so much ground under a build is part of it
+_MAX_TREE = 2000
+
+
+class Site:
+    def __init__(self, dimension: Dimension) -> None:
+        self.dimension = dimension
+        self._chunk = functools.cache(dimension.chunk)
+        self._plain = functools.cache(Block)
+        self._is_wild: dict[Position, bool] = {}
+
+    def check_reach(self, positions: list[Position]) -> None:
+        chunks = {(x >> 4, z >> 4) for x, _, z in positions}
+        if len(chunks) > MAX_CHUNKS:
+            raise ToolkitError(
+                "too_large", f"This lies in {len(chunks):,} chunks. One build has at most {MAX_CHUNKS}."
+            )
+        heights = [y for _, y, _ in positions]
+        for chunk in itertools.starmap(self._chunk, sorted(chunks)):
+            if not chunk.known:
+                place = f"x {chunk.x * 16}, z {chunk.z * 16}"
+                raise ToolkitError("bad_request", f"The chunk at {place} is not known. {chunk.why_unknown}")
+        if positions and not chunk.min_y <= min(heights) <= max(heights) <= chunk.max_y:
+            reach = f"This reaches from y {min(heights)} to {max(heights)}"
+            raise ToolkitError("bad_request", f"{reach}, and the world from {chunk.min_y} to {chunk.max_y}.")
+
+    def state(self, at: Position) -> str:
+        return self._chunk_at(at).state(*at)
+
+    def block(self, at: Position) -> Block:
+        chunk = self._chunk_at(at)
+        state, data = chunk.state(*at), chunk.block_entities.get(at)
+        return self._plain(state) if data is None else Block(state, data)
+
+    def has(self, at: Position) -> bool:
+        return (chunk := self._chunk_at(at)).min_y <= at[1] <= chunk.max_y
+
+    def looks_made(self, at: Position, *, is_removed: bool) -> bool:
+        """Ground counts if it would be taken from under or beside a build. Bedrock always does."""
+        kind = kind_of(state := self.state(at))
+        if kind is Kind.TREE and split_state(state)[0].endswith("_log"):
+            return not self._is_of_a_tree(at)
+        if kind is Kind.NATURAL:
+            return state == "minecraft:bedrock" or (is_removed and self._holds_a_build(at))
+        return kind is Kind.BUILT
+
+    def _chunk_at(self, at: Position) -> Chunk:
+        return self._chunk(at[0] >> 4, at[2] >> 4)
+
+    def _touches_a_build(self, at: Position) -> bool:
+        return any(kind_of(self.state(other)) is Kind.BUILT for other in neighbours(*at))
+
+    def _holds_a_build(self, at: Position) -> bool:
+        x, y, z = at
+        above = (kind_of(self.state((x, y + height, z))) for height in range(1, FOUNDATION + 1))
+        return next(
+            (kind for kind in above if kind is not Kind.NATURAL), None
+        ) is Kind.BUILT or self._touches_a_build(at)
+
+    def _is_of_a_tree(self, start: Position) -> bool:
+        """Logs that hang together are a tree if they bear wild leaves and touch nothing built."""
+        if start not in self._is_wild:
+            logs, ahead, leaves = {start}, [start], 0
+            while ahead and len(logs) < _MAX_TREE:
+                x, y, z = ahead.pop()
+                for at in itertools.product((x - 1, x, x + 1), (y - 1, y, y + 1), (z - 1, z, z + 1)):
+                    name = split_state(state := self.state(at))[0]
+                    leaves += name.endswith("_leaves") and kind_of(state) is Kind.TREE
+                    if name.endswith("_log") and at not in logs:
+                        logs.add(at)
+                        ahead.append(at)
+            is_wild = leaves >= len(logs) / 2 and not any(map(self._touches_a_build, logs))
+            self._is_wild |= dict.fromkeys(logs, is_wild)
+        return self._is_wild[start]

@@ -1,0 +1,74 @@
+"""Edits: listing, undoing and finishing them."""
+
+from typing import Annotated
+
+import trio
+
+from toolkit._base.effect import Effect
+from toolkit._base.errors import ToolkitError
+from toolkit._base.values import Json
+from toolkit._core.admin.common import core_of
+from toolkit._core.calls.call import RunningCall
+from toolkit._core.edits import undoing
+from toolkit._interfaces.operation import Assessment, Declaration, Param
+from toolkit._interfaces.plugin import Role
+from toolkit.worlds import Swap
+
+SECONDS = 900
+_NEEDS = ("command", "world_files")
+
+EditId = Annotated[int, Param(ge=1, le=2**62)]
+
+
+@Declaration(effect=Effect.READ, requires=_NEEDS, offline=True)
+async def edits(
+    call: RunningCall,
+    limit: Annotated[int, Param(ge=1, le=500)] = 5,
+    before: Annotated[int | None, Param(ge=1, le=2**62, owner_only=True)] = None,
+    agent: Annotated[str | None, Param(max_length=128, owner_only=True)] = None,
+) -> Json:
+    """Your latest builds and block commands, newest first."""
+    records = core_of(call).editor.records
+    whose = (agent and agent.strip().lower()) if call.caller.role == Role.OWNER else call.caller.name
+    return {"edits": [records.describe(edit) for edit in records.newest(whose, before, limit)]}
+
+
+async def _assess_undo(call: RunningCall, edit: int) -> Assessment:
+    editor = core_of(call).editor
+    found = editor.records.get(edit)
+    if call.caller.role != Role.ASSISTANT:
+        return Assessment(Effect.WRITE)
+    traces = await undoing.traces_of(editor.records, found)
+    others = sorted({trace.edit.agent for trace in traces.values()} - {call.caller.name})
+
+    def is_free() -> bool:
+        differences = undoing.as_differences((at, Swap(new[0], old)) for at, (_, old, new) in traces.items())
+        for difference in differences:
+            editor.zones.check_difference(difference)
+        return not others or all(map(editor.zones.is_free, differences))
+
+    summary = (
+        f"It would undo edit {found.id} by {' and '.join(others)} ({found.label}): "
+        f"up to {len(traces):,} blocks in {found.box} of {found.dimension}."
+    )
+    binding = str(editor.records.family(found)[-1].id)
+    return Assessment(
+        Effect.WRITE, binding=binding, summary=summary, is_free=await trio.to_thread.run_sync(is_free)
+    )
+
+
+@Declaration(effect=Effect.WRITE, requires=_NEEDS, assess=_assess_undo, worst=Effect.WRITE, timeout=SECONDS)
+async def undo(call: RunningCall, edit: EditId) -> Json:
+    """Put back what an edit replaced, but keep what players have changed since."""
+    editor = core_of(call).editor
+    found = editor.records.get(edit)
+    if call.assessment.binding not in ("", str(editor.records.family(found)[-1].id)):
+        raise ToolkitError("busy", "Somebody has just undone or redone that edit. Look at `edits` first.")
+    return await undoing.undo(editor, call.game.work(), found)
+
+
+@Declaration(effect=Effect.WRITE, requires=_NEEDS, owner_only=True, timeout=SECONDS)
+async def edit_finish(call: RunningCall, edit: EditId) -> Json:
+    """Finish a build or an undo that was cut short."""
+    editor = core_of(call).editor
+    return await undoing.finish(editor, call.game.work(), editor.records.get(edit))

@@ -1,0 +1,152 @@
+"""Checks a difference, stores it and makes it."""
+
+import contextlib
+import math
+from collections.abc import Iterator, Mapping, Sequence
+
+import trio
+from attrs import evolve, frozen
+
+from toolkit._base.errors import ToolkitError
+from toolkit._base.values import Json
+from toolkit._core.edits.allowance import Allowance
+from toolkit._core.edits.commands import Step, can_carry, checked_state, steps_of
+from toolkit._core.edits.enclosure import check_players
+from toolkit._core.edits.loans import Loans
+from toolkit._core.edits.records import Edit, Fate, Part, Records
+from toolkit._core.edits.sending import Sending
+from toolkit._core.edits.work import Place, Work
+from toolkit._core.edits.zones import Zones
+from toolkit._minecraft.block_data import contents, is_still
+from toolkit.worlds import Block, Difference, SavedWorld, Swap
+
+MAX_CHUNKS = 256
+
+_BEST_EFFORT = (
+    "Before 1.21.5 the game moves and breaks blocks next to those that are set, so undo is not exact."
+)
+
+
+@frozen
+class Editor:
+    zones: Zones
+    allowance: Allowance
+    records: Records
+    loans: Loans
+
+    async def check(self, work: Work, difference: Difference, *, is_charged: bool = True) -> bool:
+        """Raises if it may not be made. Returns whether it lies wholly in a free zone."""
+        if is_charged and not work.author.is_owner:
+            self.allowance.check(work.author, len(difference.swaps))
+        players = (await work.game.state()).get("playerList", [])
+
+        def check(world: SavedWorld) -> bool:
+            if world.dimension(difference.dimension).name != difference.dimension:
+                raise ToolkitError(
+                    "bad_request", "A difference names its dimension in full, with the namespace."
+                )
+            if (count := len({(x >> 4, z >> 4) for x, _, z in difference.swaps})) > MAX_CHUNKS:
+                raise ToolkitError(
+                    "too_large", f"This lies in {count:,} chunks. One edit has at most {MAX_CHUNKS}."
+                )
+            for state in {block.state for swap in difference.swaps.values() for block in swap}:
+                checked_state(state)
+            if not work.author.is_owner:
+                self.zones.check_difference(difference)
+            check_players(world, difference, players)
+            return self.zones.is_free(difference)
+
+        return (await work.game.read_world(check, max_age=math.inf)).value
+
+    async def edit(self, work: Work, difference: Difference, label: str) -> Json:
+        await self.check(work, difference)
+        if held := [
+            (difference.dimension, at) for at, swap in difference.swaps.items() if swap.old.data is not None
+        ]:
+            difference = _with_exact_data(difference, await work.read_exactly(held), held)
+            dialect = await work.dialect(asks_game=False)
+            for _, at in held:
+                if not can_carry(difference.swaps[at].old, dialect):
+                    message = "The block at {} {} {} holds a text too long for this link to put back.".format(
+                        *at
+                    )
+                    raise ToolkitError("too_large", f"{message} Build round it, or have it moved.")
+        return await self.make(work, [difference], label)
+
+    async def make(
+        self,
+        work: Work,
+        differences: Sequence[Difference],
+        label: str,
+        undoes: Edit | None = None,
+        resumes: Edit | None = None,
+    ) -> Json:
+        """They have been checked. With `resumes` they become more parts of that edit."""
+        if not (total := sum(len(difference.swaps) for difference in differences)):
+            return {"changed": 0} | work.costs
+        author, dialect = work.author, await work.dialect()
+
+        def prepare() -> list[tuple[Part, list[Step], tuple[int, ...], bytes]]:
+            planned = [(*steps_of(each, dialect), each.box) for each in differences if each.swaps]
+            return [(part, steps, box, part.packed()) for part, steps, box in planned]
+
+        prepared = await trio.to_thread.run_sync(prepare, abandon_on_cancel=True)
+        author.check_caller()
+        if is_charged(undoes) and not author.is_owner:
+            self.allowance.spend(author, total)
+        with self.records.transaction():
+            edit = resumes.id if resumes else self.records.begin(author, label, undoes=undoes)
+            numbers = [self.records.add(edit, part, packed, box) for part, _, box, packed in prepared]
+        author.tally.edit, sending, is_whole = edit, Sending(work, self.records, total), False
+        try:
+            with contextlib.nullcontext() if undoes or resumes else self.working_on(edit):
+                for number, (part, steps, *_) in zip(numbers, prepared, strict=True):
+                    async with self.loans.loaded(work.game, part):
+                        await sending.send(number, part, steps)
+            is_whole = True
+        finally:
+            is_void = not (
+                resumes or any(Fate.UNSURE in part.fates or Fate.DONE in part.fates for part, *_ in prepared)
+            )
+            with contextlib.suppress(ToolkitError):  # the journal has logged why
+                self.records.drop(edit) if is_void else self.records.end(
+                    edit, sending.changed, is_whole=is_whole
+                )
+            author.tally.edit = None if is_void else edit
+        result = ({} if is_void else {"edit": edit}) | sending.result | work.costs
+        return result if dialect.is_strict else result | {"bestEffort": _BEST_EFFORT}
+
+    @contextlib.contextmanager
+    def working_on(self, family: int) -> Iterator[None]:
+        if family in self.records.busy:
+            raise ToolkitError(
+                "busy", "That edit is being made or undone right now. Try again when it has ended."
+            )
+        self.records.busy.add(family)
+        try:
+            yield
+        finally:
+            self.records.busy.remove(family)
+
+
+def is_charged(undoes: Edit | None) -> bool:
+    """No budget stands in the way of putting things back."""
+    return undoes is None or undoes.is_undo
+
+
+def is_like(block: Block | None, placed: Block) -> bool:
+    """Whether nobody has changed it since it was `placed`."""
+    return bool(
+        block and is_still(block.state, placed.state) and contents(block.data) == contents(placed.data)
+    )
+
+
+def _with_exact_data(difference: Difference, exact: Mapping[Place, Block], held: list[Place]) -> Difference:
+    swaps = dict(difference.swaps)
+    for place in held:
+        old, new = swaps[place[1]]
+        if not is_like(exact.get(place), old):
+            message = "The block at {} {} {} has just changed, so nothing was built.".format(*place[1])
+            raise ToolkitError("busy", f"{message} Call again, to plan afresh.")
+        swaps[place[1]] = Swap(exact[place], new)
+    return evolve(difference, swaps=swaps)

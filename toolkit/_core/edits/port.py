@@ -1,0 +1,48 @@
+"""The `Game` that an operation is handed: the plain one, with a net under it."""
+
+from collections.abc import Iterable
+from contextlib import AbstractAsyncContextManager
+
+from attrs import frozen
+
+from toolkit._base.values import Json
+from toolkit._core.edits.author import Author
+from toolkit._core.edits.editor import Editor
+from toolkit._core.edits.net import Net
+from toolkit._core.edits.work import Work
+from toolkit._core.game.port import GamePort
+from toolkit._interfaces.request import Request
+from toolkit._minecraft.places import changed_areas
+from toolkit.worlds import Difference
+
+
+@frozen
+class GuardedPort(GamePort):
+    _sender: Author
+    editor: Editor
+    _net: Net
+
+    def work(self) -> Work:
+        return Work(GamePort(self._gate, self._contexts, self._sender), self._sender, self._gate.link)
+
+    async def check_edit(self, difference: Difference) -> bool:
+        return await self.editor.check(self.work(), difference)
+
+    async def edit(self, difference: Difference, label: str = "") -> Json:
+        return await self.editor.edit(self.work(), difference, label)
+
+    def check_places(self, commands: Iterable[str]) -> bool:
+        """Raises for one that reaches a protected zone. True if one may, though its text does not tell."""
+        zones = self.editor.zones
+        if not zones.protected:
+            return False
+        areas = [area for command in commands for area in changed_areas(command, self._gate.dimension)]
+        for area in areas:
+            zones.check_area(area)
+        return any(map(zones.is_in_doubt, areas))
+
+    def _sending(self, requests: list[Request]) -> AbstractAsyncContextManager[None]:
+        if self._sender.is_owner:
+            return GamePort._sending(self, requests)
+        changes = [self._gate.change(self._sender, request) for request in requests if request.changes]
+        return self._net.under(self.work(), changes)

@@ -1,0 +1,96 @@
+"""Sends an edit's commands, a tick's worth at a time, and keeps the journal one step ahead of them."""
+
+import contextlib
+import re
+from collections.abc import Iterator
+
+import trio
+from attrs import define
+
+from toolkit._base.errors import ToolkitError
+from toolkit._base.values import Json
+from toolkit._core.edits.commands import MOST_IN_A_BOX, Step
+from toolkit._core.edits.records import Fate, Part, Records
+from toolkit._core.edits.work import Work
+from toolkit._interfaces.game import Outcome, Status
+
+TICK_SECONDS = 0.05
+COMMANDS_IN_A_TICK = 128
+
+_COUNT = re.compile(r"Successfully (?:filled|cloned) (\d+)|Changed the block|Modified block data")
+
+
+@define
+class Sending:
+    """One edit's progress."""
+
+    work: Work
+    records: Records
+    total: int
+    done: int = 0
+    changed: int = 0
+    first_error: str | None = None
+
+    async def send(self, number: int, part: Part, steps: list[Step]) -> None:
+        for some in _ticks_of(steps):
+            next_tick = trio.current_time() + TICK_SECONDS
+            batch = self.work.game.batch([command for step in some for command in step.commands])
+            for step in some:
+                _mark(part, step, Fate.UNSURE)
+            self.records.set_fates(number, part)
+            try:
+                await batch.run()
+            finally:
+                outcomes = iter(batch.outcomes)
+                for step in some:
+                    _mark(part, step, self._fate(step, [next(outcomes) for _ in step.commands]))
+                with contextlib.suppress(ToolkitError):  # they then stay unsure, which is true enough
+                    self.records.set_fates(number, part)
+            self.work.author.progress(self.done, self.total, "Setting blocks")
+            if self.done < self.total:
+                await trio.sleep_until(next_tick)
+
+    @property
+    def result(self) -> Json:
+        missed = {"missed": self.total - self.changed} if self.changed < self.total else {}
+        return {"changed": self.changed, **missed} | ({"error": self.first_error} if self.first_error else {})
+
+    def _fate(self, step: Step, outcomes: list[Outcome]) -> Fate:
+        if all(outcome.status == Status.NOT_RUN for outcome in outcomes):
+            return Fate.NOT_SENT
+        if any(outcome.status != Status.RUN for outcome in outcomes):
+            return Fate.UNSURE
+        size = len(step.swaps)
+        count = min(sum(map(count_in, outcomes)), size)
+        if step.may_pop and len(step.commands) == 1:  # it was to go, and so it has, one way or the other
+            count = size
+        self.done += size
+        self.changed += count
+        errors = (" ".join(outcome.output) for outcome in outcomes if outcome.failed and count < size)
+        self.first_error = self.first_error or next(
+            (text for text in errors if "No blocks" not in text), None
+        )
+        return Fate.DONE if count == size else Fate.UNSURE if count else Fate.MISSED
+
+
+def count_in(outcome: Outcome) -> int:
+    """How many blocks the game says that a command has changed."""
+    found = _COUNT.search(" ".join(outcome.output))
+    return int(found[1] or 1) if found else 0
+
+
+def _mark(part: Part, step: Step, fate: Fate) -> None:
+    part.fates[step.swaps.start : step.swaps.stop] = bytes([fate]) * len(step.swaps)
+
+
+def _ticks_of(steps: list[Step]) -> Iterator[list[Step]]:
+    some: list[Step] = []
+    commands = blocks = 0
+    for step in steps:
+        commands, blocks = commands + len(step.commands), blocks + len(step.swaps)
+        if some and (commands > COMMANDS_IN_A_TICK or blocks > MOST_IN_A_BOX):
+            yield some
+            some, commands, blocks = [], len(step.commands), len(step.swaps)
+        some.append(step)
+    if some:
+        yield some

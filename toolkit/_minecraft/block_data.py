@@ -1,0 +1,79 @@
+"""What in a block matters to a player, as against what the game changes by itself."""
+
+import contextlib
+import functools
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from toolkit._base.values import Json
+from toolkit._minecraft import snbt
+from toolkit._minecraft.block_states import join_state, split_state, whole_state
+
+# These follow from a block's neighbours, from time or from everyday use, such as opening a door.
+_UNSTEADY = frozenset(
+    """age attached berries distance down east enabled honey_level in_wall instrument level lit locked
+    moisture north occupied open power powered shape signal_fire snowy south stage triggered up west
+    """.split()  # noqa: SIM905
+)
+_GROWS_FROM = {"minecraft:grass_block": "minecraft:dirt", "minecraft:mycelium": "minecraft:dirt"}
+_SINGLE_ITEMS = frozenset({"Book", "RecordItem", "item"})  # in a lectern, a jukebox and a pot
+
+
+@functools.lru_cache(4096)
+def steady(state: str) -> str:
+    """The state without the properties that change by themselves."""
+    block, properties = split_state(state)
+    return join_state(block, {name: value for name, value in properties.items() if name not in _UNSTEADY})
+
+
+@functools.lru_cache(4096)
+def is_still(state: str, placed: str) -> bool:
+    """Whether a block in the world can be the one that was placed, which may leave out properties."""
+    (block, has), (wanted, given) = split_state(steady(state)), split_state(whole_state(placed))
+    is_same = _GROWS_FROM.get(block, block) == _GROWS_FROM.get(wanted, wanted)
+    return is_same and all(given.get(name, value) == value for name, value in has.items())
+
+
+def stacks_in(value: Any, key: str = "") -> Iterator[Json]:
+    """The items in a block entity, under whatever name the game or a mod keeps them."""
+    if isinstance(value, dict):
+        if isinstance(value.get("id"), str) and (
+            key in _SINGLE_ITEMS or {"Slot", "count", "Count"} & {*value}
+        ):
+            yield value
+        elif key != "Bees":
+            for name, part in value.items():
+                yield from stacks_in(part, name)
+    elif isinstance(value, list):
+        for part in value:
+            yield from stacks_in(part, key)
+
+
+def contents(data: Json | None) -> list[Any]:
+    """Equal for two block entities that hold the same items and words, however those are written."""
+    if not data:
+        return []
+    sides = (data.get(side) for side in ("front_text", "back_text"))
+    lines = [side.get("messages") for side in sides if isinstance(side, dict)]
+    words = "".join(_words([*lines, *(data.get(f"Text{number}") for number in "1234")]))
+    stacks = [_stack(each) for part in data.items() for each in stacks_in(part[1], part[0])]
+    return [*sorted(stacks, key=lambda stack: str(stack[:3])), *filter(None, [words, data.get("LootTable")])]
+
+
+def _stack(item: Json) -> list[Any]:
+    name, details = item["id"].removeprefix("minecraft:"), item.get("components") or item.get("tag")
+    return snbt.plain([item.get("Slot", 0), name, item.get("count", item.get("Count", 1)), details])  # type: ignore[no-any-return]
+
+
+def _words(text: Any) -> Iterator[str]:
+    if isinstance(text, str) and text[:1] in ('"', "{", "["):  # JSON, as before 1.21.5
+        with contextlib.suppress(ValueError, RecursionError):
+            text = json.loads(text)
+    if isinstance(text, dict):
+        text = [text.get("text"), text.get("extra")]
+    if isinstance(text, list):
+        for part in text:
+            yield from _words(part)
+    elif isinstance(text, str):
+        yield text

@@ -1,0 +1,150 @@
+"""`toolkit edits` and `toolkit zone`."""
+
+import enum
+from typing import Annotated, Any
+
+import typer
+
+from toolkit.cli.administer import administer
+from toolkit.cli.options import AsJson, Target, with_target
+from toolkit.cli.output import local_time, print_json, print_table, say
+
+edits = typer.Typer(help="List what was built, undo it, or finish what was cut short.")
+zone = typer.Typer(help="Protect a place from agents, or let them build there unasked.", no_args_is_help=True)
+
+
+class Kind(enum.StrEnum):
+    protect = "protect"
+    free = "free"
+
+
+EditId = Annotated[int, typer.Argument(metavar="ID", help="The edit.")]
+
+
+@edits.callback(invoke_without_command=True)
+@edits.command("list")
+@with_target
+def list_edits(
+    target: Target,
+    limit: Annotated[int, typer.Option(help="How many of the newest.")] = 30,
+    of: Annotated[str | None, typer.Option(help="Only this agent's.")] = None,
+    before: Annotated[int | None, typer.Option(help="Only edits older than this id.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """List what was built, undo it, or finish what was cut short."""
+    listed = administer(target, "edits", limit=limit, agent=of, before=before)["edits"]
+    if as_json:
+        return print_json(listed)
+    rows = [
+        (
+            each["edit"],
+            local_time(each["at"]),
+            each["agent"],
+            each["what"],
+            each["changed"],
+            _place(each),
+            each["state"],
+        )
+        for each in listed
+    ]
+    return print_table(
+        ("Id", "When", "Who", "What", "Blocks", "Where", "State"), rows, empty="Nothing has been built."
+    )
+
+
+@edits.command()
+@with_target
+def undo(target: Target, edit: EditId, as_json: AsJson = False) -> None:
+    """Put back what an edit replaced. What players have changed since is kept."""
+    done = administer(target, "undo", edit=edit)
+    if as_json:
+        return print_json(done)
+    say(f"Blocks put back: {done['restored']:,}. Kept, because they have changed since: {done['kept']:,}.")
+    for kept in done.get("keptAt", ()):
+        say("  {} {} {}".format(*kept["at"]) + f": {kept['block'] or 'unknown'}, {kept['why']}")
+    _say_notes(done)
+    return say(f"`toolkit edits undo {done['edit']}` takes this back.") if "edit" in done else None
+
+
+@edits.command()
+@with_target
+def finish(target: Target, edit: EditId, as_json: AsJson = False) -> None:
+    """Finish a build or an undo that was cut short."""
+    done = administer(target, "edit_finish", edit=edit)
+    if as_json:
+        return print_json(done)
+    say(f"Blocks set: {done['changed']:,}. Kept, because they have changed since: {done['kept']:,}.")
+    return _say_notes(done)
+
+
+@zone.command(context_settings={"ignore_unknown_options": True})  # a coordinate may begin with a minus
+@with_target
+def add(
+    target: Target,
+    name: str,
+    kind: Annotated[Kind, typer.Argument(case_sensitive=False)],
+    corners: Annotated[
+        list[str], typer.Argument(metavar="X1 Y1 Z1 X2 Y2 Z2", help="Or X1 Z1 X2 Z2, for all heights.")
+    ],
+    dimension: Annotated[str, typer.Option(help="Such as the_nether.")] = "overworld",
+    as_json: AsJson = False,
+) -> None:
+    """Add a zone: `toolkit zone add spawn protect -50 -50 50 50`."""
+    added = administer(target, "zone_add", name=name, kind=kind.value, box=_box(corners), dimension=dimension)
+    rule = (
+        "No agent or plugin changes a block"
+        if kind is Kind.protect
+        else "Agents build and undo without asking"
+    )
+    print_json(added) if as_json else say(f"{rule} in {added['name']}: {_place(added)}.")
+
+
+@zone.command("list")
+@with_target
+def list_zones(target: Target, as_json: AsJson = False) -> None:
+    """List the zones."""
+    listed = administer(target, "zones")
+    rows = [(each["name"], each["kind"], _place(each)) for each in listed]
+    print_json(listed) if as_json else print_table(
+        ("Name", "Kind", "Where"), rows, empty="There are no zones."
+    )
+
+
+@zone.command()
+@with_target
+def remove(target: Target, name: str) -> None:
+    """Remove a zone."""
+    say(f"The zone {administer(target, 'zone_remove', name=name)['name']} is removed.")
+
+
+def _box(corners: list[str]) -> list[int]:
+    words = " ".join(corners).translate(str.maketrans(",[]\N{MINUS SIGN}", "   -")).split()
+    try:
+        numbers = [int(float(word) // 1) for word in words]  # as F3 shows them
+    except (ValueError, OverflowError):
+        numbers = []
+    if len(numbers) == 4:
+        numbers = [
+            numbers[0],
+            -2032,
+            numbers[1],
+            numbers[2],
+            2031,
+            numbers[3],
+        ]  # the most that a world can span
+    if len(numbers) != 6:
+        raise typer.BadParameter("Give two corners as six numbers, or as X1 Z1 X2 Z2 for all heights.")
+    return numbers
+
+
+def _place(described: dict[str, Any]) -> str:
+    dimension: str = described["dimension"].removeprefix("minecraft:")
+    return "{} {} {} to {} {} {}".format(*described["box"]) + f" in {dimension}" * (dimension != "overworld")
+
+
+def _say_notes(result: dict[str, Any]) -> None:
+    for name in ("note", "error", "bestEffort"):
+        if name in result:
+            say(result[name])
+    if "flushMillis" in result:
+        say(f"Saving the world first held the game for {result['flushMillis']:,} ms.")

@@ -1,0 +1,52 @@
+"""A change to the world, block by block."""
+
+import functools
+import hashlib
+import json
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from attrs import field, frozen
+
+from toolkit._minecraft.block_data import contents, stacks_in
+
+Position = tuple[int, int, int]
+
+
+class Block(NamedTuple):
+    """A state, in which properties that are left out have their defaults, and a block entity's typed NBT."""
+
+    state: str
+    data: dict[str, Any] | None = None
+
+    @property
+    def stacks(self) -> list[dict[str, Any]]:
+        """The NBT of each item that it holds."""
+        return [stack for key, part in (self.data or {}).items() for stack in stacks_in(part, key)]
+
+
+class Swap(NamedTuple):
+    old: Block  # as the world's files have it
+    new: Block
+
+
+@frozen(eq=False)
+class Difference:
+    dimension: str
+    swaps: Mapping[Position, Swap] = field(repr=False)
+
+    @functools.cached_property
+    def box(self) -> tuple[int, ...]:
+        """The smallest that holds every swap, and empty if there is none."""
+        axes = list(zip(*self.swaps, strict=True))
+        return (*map(min, axes), *map(max, axes))
+
+    @functools.cached_property
+    def digest(self) -> str:
+        """For an `Assessment`'s binding. It changes with the plan, the site, and what containers hold."""
+        hashed = hashlib.sha256(self.dimension.encode())
+        for position, (old, new) in sorted(self.swaps.items()):
+            hashed.update(f"{position}{old.state} {new.state}".encode())
+            if old.data or new.data:
+                hashed.update(json.dumps([contents(old.data), new.data], sort_keys=True).encode())
+        return hashed.hexdigest()
