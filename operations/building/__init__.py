@@ -50,8 +50,7 @@ async def _assess(
 ) -> Assessment:
     if call.caller.role == "observer" and not preview:
         return Assessment(Effect.WRITE)
-    level = (await call.game.read_world(lambda world: world.level(), max_age=math.inf)).value
-    version = level.nbt.get("DataVersion", 0) if level else 0
+    version = (await call.game.read_world(SavedWorld.data_version, max_age=math.inf)).value
     check_steps(steps, version)
     anchor = await find_anchor(call, at, context_id, dimension, facing)
     may_ask = call.caller.role == "assistant" and not preview
@@ -59,7 +58,7 @@ async def _assess(
     def prepare(world: SavedWorld) -> Assessment:
         from . import copying, drawing  # which import numpy and Pillow
 
-        site, notes = Site(world.dimension(anchor.dimension)), list[str]()
+        site, notes = Site(world.dimension(anchor.dimension), version), list[str]()
         load = functools.partial(copying.load, call.config.schematics, version, notes)
         planned = plan(site, design(steps, anchor.origin, anchor.turns, version, load), replace)
         difference = planned.difference

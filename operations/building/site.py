@@ -14,10 +14,10 @@ _MAX_TREE = 2000
 
 
 class Site:
-    def __init__(self, dimension: Dimension) -> None:
+    def __init__(self, dimension: Dimension, version: int) -> None:
+        self._version = version
         self.dimension = dimension
         self._chunk = functools.cache(dimension.chunk)
-        self._plain = functools.cache(Block)
         self._is_wild: dict[Position, bool] = {}
 
     def check_reach(self, positions: list[Position]) -> None:
@@ -40,8 +40,7 @@ class Site:
 
     def block(self, at: Position) -> Block:
         chunk = self._chunk_at(at)
-        state, data = chunk.state(*at), chunk.block_entities.get(at)
-        return self._plain(state) if data is None else Block(state, data)
+        return chunk.block(*at).for_version(chunk.data_version or self._version, self._version)
 
     def has(self, at: Position) -> bool:
         return (chunk := self._chunk_at(at)).min_y <= at[1] <= chunk.max_y

@@ -159,31 +159,30 @@ async def test_it_stands_where_the_speaker_looked_and_is_not_built_twice(live):
             await bot.call("build", **call)
 
 
-@pytest.mark.parametrize(
-    ("step", "message"),
-    [
-        (
-            box(0, 0, 0, block="oak_plank"),
-            "Step 1: This server has no block 'oak_plank'. Did you mean 'oak_planks'",
-        ),
-        (box(0, 0, 0, block="oak_stairs[facin=east]"), "no property 'facin'. Did you mean 'facing'"),
-        (box(0, 0, 0, block="oak_stairs[facing=eest]"), "Did you mean 'east'"),
-        (box(0, 0, 0, block="stone replace air\nop Wren"), "is not a block"),
-        (box(0, 0, 0, block="chest{Items:[]}"), "takes no data"),
-        (box(0, 0), "box must be"),
-        (box(0, 0, 0, text=["a"]), "text is for a sign"),
-        (box(0, 0, 0, repeat=[0, 1, 1, 1]), "repeat must be"),
-        ({"shape": "box", "box": [0, 0, 0]}, "needs block"),
-        ({"shape": "layers", "layers": [["ab"]], "palette": {"a": "stone"}}, "The palette has no 'b'"),
-        ({"shape": "schematic", "name": "a", "block": "stone"}, "takes no block"),
-    ],
-)
-async def test_a_wrong_step_is_refused_before_anything_is_sent(live, step, message):
-    async with live(version="26.1") as rig:
-        sent = len(rig.world.commands)
-        with refused("bad_request", message):
-            await rig.call("build", at=AT, steps=[step])
-        assert len(rig.world.commands) == sent
+WRONG_STEPS = [
+    (
+        box(0, 0, 0, block="oak_plank"),
+        "Step 1: This server has no block 'oak_plank'. Did you mean 'oak_planks'",
+    ),
+    (box(0, 0, 0, block="oak_stairs[facin=east]"), "no property 'facin'. Did you mean 'facing'"),
+    (box(0, 0, 0, block="oak_stairs[facing=nort]"), "Did you mean 'north'"),
+    (box(0, 0, 0, block="stone replace air\nop Wren"), "is not a block"),
+    (box(0, 0, 0, block="chest{Items:[]}"), "takes no data"),
+    (box(0, 0), "box must be"),
+    (box(0, 0, 0, text=["a"]), "text is for a sign"),
+    (box(0, 0, 0, repeat=[0, 1, 1, 1]), "repeat must be"),
+    ({"shape": "box", "box": [0, 0, 0]}, "needs block"),
+    ({"shape": "layers", "layers": [["ab"]], "palette": {"a": "stone"}}, "The palette has no 'b'"),
+    ({"shape": "schematic", "name": "a", "block": "stone"}, "takes no block"),
+]
+
+
+async def test_a_wrong_step_is_refused_before_anything_is_sent(live):
+    async with live("mod", version="26.1") as rig:
+        for step, message in WRONG_STEPS:
+            with refused("bad_request", message):
+                await rig.call("build", at=AT, steps=[step])
+        assert rig.world.commands == []
 
 
 async def test_what_is_out_of_reach_is_refused(live):
@@ -279,6 +278,6 @@ async def test_without_the_worlds_files_building_is_not_offered(live, tmp_path):
             await rig.call("build", at=AT, steps=HUT)
         bot = await trusted(rig, "command:setblock")
         assert not {"build", "undo", "edits", "export"} & {
-            each["name"] for each in await bot.call("operations")
+            each["name"] for each in (await bot.call("operations"))["operations"]
         }
         assert "edit" not in await bot.call("command", command="setblock 0 70 0 stone")

@@ -12,11 +12,11 @@ import nbtlib
 import numpy as np
 import pytest
 
-from operations.building.schematics import Schematic, for_version, read, state_for_version, write
+from operations.building.schematics import Schematic, for_version, read, write
 from toolkit import ToolkitError
 from toolkit.formats import snbt
 from toolkit.sim import World, run_command
-from toolkit.worlds import AIR, nbt, whole_state
+from toolkit.worlds import AIR, Block, nbt, whole_state
 
 SAMPLES = Path(__file__).parents[3] / "shared" / "samples" / "worlds"
 TRUTH = json.loads((SAMPLES / "truth.json").read_bytes())["schematics"] if SAMPLES.exists() else {}
@@ -320,7 +320,7 @@ def test_a_spoilt_file_is_refused_or_can_be_used():
     ],
 )
 def test_states_take_the_names_of_the_version(old, saved, wanted, new):
-    assert state_for_version(f"minecraft:{old}", saved, wanted) == f"minecraft:{new}"
+    assert Block(f"minecraft:{old}").for_version(saved, wanted).state == f"minecraft:{new}"
 
 
 def upgraded(data, saved, wanted):

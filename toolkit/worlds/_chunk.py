@@ -7,6 +7,7 @@ import numpy as np
 from attrs import field, frozen
 from numpy.typing import NDArray
 
+from toolkit.worlds._difference import Block
 from toolkit.worlds._states import AIR, UNKNOWN
 
 Position = tuple[int, int, int]
@@ -44,6 +45,9 @@ class Chunk:
         if 0 <= y - self.min_y < len(self.ids):
             return self.palette[self.ids.item(y - self.min_y, z % 16, x % 16)]
         return AIR if self.known else UNKNOWN
+
+    def block(self, x: int, y: int, z: int) -> Block:
+        return Block(self.state(x, y, z), self.block_entities.get((x, y, z)))
 
     def biome(self, x: int, y: int, z: int) -> str | None:
         if not len(self.biome_ids):

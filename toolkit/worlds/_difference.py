@@ -3,12 +3,14 @@
 import functools
 import hashlib
 import json
+from collections import Counter
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from attrs import field, frozen
 
 from toolkit._minecraft.block_data import contents, stacks_in
+from toolkit.worlds._upgrading import Upgrade, state_for_version
 
 Position = tuple[int, int, int]
 
@@ -23,6 +25,15 @@ class Block(NamedTuple):
     def stacks(self) -> list[dict[str, Any]]:
         """The NBT of each item that it holds."""
         return [stack for key, part in (self.data or {}).items() for stack in stacks_in(part, key)]
+
+    def for_version(self, saved: int, wanted: int, losses: Counter[str] | None = None) -> "Block":
+        """As commands must give it to a game of another data version. `losses` counts what is left out."""
+        if saved == wanted:
+            return self
+        upgrade = Upgrade(saved, wanted, Counter() if losses is None else losses)
+        return Block(
+            state_for_version(self.state, saved, wanted), self.data and upgrade.block_entity(self.data)
+        )
 
 
 class Swap(NamedTuple):

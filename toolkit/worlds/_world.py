@@ -97,6 +97,10 @@ class SavedWorld:
         """The `Data` of `level.dat`: name, version, spawn and, up to 1.21.11, time and weather."""
         return _first_saved([self.folder / "level.dat", self.folder / "level.dat_old"], "Data")
 
+    def data_version(self) -> int:
+        """That of the game which last saved the world, or 0. A chunk that it has not changed may be older."""
+        return int(level.nbt.get("DataVersion", 0)) if (level := self.level()) else 0
+
     def data(self, name: str) -> Saved | None:
         """The `data` of a file such as `game_rules` or `weather`, which left `level.dat` in 26.1."""
         folders = ("data/minecraft", "dimensions/minecraft/overworld/data/minecraft", "data")

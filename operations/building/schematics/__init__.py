@@ -2,7 +2,7 @@
 
 from .model import MAX_CELLS, Schematic
 from .reading import read
-from .upgrading import for_version, state_for_version
+from .upgrading import for_version
 from .writing import write
 
-__all__ = ["MAX_CELLS", "Schematic", "for_version", "read", "state_for_version", "write"]
+__all__ = ["MAX_CELLS", "Schematic", "for_version", "read", "write"]

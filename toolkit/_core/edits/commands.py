@@ -60,7 +60,7 @@ def steps_of(difference: Difference, dialect: Dialect) -> tuple[Part, list[Step]
     for box, swap in sorted(firsts, key=lambda first: _turn(*first)):
         start = len(swaps)
         swaps += ((position, difference.swaps[position]) for position in positions_in(box))
-        may_pop = not dialect.is_strict and _is_fragile(swap.old.state) and swap.old.data is None
+        may_pop = not dialect.is_strict and _is_fragile(swap.old.state)
         commands = list(_commands(difference.dimension, box, swap, dialect, may_pop=may_pop))
         steps.append(Step(range(start, len(swaps)), commands, may_pop))
     return Part(difference.dimension, swaps, bytearray(len(swaps))), steps

@@ -3,6 +3,7 @@
 import itertools
 import math
 import re
+from collections import Counter
 from collections.abc import Iterable
 
 from attrs import define
@@ -20,6 +21,10 @@ Place = tuple[str, Position]
 
 _LONGEST_COMMAND = 30_000  # where the link sets no limit
 _HAS_LIMIT, _HAS_STRICT, _HAS_NEW_RULES = 3337, 4325, 4671  # 1.19.4, 1.21.5 and 1.21.11
+_TOO_OLD = (
+    "What the block at {} {} {} holds was saved by an older game, and could not be put back whole. "
+    "Once a player has changed anything in its chunk, the game saves it anew."
+)
 
 
 @define
@@ -44,8 +49,8 @@ class Work:
         return await self.read(places)
 
     async def dialect(self, *, asks_game: bool = True) -> Dialect:
-        level = (await self.game.read_world(lambda world: world.level(), max_age=math.inf)).value
-        version, most = level.nbt.get("DataVersion", 0) if level else 0, MOST_IN_A_BOX
+        version = (await self.game.read_world(SavedWorld.data_version, max_age=math.inf)).value
+        most = MOST_IN_A_BOX
         if asks_game and version >= _HAS_LIMIT:
             rule = "max_block_modifications" if version >= _HAS_NEW_RULES else "commandModificationBlockLimit"
             if limit := re.search(r"(\d+)$", "".join(await self.game.command(f"gamerule {rule}"))):
@@ -57,7 +62,7 @@ def _blocks_at(world: SavedWorld, places: Iterable[Place]) -> dict[Place, Block]
     def chunk_of(place: Place) -> tuple[str, int, int]:
         return place[0], place[1][0] >> 4, place[1][2] >> 4
 
-    blocks, plain = {}, dict[str, Block]()
+    blocks, version, losses = {}, world.data_version(), Counter[str]()
     for (dimension, x, z), here in itertools.groupby(sorted(places, key=chunk_of), chunk_of):
         try:
             chunk = world.dimension(dimension).chunk(x, z)
@@ -65,6 +70,9 @@ def _blocks_at(world: SavedWorld, places: Iterable[Place]) -> dict[Place, Block]
             continue
         for place in here:
             if chunk.min_y <= place[1][1] <= chunk.max_y:
-                state, data = chunk.state(*place[1]), chunk.block_entities.get(place[1])
-                blocks[place] = plain.setdefault(state, Block(state)) if data is None else Block(state, data)
+                blocks[place] = chunk.block(*place[1]).for_version(
+                    chunk.data_version or version, version, losses
+                )
+                if losses:
+                    raise ToolkitError("unsupported", _TOO_OLD.format(*place[1]))
     return blocks

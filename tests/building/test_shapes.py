@@ -1,0 +1,140 @@
+"""Geometry, turning and joining, with no game."""
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from operations.building import fitting, states
+from operations.building.steps import Step, design
+from toolkit._core.edits.boxes import merged, positions_in
+from toolkit.worlds import AIR, block_types, split_state, whole_state
+
+NEWEST = 4903
+
+
+def drawn(*steps, turns=0):
+    made = design([Step(**step) for step in steps], (0, 0, 0), turns, NEWEST, None)
+    fitting.add_halves(made)
+    blocks = {at: block.state for at, block in made.blocks.items()}
+    joined = {
+        at: fitting.with_joins(at, state, lambda at: blocks.get(at, AIR))
+        for at, state in blocks.items()
+        if fitting.takes_joins(state)
+    }
+    return {at: state.removeprefix("minecraft:") for at, state in (blocks | joined).items()}
+
+
+def rows(blocks, y=0):
+    xs, _, zs = (range(min(axis), max(axis) + 1) for axis in zip(*blocks, strict=True))
+    return ["".join({"air": ".", None: " "}.get(blocks.get((x, y, z)), "#") for x in xs) for z in zs]
+
+
+def test_round_shapes_fit_their_box():
+    tower = drawn({"shape": "cylinder", "box": [0, 0, 0, 6, 4, 6], "block": "stone", "hollow": True})
+    assert rows(tower, 2) == ["  ###  ", " #...# ", "#.....#", "#.....#", "#.....#", " #...# ", "  ###  "]
+    assert "." not in "".join(rows(tower, 0) + rows(tower, 4))
+    ball = drawn({"shape": "sphere", "box": [-2, -2, -2, 2, 2, 2], "block": "stone"})
+    assert (rows(ball, 2), len(ball)) == (["     ", " ### ", " ### ", " ### ", "     "], 81)
+
+
+def test_a_line_has_both_ends_and_no_gap():
+    assert list(drawn({"shape": "line", "box": [4, 2, 0, 0, 0, 0], "block": "stone"})) == [
+        (4, 2, 0),
+        (3, 2, 0),
+        (2, 1, 0),
+        (1, 1, 0),
+        (0, 0, 0),
+    ]
+
+
+def test_a_roof_rises_from_both_eaves_and_has_gables():
+    roof = drawn({"shape": "roof", "box": [0, 0, 0, 4, 0, 6], "block": "stone_brick_stairs"})
+    assert [split_state(roof[x, min(x, 4 - x), 3])[1].get("facing") for x in range(5)] == [
+        "east",
+        "east",
+        None,
+        "west",
+        "west",
+    ]
+    assert (roof[2, 2, 3], roof[2, 0, 0], roof.get((2, 0, 3))) == ("stone_brick_slab", "stone_bricks", None)
+
+
+def test_layers_repeat_mirror_and_turn():
+    step = {
+        "shape": "layers",
+        "box": [1, 0, 0],
+        "layers": [["s .", "l"]],
+        "palette": {"s": "Oak Stairs[facing = east]", "l": "oak_log[axis=x]"},
+    }
+    both = drawn(step | {"mirror": "x", "repeat": [2, 0, 5, 0]})
+    assert (len(both), both[-1, 5, 0], both[3, 0, 0]) == (12, "oak_stairs[facing=west,shape=straight]", "air")
+    assert drawn(step, turns=1) == {
+        (0, 0, 1): "oak_stairs[facing=south,shape=straight]",
+        (0, 0, 3): "air",
+        (-1, 0, 1): "oak_log[axis=z]",
+    }
+
+
+@pytest.mark.parametrize(
+    ("state", "turned", "mirrored"),
+    [
+        ("oak_sign[rotation=1]", "oak_sign[rotation=5]", "oak_sign[rotation=15]"),
+        ("rail[shape=north_east]", "rail[shape=south_east]", "rail[shape=north_west]"),
+        ("rail[shape=ascending_west]", "rail[shape=ascending_north]", "rail[shape=ascending_east]"),
+        ("vine[east=true]", "vine[south=true]", "vine[west=true]"),
+        (
+            "crafter[orientation=down_east]",
+            "crafter[orientation=down_south]",
+            "crafter[orientation=down_west]",
+        ),
+        (
+            "oak_door[facing=north,hinge=left]",
+            "oak_door[facing=east,hinge=left]",
+            "oak_door[facing=north,hinge=right]",
+        ),
+    ],
+)
+def test_states_turn_and_mirror(state, turned, mirrored):
+    assert (states.turned(state, 1), states.mirrored(state, "x")) == (
+        f"minecraft:{turned}",
+        f"minecraft:{mirrored}",
+    )
+
+
+def test_every_state_stays_valid_and_two_mirrors_are_a_half_turn():
+    kinds = {id(kind): (name, kind) for name, kind in block_types().items()}.values()
+    for state in (
+        whole_state(f"{name}[{key}={value}]")
+        for name, kind in kinds
+        for key, values in kind.properties.items()
+        for value in values
+    ):
+        assert states.is_sure(states.turned(state, 1), NEWEST), state
+        assert states.mirrored(states.mirrored(state, "x"), "z") == states.turned(state, 2)
+
+
+def test_fences_walls_and_stairs_join():
+    pen = drawn(
+        {"shape": "box", "box": [0, 0, 0, 3, 0, 3], "block": "oak_fence", "hollow": True},
+        {"shape": "box", "box": [1, 0, 0], "block": "oak_fence_gate"},
+        {"shape": "box", "box": [0, 5, 0, 2, 5, 0], "block": "cobblestone_wall"},
+        {"shape": "box", "box": [0, 9, 0, 1, 9, 0], "block": "oak_stairs[facing=south]"},
+        {"shape": "box", "box": [0, 9, 1], "block": "oak_stairs[facing=east]"},
+    )
+    assert pen[0, 0, 0] == "oak_fence[east=true,north=false,south=true,west=false]"
+    assert pen[1, 5, 0] == "cobblestone_wall[east=low,north=none,south=none,up=false,west=low]"
+    assert ("up=true" in pen[0, 5, 0], pen[0, 9, 0]) == (True, "oak_stairs[facing=south,shape=outer_left]")
+
+
+@pytest.mark.parametrize("box", [[0, 0, 0], [0, 0, 0, -1, 0, 0]])
+def test_a_bed_is_whole_whether_one_place_is_given_or_both(box):
+    bed = drawn({"shape": "box", "box": box, "block": "red_bed[facing=west]"})
+    assert bed == {(0, 0, 0): "red_bed[facing=west,part=foot]", (-1, 0, 0): "red_bed[facing=west,part=head]"}
+
+
+@settings(derandomize=True, max_examples=60, deadline=None)
+@given(st.sets(st.tuples(*[st.integers(0, 3)] * 3), min_size=1), st.integers(1, 70))
+def test_boxes_cover_each_position_once(positions, most):
+    boxes = [list(positions_in(box)) for box in merged(positions, most)]
+    assert sorted(at for box in boxes for at in box) == sorted(positions)
+    assert max(map(len, boxes)) <= most
