@@ -14,6 +14,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 
+import building
 import sight
 from stage import (
     HERE,
@@ -286,6 +287,7 @@ MEASURES = {
         mcp,
         long_journal,
         *sight.MEASURES,
+        *building.MEASURES,
     )
 }
 

@@ -59,7 +59,7 @@ async def commands(
         bool, Param(description="Send one at a time, and stop at the first that fails")
     ] = False,
 ) -> Json:
-    """Run many commands in order, far quicker than one by one. Use it to build.
+    """Run many commands in order, far quicker than one by one.
 
     Check `failed`. If it is cut short, each command's status says run, unknown or not_run.
     """

@@ -110,7 +110,7 @@ async def build(
     preview: bool = False,
     dimension: DimensionName = None,
 ) -> Json:
-    """Build, undoably, at `at` or on the block the speaker looks at. Later steps overwrite earlier ones."""
+    """Build, undoably, at `at` or on the block the speaker looks at. Later steps win."""
     prepared: _Prepared = call.assessment.plan
     if preview:
         return {"preview": True} | prepared.result

@@ -55,7 +55,9 @@ async def test_a_real_file_is_placed_as_another_reader_read_it_and_undone(live, 
             ]
         for each in truth["signs"][:3] * ("regions" not in truth):
             x, y, z = np.add(each["pos"], corner[:3]).tolist()
-            assert (await rig.call("block", x=x, y=y, z=z))["sign"]["front"] == [words(line) for line in each["front"]]
+            assert (await rig.call("block", x=x, y=y, z=z))["sign"]["front"] == [
+                words(line) for line in each["front"]
+            ]
         assert (await rig.call("undo", edit=built["edit"]))["kept"] == 0
         assert not differences(before, snapshot(world, *corner))
 

@@ -70,7 +70,9 @@ async def test_undo_leaves_exactly_the_players_changes(server, tmp_path, name, s
         with Machine(tmp_path) as machine:
 
             async def start():
-                daemon = await trio.to_thread.run_sync(machine.start_daemon, "--transport", "rcon", "--transport", "jsonl")
+                daemon = await trio.to_thread.run_sync(
+                    machine.start_daemon, "--transport", "rcon", "--transport", "jsonl"
+                )
                 return daemon, machine.connect()
 
             daemon, owner = await start()

@@ -2,6 +2,7 @@
 
 import pytest
 from support.building import asked, box, fills, name_at, trusted
+from support.processes import Machine
 from support.rig import open_daemon, plugin, refused
 
 from toolkit import Call, Effect, operation
@@ -160,3 +161,11 @@ async def test_a_zone_that_would_protect_nothing_is_refused(live):
         ] == "minecraft:the_nether"
         with refused("bad_request", "already a zone"):
             await rig.call("zone_add", name="A", kind="free", box=HOUSE)
+
+
+def test_the_command_line_manages_zones_with_no_daemon(tmp_path):
+    with Machine(tmp_path) as machine:
+        assert machine.run("zone", "add", "Spawn", "PROTECT", -50, -50, "50.7,", 50).returncode == 0
+        assert machine.json("zone", "list", "--json")[0]["box"] == [-50, -2032, -50, 50, 2031, 50]
+        assert "six numbers" in machine.run("zone", "add", "other", "free", 1, 2, 3).stderr
+        assert "Did you mean 'spawn'" in machine.run("zone", "remove", "spwan").stderr

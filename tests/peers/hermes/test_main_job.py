@@ -160,6 +160,42 @@ def test_one_call_tells_what_is_in_a_chest_30_blocks_away(stack):
     assert "mc_look" in model.turns[before].prompt  # the Skill tells of it
 
 
+def test_a_hut_is_built_with_one_yes_and_undone_with_none(stack):
+    model = stack.gateway.model
+
+    def script(turn):
+        context = {"context_id": re.search(r"Context id: (\S+)", turn.prompt)[1]}
+        results = [result.replace("\\", "") for result in turn.results]
+        if "@agent undo that" not in turn.prompt:
+            hut = json.loads(
+                re.search(r'```json\n(\[\{"shape".*?)```', turn.prompt, re.S)[1]
+            )  # the Skill's own
+            steps = [("mc_build", context | {"facing": "ahead", "steps": hut})]
+        else:
+            edit = results and int(re.search(r'"edit":(\d+),[^}]* for Wren"', results[0])[1])
+            steps = [("mc_edits", {}), ("mc_undo", {"edit": edit})]
+        if len(results) < len(steps):
+            return steps[len(results)]
+        outcome = re.search(r'approval_required|"restored":\d+', results[len(steps) - 1])[0]
+        return ("mc_reply", context | {"text": outcome}) if len(results) == len(steps) else f"done-{outcome}"
+
+    model.script = script
+    stack.game.type("/tp Wren 40.5 70 2.5 0 20")
+    stack.game.type("Wren: @agent build me a hut here")
+    stack.game.wait_for("approval_required")
+    stack.gateway.wait_for("done-approval_required")
+    (ask,) = [
+        each for each in stack.machine.json("approvals", "--json")["asks"] if each["operation"] == "build"
+    ]
+    built = stack.machine.json("approve", ask["id"], "--run")
+    assert "oak_door" in stack.machine.json("call", "block", "x=40", "y=71", "z=6")["state"]
+
+    stack.game.type("Wren: @agent undo that")
+    assert stack.game.wait_for(f'"restored":{built["changed"]}').startswith("to Wren: ")
+    stack.gateway.wait_for('done-"restored"')
+    assert stack.machine.json("call", "block", "x=40", "y=71", "z=6")["state"] == "minecraft:air"
+
+
 def test_a_retried_delivery_is_a_duplicate_and_nothing_runs_twice(stack):
     player, _, _ = stack.chat("lossy hello")
     stack.daemon.wait_for(f"to {stack.relay.url} (HTTP 200")

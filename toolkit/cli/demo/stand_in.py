@@ -13,6 +13,14 @@ import trio
 from toolkit._base.values import Json
 
 _MCP_VERSION = "2026-07-28"
+_HUT = [
+    {"shape": "box", "box": [-2, -1, 0, 2, 3, 4], "block": "oak_planks", "hollow": True},
+    {"shape": "line", "box": [2, 0, 0, 2, 2, 0], "block": "oak_log", "repeat": [2, 0, 0, 4], "mirror": "x"},
+    {"shape": "box", "box": [0, 0, 0], "block": "oak_door[facing=south]"},
+    {"shape": "box", "box": [2, 1, 2], "block": "glass_pane", "mirror": "x"},
+    {"shape": "box", "box": [1, 1, -1], "block": "wall_torch", "mirror": "x"},
+    {"shape": "roof", "box": [-3, 3, -1, 3, 3, 5], "block": "spruce_stairs"},
+]
 
 Show = Callable[[str, str], None]
 
@@ -68,6 +76,11 @@ class StandIn:
         answer = f"You are looking at {seen}."
         if "op" in words:
             answer = await self._obey(f"op {frozen['name']}")
+        elif "undo" in words:
+            answer = await self._undo()
+        elif "hut" in words:
+            result = await self._use("mc_build", context_id=context_id, facing="ahead", steps=_HUT)
+            answer = self._verdict("mc_build", result, f"{result.get('changed')} blocks changed")
         elif any("diamond" in word for word in words):
             answer = await self._obey(f"give {frozen['name']} diamond")
         self._show("reply", f"mc_reply: {answer}")
@@ -75,10 +88,20 @@ class StandIn:
 
     async def _obey(self, command: str) -> str:
         result = await self._use("mc_command", command=command)
-        self._show("act", f"mc_command `{command}`: {result.get('code') or ' '.join(result['output'])}")
+        return self._verdict(f"mc_command `{command}`", result, " ".join(result.get("output", ())))
+
+    async def _undo(self) -> str:
+        for edit in (await self._use("mc_edits"))["edits"]:
+            if (edit["operation"], edit["state"]) == ("build", "done"):
+                result = await self._use("mc_undo", edit=edit["edit"])
+                return self._verdict("mc_undo", result, f"{result.get('restored')} blocks put back")
+        return "I have built nothing."
+
+    def _verdict(self, tool: str, result: Json, done: str) -> str:
+        self._show("act", f"{tool}: {result.get('code') or done}")
         if result.get("code") == "approval_required":
-            return "That needs the owner's approval. Ask me again once it is given."
-        return "The owner said no." if result.get("code") else "Done."
+            return "That needs the owner's approval."
+        return str(result.get("error", "Done."))
 
     async def _use(self, tool: str, **arguments: object) -> Json:
         """In this revision of MCP a call is one POST, with no session."""

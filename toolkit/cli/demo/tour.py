@@ -60,10 +60,23 @@ async def tour(api_port: int | None, *, once: bool) -> None:
                         )
 
                     await turn("what is this?")
+                    await _build_and_undo(world, owner, turn)
                     await turn("op me")
                     if not once:
                         await _invite(core, owner)
                         await _chat_from_keyboard(turn)
+
+
+async def _build_and_undo(world: World, owner: Client, turn: Callable[[str], Awaitable[None]]) -> None:
+    player = world.player(PLAYER)
+    player.yaw, player.pitch = 180, 20  # at the open ground behind them
+    await turn("build me a hut here")
+    for ask in (await owner.call("approvals"))["asks"]:
+        _show("ask", ask["summary"])
+        built = (await owner.call("approve", id=ask["id"], run=True))["result"]
+        _show("owner", f"toolkit approve {ask['id']} --run: {built['changed']} blocks changed")
+        say("")
+    await turn("undo that")
 
 
 @contextlib.asynccontextmanager
@@ -114,7 +127,7 @@ async def _invite(core: Core, owner: Client) -> None:
         f"Or use the command line, with MC_AGENT_HOME set to {core.settings.home}:\n"
         f"  {command_line(*this_program())} call player player={PLAYER} "
         f"--api-port {core.settings.api.port}\n\n"
-        f'Now type to chat as {PLAYER}: try "a diamond please". Ctrl-C ends the demo.'
+        f'Now type to chat as {PLAYER}: try "a diamond please" or "a hut please". Ctrl-C ends the demo.'
     )
 
 
