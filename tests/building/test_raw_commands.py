@@ -135,6 +135,16 @@ async def test_a_plugins_own_tests_see_only_its_commands():
         assert name_at(box.world, 0, 70, 0) == "air"
 
 
+async def test_a_link_that_may_not_save_runs_commands_unrecorded_and_does_not_build(live, tmp_path):
+    async with live("control", {"world": str(tmp_path / "server" / "world")}) as rig:
+        done = await (await trusted(rig, *KEYS)).call("command", command="fill 0 70 0 9 79 9 stone")
+        assert ("edit" in done, name_at(rig.world, 0, 70, 0)) == (False, "stone")
+        with refused("unsupported", "may not make the game save"):
+            await rig.call(
+                "build", at=[0, 80, 0], steps=[{"shape": "box", "box": [0, 0, 0], "block": "dirt"}]
+            )
+
+
 async def test_nothing_is_overwritten_that_cannot_be_recorded(live):
     async with live() as rig:
         bot = await trusted(rig, *KEYS)

@@ -9,6 +9,7 @@ import pytest
 from support.rig import refused
 
 from toolkit import Effect
+from toolkit._core.edits.undoing import traces_of
 from toolkit._core.running import open_core
 from toolkit._settings.loading import load_settings
 from toolkit._settings.model import Retention
@@ -78,6 +79,10 @@ async def test_what_format_2_added(tmp_path):
         assert [ask.key for ask in core.approvals.asks.pending()] == ["waiting"]
         (run,) = await core.client("test").call("runs")
         assert (run["answer"], run["calls"][0]["operation"]) == ("Hello.", "reply")
+        records = core.editor.records
+        (trace,) = (await traces_of(records, records.get(1))).values()
+        assert (trace.old.stacks[0]["id"], trace.new[0].state) == ("minecraft:cake", "minecraft:stone")
+        assert [zone.name for zone in core.editor.zones.protected] == ["spawn"]
         (answer,) = (await core.client("test", "plugin:sky").call("whoami"))["answers"]
         assert (answer["key"], answer["answer"]) == ("command:weather", "yes")
 

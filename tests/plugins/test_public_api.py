@@ -25,8 +25,8 @@ NAMES = {
     "toolkit.testing": "Sandbox SyncSandbox World open_sandbox open_sandbox_sync",
     "toolkit.testing.links": "LinkContract LinkUnderTest",
     "toolkit.webhooks": "Destination Receiver body_of destination_of headers_for",
-    "toolkit.worlds": """AIR Blocks Chunk Dimension Kind SavedWorld UNKNOWN WorldError kind_of nbt split_state
-        whole_state""",
+    "toolkit.worlds": """AIR Block Blocks Chunk Difference Dimension Kind SavedWorld Swap UNKNOWN WorldError
+        block_types kind_of nbt split_state whole_state""",
 }
 # What a subclass that was written against the first release had to define.
 ABSTRACT = {

@@ -17,6 +17,7 @@ from toolkit._core.edits.records import Edit, Fate, Part, Records
 from toolkit._core.edits.sending import Sending
 from toolkit._core.edits.work import Place, Work
 from toolkit._core.edits.zones import Zones
+from toolkit._core.game.saves import REFUSED
 from toolkit._minecraft.block_data import contents, is_still
 from toolkit.worlds import Block, Difference, SavedWorld, Swap
 
@@ -36,6 +37,10 @@ class Editor:
 
     async def check(self, work: Work, difference: Difference, *, is_charged: bool = True) -> bool:
         """Raises if it may not be made. Returns whether it lies wholly in a free zone."""
+        if work.link.saves.is_refused:
+            raise ToolkitError(
+                "unsupported", f"{REFUSED} An edit could not be undone exactly. Use the rcon link."
+            )
         if is_charged and not work.author.is_owner:
             self.allowance.check(work.author, len(difference.swaps))
         players = (await work.game.state()).get("playerList", [])

@@ -60,7 +60,8 @@ class Net:
         for change in changes:
             self.check(change)
         areas = [(change, area) for change in changes for area in change.areas]
-        known = [(change, area) for change, area in areas if work.link.files.world and is_foreseeable(area)]
+        can_read = work.link.files.world and not work.link.saves.is_refused
+        known = [(change, area) for change, area in areas if can_read and is_foreseeable(area)]
         volume = sum(area.volume for _, area in areas)
         if not (known or author.caller.name in self._turns):
             if volume:
@@ -77,7 +78,12 @@ class Net:
         places = {place for area in areas for place in places_of(area)}
         before = await self._confirmed(work, places) if len(places) <= work.link.saves.flush_cost else None
         if before is None:
-            before = await work.read_exactly(places)
+            try:
+                before = await work.read_exactly(places)
+            except ToolkitError:
+                if work.link.saves.is_refused:  # as we have only now learnt
+                    return []
+                raise
             self._written.clear()
         return await trio.to_thread.run_sync(foresee, areas, before, abandon_on_cancel=True)
 

@@ -12,7 +12,7 @@ from toolkit._core.game.echoes import Echoes
 from toolkit._core.game.saving_log import SavingLog
 from toolkit._interfaces.link import LinkHost
 from toolkit._interfaces.request import Op, Request
-from toolkit._minecraft.failures import is_failure
+from toolkit._minecraft.failures import is_failure, is_unknown_command
 from toolkit._minecraft.places import OVERWORLD, changed_areas
 from toolkit.worlds import SavedWorld
 
@@ -25,6 +25,7 @@ QUIET_SECONDS, MAX_QUIET_ROUNDS = 0.2, 8
 
 _SWITCH = re.compile(r"(?:^/?| run )(?:minecraft:)?save-(on|off)$")
 _MAY_SET_BLOCKS = re.compile(r"\bblock\b|\bplace\b")
+REFUSED = "This link may not make the game save, so the files may be old."
 _IS_OFF = "Saving is off, as during a backup, so the files were not refreshed."
 _CANNOT_RECORD = "so the blocks there cannot be read exactly. Nothing was changed. Try again later."
 
@@ -34,6 +35,7 @@ class Saves:
 
     def __init__(self, link: LinkHost, echoes: Echoes) -> None:
         self.saved_at = 0.0  # by the wall clock, when the last save that worked was sent
+        self.is_refused = False  # the link's commands run below the console's level
         self._link = link
         self._echoes = echoes
         self._log = SavingLog(link.config.rcon.log_header)
@@ -63,6 +65,8 @@ class Saves:
         wanted = max(trio.current_time() - max_age, self._changed_at)
         if max_age == math.inf or self._good_from > wanted or "command" not in self._link.capabilities:
             return None
+        if self.is_refused:
+            return REFUSED
         if not self._link.config.refresh_world:
             return "The owner has set refresh_world = false."
         async with self._turn:
@@ -94,11 +98,17 @@ class Saves:
             finally:
                 took = trio.current_time() - began
                 self._next_flush_at = began + took + min(FLUSH_REST * took, MAX_FLUSH_REST)
-            if output is None or _has_failed(output):
+            if output is None or self._why_not_saved(output):
+                if self.is_refused:
+                    raise ToolkitError("unsupported", REFUSED)
                 raise ToolkitError("busy", f"The game did not save, {_CANNOT_RECORD}")
             self._flushed_at = self._good_from = began
             self.saved_at = began_at
             return took
+
+    def _why_not_saved(self, output: list[str]) -> str | None:
+        self.is_refused = is_unknown_command(output)
+        return REFUSED if self.is_refused else "The game could not save." if _has_failed(output) else None
 
     def _flushing(self, request: Request) -> None:
         if self._log.is_off:
@@ -116,7 +126,7 @@ class Saves:
             with trio.move_on_after(ANSWER_SECONDS), contextlib.suppress(ToolkitError):
                 request = Request(Op.COMMAND, {"command": "save-all"}, before_send=self._sending)
                 output = (await self._link.submit(request).result()).get("output", [])
-                self._failure = "The game could not save." if _has_failed(output) else None
+                self._failure = self._why_not_saved(output)
         finally:
             ended = trio.current_time()
             self._next_at = ended + max(LEAST_GAP, min(SHARE_OF_TIME * (ended - began), 300))
