@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from attrs import evolve
 
 from toolkit import Image
-from toolkit.worlds import Difference, Dimension, whole_state
+from toolkit.worlds import AIR, Difference, Dimension, Kind, kind_of, whole_state
 
 from ..pictures import views
 from .telling import ORE
@@ -25,6 +25,9 @@ def pictures(
     before = evolve(
         before, palette=tuple("minecraft:stone" if ORE.search(each) else each for each in before.palette)
     )
+    in_front = before.map(lambda state: kind_of(state) is Kind.TREE)  # trees round the site would hide it
+    in_front[:, MARGIN:-MARGIN, MARGIN:-MARGIN] = False
+    before.ids[in_front] = before.palette.index(AIR)
     ids, numbers = before.ids.copy(), dict[str, int]()
     left, bottom, back = before.origin
     for (x, y, z), (_, new) in difference.swaps.items():
