@@ -1,5 +1,9 @@
+from datetime import datetime
+
 import pytest
 from support.rig import open_daemon, open_game, open_linked_game, open_rig, refused, until
+
+from toolkit._base.moments import parse_moment
 
 
 async def told(rig):
@@ -61,6 +65,7 @@ async def test_a_revoked_agents_reminder_is_not_sent(tmp_path, clock, caplog):
 @pytest.mark.parametrize(
     ("change", "words"),
     [
+        ({"when": "25:00"}, "a time such as 18:00"),
         ({"when": "soon"}, "when must be a span"),
         ({"when": "2001-01-01T10:00"}, "It is now 2"),
         ({"when": "999999999w"}, "within the next 366 days"),
@@ -83,3 +88,20 @@ async def test_it_is_no_way_round_reply_and_a_player_has_only_so_many(rig):
         await rig.call("remind", player="Wren", when="1h", text="x")
     with refused("too_large", "Wren already has 20"):
         await rig.call("remind", player="WREN", when="1h", text="x")
+
+
+@pytest.mark.parametrize(
+    ("text", "ahead", "expected"),
+    [
+        ("18:00", True, "17T18:00"),
+        ("8:05", True, "18T08:05"),
+        ("18:00", False, "16T18:00"),
+        ("8:05", False, "17T08:05"),
+    ],
+)
+def test_a_time_of_day_is_the_nearest_in_that_direction(text, ahead, expected):
+    noon = datetime(2030, 5, 17, 12).timestamp()
+    assert (
+        parse_moment("when", text, noon, ahead=ahead)
+        == datetime.fromisoformat(f"2030-05-{expected}").timestamp()
+    )

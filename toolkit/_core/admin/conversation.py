@@ -130,7 +130,9 @@ async def history(
 async def remind(
     call: RunningCall,
     text: Annotated[str, Param(min_length=1, max_length=500)],
-    when: Annotated[str, Param(max_length=64, description="Such as 20m, 1h30m or an ISO date and time")],
+    when: Annotated[
+        str, Param(max_length=64, description="Such as 20m, 1h30m, 18:00 or an ISO date and time")
+    ],
     context_id: Short = None,
     player: Short = None,
 ) -> Json:
