@@ -82,3 +82,8 @@ def answering(action, asked, content=None, after=0):
         return types.ElicitResult(action=action, content=content)
 
     return on_question
+
+
+def changes_in(world):
+    """The commands that it got, but for the question with which a list of tools looks for Carpet."""
+    return [command for command in world.commands if command != "player toolkit ?"]

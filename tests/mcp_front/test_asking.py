@@ -1,6 +1,6 @@
 import pytest
 from mcp import types
-from mcp_front.clients import answering, body_of, call, over_http
+from mcp_front.clients import answering, body_of, call, changes_in, over_http
 
 from transports.mcp import asking
 
@@ -20,7 +20,7 @@ async def test_a_yes_runs_the_call_once_and_stands(served, generation, content):
     options = {"elicitation_callback": answering("accept", asked, content)}
     async with over_http(served, await served.token(), generation, **options) as client:
         assert "code" not in await call(client, "mc_command", **GIVE)
-        assert served.world.commands == [GIVE["command"]]
+        assert changes_in(served.world) == [GIVE["command"]]
         assert "code" not in await call(client, "mc_command", **GIVE)
     (question,) = asked
     assert "bot" in question.message
@@ -35,7 +35,7 @@ async def test_a_destructive_command_is_asked_about_each_time(served, generation
     async with over_http(served, await served.token(), generation, **options) as client:
         for _ in range(2):
             await call(client, "mc_command", **OP)
-    assert (len(asked), served.world.commands) == (2, ["op Wren"] * 2)
+    assert (len(asked), changes_in(served.world)) == (2, ["op Wren"] * 2)
 
 
 @pytest.mark.parametrize(("action", "content"), [("decline", None), ("accept", {"allow": "no"})])
@@ -45,7 +45,7 @@ async def test_a_considered_no_stands(served, generation, action, content):
     async with over_http(served, await served.token(), generation, **options) as client:
         for _ in range(2):
             assert (await call(client, "mc_command", **GIVE))["code"] == "denied"
-    assert (len(asked), served.world.commands) == (1, [])
+    assert (len(asked), changes_in(served.world)) == (1, [])
 
 
 @pytest.mark.parametrize(
@@ -69,7 +69,7 @@ async def test_no_answer_records_nothing(served, generation, monkeypatch, action
     assert body["code"] == "approval_required"
     assert "question" not in body["details"]
     assert [ask["id"] for ask in approvals["asks"]] == [body["details"]["ask"]]
-    assert (approvals["answers"], served.world.commands) == ([], [])
+    assert (approvals["answers"], changes_in(served.world)) == ([], [])
 
 
 async def test_an_unattended_agent_is_never_asked_in_place(served, generation):
@@ -87,7 +87,7 @@ async def test_an_open_question_is_void_once_the_agent_is_marked_unattended(serv
 
     async with over_http(served, await served.token(), generation, elicitation_callback=too_late) as client:
         assert (await call(client, "mc_command", **OP))["code"] == "approval_required"
-    assert served.world.commands == []
+    assert changes_in(served.world) == []
 
 
 async def test_a_nonce_is_good_once_for_one_agent_and_one_call(served):
@@ -109,9 +109,9 @@ async def test_a_nonce_is_good_once_for_one_agent_and_one_call(served):
         ]:
             result = await by_hand(who, arguments, request_state=state, input_responses=YES)
             assert isinstance(result, types.InputRequiredResult)
-        assert served.world.commands == []
+        assert changes_in(served.world) == []
 
         assert "code" not in body_of(await by_hand(client, OP, request_state=nonce, input_responses=YES))
         replayed = await by_hand(client, OP, request_state=nonce, input_responses=YES)
         assert isinstance(replayed, types.InputRequiredResult)
-    assert served.world.commands == ["op Wren"]
+    assert changes_in(served.world) == ["op Wren"]

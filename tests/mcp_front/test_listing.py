@@ -94,5 +94,10 @@ async def test_a_hook_that_hangs_or_crashes_does_not_stop_the_list(tmp_path, mon
     async def broken(call: Call) -> None: ...
 
     async with open_rig(tmp_path, plugins={"lab": plugin(slow, broken)}) as rig:
-        listed = {each["name"]: each["listed"] for each in await rig.owner.operations()}
+        listed = {each["name"]: each["listed"] for each in await rig.owner.operations(fitted=True)}
     assert (listed["lab__slow"], listed["lab__broken"]) == (False, True)
+
+
+async def test_a_program_that_lists_operations_sends_the_game_nothing(rig):
+    assert "body_spawn" in {each["name"] for each in await rig.owner.operations()}
+    assert rig.world.commands == []

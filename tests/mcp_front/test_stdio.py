@@ -5,7 +5,7 @@ import sys
 import pytest
 import trio
 from mcp import types
-from mcp_front.clients import answering, call, list_changes, over_stdio, tools_of
+from mcp_front.clients import answering, call, changes_in, list_changes, over_stdio, tools_of
 from support.rig import open_daemon, open_game, open_rig, until
 
 from transports.mcp.asking import QUICKEST_ANSWER
@@ -88,7 +88,7 @@ async def test_it_starts_without_the_daemon_and_outlives_its_restarts(machine, o
             await client.list_tools()  # and by now the call is waiting for it
             async with open_daemon(machine.folder, game, **on_machine):
                 await answered.wait()
-    assert (len(asked), game[0].commands) == (1, [GIVE["command"]])
+    assert (len(asked), changes_in(game[0])) == (1, [GIVE["command"]])
 
 
 async def test_a_call_with_no_daemon_is_an_ordinary_result(machine):
@@ -183,4 +183,4 @@ async def test_killing_it_cancels_its_batch(machine, on_machine):
             await until(lambda: rig.core.audit.entries(None, None, 1, 0)[0]["outcome"] == "result_unknown")
         rig.server.resume()
         await rig.call("state")
-    assert rig.world.commands == ["say a"]
+    assert changes_in(rig.world) == ["say a"]

@@ -57,6 +57,8 @@ class SparseServer:
                 self.join(name, "local")
             case ["player", name, "kill"]:
                 self.leave(name)
+            case ["player", _, "?"]:
+                return f"Incorrect argument for command{command}<--[HERE]"
             case ["player", name, *action]:
                 self.driven.append((name, *action))
             case _:

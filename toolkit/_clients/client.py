@@ -36,11 +36,17 @@ class Client(ABC):
         """Events from now on, or from after the sequence number `since`."""
         return EventStream(self, Cursor(categories, since))
 
-    async def operations(self, *, changed_from: list[dict[str, Any]] | None = None) -> list[dict[str, Any]]:
-        """What this caller is offered. With `changed_from`, waits until that list no longer holds."""
-        listing = await self.call("operations")
+    async def operations(
+        self, *, changed_from: list[dict[str, Any]] | None = None, fitted: bool = False
+    ) -> list[dict[str, Any]]:
+        """What this caller is offered. With `changed_from`, waits until that list no longer holds.
+
+        `fitted` fits it to this server, as for a model's list of tools.
+        """
+        form = {"fitted": True} if fitted else {}
+        listing = await self.call("operations", **form)
         while listing["operations"] == changed_from:
-            listing = await self.call("operations", since=listing["version"], wait=POLL_SECONDS)
+            listing = await self.call("operations", since=listing["version"], wait=POLL_SECONDS, **form)
         return list(listing["operations"])
 
 

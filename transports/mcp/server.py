@@ -96,7 +96,7 @@ class ToolServer(Server[Any]):
         entries, trouble = None, None
         while True:
             try:
-                entries, trouble = await client.operations(changed_from=entries), None
+                entries, trouble = await client.operations(changed_from=entries, fitted=True), None
                 await self._adopt(entries)
             except ToolkitError as error:
                 if error.code not in (trouble, "result_unknown"):
@@ -138,7 +138,7 @@ class ToolServer(Server[Any]):
         """With the daemon away or the token refused it still lists tools, whose results then say so."""
         try:
             with self._calls.one():
-                await self._adopt(await self._client_for(context).operations())
+                await self._adopt(await self._client_for(context).operations(fitted=True))
         except ToolkitError:
             if self._offered is None:
                 await self._adopt([entry for entry in self._offer.installed() if entry.get("likely", True)])
@@ -173,7 +173,7 @@ class ToolServer(Server[Any]):
         if entry := (self._offered or {}).get(tool):
             return entry
         try:
-            offered = await client.operations()
+            offered = await client.operations(fitted=True)
             await self._adopt(offered)
         except ToolkitError:  # the call itself will meet this
             offered = []

@@ -105,12 +105,17 @@ async def operations(
     call: RunningCall,
     since: Annotated[str | None, Param(description="An earlier `version`")] = None,
     wait: Annotated[float, Param(ge=0, le=MAX_POLL, description="Seconds to wait for another version")] = 0,
+    fitted: Annotated[bool, Param(description="Add `listed`, and descriptions for this link")] = False,
 ) -> Json:
-    """The operations that you are offered, each with its schema. MCP shows those that are `listed`."""
+    """The operations that you are offered, each with its schema."""
     core = core_of(call)
 
     async def listing() -> Json:
-        offered = await described_offers(call)
+        if fitted:  # it may put a question to the game
+            offered = await described_offers(call)
+        else:
+            agent = core.agents.identify(call.execution.request.credential)
+            offered = [operation.describe() for operation in core.access.offered(agent)]
         return {"operations": offered, "version": digest(offered)[:16]}
 
     with trio.move_on_after(wait):
