@@ -161,6 +161,8 @@ async def test_a_failure_is_told_and_only_a_run_that_did_nothing_can_be_started_
         runs = await ended(rig, 3)
         assert [(run["text"], run["delivery"]) for run in runs] == [("act", None), *[("idle", "dead")] * 2]
         assert {(run["outcome"], run["stderr"]) for run in runs} == {("failed", "no credit")}
+        assert runs[0]["error"] == "The program exited with code 1. Its last words: no credit"
+        assert "no credit" not in json.dumps(await rig.call("status"))  # which agents may read
         assert heard(rig)[-2:] == [f"{SORRY} Part of it may have been done.", SORRY]
         assert [each["seq"] for each in await rig.call("deliveries")] == [idle["seq"]]
         assert await rig.call("deliveries_retry") == {"retried": 1}
@@ -185,6 +187,23 @@ async def test_a_child_that_holds_the_pipes_ends_with_the_run(tmp_path, program)
         assert heard(rig) == ["Bye"]
         family = await noted(tmp_path, "family")
         await until(lambda: not any(map(is_alive, family)))
+
+
+async def test_a_run_ends_with_the_daemon_and_one_that_keeps_being_cut_short_is_given_up(tmp_path, program):
+    settings = program(f"APART = (True,){FAMILY}time.sleep(600)")
+    async with open_game(tmp_path) as game:
+        async with open_daemon(tmp_path, game, settings) as rig:  # with no transport, nothing is started
+            await rig.agent()
+            await rig.chat("hi")
+        for _ in range(3):
+            async with open_daemon(tmp_path, game, settings, transports=["jsonl"]):
+                family = await noted(tmp_path, "family")
+            await until(lambda family=family: not any(map(is_alive, family)))
+            (tmp_path / "family").unlink()
+        async with open_daemon(tmp_path, game, settings, transports=["jsonl"]) as rig:
+            await until(lambda: heard(rig) == [SORRY])
+            runs = [(run["outcome"], run["delivery"]) for run in await rig.call("runs")]
+            assert runs == [("interrupted", "dead")] * 3
 
 
 async def test_one_players_runs_go_in_order_and_others_beside_them_up_to_the_limit(tmp_path, program):

@@ -43,7 +43,7 @@ def test_a_run_is_shown_as_it_was_and_trouble_says_what_to_do(server, page):
 
     say(server, "crash")
     page.mouse.move(0, 0)
-    expect(page.get_by_text("The last request to helper came to nothing.")).to_be_visible()
+    expect(page.get_by_text("The last request to helper went wrong.")).to_be_visible()
     expect(page.get_by_text("holds still while a run is open")).to_be_visible()
     expect(rows).to_have_count(1)
     rows.locator("summary").click()

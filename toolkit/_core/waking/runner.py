@@ -139,6 +139,8 @@ class Runner:
         printed, stderr = (
             launch.without_secrets(readable(output), variables) for output in (ending.stdout, ending.stderr)
         )
+        if outcome == "failed" and (last_line := (stderr or printed).rpartition("\n")[2].strip()):
+            error += f" Its last words: {clipped(last_line, 200)}"
         with contextlib.suppress(ToolkitError):  # the journal has logged why
             self._runs.note(
                 run.id,

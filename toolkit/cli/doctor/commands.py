@@ -140,8 +140,7 @@ def _test_run(check: str, name: str, daemon: Endpoint, *, needs_a_call: bool) ->
         return Finding(check, "fail", error.message)
     see = f"See `toolkit runs {run['id']}`."
     if run["error"]:
-        last_words = clipped((run["printed"] or run["stderr"] or "").rpartition("\n")[2], 200)
-        return Finding(check, "fail", f"{run['error']} {last_words}".strip(), see)
+        return Finding(check, "fail", run["error"], see)
     if not any(call["outcome"] == "ok" for call in run["calls"]):
         message = "A test run ended well, but no call of its reached the daemon and worked."
         return Finding(check, "fail" if needs_a_call else "note", message, see)

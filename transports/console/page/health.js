@@ -19,7 +19,7 @@ export const runProblems = ({ receivers }) =>
       if (runs.problem) return [[`${name} cannot start runs.`, runs.problem.replaceAll("`", "")]];
       if (runs.inADay >= runs.dailyRuns)
         return [[`${name} has made all its runs for the day.`, "Raise daily_runs, and restart the daemon."]];
-      return lastError ? [[`The last request to ${name} came to nothing.`, lastError.replaceAll("`", "")]] : [];
+      return lastError ? [[`The last request to ${name} went wrong.`, lastError.replaceAll("`", "")]] : [];
     });
 
 /** Each as `[what, why]`. */
