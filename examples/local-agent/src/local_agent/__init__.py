@@ -54,7 +54,7 @@ async def answer(prompt: str, options: argparse.Namespace) -> str:
         OpenAIChatModel(options.model, provider=provider),
         instructions=INSTRUCTIONS,
         toolsets=[tools],
-        output_type=str | None,  # after a reply there may be nothing left to say
+        output_type=[str, None],  # after a reply there may be nothing left to say
         retries=3,
     )
     result = await agent.run(prompt, usage_limits=UsageLimits(request_limit=options.turns))
