@@ -72,6 +72,9 @@ def test_a_plugins_own_tests_pass(scaffold, package):
 
 def test_the_examples_pass_strict_mypy_on_public_names_alone(scaffold):
     folders = [f"{example}/src" for example in EXAMPLES]
+    (scaffold.folder / "mypy.ini").write_text(
+        "[mypy]\n[mypy-openai.*]\nfollow_imports = skip\n"
+    )  # it is huge
     assert "Success" in scaffold.run("mypy", "--strict", *folders, "fresh/fresh_plugin.py")
     for file in (scaffold.folder / "examples").rglob("*.py"):
         assert not re.search(
