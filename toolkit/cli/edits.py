@@ -43,7 +43,7 @@ def list_edits(
             each["what"],
             each["changed"],
             _place(each),
-            each["state"],
+            each["state"] + (f", {each['kept']:,} kept" if "kept" in each else ""),
         )
         for each in listed
     ]

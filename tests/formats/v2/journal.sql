@@ -26,15 +26,19 @@ INSERT INTO "asks" VALUES('c517bd48c6','bot','command','ff2b7432bebc8a9da65f9eb0
 CREATE TABLE audit (
         id INTEGER PRIMARY KEY AUTOINCREMENT, at REAL NOT NULL, agent TEXT NOT NULL, transport TEXT NOT NULL,
         operation TEXT NOT NULL, effect INTEGER NOT NULL, params BLOB NOT NULL, code TEXT, message TEXT
-    , is_minor INTEGER NOT NULL DEFAULT 0, bytes INTEGER NOT NULL DEFAULT 0);
-INSERT INTO "audit" VALUES(1,1800000000.0,'owner','test','agent_add',2,X'7B226E616D65223A22626F74222C22706C61796572223A225772656E222C22746F6F6C73223A5B22636F6D6D616E64222C2277686F616D69225D7D','ok',NULL,0,0);
-INSERT INTO "audit" VALUES(2,1800000000.0,'owner','test','allow',2,X'7B226167656E74223A22626F74222C226B6579223A22636F6D6D616E643A67697665227D','ok',NULL,0,0);
-INSERT INTO "audit" VALUES(3,1800000000.0,'bot','test','command',2,X'7B22636F6D6D616E64223A2267697665205772656E2063616B65227D','ok',NULL,0,0);
-INSERT INTO "audit" VALUES(4,1800000000.0,'bot','test','command',3,X'7B22636F6D6D616E64223A2262616E205772656E227D','approval_required','Nothing was run: command:ban (destructive) needs the owner''s approval. The owner can answer with `toolkit approve a2637e4b02`. Call again after that.',0,0);
-INSERT INTO "audit" VALUES(5,1800000000.0,'owner','test','deny',2,X'7B226964223A2261323633376534623032227D','ok',NULL,0,0);
-INSERT INTO "audit" VALUES(6,1800000000.0,'bot','test','command',3,X'7B22636F6D6D616E64223A226F70205772656E227D','approval_required','Nothing was run: command:op (destructive) needs the owner''s approval. The owner can answer with `toolkit approve c517bd48c6`. Call again after that.',0,0);
-INSERT INTO "audit" VALUES(7,1800000000.0,'owner','test','operation_switch',2,X'7B226E616D65223A226D61726B222C226F6E223A66616C73657D','ok',NULL,0,0);
-INSERT INTO "audit" VALUES(8,1800000010.0,'owner','test','allow',2,X'7B226167656E74223A22706C7567696E3A736B79222C226B6579223A22636F6D6D616E643A77656174686572227D','ok',NULL,0,196);
+    , ask TEXT, is_minor INTEGER NOT NULL DEFAULT 0, bytes INTEGER NOT NULL DEFAULT 0);
+INSERT INTO "audit" VALUES(1,1800000000.0,'owner','test','agent_add',2,X'7B226E616D65223A22626F74222C22706C61796572223A225772656E222C22746F6F6C73223A5B22636F6D6D616E64222C2277686F616D69225D7D','ok',NULL,NULL,0,0);
+INSERT INTO "audit" VALUES(2,1800000000.0,'owner','test','allow',2,X'7B226167656E74223A22626F74222C226B6579223A22636F6D6D616E643A67697665227D','ok',NULL,NULL,0,0);
+INSERT INTO "audit" VALUES(3,1800000000.0,'bot','test','command',2,X'7B22636F6D6D616E64223A2267697665205772656E2063616B65227D','ok',NULL,NULL,0,0);
+INSERT INTO "audit" VALUES(4,1800000000.0,'bot','test','command',3,X'7B22636F6D6D616E64223A2262616E205772656E227D','approval_required','Nothing was run: command:ban (destructive) needs the owner''s approval. The owner can answer with `toolkit approve a2637e4b02`. Call again after that.',NULL,0,0);
+INSERT INTO "audit" VALUES(5,1800000000.0,'owner','test','deny',2,X'7B226964223A2261323633376534623032227D','ok',NULL,NULL,0,0);
+INSERT INTO "audit" VALUES(6,1800000000.0,'bot','test','command',3,X'7B22636F6D6D616E64223A226F70205772656E227D','approval_required','Nothing was run: command:op (destructive) needs the owner''s approval. The owner can answer with `toolkit approve c517bd48c6`. Call again after that.',NULL,0,0);
+INSERT INTO "audit" VALUES(7,1800000000.0,'owner','test','operation_switch',2,X'7B226E616D65223A226D61726B222C226F6E223A66616C73657D','ok',NULL,NULL,0,0);
+INSERT INTO "audit" VALUES(8,1800000010.0,'owner','test','allow',2,X'7B226167656E74223A22706C7567696E3A736B79222C226B6579223A22636F6D6D616E643A77656174686572227D','ok',NULL,NULL,0,196);
+CREATE TABLE audit_faults (
+        entry INTEGER NOT NULL REFERENCES audit ON DELETE CASCADE, number INTEGER NOT NULL,
+        status TEXT NOT NULL, command TEXT NOT NULL, reason TEXT, PRIMARY KEY (entry, number)
+    ) WITHOUT ROWID;
 CREATE TABLE audit_steps (
         entry INTEGER NOT NULL REFERENCES audit ON DELETE CASCADE, number INTEGER NOT NULL,
         step TEXT NOT NULL, PRIMARY KEY (entry, number)
@@ -63,9 +67,9 @@ CREATE TABLE edits (
         agent TEXT NOT NULL, operation TEXT NOT NULL, label TEXT NOT NULL, is_raw INTEGER NOT NULL,
         has_clone INTEGER NOT NULL DEFAULT 0, is_whole INTEGER NOT NULL DEFAULT 0,
         changed INTEGER NOT NULL DEFAULT 0, dimension TEXT NOT NULL DEFAULT '',
-        box BLOB NOT NULL DEFAULT '[]', bytes INTEGER NOT NULL DEFAULT 0
+        kept INTEGER NOT NULL DEFAULT 0, box BLOB NOT NULL DEFAULT '[]', bytes INTEGER NOT NULL DEFAULT 0
     );
-INSERT INTO "edits" VALUES(1,1,0,1800000000.0,'bot','build','box for Wren',0,0,1,1,'minecraft:overworld',X'5B302C37302C302C302C37302C305D',300);
+INSERT INTO "edits" VALUES(1,1,0,1800000000.0,'bot','build','box for Wren',0,0,1,1,'minecraft:overworld',0,X'5B302C37302C302C302C37302C305D',300);
 CREATE TABLE events (
         seq INTEGER PRIMARY KEY, at REAL NOT NULL, category TEXT NOT NULL,
         bytes_so_far INTEGER NOT NULL, body BLOB NOT NULL
@@ -135,6 +139,7 @@ CREATE TRIGGER store_grew AFTER INSERT ON store BEGIN
 CREATE TRIGGER store_shrank AFTER DELETE ON store BEGIN
         UPDATE store_sizes SET keys=keys-1 WHERE namespace=old.namespace;
     END;
+CREATE INDEX audit_by_ask ON audit (ask) WHERE ask IS NOT NULL;
 CREATE INDEX audit_by_size ON audit (agent, is_minor, id, bytes) WHERE bytes>0
     ;
 CREATE INDEX edits_by_family ON edits (family, at, bytes);

@@ -13,6 +13,8 @@ from playwright.sync_api import expect, sync_playwright
 from support.processes import free_port
 from support.receiver import Receiver
 
+from toolkit import ToolkitError
+
 FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 
 expect.set_options(timeout=15_000)
@@ -43,6 +45,12 @@ class Server:
         refusal = self.command(command)
         assert refusal["code"] == "approval_required", refusal
         return refusal["details"]
+
+    def refusal(self, operation, /, **params):
+        """The details of the error that the agent's call ends in."""
+        with self.machine.connect(token=self.token) as bot, pytest.raises(ToolkitError) as raised:
+            bot.call(operation, **params)
+        return raised.value.details
 
     def command(self, command):
         """As the agent, through the MCP SDK's client."""

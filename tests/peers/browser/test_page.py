@@ -1,7 +1,7 @@
 import pytest
 from playwright.sync_api import expect
 
-VIEWS = ["Overview", "Live", "Map", "Agents", "Deliveries", "Audit", "Health"]
+VIEWS = ["Overview", "Live", "Map", "Edits", "Agents", "Runs", "Deliveries", "Audit", "Health"]
 MARKUP = "<img src=x onerror=alert(1)><b>bold</b></p>&amp;"
 
 

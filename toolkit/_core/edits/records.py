@@ -73,6 +73,7 @@ class Edit:
     is_whole: bool
     changed: int
     dimension: str
+    kept: int  # of an undo: the blocks that it left
     box: list[int]
 
 
@@ -126,6 +127,11 @@ class Records:
             "UPDATE edits SET changed=changed+?, is_whole=? WHERE id=?", changed, is_whole, edit
         )
 
+    def set_kept(self, edit: Edit, kept: int) -> None:
+        """That many blocks were left by the latest try at undoing it."""
+        if (last := self.family(edit)[-1]).is_undo != edit.is_undo:
+            self._journal.write("UPDATE edits SET kept=? WHERE id=?", kept, last.id)
+
     def drop(self, edit: int) -> None:
         self._journal.write("DELETE FROM edits WHERE id=?", edit)
 
@@ -166,6 +172,10 @@ class Records:
             "operation": edit.operation,
         }
         described |= {"what": edit.label, "state": state, "changed": edit.changed}
+        if last.is_undo != edit.is_undo and last.kept:
+            described["kept"] = last.kept
+        if state == "cut short" and last.id == edit.id and not edit.is_raw:
+            described["canFinish"] = True
         return described | {"dimension": edit.dimension, "box": edit.box}
 
     def prune(self) -> bool:

@@ -73,6 +73,7 @@ async def undo(editor: Editor, work: Work, edit: Edit) -> Json:
             await editor.check(work, difference, is_charged=is_charged(edit))
         made = await editor.make(work, differences, f"undo of {edit.id}", undoes=edit)
     result = {"restored": made.pop("changed"), "kept": len(kept) + made.pop("missed", 0)}
+    editor.records.set_kept(edit, result["kept"])
     if kept:
         result["keptAt"] = [
             _kept(place, now.get(place), why) for place, why in sorted(kept.items())[:MAX_KEPT_SHOWN]

@@ -97,7 +97,7 @@ MIGRATIONS = (
         agent TEXT NOT NULL, operation TEXT NOT NULL, label TEXT NOT NULL, is_raw INTEGER NOT NULL,
         has_clone INTEGER NOT NULL DEFAULT 0, is_whole INTEGER NOT NULL DEFAULT 0,
         changed INTEGER NOT NULL DEFAULT 0, dimension TEXT NOT NULL DEFAULT '',
-        box BLOB NOT NULL DEFAULT '[]', bytes INTEGER NOT NULL DEFAULT 0
+        kept INTEGER NOT NULL DEFAULT 0, box BLOB NOT NULL DEFAULT '[]', bytes INTEGER NOT NULL DEFAULT 0
     );
     CREATE INDEX edits_by_family ON edits (family, at, bytes);
     CREATE TABLE edit_parts (
@@ -122,6 +122,12 @@ MIGRATIONS = (
         PRIMARY KEY (run, number)
     ) WITHOUT ROWID;
 
+    CREATE TABLE audit_faults (
+        entry INTEGER NOT NULL REFERENCES audit ON DELETE CASCADE, number INTEGER NOT NULL,
+        status TEXT NOT NULL, command TEXT NOT NULL, reason TEXT, PRIMARY KEY (entry, number)
+    ) WITHOUT ROWID;
+    ALTER TABLE audit ADD COLUMN ask TEXT;
+    CREATE INDEX audit_by_ask ON audit (ask) WHERE ask IS NOT NULL;
     ALTER TABLE audit ADD COLUMN is_minor INTEGER NOT NULL DEFAULT 0;
     ALTER TABLE audit ADD COLUMN bytes INTEGER NOT NULL DEFAULT 0;
     CREATE INDEX audit_by_size ON audit (agent, is_minor, id, bytes) WHERE bytes>0

@@ -4,19 +4,23 @@ import { call } from "./api.js";
 import { h, patch } from "./dom.js";
 import { refresh } from "./feeds.js";
 
-/** Call an operation, then refresh the feeds that it changes. Gives its result, or undefined if it failed. */
-export async function act(method, params, ...feeds) {
+/** Call an operation, then refresh the feeds that it changes. Gives `{ result }` or `{ error }`. */
+export async function attempt(method, params, ...feeds) {
   try {
-    return await call(method, params);
+    return { result: await call(method, params) };
   } catch (error) {
-    const isUnknown = error.code === "unreachable";
-    toast(
-      isUnknown ? `${error.message} Once it is back, look before you repeat that.` : error.message,
-      "bad",
-    );
+    if (error.code === "unreachable") error.message += " Once it is back, look before you repeat that.";
+    return { error };
   } finally {
     await refresh(...feeds);
   }
+}
+
+/** The same, with a toast if it fails. Gives its result, or else undefined. */
+export async function act(method, params, ...feeds) {
+  const { result, error } = await attempt(method, params, ...feeds);
+  if (error) toast(error.message, "bad");
+  return result;
 }
 
 export function toast(text, tone = "good") {

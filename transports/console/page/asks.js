@@ -31,7 +31,10 @@ const board = new Feed(async (read) => {
     ({ ask }) => ["pending", "approved"].includes(ask.state) && !waiting.has(ask.id),
   );
   for (const { ask } of left) asks.push(await read("ask", { id: ask.id }).catch((error) => lost(ask, error)));
-  return asks;
+  // Only `ask` has the pictures. They are fetched before the card appears, since they make it grow.
+  const whole = async (ask) =>
+    seen.has(ask.id) ? { pictures: seen.get(ask.id).ask.pictures, ...ask } : read("ask", { id: ask.id });
+  return Promise.all(asks.map(whole));
 });
 
 function lost(ask, error) {
@@ -78,7 +81,9 @@ function askCard(entry, feed) {
     "article.card.ask",
     { key: ask.id, class: ask.state === "pending" ? worst : "closed", "aria-label": `Ask ${ask.id}` },
     h("h2", h("b", ask.agent), " asks to run ", h("code", ask.operation)),
-    h("p.muted.small", "On ", h("bdi", ask.server), " at ", when(ask.at)),
+    h("p.muted.small", "Ask ", h("code", ask.id), " on ", h("bdi", ask.server), " at ", when(ask.at)),
+    ask.summary && summary(ask.summary),
+    ask.pictures && pictures(ask.pictures),
     h(
       "ul.row",
       ask.needs.map((need) => h("li.need", h("code", need.key), effectBadge(need.effect))),
@@ -98,6 +103,24 @@ function askCard(entry, feed) {
       h("span.outcome", outcome(entry)),
     ),
   );
+}
+
+const summary = (text) =>
+  h(
+    "div.summary",
+    text
+      .split(/(?<=\.) (?=It )/)
+      .map((sentence) => h("p", { class: /^It (DESTROYS|plants)/.test(sentence) && "notice bad" }, sentence)),
+  );
+
+function pictures(all) {
+  const names = new Set(["before", "after"].filter((name) => name in all).concat(Object.keys(all)));
+  const picture = (name) => {
+    const src = `data:${all[name].mediaType};base64,${all[name].data}`;
+    const enlarge = () => dialog(`The site, ${name}`, h("img.large", { src, alt: name }));
+    return h("figure", button(h("img", { src, alt: name }), enlarge, { title: "Enlarge" }), h("figcaption", name));
+  };
+  return h("div.pictures", [...names].map(picture));
 }
 
 /** What each button does. */

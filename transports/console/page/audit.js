@@ -2,7 +2,7 @@
 
 import { h } from "./dom.js";
 import { Feed, refresh } from "./feeds.js";
-import { badge, button, card, count, effectBadge, empty, loaded, select, table, when } from "./widgets.js";
+import { badge, button, card, count, effectBadge, empty, loaded, select, table, when, who } from "./widgets.js";
 
 const PAGE = 50;
 const TONES = { ok: "good", running: "info", approval_required: "warn" };
@@ -45,7 +45,7 @@ function what({ operation, params, message, steps, stepCount }) {
 const row = (entry) => [
   entry.id,
   when(entry.at),
-  h("span.who", h("b", entry.agent), h("span.muted", ` via ${entry.transport}`)),
+  [who(entry.agent), h("p.muted.small", `via ${entry.transport}`)],
   what(entry),
   effectBadge(entry.effect),
   badge(entry.outcome.replaceAll("_", " "), TONES[entry.outcome] ?? "bad"),

@@ -66,6 +66,7 @@ function update(node, child) {
   for (const name of Object.keys({ ...before, ...child.props })) {
     const value = child.props[name] ?? null;
     if (name.startsWith("on")) node[name] = value;
+    else if (name === ".value") node.value === value || (node.value = value); // what a field holds now
     else if (value === null) node.removeAttribute(name);
     else if (value !== before[name]) node.setAttribute(name, value);
   }

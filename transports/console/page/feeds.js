@@ -40,6 +40,13 @@ export class Feed {
     Object.assign(this, { load, every });
   }
 
+  /** What it holds, and what is on its way, no longer answers the question. */
+  forget() {
+    this.#answered = ++this.#asked;
+    this.value = undefined;
+    redraw();
+  }
+
   async refresh(signal) {
     const turn = ++this.#asked;
     const outcome = await this.load((method, params) => read(method, params, signal), this.value).then(

@@ -11,6 +11,12 @@ export function linkState() {
   return !connected ? ["Disconnected", "bad"] : frozen ? ["Frozen", "warn"] : ["Connected", "good"];
 }
 
+/** Why the game cannot be asked anything, as `[what, why]`. */
+export function linkTrouble({ connected, frozen, lastError, stalledSeconds }) {
+  if (!connected) return ["The game is not connected.", lastError ?? "toolkit doctor checks each hop."];
+  return frozen ? ["The game is frozen.", `It has not answered for ${duration(stalledSeconds)}.`] : null;
+}
+
 /** What keeps a command receiver from answering players, each as `[what, why]`. */
 export const runProblems = ({ receivers }) =>
   Object.entries(receivers)
@@ -27,8 +33,7 @@ export function problems(now) {
   const stopped = Object.entries(now.transports).filter(([, { state }]) => state === "restarting");
   const unserved = Object.entries(now.receivers).filter(([, { served }]) => !served);
   return [
-    !now.connected && ["The game is not connected.", now.lastError],
-    now.frozen && ["The game is frozen.", `It has not answered for ${duration(now.stalledSeconds)}.`],
+    linkTrouble(now),
     now.journalError && ["The journal cannot be written.", now.journalError],
     now.rcon?.logError && ["The server's log cannot be read.", now.rcon.logError],
     now.rcon?.chatError && ["Chat is not heard.", now.rcon.chatError],

@@ -6,6 +6,7 @@ import { approvals, askPage } from "./asks.js";
 import { audit } from "./audit.js";
 import { deliveries } from "./deliveries.js";
 import { patch } from "./dom.js";
+import { edits } from "./edits.js";
 import { follow, status } from "./feeds.js";
 import { health } from "./health.js";
 import { live } from "./live.js";
@@ -14,7 +15,7 @@ import { overview } from "./overview.js";
 import { runs } from "./runs.js";
 import { bareFrame, fullFrame, signedOut } from "./shell.js";
 
-const VIEWS = { overview, live, map, agents, runs, deliveries, audit, health };
+const VIEWS = { overview, live, map, edits, agents, runs, deliveries, audit, health };
 
 const askId = location.pathname.match(/^\/asks\/(\w+)$/)?.[1];
 const onlyAsk = askId && askPage(askId);

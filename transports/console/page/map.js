@@ -5,6 +5,7 @@ import { Feed, change, refresh } from "./feeds.js";
 import { gestures } from "./gestures.js";
 import { terrain, terrainCaption, terrainGaps, terrainLayer, terrainTrouble } from "./terrain.js";
 import { button, card, count, empty, loaded, plainId, segments, select } from "./widgets.js";
+import { zoneCard, zoneDrawing, zoneLayer, zones } from "./zones.js";
 
 const MAX_MARKERS = 1500;
 const HOSTILE =
@@ -72,6 +73,7 @@ function chart({ online, centre, radius, entities }, view, reach) {
     { viewBox: `${-edge} ${-edge} ${2 * edge} ${2 * edge}`, role: "img", "aria-label": label },
     terrainLayer(view, scale),
     view.span <= 128 && h("path.chunks", { d: chunkLines(view, scale) }),
+    zoneLayer(view, scale),
     centre && h("circle.range", { r: radius * scale, transform: at(centre) }),
     h("text.compass", { y: -reach - 5 }, "N"),
     mobs.map((mob) =>
@@ -125,6 +127,18 @@ function zoom(factor, right = 0, down = 0) {
   if (right || down) pan(right * (before / span - 1), down * (before / span - 1));
 }
 
+function blockAt({ currentTarget, clientX, clientY }) {
+  const { left, top, width, height } = currentTarget.getBoundingClientRect();
+  const { x, z, dimension, pixel } = viewOf(world.value, chosen, mapReach());
+  const moved = (middle, pixels) => Math.floor(middle + pixels * pixel);
+  return { x: moved(x, clientX - left - width / 2), z: moved(z, clientY - top - height / 2), dimension };
+}
+
+function shownDimension() {
+  const isDrawn = !world.error && (world.value?.centre || world.value?.hasFiles);
+  return isDrawn ? viewOf(world.value, chosen, mapReach()).dimension : null;
+}
+
 function drawing(seen, reach, isMovable) {
   if (!seen.centre && !seen.hasFiles) {
     return seen.online.length
@@ -154,7 +168,7 @@ const movable = {
 export const mapPanel = (reach, isMovable = false) =>
   h(
     "div.map",
-    isMovable ? movable : {},
+    isMovable ? { ...movable, ...(shownDimension() && zoneDrawing(blockAt)) } : {},
     loaded(world, (seen) => drawing(seen, reach, isMovable)),
   );
 
@@ -198,14 +212,18 @@ const legend = () =>
 
 export const map = {
   title: "Map",
-  about: "The terrain, players, and the entities near one. Drag to move, and scroll or pinch to zoom.",
+  about: "The terrain, zones, players, and the entities near one. Drag to move, and scroll or pinch to zoom.",
   icon: "M3 6l6-2 6 2 6-2v14l-6 2-6-2-6 2zM9 4v14M15 6v14",
-  feeds: [world, terrain],
+  feeds: [world, terrain, zones],
   isSteady: true,
   render: () =>
     h(
       "div.split.wide.tall",
       card("From above", controls(), mapPanel(mapReach(), true), legend()),
-      card("Nearby", null, world.error ? empty("Nothing to count") : loaded(world, census)),
+      h(
+        "div.stack",
+        zoneCard(shownDimension()),
+        card("Nearby", null, world.error ? empty("Nothing to count") : loaded(world, census)),
+      ),
     ),
 };

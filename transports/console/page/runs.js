@@ -2,12 +2,11 @@
 
 import { act, toast } from "./actions.js";
 import { h } from "./dom.js";
-import { Feed, change, isUnreachable, refresh, status } from "./feeds.js";
+import { isUnreachable, status } from "./feeds.js";
 import { runProblems } from "./health.js";
-import { badge, button, card, count, empty, loaded, notice, select, when } from "./widgets.js";
+import { Pages } from "./pages.js";
+import { badge, button, card, count, empty, loaded, notice, spaced, when } from "./widgets.js";
 
-const PAGE = 25;
-const KEPT = "toolkit.runs.v1";
 const OUTCOMES = {
   running: "info",
   answered: "good",
@@ -21,44 +20,15 @@ const OUTCOMES = {
 };
 const CALL_TONES = { ok: "good", running: "info", approval_required: "warn", result_unknown: "warn" };
 
-// `pages` holds where each older page starts.
-const chosen = { outcome: "", contains: "", ...JSON.parse(sessionStorage.getItem(KEPT)), pages: [] };
-// While a run is open, newer ones wait above `newest`, so that it keeps its place.
-const reading = { open: new Set(), newest: 0 };
-
-const listed = new Feed(async (read) => {
-  const all = await read("runs", {
-    limit: PAGE,
-    outcome: chosen.outcome || null,
-    contains: chosen.contains || null,
-    before: chosen.pages.at(-1) ?? (reading.open.size ? reading.newest + 1 : null),
-  });
-  for (const id of reading.open) if (!all.some((run) => run.id === id)) reading.open.delete(id);
-  return all;
-});
-
-function choose(choice) {
-  Object.assign(chosen, choice);
-  sessionStorage.setItem(KEPT, JSON.stringify(chosen));
-  reading.open.clear();
-  change(listed, { value: undefined }); // or the old rows would stand under the new filter
-  refresh(listed);
-}
-
-function turn(id, isOpen) {
-  if (isOpen) reading.open.add(id);
-  else reading.open.delete(id);
-  change(reading, { newest: listed.value?.at(-1)?.id ?? 0 });
-}
+const pages = new Pages("runs", 25, { outcome: "", contains: "" }, (read, params) => read("runs", params));
 
 async function retry({ receiver, seq }) {
-  const done = await act("deliveries_retry", { receiver, seq }, listed, status);
+  const done = await act("deliveries_retry", { receiver, seq }, pages.feed, status);
   if (!done) return;
-  if (done.retried) choose({ outcome: "", contains: "", pages: [] });
+  if (done.retried) pages.choose(pages.unfiltered);
   toast(done.retried ? "It is queued. Its new run will be listed here." : "It was no longer kept.", "info");
 }
 
-const spaced = (outcome) => outcome.replaceAll("_", " ");
 const took = ({ seconds }) => (seconds === null ? "time unknown" : `${seconds.toFixed(1)} s`);
 const asker = ({ player, displayName, type }) => player ?? (displayName ? `“${displayName}”` : `(${type})`);
 const lines = (text) => text.split("\n").map((line) => h("span.line", line));
@@ -105,7 +75,7 @@ const whole = (run) => [
 const item = (run) =>
   h(
     "details.run",
-    { key: run.id, ontoggle: (event) => turn(run.id, event.target.open) },
+    pages.entry(run.id),
     h(
       "summary",
       when(run.at),
@@ -113,36 +83,23 @@ const item = (run) =>
       h("span.came.muted.small", `${took(run)} · `, firstLine(run.error ?? run.answer ?? run.printed)),
       h("span.row", badges(run)),
     ),
-    reading.open.has(run.id) && h("div", whole(run)),
+    pages.open.has(run.id) && h("div", whole(run)),
   );
 
 const firstLine = (text) => text?.split("\n")[0] ?? "No answer";
 
 function none() {
-  if (chosen.outcome || chosen.contains || chosen.pages.length) return empty("No run matches");
+  if (pages.isNarrowed) return empty("No run matches");
   return Object.values(status.value?.receivers ?? {}).some((receiver) => receiver.runs)
     ? empty("No runs yet", "A run starts when chat matches a receiver's pattern, such as @agent hello.")
     : empty("No receiver starts a command", "Run toolkit setup claude-code --wake, and restart the daemon.");
 }
 
-function controls() {
-  const { outcome, contains, pages } = chosen;
-  const outcomes = Object.keys(OUTCOMES).map((name) => [name, spaced(name)]);
-  const shown = listed.value ?? [];
-  return [
-    h("input", {
-      type: "search",
-      "aria-label": "Search",
-      placeholder: "Player or words",
-      maxlength: 256,
-      value: contains,
-      onchange: (event) => choose({ contains: event.target.value.trim(), pages: [] }),
-    }),
-    select("Outcome", [["", "Any outcome"], ...outcomes], outcome, (outcome) => choose({ outcome, pages: [] })),
-    button("Newer", () => choose({ pages: pages.slice(0, -1) }), { off: !pages.length }),
-    button("Older", () => choose({ pages: [...pages, shown[0].id] }), { off: shown.length < PAGE }),
-  ];
-}
+const controls = () => [
+  pages.search("Player or words"),
+  pages.select("Outcome", "outcome", "Any outcome", Object.keys(OUTCOMES)),
+  pages.buttons(),
+];
 
 function standing(now) {
   const waking = Object.entries(now.receivers).filter(([, { runs }]) => runs);
@@ -156,17 +113,12 @@ function standing(now) {
   ];
 }
 
-function footer() {
-  const reason = reading.open.size ? "a run is open" : "the pointer is on it";
-  return h("p.more.muted", `This list holds still while ${reason}.`);
-}
-
 export const runs = {
   title: "Runs",
   about: "Each time that an event started a program: who asked, what it called, and what came of it.",
   icon: "M7 4l12 8-12 8z",
-  feeds: [listed],
-  enter: () => reading.open.clear(),
+  feeds: [pages.feed],
+  enter: () => pages.open.clear(),
   alerts: () => status.value && runProblems(status.value).length,
   render: () => [
     isUnreachable()
@@ -175,7 +127,7 @@ export const runs = {
     card(
       "Runs",
       controls(),
-      loaded(listed, (all) => (all.length ? [all.toReversed().map(item), footer()] : none())),
+      loaded(pages.feed, (all) => (all.length ? [all.toReversed().map(item), pages.footer("a run")] : none())),
     ),
   ],
 };

@@ -9,7 +9,16 @@ export const effectBadge = (effect) => badge(effect, EFFECT_TONES[effect]);
 export const empty = (title, ...hint) => h("div.empty", h("strong", title), h("p", hint));
 export const notice = (tone, ...text) => h("p.notice", { class: tone }, text);
 export const count = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
-export const plainId = (id) => String(id).replace("minecraft:", "").replaceAll("_", " ");
+export const spaced = (name) => name.replaceAll("_", " ");
+export const plainId = (id) => spaced(String(id).replace("minecraft:", ""));
+export const who = (name) => h("b.who", { title: name }, name);
+
+/** Of an edit or a zone. */
+export function place({ box: [x1, y1, z1, x2, y2, z2], dimension }) {
+  const isAllHeights = y1 <= -2032 && y2 >= 2031;
+  const corners = isAllHeights ? `${x1} ${z1} to ${x2} ${z2}, all heights,` : `${x1} ${y1} ${z1} to ${x2} ${y2} ${z2}`;
+  return `${corners} in ${plainId(dimension)}`;
+}
 
 export const card = (title, tools, ...body) =>
   h("section.card", { key: title }, h("header", h("h2", title), h("div.row", tools)), body);

@@ -1,0 +1,87 @@
+"""A build's ask, its undo, and zones."""
+
+import pytest
+from playwright.sync_api import expect
+from support.building import NETHERITE, box
+
+from toolkit import ToolkitError
+
+
+def test_a_build_is_seen_before_its_yes_and_its_undo_says_what_it_kept(server, page):
+    server.call("command", command=f"setblock 4 70 4 chest{NETHERITE}")
+    ask = server.refusal("build", at=[3, 70, 3], steps=[box(0, 0, 0, 2, 1, 2)], replace="all")["ask"]
+    card = page.get_by_role("article", name=f"Ask {ask}")
+    expect(card).to_contain_text(f"Ask {ask} on")
+    expect(card.locator(".summary")).to_contain_text("It changes 18 blocks")
+    expect(card.locator(".summary .bad").last).to_contain_text("64 netherite_ingot")
+    expect(card.locator(".pictures figcaption")).to_have_text(["before", "after"])
+    before, after = (each.get_attribute("src") for each in card.locator("img").all())
+    assert before != after
+    assert card.locator("img").first.evaluate("async image => (await image.decode(), image.naturalWidth)")
+    card.get_by_role("button", name="Run once").click()
+    expect(card).to_have_class("card ask closed")
+    expect(card).not_to_contain_text("Working")
+
+    server.call("command", command="setblock 3 71 3 gold_block")
+    page.get_by_role("link", name="Edits").click()
+    edit = page.get_by_role("article", name="Edit 1")
+    edit.get_by_role("button", name="Undo").click()
+    page.get_by_role("dialog").get_by_role("button", name="Undo").click()
+    expect(edit.locator(".notice.warn")).to_contain_text("17 blocks put back, 1 kept.")
+    expect(edit.locator(".notice")).to_contain_text("3 71 3 minecraft:gold_block: changed since")
+    assert "netherite" in server.call("command", command="data get block 4 70 4")["output"][0]
+    page.reload()
+    expect(edit.locator(".badge")).to_have_text(["undone", "1 block kept"])
+
+
+def test_an_edit_that_was_cut_short_is_finished(server, page):
+    def stop_it(done, *_):
+        if not stopped:
+            stopped.append(server.call("withdraw", agent="bot", key="build"))
+
+    stopped, posts = [], [box(0, 0, z, repeat=[12, 2, 0, 0]) for z in range(0, 24, 2)]
+    server.call("allow", agent="bot", key="build")
+    steps = [step | {"box": [0, y, step["box"][2]]} for step in posts for y in range(0, 40, 2)]
+    with server.machine.connect(token=server.token) as bot, pytest.raises(ToolkitError, match="withdrew"):
+        bot.request("build", {"at": [10, 80, 10], "steps": steps}, on_progress=stop_it)
+    page.get_by_role("link", name="Edits").click()
+    edit = page.get_by_role("article", name="Edit 1")
+    expect(edit.locator(".badge.bad")).to_have_text("cut short")
+    edit.get_by_role("button", name="Finish").click()
+    expect(edit.locator(".notice.good")).to_contain_text("blocks set, 0 kept")
+    expect(edit).to_contain_text("2,880 blocks")
+    expect(edit.locator(".badge")).to_have_text("done")
+
+
+def test_zones_are_dragged_typed_drawn_and_removed(server, page):
+    for command in ("tp Wren 0 70 0", "summon zombie 10.5 70 -11.5", "summon cow 20.5 70 5.5"):
+        server.call("command", command=command)
+    page.get_by_role("link", name="Map", exact=True).click()
+    zombie, cow = (page.locator(f".chart .{kind}").bounding_box() for kind in ("hostile", "creature"))
+    page.get_by_role("button", name="Draw").click()
+    page.mouse.move(cow["x"] + cow["width"] / 2, cow["y"] + cow["height"] / 2)
+    page.mouse.down()
+    page.mouse.move(zombie["x"] + zombie["width"] / 2, zombie["y"] + zombie["height"] / 2, steps=3)
+    page.mouse.up()
+    page.keyboard.type("Farm\n")
+    expect(page.locator(".zone-list")).to_contain_text("10 -12 to 20 5, all heights")
+    assert server.call("zones")[0]["box"] == [10, -2032, -12, 20, 2031, 5]
+    drawn = page.locator(".zone.protect path").bounding_box()
+    assert (drawn["x"], drawn["y"]) == pytest.approx((zombie["x"], zombie["y"]), abs=6)
+
+    page.get_by_label("Name").fill("plot")
+    page.get_by_label("Corners").fill("1 2 3")
+    page.keyboard.press("Enter")
+    expect(page.get_by_text("Give two corners")).to_be_visible()
+    page.get_by_label("Corners").fill("\N{MINUS SIGN}4.5 / 60 / 0, 4 90 8")
+    page.get_by_label("Dimension").fill("the_nether")
+    page.get_by_role("button", name="free").click()
+    page.get_by_role("button", name="Add zone").click()
+    page.get_by_role("button", name="Set free").click()
+    expect(page.locator(".zone-list")).to_contain_text("-5 60 0 to 4 90 8 in the nether")
+    expect(page.locator(".zone")).to_have_count(1)
+
+    page.get_by_role("button", name="Remove farm").click()
+    page.get_by_role("dialog").get_by_role("button", name="Remove").click()
+    expect(page.locator(".zone")).to_have_count(0)
+    assert [zone["name"] for zone in server.call("zones")] == ["plot"]

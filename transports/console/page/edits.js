@@ -1,0 +1,96 @@
+// What was built, newest first, with Undo, and Finish for what was cut short.
+
+import { attempt, dialog } from "./actions.js";
+import { h } from "./dom.js";
+import { change, status } from "./feeds.js";
+import { linkTrouble } from "./health.js";
+import { Pages } from "./pages.js";
+import { badge, button, card, count, empty, loaded, notice, place, when, who } from "./widgets.js";
+
+const TONES = { done: "good", running: "info", "cut short": "bad", "partly undone": "bad" };
+
+const pages = new Pages("edits", 25, {}, async (read, params) =>
+  (await read("edits", params)).edits.map((edit) => ({ id: edit.edit, ...edit })).toReversed(),
+);
+
+const latest = { busy: null, report: null }; // what the owner did last, and what came of it
+
+function report(done, verb) {
+  const changed = done.restored ?? done.changed;
+  const shown = done.keptAt ?? [];
+  const kept = ({ at, block, why }) => h("li", h("code", at.join(" ")), ` ${block ?? "unknown"}: ${why}`);
+  return {
+    tone: done.error ? "bad" : done.kept || done.bestEffort || !changed ? "warn" : "good",
+    title: `${count(changed, "block")} ${verb}, ${done.kept.toLocaleString("en")} kept.`,
+    more: [
+      [done.note, done.error, done.bestEffort].filter(Boolean).join(" "),
+      h(
+        "ul",
+        shown.map(kept),
+        shown.length > 0 && done.kept > shown.length && h("li", `and ${done.kept - shown.length} more`),
+      ),
+    ],
+  };
+}
+
+async function make(method, { id }, verb) {
+  change(latest, { busy: id, report: null });
+  const { result, error } = await attempt(method, { edit: id }, pages.feed);
+  const made = error ? { tone: "bad", title: "It did not go through.", more: error.message } : report(result, verb);
+  change(latest, { busy: null, report: { id, ...made } });
+}
+
+async function undo(edit) {
+  const effect = `Puts back what was at ${place(edit)}. Blocks that players have changed since are kept.`;
+  if (await dialog(`Undo edit ${edit.id}?`, effect, "Undo")) await make("undo", edit, "put back");
+}
+
+function item(edit) {
+  const { id, state, kept, canFinish } = edit;
+  const off = latest.busy !== null || state === "running";
+  const made = latest.report?.id === id && latest.report;
+  return h(
+    "article.edit",
+    { key: id, "aria-label": `Edit ${id}` },
+    when(edit.at),
+    h(
+      "div",
+      h("p", h("b", `Edit ${id}`), " ", h("bdi", edit.what)),
+      h("p.muted.small", who(edit.agent), ` · ${count(edit.changed, "block")} · ${place(edit)}`),
+    ),
+    h(
+      "div.row",
+      latest.busy === id ? badge("Working…") : badge(state, TONES[state]),
+      kept > 0 && badge(`${count(kept, "block")} kept`, "warn"),
+      canFinish && button("Finish", () => make("edit_finish", edit, "set"), { off }),
+      button("Undo", () => undo(edit), { off: off || (state === "undone" && !kept) }),
+    ),
+    made && h("div.notice", { class: made.tone, role: "status" }, h("b", made.title), " ", made.more),
+  );
+}
+
+const none = () =>
+  pages.isNarrowed
+    ? empty("No older edits")
+    : empty("Nothing has been built", "An agent's builds and block commands are listed here, for you to undo.");
+
+function trouble(now) {
+  const [what, why] = linkTrouble(now) ?? [];
+  return what && notice("warn", h("b", what), " Undo and Finish need it. ", why);
+}
+
+export const edits = {
+  title: "Edits",
+  about: "What agents have built. Undo keeps what players have changed since, and can itself be undone.",
+  icon: "M12 3l8 4.5v9L12 21l-8-4.5v-9zM12 12l8-4.5M12 12L4 7.5M12 12v9",
+  feeds: [pages.feed],
+  enter: () => (latest.report = null),
+  render: () => [
+    status.value && trouble(status.value),
+    card(
+      "Edits",
+      pages.buttons(),
+      loaded(pages.feed, (all) => (all.length ? all.toReversed().map(item) : none())),
+    ),
+  ],
+};

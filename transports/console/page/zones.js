@@ -1,0 +1,146 @@
+// The owner's zones: drawn on the map, listed beside it, and added by dragging or by typing corners.
+
+import { act, attempt, dialog } from "./actions.js";
+import { h } from "./dom.js";
+import { Feed, change } from "./feeds.js";
+import { badge, button, card, empty, loaded, notice, place, segments } from "./widgets.js";
+
+const [LOWEST, HIGHEST] = [-2032, 2031]; // the most that a world can span
+const KINDS = {
+  protect: "No agent or plugin changes a block there, whatever it was allowed.",
+  free: "Every assistant builds and undoes there without asking, even over what players made.",
+};
+
+export const zones = new Feed((read) => read("zones"), 5000);
+
+// The form. While `isDrawing`, a drag on the map gives its corners, and `from` is where that began.
+const BLANK = { name: "", corners: "", dimension: "", isDrawing: false, from: null, error: null };
+const draft = { ...BLANK, kind: "protect" };
+
+/** Six numbers, or four for all heights, as the game's F3 screen shows them. */
+function boxOf(corners) {
+  const words = corners.replaceAll("\u2212", "-").split(/[\s,/[\]]+/);
+  const numbers = words.filter(Boolean).map((word) => Math.floor(Number(word)));
+  if (!numbers.every(Number.isFinite)) return null;
+  const [x1, z1, x2, z2] = numbers;
+  return { 4: [x1, LOWEST, z1, x2, HIGHEST, z2], 6: numbers }[numbers.length] ?? null;
+}
+
+const fullName = (dimension) => (dimension.includes(":") ? dimension : `minecraft:${dimension}`);
+
+export function zoneLayer(view, scale) {
+  const box = boxOf(draft.corners);
+  const drafted = box && { ...draft, box, dimension: fullName(draft.dimension || view.dimension), isDraft: true };
+  const all = [...(zones.value ?? []), drafted].filter((zone) => zone?.dimension === view.dimension);
+  return h(
+    "g.zones",
+    all.map(({ name, kind, box: [x1, , z1, x2, , z2], isDraft }) => {
+      // Cut to just beyond the view, so that a huge zone is drawn too, and its name is in sight.
+      const span = (from, to, middle, reach) =>
+        [Math.min(from, to), Math.max(from, to) + 1].map(
+          (end) => Math.min(Math.max(end - middle, -reach - 1), reach + 1) * scale,
+        );
+      const [[west, east], [north, south]] = [span(x1, x2, view.x, view.across), span(z1, z2, view.z, view.down)];
+      if (west === east || north === south) return null;
+      return h(
+        "g.zone",
+        { key: isDraft ? "" : name, class: isDraft ? `${kind} draft` : kind },
+        h("path", { d: `M${west} ${north}H${east}V${south}H${west}z` }),
+        h("text", { x: (west + east) / 2, y: Math.min(north + 14 + scale, south - 2) }, name),
+      );
+    }),
+  );
+}
+
+/** While a zone is being drawn, what takes the place of the map's drag. `blockAt(event)` is under a pointer. */
+export function zoneDrawing(blockAt) {
+  function stretch(event) {
+    const { x, z, dimension } = blockAt(event);
+    draft.from ??= { x, z };
+    const corners = [Math.min, Math.max].flatMap((end) => [end(draft.from.x, x), end(draft.from.z, z)]);
+    change(draft, { corners: corners.join(" "), dimension: dimension.replace("minecraft:", "") });
+  }
+  return (
+    draft.isDrawing && {
+      class: "drawing",
+      onpointerdown(event) {
+        event.currentTarget.setPointerCapture(event.pointerId);
+        stretch(event);
+      },
+      onpointermove: (event) => void (draft.from && stretch(event)),
+      onpointerup() {
+        change(draft, { isDrawing: false, from: null });
+        document.getElementById("zone-name").focus({ preventScroll: true });
+      },
+      onpointercancel: () => change(draft, { from: null }),
+    }
+  );
+}
+
+async function add(shownDimension) {
+  const { name, kind } = draft;
+  const [box, dimension] = [boxOf(draft.corners), draft.dimension.trim() || shownDimension];
+  if (!box) return change(draft, { error: "Give two corners as six numbers, or as X1 Z1 X2 Z2 for all heights." });
+  const effect = `${KINDS.free} It would span ${place({ box, dimension })}.`;
+  if (kind === "free" && !(await dialog(`Set ${name} free?`, effect, "Set free"))) return;
+  const { error } = await attempt("zone_add", { name, kind, box, dimension }, zones);
+  change(draft, error ? { error: error.message } : BLANK);
+}
+
+async function remove({ name, kind }) {
+  const effect = "Agents that may change blocks can then change them there too.";
+  if (kind === "free" || (await dialog(`Stop protecting ${name}?`, effect, "Remove")))
+    await act("zone_remove", { name }, zones);
+}
+
+const field = (name, label, props) =>
+  h(
+    "label",
+    label,
+    h("input", {
+      id: `zone-${name}`,
+      autocomplete: "off",
+      spellcheck: false,
+      ".value": draft[name],
+      oninput: ({ target }) => change(draft, { [name]: target.value, error: null }),
+      ...props,
+    }),
+  );
+
+const form = (dimension, canDraw) =>
+  h(
+    "form.zoning",
+    { onsubmit: (event) => (event.preventDefault(), add(dimension)) },
+    segments("Kind of zone", Object.keys(KINDS), draft.kind, (kind) => change(draft, { kind })),
+    h("p.small", KINDS[draft.kind]),
+    field("name", "Name", { required: "", maxlength: 64 }),
+    field("corners", "Corners", { required: "", placeholder: "x1 z1 x2 z2" }),
+    field("dimension", "Dimension", { placeholder: dimension.replace("minecraft:", "") }),
+    h(
+      "div.row",
+      button(draft.isDrawing ? "Now drag…" : "Draw", () => change(draft, { isDrawing: !draft.isDrawing }), {
+        "aria-pressed": draft.isDrawing,
+        off: !canDraw && !draft.isDrawing,
+      }),
+      h("button", "Add zone"),
+    ),
+    draft.error && notice("bad", draft.error),
+  );
+
+const item = (zone) =>
+  h(
+    "li",
+    { key: zone.name },
+    h("p", h("b", zone.name), " ", badge(zone.kind, zone.kind === "free" ? "warn" : "info")),
+    button("Remove", () => remove(zone), { "aria-label": `Remove ${zone.name}` }),
+    h("p.muted.small", place(zone)),
+  );
+
+/** `dimension` is the one that the map shows, if it shows any. The list comes last, so it moves no field. */
+export const zoneCard = (dimension) =>
+  card(
+    "Zones",
+    null,
+    form(dimension ?? "minecraft:overworld", Boolean(dimension)),
+    loaded(zones, (all) => (all.length ? h("ul.zone-list", all.map(item)) : empty("No zones"))),
+  );
