@@ -179,3 +179,11 @@ async def test_saving_the_file_updates_clients_and_a_wrong_edit_keeps_the_old_to
         assert "server" not in (await sandbox.call("status"))["failedPlugins"]
         with refused("forbidden"):
             await sandbox.as_role("assistant").call("reload")
+
+
+async def test_an_owner_may_call_a_slow_search_a_read(tmp_path):
+    searches = ["locate structure #village", "execute if entity @e[distance=..50000]"]
+    async with open_rig(tmp_path, tool(*searches, params={}, effect="read")) as rig:
+        rig.world.script(searches[0], "The nearest #minecraft:village is at [0, ~, 0] (0 blocks away)")
+        found = await (await rig.agent(role="observer")).call("server__it")
+    assert [each["command"] for each in found["results"] if not each.get("failed")] == searches

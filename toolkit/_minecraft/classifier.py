@@ -13,6 +13,7 @@ PREFIX = "command:"
 OPAQUE_KEYS = (PREFIX + "execute", PREFIX + "unknown")  # for what we cannot read, which may be any command
 
 _NO_OVERRIDES: Mapping[str, Effect] = MappingProxyType({})
+_SEARCHES = dict.fromkeys(("locate", "locatebiome"), Effect.READ)
 _NAMEABLE = re.compile(r"[\w.:+?-]{1,64}")
 _SPACES = re.compile("  +")
 _BOX_VERBS = frozenset({"clone", "fill", "fillbiome"})
@@ -27,6 +28,19 @@ def classify(
     `overrides` gives verbs another effect; a hazard is destructive all the same.
     `as_player` says that it goes through a player's own game, where speech bears their name.
     """
+    return _classify(command, overrides, as_player=as_player, minds_stalls=True)
+
+
+def changes_nothing(command: str, overrides: Mapping[str, Effect] = _NO_OVERRIDES) -> bool:
+    """Whether it only reads, however long that may take the server."""
+    return not any(
+        _classify(command, {**_SEARCHES, **overrides}, as_player=False, minds_stalls=False).values()
+    )
+
+
+def _classify(
+    command: str, overrides: Mapping[str, Effect], *, as_player: bool, minds_stalls: bool
+) -> dict[str, Effect]:
     if "\n" in command or "\r" in command or "\0" in command:  # the game would see other text than we do
         return {PREFIX + "unknown": Effect.DESTRUCTIVE}
     try:
@@ -42,7 +56,7 @@ def classify(
             keys[PREFIX + own] = _widened(overrides.get(own, USUAL[own]), everywhere)
         if any(c.name == "summon" and hazards.plants_command(c.arguments[0], "summon") for c in clauses):
             keys[PREFIX + "execute-summon"] = Effect.DESTRUCTIVE
-    if _may_stall(command, clauses):
+    if minds_stalls and _may_stall(command, clauses):
         stalling = "execute-if" if verb is None else verb if _NAMEABLE.fullmatch(verb) else "unknown"
         return keys | {PREFIX + stalling: Effect.DESTRUCTIVE}
     if verb is None:

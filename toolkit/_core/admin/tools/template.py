@@ -12,7 +12,7 @@ from attrs import frozen
 
 from toolkit._base.effect import Effect
 from toolkit._base.errors import ToolkitError
-from toolkit._minecraft.classifier import classify
+from toolkit._minecraft.classifier import changes_nothing, classify
 from toolkit._minecraft.grammar import GrammarError, after_entity, unwrap
 from toolkit._minecraft.hazards import plants_command
 from toolkit._minecraft.text import plain_decimal, resource_id, text_component
@@ -51,6 +51,7 @@ class _Slot:
 class Template:
     parts: tuple[str | _Slot, ...]
     effect: Effect  # with harmless values
+    changes_nothing: bool
 
     def fill(self, values: Mapping[str, Any]) -> str:
         return "".join(
@@ -97,7 +98,9 @@ def parse(
         except ValueError as error:
             raise ValueError(f"{{{name}}} {error}") from None
         parts += [slot, literal]
-    return Template(tuple(parts), max(classify(sample, overrides).values()))
+    return Template(
+        tuple(parts), max(classify(sample, overrides).values()), changes_nothing(sample, overrides)
+    )
 
 
 class _Reader:
