@@ -6,7 +6,6 @@ import pytest
 from support.rig import RawClient, open_daemon, open_linked_game, plugin, refused, until
 
 from toolkit import on
-from toolkit._core.events.fields import served_in
 
 
 def hook(**options):
@@ -85,7 +84,7 @@ async def test_a_subscription_skips_them(scene):
     for event, first in ((scene.mosss, scene.mosss), (scene.wrens, scene.wrens)):
         client = await RawClient.connect(rig.port())
         async with client.stream:
-            token = rig.core.agents.lend("bot", served_in(event))
+            token = rig.run_token(event)
             params = {"events": ["chat"], "since": 0}
             assert (await client.ask({"id": 1, "auth": token, "method": "subscribe", "params": params}))["ok"]
             assert (await client.receive())["data"]["text"] == first["text"]

@@ -79,6 +79,8 @@ async def test_what_format_2_added(tmp_path):
         assert [ask.key for ask in core.approvals.asks.pending()] == ["waiting"]
         (run,) = await core.client("test").call("runs")
         assert (run["answer"], run["calls"][0]["operation"]) == ("Hello.", "reply")
+        (limited,) = (await core.client("test").call("approvals"))["playerAnswers"]
+        assert (limited["for"], limited["rate"]) == ("ops", {"times": 5, "seconds": 86400})
         records = core.editor.records
         (trace,) = (await traces_of(records, records.get(1))).values()
         assert (trace.old.stacks[0]["id"], trace.new[0].state) == ("minecraft:cake", "minecraft:stone")

@@ -12,7 +12,6 @@ import trio
 from toolkit import ToolkitError
 from toolkit._base.lines import LineFramer
 from toolkit._base.tasks import open_background
-from toolkit._core.events.fields import served_in
 from toolkit._core.hosting.transports import load_transports
 from toolkit._core.running import open_core
 from toolkit._settings.loading import settings_from
@@ -50,7 +49,10 @@ class Rig:
 
     def woken(self, event, name="bot"):
         """A client with the token that a run of that agent would hold for this event."""
-        return self.core.host_for("test").authenticate(self.core.agents.lend(name, served_in(event)))
+        return self.core.host_for("test").authenticate(self.run_token(event, name))
+
+    def run_token(self, event, name="bot"):
+        return self.core.agents.lend(name, self.core.speakers.origin_of(event, "hook"))
 
     def port(self, transport="jsonl"):
         return self.core.transports.hosts[transport].status["port"]

@@ -56,6 +56,7 @@ class SyncClient:
         key: str | None = None,
         timeout: float | None = None,
         on_progress: _OnProgress | None = None,
+        ticket: str | None = None,
     ) -> Any:
         """`call`, with a `key` that makes a repeat safe, a deadline, and `on_progress(done, total, message)`.
 
@@ -64,7 +65,7 @@ class SyncClient:
         connection = self._open_socket()
         self._last_id += 1
         line = request_line(
-            self._last_id, operation, params, self._credentials, key, timeout, bool(on_progress)
+            self._last_id, operation, params, self._credentials, key, timeout, bool(on_progress), ticket
         )
         try:
             connection.sendall(line)

@@ -29,8 +29,12 @@ class Client(ABC):
         key: str | None = None,
         timeout: float | None = None,
         on_progress: OnProgress | None = None,
+        ticket: str | None = None,
     ) -> Any:
-        """`call`, with a `key` that makes a repeat safe, and `on_progress(done, total, message)`."""
+        """`call`, with a `key` that makes a repeat safe, and `on_progress(done, total, message)`.
+
+        `ticket` is the one in the webhook that this call answers.
+        """
 
     def events(self, *categories: str, since: int | None = None) -> "EventStream":
         """Events from now on, or from after the sequence number `since`."""

@@ -89,10 +89,13 @@ class RemoteClient(Client):
         key: str | None = None,
         timeout: float | None = None,
         on_progress: OnProgress | None = None,
+        ticket: str | None = None,
     ) -> Any:
         connection = await self.connection()
         request_id = next(self._ids)
-        line = request_line(request_id, operation, params, self._credentials, key, timeout, bool(on_progress))
+        line = request_line(
+            request_id, operation, params, self._credentials, key, timeout, bool(on_progress), ticket
+        )
         waiting = self._waiting[request_id] = _Waiting()
         try:
             connection.send(line)

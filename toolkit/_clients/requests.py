@@ -30,6 +30,7 @@ def request_line(
     key: str | None = None,
     timeout: float | None = None,
     progress: bool = False,
+    ticket: str | None = None,
 ) -> bytes:
     """Refuses here whatever the daemon could not read far enough to answer by its id."""
     options = {
@@ -37,6 +38,7 @@ def request_line(
         "key": key,
         "timeout": timeout,
         "progress": progress or None,
+        "ticket": ticket,
     }
     request = {"id": request_id, "method": method, **credentials}
     request |= {name: value for name, value in options.items() if value is not None}

@@ -35,8 +35,13 @@ from toolkit._core.policy.asks import Asks
 from toolkit._core.policy.audit import Audit
 from toolkit._core.policy.authority import Authority
 from toolkit._core.policy.budgets import Budgets
+from toolkit._core.policy.origins import Speakers
+from toolkit._core.policy.outcomes import Outcomes
+from toolkit._core.policy.people import People
+from toolkit._core.policy.player_answers import PlayerAnswers
 from toolkit._core.policy.runs import Runs
 from toolkit._core.policy.sign_ins import ConsolePasses
+from toolkit._core.policy.tickets import Tickets
 from toolkit._core.storage.journal import Journal
 from toolkit._core.storage.store import JournalStore
 from toolkit._core.waking.runner import Runner
@@ -92,22 +97,29 @@ class Core:
             self.events,
             settings.policy.ask_hours,
             self.server_name,
-            self.console_address,
+            self.console_url,
         )
-        self.approvals = Approvals(journal, Answers(journal, self.agents), asks)
+        self.speakers = Speakers(settings, link.name, self.store("builtin:bodies"))
+        self.tickets = Tickets(journal, self.speakers, settings.policy.ticket_minutes)
+        self.people = People(settings, self.store("accounts"))
+        personal = PlayerAnswers(journal, self.agents, self.people)
+        self.approvals = Approvals(journal, Answers(journal, self.agents), personal, asks)
+        self.outcomes = Outcomes(asks, self.events, self.deliveries)
         self.audit = Audit(journal, settings.retention)
         self.budgets = Budgets()
         self.passes = ConsolePasses(journal, self.agents)
 
         self.keys = Keys(journal, self._start_task)
-        authority = Authority(self.agents, self.access, self.approvals, self.audit, self.budgets)
+        authority = Authority(
+            self.agents, self.access, self.approvals, self.audit, self.budgets, self.tickets
+        )
         reach = Reach(registry, self.access, self.gate, self.contexts, self.editor, net, self.handle_of)
         self.dispatcher = Dispatcher(authority, reach, self.events, journal, self.keys)
         self.reminders = Reminders(self.store("reminders"), self.dispatcher)
 
         self.runs = Runs(journal, settings.retention, self.deliveries)
         self.runner = Runner(
-            settings, self.dispatcher, self.runs, self.owner_token, self.transports.address_of
+            settings, self.dispatcher, self.runs, self.speakers, self.owner_token, self.transports.address_of
         )
         self.wakers = {
             name: Waker(name, receiver, self.deliveries, self.runs, self.runner, self.link)
@@ -125,6 +137,10 @@ class Core:
 
     def console_address(self) -> str | None:
         return self.transports.address_of("console")
+
+    def console_url(self) -> str | None:
+        address = self.console_address()
+        return address and (self.settings.console.public_url or f"http://{address}")
 
     def store(self, namespace: str) -> JournalStore:
         return JournalStore(self.journal, namespace)

@@ -129,7 +129,10 @@ async def _keep_up(core: Core) -> None:
             core.keys,
             core.audit,
             core.runs,
+            core.outcomes,
             core.approvals.asks,
+            core.approvals.personal,
+            core.tickets,
             core.editor.records,
         ):
             try:

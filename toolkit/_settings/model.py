@@ -54,6 +54,28 @@ def _may_be_passed_on(_: object, attribute: "Attribute[Any]", names: tuple[str, 
             raise ValueError(f"{attribute.name} lists {name}, but a run gets none of the owner's access")
 
 
+def _without_slash(url: str | None) -> str | None:
+    return url and url.strip().rstrip("/").lower()
+
+
+def _is_tls_origin(_: object, attribute: "Attribute[Any]", url: str | None) -> None:
+    if url is not None and not re.fullmatch(r"https://([a-z0-9.-]+|\[[0-9a-f:]+\])(:\d{1,5})?", url):
+        raise ValueError(f'{attribute.name} must be https and have no path, such as "https://mc.example.org"')
+
+
+def _are_groups(_: object, attribute: "Attribute[Any]", groups: dict[str, tuple[str, ...]]) -> None:
+    for name, members in groups.items():
+        if not re.fullmatch(r"[\w-]{1,32}", name) or name.lower() in ("ops", "everyone"):
+            raise ValueError(
+                f"{attribute.name} has {name[:40]!r}. Name a group with one word, but not ops or everyone"
+            )
+        for member in members:
+            if not re.fullmatch(r"[^,]{1,17}|[0-9a-fA-F-]{36}", member.strip()):
+                raise ValueError(
+                    f"{attribute.name}.{name} has {member[:40]!r}, which is not one name or UUID"
+                )
+
+
 @frozen
 class Api:
     host: str = field(default=DEFAULT_HOST, converter=_stripped)
@@ -74,6 +96,7 @@ class Mcp:
 class Console:
     host: str = field(default=DEFAULT_HOST, converter=_stripped)
     port: int = field(default=8771, validator=_port)
+    public_url: str | None = field(default=None, converter=_without_slash, validator=_is_tls_origin)
 
 
 @frozen
@@ -137,6 +160,9 @@ class Policy:
     ask_hours: float = field(default=24, validator=gt(0))
     blocks_per_call: int = field(default=65_536, validator=ge(0))
     blocks_per_hour: int = field(default=262_144, validator=ge(0))
+    ticket_minutes: float = field(default=15, validator=and_(gt(0), le(1440)))
+    trust_names_that_can_be_faked: bool = False
+    approvers_answer_destructive: bool = False
 
 
 @frozen
@@ -153,6 +179,8 @@ class Filter:
     follow_up: float = field(default=0, validator=and_(ge(0), le(3600)), kw_only=True)
     conversation: int = field(default=0, validator=and_(ge(0), le(50)), kw_only=True)
     private: bool | None = field(default=None, kw_only=True)
+    agent: str | None = field(default=None, kw_only=True)  # whom its run tokens or tickets are for
+    wake_after_yes: bool = field(default=False, kw_only=True)
 
     @property
     def hears_private(self) -> bool:
@@ -171,7 +199,6 @@ class Receiver(Filter):
     backoff: float = field(default=1, validator=ge(0))
     max_backoff: float = field(default=30, validator=ge(0))
     command: tuple[str, ...] = field(default=(), kw_only=True, repr=False)  # in place of `url`
-    agent: str | None = field(default=None, kw_only=True)
     prompt: str | None = field(default=None, kw_only=True)
     env: tuple[str, ...] = field(default=(), kw_only=True, validator=_may_be_passed_on)
     parallel_runs: int = field(default=4, kw_only=True, validator=and_(ge(1), le(64)))
@@ -230,6 +257,7 @@ class Config:
     transports: dict[str, dict[str, Any]] = field(factory=dict, repr=False)
     tools: dict[str, dict[str, Any]] = field(factory=dict)
     schedules: dict[str, Schedule] = field(factory=dict)
+    groups: dict[str, tuple[str, ...]] = field(factory=dict, validator=_are_groups)
 
 
 @frozen(kw_only=True)

@@ -32,6 +32,7 @@ _COMMANDS = {
     "approvals": "approvals",
     "approve": "approvals",
     "deny": "approvals",
+    "dismiss": "approvals",
     "allow": "approvals",
     "audit": "approvals",
     "edits": "edits",

@@ -13,6 +13,8 @@ from toolkit.cli.output import local_time, print_json, print_table, say
 
 approvals = typer.Typer(help="List asks and standing answers, withdraw an answer, or turn a switch.")
 
+_UNITS = ((86400, "d"), (3600, "h"), (60, "min"), (1, "s"))
+
 
 class Level(enum.StrEnum):
     write = "write"
@@ -30,6 +32,10 @@ Key = Annotated[str, typer.Argument(help="An operation, or a command's verb as c
 Effect = Annotated[
     Level | None, typer.Option(case_sensitive=False, help="Where a key has answers at both effects.")
 ]
+For = Annotated[
+    list[str] | None,
+    typer.Option("--for", metavar="WHO", help="Only for these players' requests: names, ops or a group."),
+]
 
 
 @approvals.callback(invoke_without_command=True)
@@ -43,7 +49,7 @@ def list_approvals(target: Target, as_json: AsJson = False) -> None:
     asks = [
         (
             ask["id"],
-            ask["agent"],
+            ask["agent"] + (f" for {_speaker(ask)}" if "speaker" in ask else ""),
             _needs(ask),
             f"{ask['operation']} {_brief(ask['params'])}"
             + (f" {ask['summary']}" if "summary" in ask else ""),
@@ -59,8 +65,20 @@ def list_approvals(target: Target, as_json: AsJson = False) -> None:
         (each["agent"], each["key"], each["effect"], each["answer"], "on" if each["askEveryTime"] else "off")
         for each in listed["answers"]
     ]
+    answers += [
+        (
+            each["agent"],
+            each["key"],
+            each["effect"],
+            f"{each['answer']} {_extent(each)}",
+            "on" if each["askEveryTime"] else "off",
+        )
+        for each in listed["playerAnswers"]
+    ]
     return print_table(
-        ("Agent", "Key", "Effect", "Answer", "Ask every time"), answers, empty="No answer stands."
+        ("Agent", "Key", "Effect", "Answer", "Ask every time"),
+        sorted(answers, key=lambda row: row[:2]),
+        empty="No answer stands.",
     )
 
 
@@ -71,6 +89,13 @@ def show(target: Target, ask_id: AskId, as_json: AsJson = False) -> None:
     ask = administer(target, "ask", id=ask_id)
     if not as_json:
         say(f"{ask['agent']} asks to run {ask['operation']} on {ask['server']}. The ask is {ask['state']}.")
+        if speaker := ask.get("speaker"):
+            say(f"{speaker['name']} said: {json.dumps(speaker['words'], ensure_ascii=False)}")
+            say(
+                f"The speaker is not sure: {speaker['doubt']}."
+                if speaker["doubt"]
+                else f"To answer for this player alone, add `--for {speaker['name']}` to approve or deny."
+            )
         if "summary" in ask:
             say(ask["summary"])
         if "pictures" in ask:
@@ -81,10 +106,15 @@ def show(target: Target, ask_id: AskId, as_json: AsJson = False) -> None:
 
 @approvals.command()
 @with_target
-def withdraw(target: Target, who: Who, key: Key, effect: Effect = None) -> None:
+def withdraw(target: Target, who: Who, key: Key, effect: Effect = None, players: For = None) -> None:
     """Withdraw a standing yes or no."""
-    done = administer(target, "withdraw", agent=who, key=key, effect=effect)
-    say(f"{done['agent']} will be asked about {done['key']} again.")
+    done = administer(target, "withdraw", agent=who, key=key, effect=effect, players=players)
+    if players:
+        say(f"The answer to {done['agent']} about {done['key']} for {', '.join(players)} is withdrawn.")
+    else:
+        say(f"{done['agent']} will be asked about {done['key']} again.")
+    if "stillFor" in done:
+        say(f"Answers still stand for {', '.join(done['stillFor'])}.")
 
 
 @approvals.command("every-time")
@@ -102,32 +132,67 @@ def approve(
     run: Annotated[
         bool, typer.Option("--run", help="Run the stored call once, and leave no standing yes.")
     ] = False,
+    players: For = None,
     as_json: AsJson = False,
 ) -> None:
     """Say yes to an ask. The agent then calls again."""
-    ask = administer(target, "approve", id=ask_id, run=run)
+    ask = administer(target, "approve", id=ask_id, run=run, players=players)
     if as_json or run:
         return print_json(ask if as_json else ask["result"])
     for need in ask["needs"]:
-        extent = "once, with these exact arguments" if need["once"] else "from now on"
+        extent = "once, with these exact arguments" if need["once"] else f"from now on{_only(players)}"
         say(f"{ask['agent']} may use {need['key']} ({need['effect']}) {extent}.")
     return None
 
 
 @with_target
-def deny(target: Target, ask_id: AskId, as_json: AsJson = False) -> None:
-    """Say no to an ask. The no stands until it is withdrawn."""
-    ask = administer(target, "deny", id=ask_id)
-    print_json(ask) if as_json else say(f"{ask['agent']} is refused {_needs(ask)} until you withdraw that.")
+def deny(
+    target: Target,
+    ask_id: Annotated[str, typer.Argument(metavar="ID", help="The ask, or with KEY an agent.")],
+    key: Annotated[str | None, typer.Argument(help="To say no ahead of time.", show_default=False)] = None,
+    players: For = None,
+    effect: Effect = None,
+    as_json: AsJson = False,
+) -> None:
+    """Say no to an ask, or to an agent's key. The no stands until it is withdrawn."""
+    if key:
+        done = administer(target, "refuse", agent=ask_id, key=key, effect=effect, players=players)
+    else:
+        done = administer(target, "deny", id=ask_id, players=players)
+    if as_json:
+        return print_json(done)
+    what = f"{done['key']} ({done['effect']})" if key else _needs(done)
+    say(f"{done['agent']} is refused {what}{_only(players)} until you withdraw that.")
+    return say(done["note"]) if "note" in done else None
 
 
 @with_target
-def allow(target: Target, who: Who, key: Key, effect: Effect = None, as_json: AsJson = False) -> None:
-    """Give an agent a standing yes ahead of time: `toolkit allow hermes command:give`."""
-    done = administer(target, "allow", agent=who, key=key, effect=effect)
-    print_json(done) if as_json else say(
-        f"{done['agent']} may use {done['key']} ({done['effect']}) without asking."
+def dismiss(target: Target, ask_id: AskId, as_json: AsJson = False) -> None:
+    """Close one ask, and leave no standing no."""
+    ask = administer(target, "dismiss", id=ask_id)
+    print_json(ask) if as_json else say(f"The ask is dismissed. {ask['agent']} may ask again.")
+
+
+@with_target
+def allow(
+    target: Target,
+    who: Who,
+    key: Key,
+    effect: Effect = None,
+    players: For = None,
+    until: Annotated[str | None, typer.Option(help="When the yes ends, such as 2d or 2030-05-17.")] = None,
+    rate: Annotated[str | None, typer.Option(help="How often it may be used, such as 5/day.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Give an agent a standing yes ahead of time: `toolkit allow hermes command:give --for Opal`."""
+    done = administer(
+        target, "allow", agent=who, key=key, effect=effect, players=players, until=until, rate=rate
     )
+    if as_json:
+        return print_json(done)
+    for extent in [f" {_extent(each)}" for each in done.get("playerAnswers", ())] or [""]:
+        say(f"{done['agent']} may use {done['key']} ({done['effect']}) without asking{extent}.")
+    return say(done["note"]) if "note" in done else None
 
 
 @with_target
@@ -158,6 +223,24 @@ def audit(
     return print_table(
         ("Id", "When", "Who", "What", "Effect", "Sent", "Outcome"), rows, empty="Nothing has happened."
     )
+
+
+def _only(players: list[str] | None) -> str:
+    return f" for {', '.join(players)}" if players else ""
+
+
+def _speaker(ask: dict[str, Any]) -> str:
+    return f"{ask['speaker']['name']}{'' if ask['speaker']['sure'] else ' (not sure)'}"
+
+
+def _extent(answer: dict[str, Any]) -> str:
+    words = [f"for {answer['for']}"]
+    if rate := answer["rate"]:
+        size, unit = next(each for each in _UNITS if rate["seconds"] % each[0] == 0 or each[0] == 1)
+        words.append(f"{rate['times']} times in {rate['seconds'] / size:g} {unit}")
+    if answer["endsAt"]:
+        words.append(f"until {local_time(answer['endsAt'])}")
+    return ", ".join(words)
 
 
 def _needs(ask: dict[str, Any]) -> str:

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -76,7 +77,12 @@ def call(
         try:
             with progress_bar() as on_progress:
                 result = client.request(
-                    method, arguments, key=key, timeout=target.timeout, on_progress=on_progress
+                    method,
+                    arguments,
+                    key=key,
+                    timeout=target.timeout,
+                    on_progress=on_progress,
+                    ticket=os.environ.get("MC_AGENT_TICKET"),
                 )
         except KeyboardInterrupt as interrupt:
             if isinstance(interrupt.__cause__, ToolkitError):

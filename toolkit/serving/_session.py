@@ -102,6 +102,7 @@ class Session:
                     request.get("timeout"),
                     report,
                     size,
+                    request.get("ticket"),
                 )
                 self._starting.append((request_id, call, scope, room))
                 self._nursery.start_soon(self._answer_oldest, budget)

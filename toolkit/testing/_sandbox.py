@@ -51,10 +51,11 @@ class Sandbox(Client):
         key: str | None = None,
         timeout: float | None = None,
         on_progress: OnProgress | None = None,
+        ticket: str | None = None,
     ) -> Any:
         await self.settle()
         return await self._client.request(
-            operation, params, key=key, timeout=timeout, on_progress=on_progress
+            operation, params, key=key, timeout=timeout, on_progress=on_progress, ticket=ticket
         )
 
     def events(self, *categories: str, since: int | None = None) -> EventStream:

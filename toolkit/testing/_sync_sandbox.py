@@ -74,10 +74,11 @@ class SyncSandbox:
         key: str | None = None,
         timeout: float | None = None,
         on_progress: OnProgress | None = None,
+        ticket: str | None = None,
     ) -> Any:
         return self._loop.run(
             lambda: self._sandbox.request(
-                operation, params, key=key, timeout=timeout, on_progress=on_progress
+                operation, params, key=key, timeout=timeout, on_progress=on_progress, ticket=ticket
             )
         )
 

@@ -62,7 +62,7 @@ class Sender:
 
     async def _attempt(self, delivery: Json) -> None:
         receiver, event, attempt = self.receiver, delivery["event"], delivery["attempts"] + 1
-        body = body_of(event, raw=receiver.raw_text)
+        body = body_of(event, raw=receiver.raw_text, ticket=delivery.get("ticket"))
         # Hermes remembers ids across all its routes, so each receiver needs its own.
         delivery_id = f"{self.name}:{event['eventId']}"
         headers = headers_for(body, self.destination.secret, delivery_id, event, attempt, time.time())

@@ -20,7 +20,7 @@ from .asking import Asker, Context
 from .calls import Calls
 from .progress import open_progress
 from .results import failure
-from .tools import as_tool, is_selected, refuse_owner_params
+from .tools import as_tool, is_selected, refuse_owner_params, split_ticket
 
 log = logging.getLogger("toolkit.mcp")
 
@@ -152,8 +152,9 @@ class ToolServer(Server[Any]):
         """Never a JSON-RPC error, which a client may take as a reason to send the call again."""
         try:
             with self._calls.one():
-                client, arguments = self._client_for(context), params.arguments or {}
+                client = self._client_for(context)
                 entry = await self._find(client, params.name)
+                arguments, proof = split_ticket(entry, params.arguments or {})
                 refuse_owner_params(entry, arguments)
                 async with open_progress(context) as on_progress:
                     request = functools.partial(
@@ -162,6 +163,7 @@ class ToolServer(Server[Any]):
                         arguments,
                         timeout=self._offer.timeout,
                         on_progress=on_progress,
+                        **proof,
                     )
                     attempt = functools.partial(_patiently, request, reads=entry["effect"] == "read")
                     return await self._asker.call(client, context, params, attempt)

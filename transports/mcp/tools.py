@@ -44,9 +44,24 @@ def as_tool(entry: Json) -> types.Tool:
     return types.Tool(
         name=entry["tool"],
         description=" ".join(entry["description"].split()),
-        input_schema=_without_guards(_public_schema(entry)),
+        input_schema=_with_ticket(_without_guards(_public_schema(entry)), entry),
         annotations=_ANNOTATIONS[entry["effect"]],
     )
+
+
+def _with_ticket(schema: Json, entry: Json) -> Json:
+    if entry["effect"] in ("write", "destructive"):
+        schema["properties"].setdefault("ticket", {"type": "string"})
+    return schema
+
+
+def split_ticket(entry: Json, arguments: Json) -> tuple[Json, Json]:
+    """The operation's arguments, and the option that carries a ticket. A parameter of that name is kept."""
+    if "ticket" not in arguments or "ticket" in entry["schema"]["properties"]:
+        return arguments, {}
+    return {name: value for name, value in arguments.items() if name != "ticket"}, {
+        "ticket": arguments["ticket"]
+    }
 
 
 def _public_schema(entry: Json) -> Json:

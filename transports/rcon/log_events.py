@@ -92,7 +92,11 @@ class LogEvents:
         if account and doubt in ("tags", "form"):  # in `[Moss] Wren: hi`, the tag may be the speaker
             account = None if words_in_tags(heading) & self._roster.known.keys() - {account.name} else account
         self.unread_chat.understood()
-        identity = {"sender": account.name, "uuid": account.uuid} if account else {"sender": None}
+        identity: Json = {"sender": account.name, "uuid": account.uuid} if account else {"sender": None}
+        if account and account.is_local:
+            identity["senderDoubt"] = "body"
+        elif account and (doubt or display not in (account.name, account.display)):
+            identity["senderDoubt"] = "pattern"
         return {"type": "chat", "text": text, **identity, "displayName": display}
 
     def _is_a_say(self, heading: str, named: Account) -> bool:

@@ -10,10 +10,14 @@ from toolkit._base.errors import ToolkitError
 from toolkit._base.values import Json
 from toolkit._core.admin.agents import canonical_name
 from toolkit._core.admin.common import core_of
+from toolkit._core.admin.naming import Players, resolve, terms_of, words_of
 from toolkit._core.calls.call import RunningCall
 from toolkit._core.calls.request import CallRequest, Connection
+from toolkit._core.policy.agents import Proof
 from toolkit._core.policy.answers import Answer
 from toolkit._core.policy.asks import AskState
+from toolkit._core.policy.people import ANYONE, Whom
+from toolkit._core.policy.player_answers import Terms
 from toolkit._interfaces.operation import Declaration, Param
 from toolkit._minecraft.classifier import OPAQUE_KEYS, PREFIX, canonical_key, names_a_verb, usual_effect
 
@@ -28,6 +32,7 @@ async def approvals(call: RunningCall) -> Json:
     return {
         "asks": [asks.describe(ask) for ask in asks.pending()],
         "answers": core_of(call).approvals.answers.list(),
+        "playerAnswers": [each.describe() for each in core_of(call).approvals.personal.all()],
     }
 
 
@@ -44,15 +49,22 @@ async def approve(
     call: RunningCall,
     id: str,  # noqa: A002
     run: Annotated[bool, Param(description="Run the stored call once, and leave no standing yes")] = False,
+    players: Players = None,
 ) -> Json:
-    """Say yes to an ask."""
+    """Say yes to an ask. With `players` the yes stands for them alone, even with `run`."""
     core = core_of(call)
     asks = core.approvals.asks
+    chosen = await _for_speaker(call, id, players, is_yes=True)
     if not run:
-        return asks.describe(core.approvals.answer(id, allow=True))
+        answered = core.approvals.answer(id, allow=True, players=chosen)
+        core.outcomes.announce(answered, "allowed", _answerer(call))
+        return asks.describe(answered)
     stored = asks.get_pending(id)
+    if chosen:
+        core.approvals.answer(id, allow=True, players=chosen)
     as_agent = core.agents.owner_credential(acting_as=stored.agent)
     request = CallRequest(Connection("approve"), as_agent, stored.operation, stored.params, stored.key)
+    request = evolve(request, proof=Proof(stored.agent, stored.origin) if stored.origin else None)
     if stored.key and core.dispatcher.is_key_taken(request):  # the agent has since used it for another call
         stored = evolve(stored, key=None)
     stored, scope = asks.begin_run(stored), trio.CancelScope()
@@ -62,45 +74,129 @@ async def approve(
     except ToolkitError as error:
         if error.code == "approval_required" and asks.get(stored.id).state is AskState.APPROVED:
             asks.set_state(stored, AskState.EXPIRED)  # it needs more by now, and a new ask says so
+        elif asks.get(stored.id).state is AskState.USED:
+            outcome = "unknown" if error.code == "result_unknown" else "failed"
+            core.outcomes.announce(stored, outcome, _answerer(call))
         raise
     finally:
         scope.cancel()  # a keyed call would else go on without us
         asks.reopen(stored.id)
     asks.set_state(stored, AskState.USED)
+    has_failed = isinstance(result, dict) and result.get("failed")
+    core.outcomes.announce(stored, "failed" if has_failed else "ran", _answerer(call))
     return asks.describe(asks.get(stored.id)) | {"result": result}
 
 
 @Declaration(effect=Effect.WRITE, owner_only=True)
-async def deny(call: RunningCall, id: str) -> Json:  # noqa: A002
+async def deny(call: RunningCall, id: str, players: Players = None) -> Json:  # noqa: A002
     """Say no to an ask. The no stands until it is withdrawn."""
-    return core_of(call).approvals.asks.describe(core_of(call).approvals.answer(id, allow=False))
+    core, chosen = core_of(call), await _for_speaker(call, id, players, is_yes=False)
+    answered = core.approvals.answer(id, allow=False, players=chosen)
+    core.outcomes.announce(answered, "denied", _answerer(call))
+    return core.approvals.asks.describe(answered)
 
 
 @Declaration(effect=Effect.WRITE, owner_only=True)
-async def allow(call: RunningCall, agent: str, key: Key, effect: Level = None) -> Json:
+async def dismiss(call: RunningCall, id: str) -> Json:  # noqa: A002
+    """Close one ask, and leave no standing no."""
+    asks = core_of(call).approvals.asks
+    asks.set_state(found := asks.get_pending(id), AskState.DISMISSED)
+    core_of(call).outcomes.announce(found, "dismissed", _answerer(call))
+    return asks.describe(asks.get(id))
+
+
+@Declaration(effect=Effect.WRITE, owner_only=True, aliases={"for": "players"})
+async def allow(
+    call: RunningCall,
+    agent: str,
+    key: Key,
+    effect: Level = None,
+    players: Players = None,
+    until: Annotated[
+        str | None, Param(max_length=64, description="Its end, such as 2d or an ISO date")
+    ] = None,
+    rate: Annotated[str | None, Param(max_length=64, description="Such as 5/day")] = None,
+) -> Json:
     """Give a standing yes ahead of time. It turns that key's "ask every time" switch off."""
-    name, key, level = _resolved(call, agent, key, effect)
-    core_of(call).approvals.answers.record(name, key, level, Answer.YES, every_time=False)
-    return {"agent": name, "key": key, "effect": str(level), "answer": "yes", "askEveryTime": False}
+    approvals, (name, key, level) = core_of(call).approvals, _resolved(call, agent, key, effect)
+    terms, chosen = terms_of(until, rate, call.now()), await resolve(call, players, is_yes=True)
+    general = approvals.answers.standing(name, key, level)
+    done: Json = {"agent": name, "key": key, "effect": str(level), "answer": "yes", "askEveryTime": False}
+    withdrawal = f"`toolkit approvals withdraw {name} {key}`"
+    if chosen and general.answer is Answer.NO:
+        raise ToolkitError("bad_request", f"A no to {key} stands for everyone. First run {withdrawal}.")
+    with core_of(call).journal.transaction():
+        if not chosen:  # there is one answer for everyone
+            approvals.answers.withdraw(name, key, level)
+            approvals.personal.withdraw(name, key, level, ANYONE.id)
+        if not chosen and terms == Terms():
+            approvals.answers.record(name, key, level, Answer.YES, every_time=False)
+            return done
+        for whom in chosen or [ANYONE]:
+            approvals.personal.record(name, key, level, whom, terms, is_yes=True)
+    if chosen and general.allows:
+        done["note"] = f"A yes for everyone stands too, so this narrows nothing until you run {withdrawal}."
+    return done | _as_recorded(call, name, key, level, chosen or [ANYONE])
+
+
+@Declaration(effect=Effect.WRITE, owner_only=True, aliases={"for": "players"})
+async def refuse(
+    call: RunningCall, agent: str, key: Key, effect: Level = None, players: Players = None
+) -> Json:
+    """Give a standing no ahead of time."""
+    approvals, (name, key, level) = core_of(call).approvals, _resolved(call, agent, key, effect)
+    chosen, general = await resolve(call, players, is_yes=False), approvals.answers.standing(name, key, level)
+    done: Json = {"agent": name, "key": key, "effect": str(level), "answer": "no"}
+    with core_of(call).journal.transaction():
+        if not chosen:
+            approvals.personal.withdraw(name, key, level, ANYONE.id)
+            approvals.answers.record(name, key, level, Answer.NO, every_time=general.every_time)
+            return done
+        for whom in chosen:
+            approvals.personal.record(name, key, level, whom, Terms(), is_yes=False)
+    if general.allows:
+        done["note"] = "The yes for everyone now covers only calls that prove they serve someone else."
+    return done | _as_recorded(call, name, key, level, chosen)
 
 
 @Declaration(effect=Effect.WRITE, owner_only=True)
 async def ask_every_time(call: RunningCall, agent: str, key: Key, on: bool, effect: Level = None) -> Json:
     """Turn a key's switch. While it is on, a yes covers one call with exactly its arguments."""
     name, key, level = _resolved(call, agent, key, effect)
-    core_of(call).approvals.answers.switch(name, key, level, every_time=on)
+    with core_of(call).journal.transaction():
+        core_of(call).approvals.answers.switch(name, key, level, every_time=on)
+        core_of(call).approvals.personal.switch(name, key, level, every_time=on)
     return {"agent": name, "key": key, "effect": str(level), "askEveryTime": on}
 
 
-@Declaration(effect=Effect.WRITE, owner_only=True)
-async def withdraw(call: RunningCall, agent: str, key: Key, effect: Level = None) -> Json:
-    """Withdraw a standing yes or no, and any unused one-time yes under that key."""
-    name, key = core_of(call).agents.get(agent).name, _canonical(call, key)
-    count = core_of(call).approvals.answers.withdraw(name, key, Effect[effect.upper()] if effect else None)
-    count += core_of(call).approvals.asks.close_for(name, key)
+@Declaration(effect=Effect.WRITE, owner_only=True, aliases={"for": "players"})
+async def withdraw(
+    call: RunningCall, agent: str, key: Key, effect: Level = None, players: Players = None
+) -> Json:
+    """Withdraw a standing yes or no, and any unused one-time yes under that key. Or only some players'."""
+    approvals, name, key = (
+        core_of(call).approvals,
+        core_of(call).agents.get(agent).name,
+        _canonical(call, key),
+    )
+    level = Effect[effect.upper()] if effect else None
+    if players is None:
+        count = approvals.answers.withdraw(name, key, level) + approvals.asks.close_for(name, key)
+        count += approvals.personal.withdraw(name, key, level, ANYONE.id)
+    else:  # as they are listed, since a group may be gone and a name may have passed on
+        wanted = {word.lower() for word in words_of(players)}
+        known = {each.whom for each in approvals.personal.all(name, key)}
+        chosen = [whom for whom in known if wanted & {whom.id, whom.name.lower()}]
+        count = sum(approvals.personal.withdraw(name, key, level, whom.id) for whom in chosen)
+    others = sorted({each.whom.name for each in approvals.personal.all(name, key)})
     if not count:
-        raise ToolkitError("bad_request", f"{name} has no answer for {key}. `toolkit approvals` lists them.")
-    return {"agent": name, "key": key, "withdrawn": count}
+        hint = (
+            f"Those for {', '.join(others)} are named with --for."
+            if others
+            else "`toolkit approvals` lists them."
+        )
+        raise ToolkitError("bad_request", f"{name} has no {'such ' * bool(others)}answer for {key}. {hint}")
+    return {"agent": name, "key": key, "withdrawn": count} | ({"stillFor": others} if others else {})
 
 
 @Declaration(effect=Effect.READ, owner_only=True)
@@ -117,6 +213,35 @@ async def audit(
 ) -> list[Json]:
     """The newest changes and refusals: who, what and the outcome."""
     return core_of(call).audit.entries(agent and agent.lower(), before, limit, steps)
+
+
+async def _for_speaker(
+    call: RunningCall, ask_id: str, players: list[str] | None, *, is_yes: bool
+) -> list[Whom]:
+    """An answer for others than the ask's speaker would not answer it."""
+    if players is None:
+        return []
+    speaker = core_of(call).approvals.asks.get_pending(ask_id).speaker
+    if not (speaker and speaker.uuid) or (is_yes and speaker.doubt):
+        why = f"is not sure: {speaker.doubt}" if speaker else "is not known"
+        raise ToolkitError("bad_request", f"This ask cannot be answered for a player, as its speaker {why}.")
+    chosen = await resolve(call, players, is_yes=is_yes, speaker=speaker)
+    if not any(core_of(call).people.includes(whom.id, speaker.uuid, speaker.name) for whom in chosen):
+        raise ToolkitError("bad_request", f"This ask is for {speaker.name}, who is not among those players.")
+    return chosen
+
+
+def _as_recorded(call: RunningCall, agent: str, key: str, effect: Effect, chosen: list[Whom]) -> Json:
+    answers = core_of(call).approvals.personal.all(agent, key)
+    return {
+        "playerAnswers": [
+            each.describe() for each in answers if each.effect is effect and each.whom in chosen
+        ]
+    }
+
+
+def _answerer(call: RunningCall) -> str:
+    return call.execution.request.connection.approver or call.execution.agent.name
 
 
 def _canonical(call: RunningCall, key: str) -> str:

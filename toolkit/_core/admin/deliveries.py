@@ -55,6 +55,8 @@ async def delivery_next(
     with trio.move_on_after(wait):
         while not (delivery := queue.first(receiver)):
             await queue.queued.wait()
+        if agent := queue.agent_of(receiver):
+            delivery["ticket"] = core_of(call).tickets.issue(receiver, agent, delivery["event"])
         return delivery
     return None
 

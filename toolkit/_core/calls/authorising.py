@@ -1,6 +1,7 @@
 """From a call's arguments to the approval keys that it needs, and whether it has them."""
 
 import time
+from collections import Counter
 from collections.abc import Iterable, Mapping
 
 import trio
@@ -29,17 +30,18 @@ async def authorise(call: RunningCall, arguments: Json, authority: Authority) ->
     given = list(operation.signature.commands_in(arguments))
     judged = await _classify(call, given, budget, as_player=call.config.vantage == "client")
     execution.reads = {command: not any(keys.values()) for command, keys in (carried | judged).items()}
-    uncovered = authority.approvals.uncovered(execution.agent, _worst(carried.values()))
+    uncovered = authority.approvals.uncovered(execution.agent, _worst(carried.values()), execution.origin)
     effects = _worst([{operation.key: assessment.effect}, assessment.keys, uncovered, *judged.values()])
     execution.effect = max(effects.values())
     if assessment.is_free and authority.approvals.may_waive(
-        execution.agent, operation.key, assessment.effect
+        execution.agent, operation.key, assessment.effect, execution.origin
     ):
         del effects[operation.key]
     if execution.agent.role is Role.ASSISTANT and call.game.check_places(
         command for command, keys in (carried | judged).items() if max(keys.values()) >= Effect.WRITE
     ):
         effects[UNKNOWN_PLACE] = Effect.DESTRUCTIVE
+    execution.times = Counter(key for command in given for key, effect in judged[command].items() if effect)
     execution.check_caller()
     execution.authorise(effects)
     if execution.effect is Effect.SPEAK:

@@ -29,12 +29,20 @@ class LocalClient(Client):
         key: str | None = None,
         timeout: float | None = None,
         on_progress: OnProgress | None = None,
+        ticket: str | None = None,
     ) -> Any:
         await trio.lowlevel.checkpoint()
         if self._dispatcher.reach.gate.link.is_closing:
             raise ToolkitError("unsupported", "This Toolkit is closed: its `async with` block has ended.")
         request = CallRequest(
-            self.connection, self.credential, operation, params or {}, key, timeout, on_progress
+            self.connection,
+            self.credential,
+            operation,
+            params or {},
+            key,
+            timeout,
+            on_progress,
+            ticket=ticket,
         )
         budget = self._dispatcher.authority.budget_of(self.credential)
         with borrowed_task(), _room_for(request, budget):

@@ -7,7 +7,7 @@ from collections.abc import Awaitable
 from typing import Any
 
 import trio
-from attrs import Factory, frozen
+from attrs import Factory, evolve, frozen
 
 from toolkit._base.errors import ToolkitError, first_cause
 from toolkit._base.printable import clipped
@@ -50,6 +50,7 @@ class Dispatcher:
     async def _dispatch(self, request: CallRequest, scope: trio.CancelScope | None) -> Any:
         execution = self._identified(request)
         agent, operation = execution.agent, execution.operation
+        self.authority.tickets.refuse_in(request.params)
         try:
             self.authority.access.check(agent, operation)
             execution.params = operation.signature.clean(request.params)
@@ -83,11 +84,15 @@ class Dispatcher:
         agent = self.authority.agents.behind(request.credential)
         operation = self.reach.registry.operations.get(request.operation)
         if agent and operation and not operation.declared.always:  # clients poll the plumbing
+            self.authority.tickets.refuse_in(request.params)
             Execution(self.authority, self._journal, request, agent, operation).finish(None, error)
 
     def _identified(self, request: CallRequest) -> Execution:
         try:
             agent = self.authority.agents.identify(request.credential)
+            # A run's token is its proof, and no ticket that the run has come by can replace it.
+            if request.ticket not in (None, "") and not self.authority.agents.proof_in(request.credential):
+                request = evolve(request, proof=self.authority.tickets.proof(request.ticket, agent))
         except ToolkitError as error:
             self.audit_refusal(request, error)
             raise

@@ -2,7 +2,7 @@
 
 import contextlib
 import logging
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from types import MappingProxyType
 from typing import Any
 
@@ -33,6 +33,8 @@ class Execution:
     authorised: Mapping[str, Effect] | None = None  # by approval key
     entry: int | None = None  # in the audit log, once the call is about to change something
     changes_sent = 0
+    times: Mapping[str, int] = MappingProxyType({})  # how many of its commands have each key
+    _uses: Sequence[int] = ()  # what it has taken from rates
     reads: Mapping[str, bool] = MappingProxyType({})  # for each command already judged, whether it only reads
     report: Callable[[], Mapping[str, Any]] | None = None  # how far it came, for the details of an error
 
@@ -43,8 +45,9 @@ class Execution:
         self._journal = journal
         self.request = request
         self.agent = agent
-        proof = authority.agents.proof_in(request.credential)
-        self.serves = proof.serves if proof else None
+        proof = request.proof or authority.agents.proof_in(request.credential)
+        self.origin = proof.origin if proof else None
+        self.serves = proof.origin.serves if proof else None
         self.run = proof.run if proof else None
         self.operation = operation
         self.params: Json = dict(request.params)
@@ -69,7 +72,7 @@ class Execution:
                     "forbidden", f"The owner changed the role of {agent.name} during this call."
                 )
             if self.authorised:
-                self._authority.approvals.confirm(agent, self.authorised, self.approval)
+                self._authority.approvals.confirm(agent, self.authorised, self.approval, self.origin)
             self._agents_version = self._authority.agents.version
 
     def authorise(self, effects: Mapping[str, Effect]) -> None:
@@ -78,9 +81,22 @@ class Execution:
         if self.approval:  # it did not cover them
             approvals.asks.release(self.approval, used=self.changes_sent > 0)
         self.approval = None
+        kept, self._uses = self._uses, ()
+        if not self.changes_sent:
+            approvals.refund(kept)
+        # What it has begun under a rate is paid for.
+        times = dict.fromkeys(effects, 0) if kept and self.changes_sent else self.times
         self.approval = approvals.authorise(
-            agent, self.operation.name, self.params, effects, self.assessment, self.request.key
+            agent,
+            self.operation.name,
+            self.params,
+            effects,
+            self.assessment,
+            self.request.key,
+            self.origin,
+            times,
         )
+        self._uses = approvals.charge(agent, effects, self.origin, times)
         self.authorised = effects
 
     def confirm_unknown_place(self) -> None:
@@ -123,6 +139,9 @@ class Execution:
         used = error is None or self.changes_sent > 0 or unseen
         if self.claim:
             self.claim.settle(result, error, used=used)
+        if self._uses and not used:
+            with contextlib.suppress(ToolkitError):  # the journal has logged why
+                self._authority.approvals.refund(self._uses)
         if self.approval:
             with contextlib.suppress(ToolkitError):  # the journal has logged why
                 self._authority.approvals.asks.release(self.approval, used=used)

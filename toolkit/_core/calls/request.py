@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping
 
-from attrs import define, frozen
+from attrs import define, field, frozen
 
 from toolkit._clients.client import OnProgress
-from toolkit._core.policy.agents import Credential
+from toolkit._core.policy.agents import Credential, Proof
 
 
 @define(eq=False)
@@ -15,11 +15,12 @@ class Connection:
     transport: str
     is_open: bool = True
     is_wire: bool = False  # its results are only ever encoded
+    approver: str | None = None  # the player whose click in the game it carries
 
 
 @frozen
 class CallRequest:
-    """`key` and `timeout` are as the caller sent them, and so not yet checked."""
+    """`key`, `timeout` and `ticket` are as the caller sent them, and so not yet checked."""
 
     connection: Connection
     credential: Credential
@@ -29,3 +30,5 @@ class CallRequest:
     timeout: float | None = None
     on_progress: OnProgress | None = None
     size: int = 0  # about how much memory it takes, if it came from outside
+    ticket: object = field(default=None, repr=False)
+    proof: Proof | None = None  # once the core has established it

@@ -35,6 +35,11 @@ class Holder(Protocol):
     is_open: bool
 
 
+def _wakes(event: Json) -> str | None:
+    """The receiver that an owner's yes wakes again."""
+    return event.get("wakes", {}).get("receiver") if event["category"] == "approval" else None
+
+
 class _Inbox:
     """Decides which events are for one receiver."""
 
@@ -59,6 +64,8 @@ class _Inbox:
         wanted = self.filter
         if event["category"] == "schedule":
             return event.get("receiver") == self.name
+        if _wakes(event) == self.name:
+            return True
         if event.get("private") and not wanted.hears_private:
             return False
         if event["category"] not in wanted.events and "*" not in wanted.events:
@@ -171,8 +178,12 @@ class Deliveries:
 
     def _body_for(self, name: str, event: Json) -> bytes | None:
         """With the speaker's conversation, if it is wanted. It is fixed now, so each retry has the same."""
+        is_again = _wakes(event) == name
+        if is_again and (request := self.event_at(event["wakes"]["request"])):
+            fresh = {key: event[key] for key in ("seq", "eventId", "receivedAt")}
+            event = request | fresh | {"approved": event["wakes"]["approved"]}
         if not (limit := self._inboxes[name].filter.conversation):
-            return None
+            return encode(event) if is_again else None
         speaker = served_in(event)
         lines = self._history.conversation(speaker.player, Audience(speaker), limit) if speaker.player else []
         return encode(event | {"conversation": lines})
@@ -187,6 +198,18 @@ class Deliveries:
         if wanted:
             self.register(name, wanted)
         self._inbox(name).holder = holder
+
+    def agent_of(self, name: str) -> str | None:
+        """Whom its tickets are for."""
+        return self._inbox(name).filter.agent
+
+    def wakes_again(self, name: str, agent: str) -> bool:
+        wanted = self._inboxes[name].filter if name in self._inboxes else Filter()
+        return wanted.wake_after_yes and (wanted.agent or "").strip().lower() == agent
+
+    def event_at(self, seq: int) -> Json | None:
+        body = self._journal.value("SELECT body FROM events WHERE seq=?", seq)
+        return self._readable(body) if body else None
 
     def first(self, name: str) -> Json | None:
         """The oldest delivery that is still worth making."""

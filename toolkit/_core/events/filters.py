@@ -14,6 +14,7 @@ _CATEGORY_OF_TYPE = {
     **dict.fromkeys(("join", "leave", "death", "advancement", "lag", "start", "stop"), "game"),
     "event_gap": "error",
     "approval_asked": "approval",
+    "approval_answered": "approval",
 }
 
 

@@ -85,6 +85,14 @@ class History:
             await trio.lowlevel.checkpoint()
         return found[:limit]
 
+    def account_of(self, player: str) -> tuple[str, str] | None:
+        """The UUID and name of whoever last spoke under that name or UUID."""
+        select = "SELECT lower(uuid), player FROM lines WHERE kind='chat' AND uuid NOTNULL AND player NOTNULL"
+        rows = self._journal.read(
+            f"{select} AND (player=?1 OR uuid=?1) ORDER BY id DESC LIMIT 1", _tidy(player)
+        )
+        return rows[0] if rows else None
+
     def prune(self) -> bool:
         too_old = self._journal.now() - self._retention.event_days * 86400
         delete = (

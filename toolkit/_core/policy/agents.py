@@ -12,6 +12,7 @@ from attrs import frozen
 from toolkit._base.errors import ToolkitError, did_you_mean
 from toolkit._base.tasks import Signal
 from toolkit._base.values import Json, decode, encode
+from toolkit._core.policy.origins import Origin
 from toolkit._core.policy.runs import Run
 from toolkit._core.storage.journal import Journal
 from toolkit._interfaces.plugin import Role, Served
@@ -52,7 +53,7 @@ class Proof:
     """What a secret that only one woken run holds stands for."""
 
     agent: str
-    serves: Served
+    origin: Origin
     run: Run | None = None  # which keeps the record of its calls
 
 
@@ -113,7 +114,7 @@ class Agents:
 
     def served_by(self, credential: Credential) -> Served | None:
         proof = self.proof_in(credential)
-        return proof.serves if proof else None
+        return proof.origin.serves if proof else None
 
     def wakeable(self, name: str) -> Agent:
         if (agent := self._by_name.get(name.strip().lower())) and _may_be_woken(agent):
@@ -124,9 +125,9 @@ class Agents:
         why = "was revoked" if agent else "does not exist"
         raise ToolkitError("forbidden", f"The agent {name[:80]!r} {why}. `toolkit agent add` makes one.")
 
-    def lend(self, name: str, serves: Served, run: Run | None = None) -> str:
+    def lend(self, name: str, origin: Origin, run: Run | None = None) -> str:
         """A token for one run of an agent, good until it is recalled."""
-        self._proofs[hash_token(token := new_token())] = Proof(self.wakeable(name).name, serves, run)
+        self._proofs[hash_token(token := new_token())] = Proof(self.wakeable(name).name, origin, run)
         return token
 
     def recall(self, token_hash: str) -> None:
@@ -155,7 +156,7 @@ class Agents:
                 f"The agent {agent.name} exists. Use `toolkit agent set`, or `rotate` for a new token.",
             )
         with self._journal.transaction():  # a reused name inherits nothing
-            for table in ("answers", "asks", "keys"):
+            for table in ("answers", "player_answers", "answer_uses", "asks", "keys", "tickets"):
                 self._journal.write(f"DELETE FROM {table} WHERE agent=?", agent.name)
         self._save(agent)
 

@@ -1,6 +1,6 @@
 """Whether a call may run: by the caller's role, the call's effects and the owner's answers."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 from toolkit._base.effect import Effect
 from toolkit._base.errors import ToolkitError
@@ -8,6 +8,9 @@ from toolkit._base.values import Json, digest
 from toolkit._core.policy.agents import Agent
 from toolkit._core.policy.answers import Answer, Answers
 from toolkit._core.policy.asks import MAX_SHOWN, Ask, Asks, AskState, Need
+from toolkit._core.policy.origins import Origin, speaker_key
+from toolkit._core.policy.people import ANYONE, Whom
+from toolkit._core.policy.player_answers import PlayerAnswers, Terms
 from toolkit._core.storage.journal import Journal
 from toolkit._interfaces.operation import Assessment
 from toolkit._interfaces.plugin import Role
@@ -17,9 +20,10 @@ MAX_KEYS_IN_ONE_ASK = 40
 
 
 class Approvals:
-    def __init__(self, journal: Journal, answers: Answers, asks: Asks) -> None:
+    def __init__(self, journal: Journal, answers: Answers, personal: PlayerAnswers, asks: Asks) -> None:
         self._journal = journal
         self.answers = answers
+        self.personal = personal
         self.asks = asks
         asks.reopen()  # the daemon may have died in the owner's run
 
@@ -31,6 +35,8 @@ class Approvals:
         effects: Mapping[str, Effect],
         assessment: Assessment,
         key: str | None,
+        origin: Origin | None,
+        times: Mapping[str, int],
     ) -> Ask | None:
         """Raises unless the call may run. Returns the one-time approval that it used up, if any."""
         if (
@@ -42,9 +48,12 @@ class Approvals:
             )
         if not (guarded := _guarded(agent, effects)):
             return None
-        needs = self._unanswered(agent, guarded, bound=bool(assessment.binding))
-        call = digest(operation, params, assessment.binding)
+        needs = self._unanswered(agent, guarded, origin, times, bound=bool(assessment.binding))
+        speaker = speaker_key(origin)  # a yes to one player's call is no yes to the same call for another
+        call = digest(operation, params, assessment.binding, *filter(None, [speaker]))
         for ask in self.asks.run_by_owner(agent.name, operation, params):
+            if speaker and speaker_key(ask.origin) not in (None, speaker):
+                continue
             if key != ask.run_key and None in (key, ask.key):  # two different keys mean two calls
                 raise self._already_run(ask)
         for ask in self.asks.for_call(agent.name, call, AskState.APPROVED):
@@ -52,30 +61,48 @@ class Approvals:
                 self.asks.use(ask)
                 return ask
         if needs:
-            ask = self.asks.open(agent.name, operation, params, call, needs, key, assessment)
+            ask = self.asks.open(agent.name, operation, params, call, needs, key, assessment, origin)
             raise self._approval_required(agent, ask)
         for ask in self.asks.for_call(agent.name, call, AskState.PENDING):
             self.asks.set_state(ask, AskState.ALLOWED)  # or the owner might run it a second time
         return None
 
-    def may_waive(self, agent: Agent, key: str, effect: Effect) -> bool:
-        return (
-            agent.role is Role.ASSISTANT
-            and self.answers.standing(agent.name, key, effect).answer is not Answer.NO
-        )
+    def charge(
+        self, agent: Agent, effects: Mapping[str, Effect], origin: Origin | None, times: Mapping[str, int]
+    ) -> list[int]:
+        """Counts an authorised call towards the rates that it rests on."""
+        uses = []
+        for key, effect in _guarded(agent, effects).items():
+            yes = self.personal.ruling(agent.name, key, effect, origin, count := times.get(key, 1)).yes
+            if yes and yes.terms.times and not self.answers.standing(agent.name, key, effect).allows:
+                uses.append(self.personal.charge(yes, origin, count))
+        return uses
 
-    def uncovered(self, agent: Agent, commands: Mapping[str, Effect]) -> dict[str, Effect]:
+    def refund(self, uses: Iterable[int]) -> None:
+        for use in uses:
+            self.personal.refund(use)
+
+    def may_waive(self, agent: Agent, key: str, effect: Effect, origin: Origin | None) -> bool:
+        return agent.role is Role.ASSISTANT and not self._may_be_refused(agent, key, effect, origin)
+
+    def uncovered(
+        self, agent: Agent, commands: Mapping[str, Effect], origin: Origin | None
+    ) -> dict[str, Effect]:
         """The keys of an operation's commands that a yes to the operation does not cover."""
         return {
             key: effect
             for key, effect in commands.items()
             if usual_effect(key) < effect == Effect.DESTRUCTIVE
-            or self.answers.standing(agent.name, key, effect).answer is Answer.NO
+            or self._may_be_refused(agent, key, effect, origin)
         }
 
-    def confirm(self, agent: Agent, effects: Mapping[str, Effect], approval: Ask | None) -> None:
+    def confirm(
+        self, agent: Agent, effects: Mapping[str, Effect], approval: Ask | None, origin: Origin | None
+    ) -> None:
         """Raises if the owner has taken back a yes that a running call rests on."""
-        needs = self._unanswered(agent, _guarded(agent, effects), bound=False)
+        needs = self._unanswered(
+            agent, _guarded(agent, effects), origin, dict.fromkeys(effects, 0), bound=False
+        )
         if approval and approval.id in self.asks.in_use:
             needs = _beyond(approval, needs)
         if needs:
@@ -84,17 +111,22 @@ class Approvals:
                 "denied", f"The owner withdrew the yes to {key} during this call.", {"key": key}
             )
 
-    def answer(self, ask_id: str, *, allow: bool) -> Ask:
+    def answer(self, ask_id: str, *, allow: bool, players: Sequence[Whom] = ()) -> Ask:
+        """With `players`, what stands afterwards is for them alone."""
         ask = self.asks.get_pending(ask_id)
         if allow:
-            self._refuse_standing_no(ask.agent, {need.key: need.effect for need in ask.needs})
+            self._refuse_standing_no(ask.agent, {need.key: need.effect for need in ask.needs}, ask.origin)
         with self._journal.transaction():
             once = False
             for need in ask.needs:
                 every_time = self.answers.standing(ask.agent, need.key, need.effect).every_time
                 if allow and (need.once or every_time):
                     once = True
+                elif players:
+                    for whom in players:
+                        self.personal.record(ask.agent, need.key, need.effect, whom, Terms(), is_yes=allow)
                 else:
+                    self.personal.withdraw(ask.agent, need.key, need.effect, ANYONE.id)
                     self.answers.record(
                         ask.agent,
                         need.key,
@@ -107,26 +139,51 @@ class Approvals:
             )
         return self.asks.get(ask.id)
 
-    def _unanswered(self, agent: Agent, effects: Mapping[str, Effect], *, bound: bool) -> list[Need]:
-        self._refuse_standing_no(agent.name, effects)
+    def _may_be_refused(self, agent: Agent, key: str, effect: Effect, origin: Origin | None) -> bool:
+        return (
+            self.answers.standing(agent.name, key, effect).answer is Answer.NO
+            or self.personal.ruling(agent.name, key, effect, origin).may_be_barred
+        )
+
+    def _unanswered(
+        self,
+        agent: Agent,
+        effects: Mapping[str, Effect],
+        origin: Origin | None,
+        times: Mapping[str, int],
+        *,
+        bound: bool,
+    ) -> list[Need]:
+        self._refuse_standing_no(agent.name, effects, origin)
         needs = []
         for key, effect in sorted(effects.items()):
             standing = self.answers.standing(agent.name, key, effect)
-            if not standing.allows:
-                needs.append(Need(key, effect, once=standing.every_time or bound))
+            ruling = self.personal.ruling(agent.name, key, effect, origin, times.get(key, 1))
+            # A proof can always be left out, so leaving it out must not get round a no for one player.
+            if not (ruling.yes or (standing.allows and not ruling.may_be_barred)):
+                once = standing.every_time or bound or ruling.is_spent or ruling.may_be_barred
+                needs.append(Need(key, effect, once))
         if len(needs) > MAX_KEYS_IN_ONE_ASK:
             raise ToolkitError(
                 "too_large", f"One ask holds at most {MAX_KEYS_IN_ONE_ASK} kinds of command. Split it."
             )
         return needs
 
-    def _refuse_standing_no(self, agent: str, effects: Mapping[str, Effect]) -> None:
+    def _refuse_standing_no(self, agent: str, effects: Mapping[str, Effect], origin: Origin | None) -> None:
         for key, effect in effects.items():
             if self.answers.standing(agent, key, effect).answer is Answer.NO:
                 raise ToolkitError(
                     "denied",
                     f"The owner said no to {key} for {agent}. That stands until the owner withdraws it, "
                     f"in the console or with `toolkit approvals withdraw {agent} {key}`.",
+                    {"key": key},
+                )
+            if no := self.personal.ruling(agent, key, effect, origin).no:
+                raise ToolkitError(
+                    "denied",
+                    f"The owner said no to {key} for requests of {no.whom.name}. That stands until the owner "
+                    f"withdraws it, in the console or with `toolkit approvals withdraw {agent} {key} --for "
+                    f"{no.whom.name}`.",
                     {"key": key},
                 )
 

@@ -8,6 +8,7 @@ import secrets
 from collections.abc import Callable
 from typing import Any
 
+import msgspec
 from attrs import Factory, frozen
 
 from toolkit._base.effect import Effect
@@ -17,6 +18,7 @@ from toolkit._base.values import Json, decode, encode
 from toolkit._core.events.log import Events
 from toolkit._core.policy.agents import Agents
 from toolkit._core.policy.answers import UNKNOWN_PLACE
+from toolkit._core.policy.origins import Origin, speaker_key
 from toolkit._core.storage.journal import Journal
 from toolkit._interfaces.operation import Assessment
 
@@ -34,6 +36,7 @@ class AskState(enum.StrEnum):
     ALLOWED = "allowed"  # its yes now stands
     APPROVED = "approved"  # good for one run
     USED = "used"
+    DISMISSED = "dismissed"  # with no standing no
     EXPIRED = "expired"
 
 
@@ -64,11 +67,16 @@ class Ask:
     key: str | None = None  # of the call that asked
     run_at: float | None = None  # when the owner chose to run it for the agent
     summary: str | None = None  # what the call would do, in the operation's own words
+    origin: Origin | None = None  # the request that the call proved it serves
 
     @property
     def run_key(self) -> str:
         """The owner runs it under this key, so a retry by the agent joins that run or gets its outcome."""
         return self.key or f"ask:{self.id}"
+
+    @property
+    def speaker(self) -> Origin | None:
+        return self.origin if self.origin and self.origin.is_chat else None
 
     @property
     def arguments_text(self) -> str:
@@ -82,7 +90,7 @@ class Asks:
     _events: Events
     _hours: float  # for which one stays open
     _server_name: Callable[[], str]
-    _console_address: Callable[[], str | None]
+    _console_url: Callable[[], str | None]
     in_use: set[str] = Factory(set)  # one-time approvals whose call is running
 
     def open(
@@ -94,9 +102,12 @@ class Asks:
         needs: list[Need],
         key: str | None,
         shown: Assessment,
+        origin: Origin | None,
     ) -> Ask:
         """A retry finds its earlier ask."""
         for ask in self._with_arguments(agent, operation, params, "state='pending'"):
+            if speaker_key(ask.origin) != speaker_key(origin):
+                continue
             if ask.digest == digest and set(needs) == set(ask.needs):
                 self._journal.write("UPDATE asks SET key=coalesce(?, key) WHERE id=?", key, ask.id)
                 return ask
@@ -126,11 +137,14 @@ class Asks:
             encode(params),
         )
         with self._journal.transaction():
-            self._journal.write("INSERT INTO asks VALUES (?,?,?,?,?,?,?,?,?,?,NULL,?)", *row, key, summary)
+            insert = "INSERT INTO asks VALUES (?,?,?,?,?,?,?,?,?,?,NULL,?,?)"
+            self._journal.write(insert, *row, key, summary, origin and encode(origin))
             if pictures := dict(itertools.islice(shown.pictures.items(), MAX_PICTURES)):
                 self._journal.write("INSERT INTO ask_pictures VALUES (?,?)", ask_id, encode(pictures))
         ask = self.get(ask_id)
-        text = f"{agent} asks for {', '.join(map(str, needs))}. See `toolkit approvals show {ask.id}`."
+        # Every agent can read this event.
+        cause = f" {_cause(ask.speaker)}" if ask.speaker and not ask.speaker.is_private else ""
+        text = f"{agent} asks for {', '.join(map(str, needs))}.{cause} See `toolkit approvals show {ask.id}`."
         event = {
             "type": "approval_asked",
             "category": "approval",
@@ -148,6 +162,9 @@ class Asks:
 
     def pending(self) -> list[Ask]:
         return self._select("state='pending' AND expires>?", self._journal.now())
+
+    def overdue(self) -> list[Ask]:
+        return self._select("state='pending' AND expires<=?", self._journal.now())
 
     def get(self, ask_id: str) -> Ask:
         for ask in self._select("id=?", ask_id.strip().lower()):
@@ -222,8 +239,8 @@ class Asks:
         return len(closed)
 
     def url(self, ask: Ask) -> str | None:
-        console = self._console_address()
-        return console and f"http://{console}/asks/{ask.id}"
+        console = self._console_url()
+        return console and f"{console}/asks/{ask.id}"
 
     def describe(self, ask: Ask) -> Json:
         return {
@@ -234,6 +251,7 @@ class Asks:
             "params": ask.params,
             "needs": [need.describe() for need in ask.needs],
             **({"summary": ask.summary} if ask.summary else {}),
+            **({"speaker": ask.speaker.describe()} if ask.speaker else {}),
             "covers": _coverage(ask),
             "message": self.question(ask),
             "state": self._state_now(ask),
@@ -247,6 +265,7 @@ class Asks:
         if len(words) > MAX_SHOWN:
             words = f"{words[:MAX_SHOWN]}... (cut; `toolkit approvals show {ask.id}` has it all)"
         summary = f" {printable(ask.summary)}" if ask.summary else ""
+        summary += f" {_cause(ask.speaker)}" if ask.speaker else ""
         return (
             f"The agent {ask.agent} asks to run {ask.operation} on {printable(self._server_name())}."
             f"{summary}\n"
@@ -277,9 +296,15 @@ class Asks:
 
 
 def _from_row(row: Any) -> Ask:
-    *call, state, at, expires, needs, params, key, run_at, summary = row
+    *call, state, at, expires, needs, params, key, run_at, summary, origin = row
     read = [Need(need["key"], Effect(need["effect"]), need["once"]) for need in decode(needs)]
-    return Ask(*call, AskState(state), at, expires, read, decode(params), key, run_at, summary)  # type: ignore[call-arg]
+    origin = origin and msgspec.json.decode(origin, type=Origin)
+    return Ask(*call, AskState(state), at, expires, read, decode(params), key, run_at, summary, origin)  # type: ignore[call-arg]
+
+
+def _cause(speaker: Origin) -> str:
+    doubt = f" The speaker is not sure: {speaker.doubt}." if speaker.doubt else ""
+    return printable(f"{speaker.name} said: {json.dumps(speaker.words, ensure_ascii=False)}.{doubt}")
 
 
 def _coverage(ask: Ask) -> str:

@@ -1,7 +1,7 @@
 """The journal's format. Its version is the number of migrations applied: append, never edit.
 
 Times are Unix seconds. Columns named body, params, filter, needs, tools, value and outcome hold JSON,
-except a value that `is_bytes`. So does box. `edits/records.py` packs swaps and fates.
+except a value that `is_bytes`. So do box and origin. `edits/records.py` packs swaps and fates.
 """
 
 APPLICATION_ID = 0x4D43544B  # "MCTK"
@@ -90,7 +90,22 @@ MIGRATIONS = (
     ALTER TABLE asks ADD COLUMN key TEXT;
     ALTER TABLE asks ADD COLUMN run_at REAL;
     ALTER TABLE asks ADD COLUMN summary TEXT;
+    ALTER TABLE asks ADD COLUMN origin BLOB;
     CREATE TABLE ask_pictures (ask TEXT PRIMARY KEY REFERENCES asks ON DELETE CASCADE, body BLOB NOT NULL);
+
+    CREATE TABLE player_answers (
+        agent TEXT NOT NULL, key TEXT NOT NULL, effect INTEGER NOT NULL, whom TEXT NOT NULL,
+        name TEXT NOT NULL, is_yes INTEGER NOT NULL, ends REAL, times INTEGER, period REAL,
+        at REAL NOT NULL, is_paused INTEGER NOT NULL, PRIMARY KEY (agent, key, effect, whom)
+    );
+    CREATE TABLE answer_uses (
+        id INTEGER PRIMARY KEY AUTOINCREMENT, agent TEXT NOT NULL, key TEXT NOT NULL, effect INTEGER NOT NULL,
+        whom TEXT NOT NULL, times INTEGER NOT NULL, at REAL NOT NULL, period REAL NOT NULL
+    );
+    CREATE INDEX answer_uses_by_player ON answer_uses (agent, key, effect, whom, at);
+    CREATE TABLE tickets (
+        hash TEXT PRIMARY KEY, agent TEXT NOT NULL, expires REAL NOT NULL, origin BLOB NOT NULL
+    );
 
     CREATE TABLE edits (
         id INTEGER PRIMARY KEY AUTOINCREMENT, family INTEGER, is_undo INTEGER NOT NULL, at REAL NOT NULL,

@@ -16,6 +16,7 @@ from toolkit._core.calls.client import LocalClient, owner_client
 from toolkit._core.calls.dispatch import Dispatcher
 from toolkit._core.calls.request import Connection
 from toolkit._core.policy.agents import Credential, hash_token
+from toolkit._core.policy.origins import Speakers
 from toolkit._core.policy.runs import INTERRUPTED, Run, Runs
 from toolkit._core.waking import launch
 from toolkit._core.waking.process import Ending, end_leftover, readable, run_program
@@ -36,6 +37,7 @@ class Runner:
     _settings: Settings
     _dispatcher: Dispatcher
     _runs: Runs
+    _speakers: Speakers
     _owner_token: str
     _address_of: Callable[[str], str | None]  # a transport
 
@@ -59,7 +61,8 @@ class Runner:
         try:
             with contextlib.ExitStack() as stack:
                 agents = self._dispatcher.authority.agents
-                variables["MC_AGENT_TOKEN"] = token = agents.lend(receiver.agent or "", run.serves, run)
+                origin = self._speakers.origin_of(event, run.receiver)
+                variables["MC_AGENT_TOKEN"] = token = agents.lend(receiver.agent or "", origin, run)
                 stack.callback(agents.recall, hash_token(token))
                 await self._execute(run, receiver, event, variables, ending)
                 outcome, error = _judged(ending, receiver.timeout)

@@ -1,0 +1,71 @@
+"""The secret in a webhook by which a woken agent proves whose request it serves."""
+
+import base64
+import hmac
+import re
+import secrets
+
+import msgspec
+
+from toolkit._base.errors import ToolkitError
+from toolkit._base.values import Json, encode
+from toolkit._core.policy.agents import Agent, Proof, hash_token
+from toolkit._core.policy.origins import Origin, Speakers
+from toolkit._core.storage.journal import Journal
+from toolkit._core.storage.store import JournalStore
+
+_TICKET = re.compile(rb"mtk_[a-z2-7]{24}", re.IGNORECASE)
+
+
+class Tickets:
+    def __init__(self, journal: Journal, speakers: Speakers, minutes: float) -> None:
+        self._journal = journal
+        self._speakers = speakers
+        self._seconds = minutes * 60
+        self._store = JournalStore(journal, "tickets")
+        self._secret: str | None = self._store.get("secret")
+
+    def issue(self, receiver: str, agent: str, event: Json) -> str:
+        """It is derived, so each retry has the same although only its hash is kept. Its time starts anew."""
+        if not self._secret:
+            self._store.set("secret", secrets.token_hex(32))
+            self._secret = str(self._store.get("secret"))
+        agent = agent.strip().lower()
+        signature = hmac.digest(self._secret.encode(), encode([receiver, agent, event["eventId"]]), "sha256")
+        ticket = f"mtk_{base64.b32encode(signature[:15]).decode().lower()}"
+        self._journal.write(
+            "INSERT INTO tickets VALUES (?,?,?,?) ON CONFLICT (hash) DO UPDATE SET expires=excluded.expires",
+            hash_token(ticket),
+            agent,
+            self._journal.now() + self._seconds,
+            encode(self._speakers.origin_of(event, receiver)),
+        )
+        return ticket
+
+    def proof(self, ticket: object, agent: Agent) -> Proof:
+        shown = hash_token(ticket.strip() if isinstance(ticket, str) else "")
+        select = "SELECT origin FROM tickets WHERE hash=? AND agent=? AND expires>?"
+        if not (origin := self._journal.value(select, shown, agent.name, self._journal.now())):
+            raise ToolkitError(
+                "forbidden",
+                f"Nothing was run: the ticket is not one of {agent.name}'s, or it has expired. "
+                "Give the ticket that you were woken with, or leave it out.",
+            )
+        return Proof(agent.name, msgspec.json.decode(origin, type=Origin))
+
+    def refuse_in(self, params: object) -> None:
+        """Arguments are stored and spoken, so another player's run could read it there."""
+        try:
+            has_one = self._secret and _TICKET.search(encode(params))
+        except (TypeError, ValueError, RecursionError):  # validation will say what is wrong
+            return
+        if has_one:
+            raise ToolkitError(
+                "bad_request",
+                'Nothing was run: a ticket is secret. Give it only as "ticket", '
+                'which on the JSON-lines API stands beside "method".',
+            )
+
+    def prune(self) -> bool:
+        self._journal.write("DELETE FROM tickets WHERE expires<=?", self._journal.now())
+        return False
