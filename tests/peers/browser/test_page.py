@@ -214,3 +214,16 @@ def test_every_view_fits_a_phone(server, page):
         visit(page, view)
         expect(page.get_by_text("Loading…")).to_have_count(0)
         assert page.evaluate("() => document.documentElement.scrollWidth <= innerWidth"), view
+
+
+def test_health_says_when_chat_is_not_read(page):
+    def as_over_rcon(route):
+        if route.request.post_data_json["method"] != "status":
+            return route.continue_()
+        answer, unread = route.fetch(), '"rcon":{"chatError":"Try chat_pattern"},"journalError"'
+        return route.fulfill(response=answer, body=answer.text().replace('"journalError"', unread))
+
+    page.route("**/api/call", as_over_rcon)
+    visit(page, "Health")
+    expect(page.get_by_text("Try chat_pattern").first).to_be_visible(timeout=20_000)
+    page.unroute_all(behavior="ignoreErrors")
