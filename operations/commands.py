@@ -79,6 +79,8 @@ def _report(outcomes: list[Outcome]) -> Json:
         "notRun": statuses["not_run"],
     }
     failed: Json = {"failed": True, "failedAt": failures[:_SHOWN_FAILURES]} if failures else {}
+    if len(failures) > _SHOWN_FAILURES:
+        failed["failedAtNote"] = f"These are the first {_SHOWN_FAILURES} of {len(failures)}."
     if unconfirmed := sum("unconfirmed" in entry for entry in results):
         failed |= {"unconfirmed": unconfirmed, "note": _UNCONFIRMED}
     return {"total": len(results), "counts": counts, **failed, "results": results}

@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 
+import httpx
 import pytest
 from support.processes import TOOLKIT
 
@@ -208,6 +209,9 @@ def test_the_demo_shows_each_hop_and_then_takes_chat(machine):
         demo.wait_for(hop)
     demo.type("a diamond please")
     demo.wait_for("give Wren diamond")
+    demo.type("/console")
+    address = demo.wait_for("#code=").partition("#")[0]
+    assert httpx.get(f"{address}way-in.json", trust_env=False).json()["command"] == "/console"
     demo.popen.stdin.close()
     assert demo.popen.wait(30) == 0
     assert not machine.home.exists()

@@ -241,3 +241,17 @@ def test_the_command_prints_a_link_that_works(machine):
     assert address == f"http://127.0.0.1:{port}/"
     headers = {"Authorization": f"Bearer {code}"}
     assert httpx.post(f"{address}api/sign-in", headers=headers, trust_env=False).json()["ok"]
+
+
+async def test_an_ended_sign_in_says_why(visitor, clock):
+    async def reason(session):
+        return (await visitor.call(session)).json()["details"]["reason"]
+
+    displaced, *_, old, signed_out = [await visitor.sign_in() for _ in range(MAX_KEPT + 1)]
+    await visitor.send("POST", "/api/sign-out", signed_out)
+    assert "newer ones took its place" in await reason(displaced)
+    assert "signed out" in await reason(signed_out)
+    clock.ahead = SESSION_SECONDS
+    await visitor.sign_in()
+    assert "over seven days old" in await reason(old)
+    assert "does not know" in await reason("made up")

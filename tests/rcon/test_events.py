@@ -83,6 +83,7 @@ async def test_it_starts_from_the_end_and_resumes_through_rotations(game):
         chats = await journalled(rig, 5, "chat")
     assert [chat["text"] for chat in chats] == ["one", "two", "three", "four", "five"]
     assert [chat.get("replay") for chat in chats] == [None, True, True, True, None]
+    assert chats[1]["happenedAt"] == chats[1]["millis"] <= chats[1]["receivedAt"]
     assert ["context_id" in chat for chat in chats] == [True, False, False, False, True]
     assert {chat["sender"] for chat in chats} == {"Wren"}
 

@@ -242,3 +242,22 @@ def test_delivery_survives_kill_9_of_the_forwarder_and_the_daemon(machine, recei
     )
     machine.start_daemon()
     assert [receiver.take().text for _ in range(2)] == ["two", "three"]
+
+
+@pytest.mark.parametrize(
+    ("answer", "said"),
+    [
+        (b'{"error": "Route disabled"}', "Route disabled"),
+        (b"<h1>No\x1b</h1>\nPOST /webhooks/private-path?private=query", "No POST /…/…?…=…"),
+    ],
+)
+async def test_a_refusal_keeps_its_reason_and_a_retry_says_how_it_went(tmp_path, receiver, answer, said):
+    receiver.status, receiver.answer = 403, answer
+    async with open_forwarding(tmp_path, receiver.settings(events="chat")) as rig:
+        await rig.chat("hello")
+        await until(lambda: rig.core.deliveries.status()["hook"]["deadLetters"])
+        again = await rig.call("deliveries_retry", wait=30)
+        assert (again["failed"], again["reason"]) == (1, f'HTTP 403: the receiver says "{said}"')
+        receiver.status = 202
+        again = await rig.call("deliveries_retry", wait=30)
+        assert again == {"retried": 1, "delivered": 1, "failed": 0, "waiting": 0, "reason": None}

@@ -124,7 +124,7 @@ async def test_each_call_is_shown_as_it_was_and_a_reply_stands_in_for_what_is_pr
         assert heard(rig)[-1:] == [run["answer"]] == ["Here you are."]
         outcomes = ["approval_required", "failed", "undelivered", "unknown_method", "ok"]
         assert [call["outcome"] for call in run["calls"]] == outcomes
-        assert "2 ran, of which 1 failed" in run["calls"][1]["message"]
+        assert "1 ran, 1 failed" in run["calls"][1]["message"]
         assert "give Nobody bread: No player was found" in run["calls"][1]["message"]
         assert await rig.call("runs", player="wren", contains="BREAD", outcome="answered") == [run]
         assert await rig.call("runs", outcome="failed") == []

@@ -107,7 +107,7 @@ class Core:
         self.outcomes = Outcomes(asks, self.events, self.deliveries)
         self.audit = Audit(journal, settings.retention)
         self.budgets = Budgets()
-        self.passes = ConsolePasses(journal, self.agents)
+        self.passes = ConsolePasses(journal, self.agents, settings.api.port)
 
         self.keys = Keys(journal, self._start_task)
         authority = Authority(

@@ -34,7 +34,7 @@ _COMMANDS = {
     "deny": "approvals",
     "dismiss": "approvals",
     "allow": "approvals",
-    "audit": "approvals",
+    "audit": "audit",
     "edits": "edits",
     "zone": "edits",
     "deliveries": "deliveries",

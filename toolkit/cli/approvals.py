@@ -1,12 +1,13 @@
-"""Asks, standing answers and the audit log."""
+"""Asks and standing answers."""
 
 import enum
 import json
+import sys
 from typing import Annotated, Any
 
 import typer
 
-from toolkit._base.printable import clipped
+from toolkit._base.printable import clipped, printable
 from toolkit.cli.administer import administer
 from toolkit.cli.options import AsJson, Target, with_target
 from toolkit.cli.output import local_time, print_json, print_table, say
@@ -96,6 +97,8 @@ def show(target: Target, ask_id: AskId, as_json: AsJson = False) -> None:
                 if speaker["doubt"]
                 else f"To answer for this player alone, add `--for {speaker['name']}` to approve or deny."
             )
+        if "ran" in ask:
+            say(_ran(ask["ran"]))
         if "summary" in ask:
             say(ask["summary"])
         if "pictures" in ask:
@@ -138,11 +141,14 @@ def approve(
     """Say yes to an ask. The agent then calls again."""
     ask = administer(target, "approve", id=ask_id, run=run, players=players)
     if as_json or run:
-        return print_json(ask if as_json else ask["result"])
+        print_json(ask if as_json else ask["result"])
+        if not as_json and ask.get("ran", {}).get("message"):
+            print(printable(_ran(ask["ran"])), file=sys.stderr)
+        return
     for need in ask["needs"]:
         extent = "once, with these exact arguments" if need["once"] else f"from now on{_only(players)}"
         say(f"{ask['agent']} may use {need['key']} ({need['effect']}) {extent}.")
-    return None
+    return
 
 
 @with_target
@@ -195,34 +201,13 @@ def allow(
     return say(done["note"]) if "note" in done else None
 
 
-@with_target
-def audit(
-    target: Target,
-    limit: Annotated[int, typer.Option(help="How many of the newest entries.")] = 50,
-    of: Annotated[str | None, typer.Option(help="Only this agent's.")] = None,
-    before: Annotated[int | None, typer.Option(help="Only entries older than this id.")] = None,
-    steps: Annotated[int, typer.Option(help="How many of each entry's changes to give in JSON.")] = 20,
-    as_json: AsJson = False,
-) -> None:
-    """Show every change and every refusal: who, what and the outcome."""
-    entries = administer(target, "audit", limit=limit, agent=of, before=before, steps=steps)
-    if as_json:
-        return print_json(entries)
-    rows = [
-        (
-            each["id"],
-            local_time(each["at"]),
-            each["agent"],
-            f"{each['operation']} {_brief(each['params'])}",
-            each["effect"],
-            each["stepCount"],
-            each["outcome"],
-        )
-        for each in entries
+def _ran(ran: dict[str, Any]) -> str:
+    words = [
+        f"Its outcome: {ran['outcome']}.",
+        ran["message"],
+        f"(`toolkit audit {ran['entry']}` has it whole.)",
     ]
-    return print_table(
-        ("Id", "When", "Who", "What", "Effect", "Sent", "Outcome"), rows, empty="Nothing has happened."
-    )
+    return " ".join(filter(None, words))
 
 
 def _only(players: list[str] | None) -> str:

@@ -33,7 +33,7 @@ def list_deliveries(
             each["receiver"],
             each["state"],
             each["attempts"],
-            local_time(each["event"]["receivedAt"]),
+            local_time(each["event"].get("happenedAt", each["event"]["receivedAt"])),
             clipped(" ".join(str(each["event"].get(name) or "") for name in ("type", "sender", "text")), 60),
             each["reason"],
         )
@@ -52,8 +52,13 @@ def retry(
     as_json: AsJson = False,
 ) -> None:
     """Send dead letters again, with the same id and body."""
-    done = administer(target, "deliveries_retry", receiver=receiver, seq=seq)
-    print_json(done) if as_json else say(f"Dead letters queued again: {done['retried']}.")
+    done = administer(target, "deliveries_retry", receiver=receiver, seq=seq, wait=0 if as_json else 3)
+    if as_json:
+        return print_json(done)
+    say(f"Dead letters queued again: {done['retried']}.")
+    if done["retried"]:
+        say("Delivered: {delivered}. Failed again: {failed}. Still waiting: {waiting}.".format(**done))
+    return say(done["reason"]) if done["reason"] else None
 
 
 @deliveries.command()

@@ -128,7 +128,7 @@ class Session:
         return Credential(credential.token_hash, acting_as)
 
     def _admit(self, credential: Credential) -> None:
-        self._dispatcher.authority.agents.identify(credential)
+        self._dispatcher.admit(credential, self._host.name)
         self._peer.admit(self._host.client(credential))
         self._credential = credential
 

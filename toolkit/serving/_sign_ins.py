@@ -24,4 +24,8 @@ class SignIns:
         return self._host.client(self._host.passes.sessions.check(token))
 
     def end(self, token: str) -> None:
-        self._host.passes.sessions.end(token)
+        self._host.passes.sessions.end(token, "You signed out, or signed in anew.")
+
+    def way_in(self) -> dict[str, str]:
+        """For a visitor who is not signed in: the `command` that makes a link, and `where` to enter it."""
+        return dict(self._host.passes.way_in)

@@ -35,6 +35,7 @@ _HEADERS = {
 _TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 _PAGE = re.compile(r"/|/asks/[0-9A-Za-z]{1,40}")
 _SIGN_IN, _SIGN_OUT, _CALL = _API = ("/api/sign-in", "/api/sign-out", "/api/call")
+_WAY_IN = "/way-in.json"
 
 
 class ConsoleApp:
@@ -60,6 +61,8 @@ class ConsoleApp:
             response: Response = PlainTextResponse("Wrong method.", 405, {"Allow": ", ".join(methods)})
         elif path in _API:
             response = Response(encode(await self._answer(request)), media_type="application/json")
+        elif path == _WAY_IN:
+            response = Response(encode(self._sign_ins.way_in()), media_type="application/json")
         elif found := self._files.get("/page/index.html" if _PAGE.fullmatch(path) else path):
             response = Response(found[0], media_type=found[1])
         else:
@@ -72,6 +75,7 @@ class ConsoleApp:
         try:
             if scope["path"] == _SIGN_IN:
                 result: object = self._sign_ins.trade(_secret(scope))
+                self._sign_ins.end(request.headers.get("X-Replaces", ""))  # or Sign out would leave that one
             elif scope["path"] == _SIGN_OUT:
                 self._sign_ins.end(_secret(scope))
                 result = None

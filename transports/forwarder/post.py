@@ -4,6 +4,7 @@ import contextlib
 import email.utils
 import json
 import math
+import re
 import ssl
 import time
 from collections.abc import Mapping
@@ -15,7 +16,7 @@ import trio
 from attrs import frozen
 
 from toolkit import __version__
-from toolkit.helpers import is_loopback
+from toolkit.helpers import clipped, is_loopback
 from toolkit.webhooks import Destination
 
 _MAX_ANSWER_BYTES = 4096
@@ -83,12 +84,28 @@ def _judge(response: httpx.Response, answer: bytes) -> Verdict:
     summary = f"HTTP {status}"
     if response.is_success:
         return Verdict("delivered", summary, _IGNORED if _is_ignored(answer) else None)
+    if 300 <= status < 400:
+        return Verdict("dead", summary, "redirects are not followed: use the final URL")
+    cause = _LIKELY_CAUSES.get(status) or _own_words(response.request, answer)
     if status >= 500 or status in _TRY_AGAIN:
-        return Verdict("retry", summary, _LIKELY_CAUSES.get(status), _retry_after(response))
-    cause = (
-        "redirects are not followed: use the final URL" if 300 <= status < 400 else _LIKELY_CAUSES.get(status)
-    )
+        return Verdict("retry", summary, cause, _retry_after(response))
     return Verdict("dead", summary, cause)
+
+
+def _own_words(request: httpx.Request, answer: bytes) -> str | None:
+    """The receiver's reason. It may quote the URL, whose path and query can be secrets."""
+    text = answer.decode(errors="replace")
+    with contextlib.suppress(ValueError, LookupError, TypeError, RecursionError):
+        fields = json.loads(text)
+        text = str(next(filter(None, map(dict(fields).get, ("error", "message", "detail"))), ""))
+    url = request.url
+    parts = [*re.split(r"[/?&=]", url.raw_path.decode()), *url.path.split("/"), *url.params.values()]
+    for part in sorted(
+        {*parts, url.password, *request.headers.get_list("Authorization")}, key=len, reverse=True
+    ):
+        text = text.replace(part, "…") if len(part) > 3 else text
+    words = "".join(filter(str.isprintable, " ".join(re.sub(r"<[^<>]*>", " ", text).split())))
+    return f'the receiver says "{clipped(words, 200)}"' if words else None
 
 
 def _is_ignored(answer: bytes) -> bool:

@@ -1,5 +1,6 @@
 """Headless Chromium on the console of a real daemon. It needs `playwright`, and Chromium on PATH."""
 
+import contextlib
 import json
 import shutil
 from concurrent.futures import ThreadPoolExecutor
@@ -12,6 +13,7 @@ from mcp.client.streamable_http import streamable_http_client
 from playwright.sync_api import expect, sync_playwright
 from support.processes import free_port
 from support.receiver import Receiver
+from support.stage import Stage
 
 from toolkit import ToolkitError
 
@@ -83,20 +85,34 @@ def browser():
         yield playwright.chromium.launch(executable_path=path, args=FLAGS)
 
 
-@pytest.fixture
-def stranger(server, browser):
-    """A page that has not signed in. It fails the test on any error, CSP violations among them.
-
-    `may_log` lists the errors that a test causes on purpose.
-    """
+@contextlib.contextmanager
+def watched_page(browser, port):
+    """It fails the test on any error, CSP violations among them. `may_log` lists those that a test causes."""
     errors = []
-    with browser.new_context(base_url=f"http://127.0.0.1:{server.console_port}") as context:
+    with browser.new_context(base_url=f"http://127.0.0.1:{port}") as context:
         context.on("console", lambda note: note.type == "error" and errors.append(note.text))
         context.on("weberror", lambda raised: errors.append(str(raised.error)))
         page = context.new_page()
         page.may_log = []
         yield page
     assert [error for error in errors if not any(known in error for known in page.may_log)] == []
+
+
+@pytest.fixture
+def stranger(server, browser):
+    """A page that has not signed in."""
+    with watched_page(browser, server.console_port) as page:
+        yield page
+
+
+@pytest.fixture
+def stage(tmp_path, browser):
+    with (
+        contextlib.closing(Stage(tmp_path)) as stage,
+        watched_page(browser, stage.console_port) as stage.page,
+    ):
+        stage.page.may_log += ["net::ERR_", "401"]
+        yield stage
 
 
 @pytest.fixture

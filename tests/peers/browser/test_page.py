@@ -46,11 +46,13 @@ def test_an_asks_link_shows_nothing_until_signed_in_and_then_runs_once_on_a_phon
     ask = server.ask("give Wren torch 3")
     stranger.set_viewport_size({"width": 320, "height": 640})
     stranger.goto(ask["url"])
-    expect(stranger.locator("pre")).to_have_text(f"toolkit console {ask['ask']}")
+    expect(stranger.locator("pre")).to_have_text(
+        f"toolkit console --api-port {server.machine.port} {ask['ask']}"
+    )
     expect(stranger.locator("body")).not_to_contain_text("torch")
     stranger.goto(server.machine.run("console", ask["ask"], "--no-open").stdout.strip())
     button(stranger, "Run once").click()
-    button(stranger, "Ran: see the result").click()
+    button(stranger, "See the result").click()
     expect(stranger.get_by_role("dialog")).to_contain_text("Gave 3")
     assert stranger.url == ask["url"]
     assert server.call("approvals") == {"asks": [], "answers": []}

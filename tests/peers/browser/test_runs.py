@@ -38,7 +38,7 @@ def test_a_run_is_shown_as_it_was_and_trouble_says_what_to_do(server, page):
     rows = page.locator(".run")
     expect(rows).to_contain_text("1 of 2 calls not ok")
     rows.locator("summary").click()
-    expect(rows).to_contain_text("2 ran, of which 1 failed")
+    expect(rows).to_contain_text("1 ran, 1 failed")
     expect(rows).to_contain_text("give Nobody bread: No player was found")
 
     say(server, "crash")

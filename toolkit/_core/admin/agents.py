@@ -82,7 +82,7 @@ async def agent_rotate(call: RunningCall, name: str) -> Json:
 @Declaration(effect=Effect.WRITE, owner_only=True)
 async def agent_revoke(call: RunningCall, name: str) -> Json:
     """Shut an agent out, and close its asks."""
-    agent = core_of(call).agents.change(name, revoked=True, token_hash=None)
+    agent = core_of(call).agents.change(name, revoked=True)
     core_of(call).approvals.asks.close_for(agent.name)
     return agent.describe()
 

@@ -41,7 +41,11 @@ async def ask(call: RunningCall, id: str) -> Json:  # noqa: A002
     """One ask, with its exact arguments and its pictures."""
     asks = core_of(call).approvals.asks
     pictures = asks.pictures(found := asks.get(id))
-    return asks.describe(found) | ({"pictures": pictures} if pictures else {})
+    return (
+        asks.describe(found)
+        | core_of(call).audit.of_ask(found.id)
+        | ({"pictures": pictures} if pictures else {})
+    )
 
 
 @Declaration(effect=Effect.WRITE, owner_only=True, timeout=3600)
@@ -84,7 +88,7 @@ async def approve(
     asks.set_state(stored, AskState.USED)
     has_failed = isinstance(result, dict) and result.get("failed")
     core.outcomes.announce(stored, "failed" if has_failed else "ran", _answerer(call))
-    return asks.describe(asks.get(stored.id)) | {"result": result}
+    return asks.describe(asks.get(stored.id)) | core.audit.of_ask(stored.id) | {"result": result}
 
 
 @Declaration(effect=Effect.WRITE, owner_only=True)
@@ -208,11 +212,22 @@ async def audit(
         int | None, Param(ge=1, le=2**62, description="Only entries older than this id")
     ] = None,
     steps: Annotated[
-        int, Param(ge=0, le=10_000, description="How many of each entry's changes to show")
+        int, Param(ge=0, le=10_000, description="How many of each entry's changes and faults to show")
     ] = 20,
+    outcome: Annotated[str | None, Param(max_length=64, description="Or not_ok, for all but ok")] = None,
+    contains: Annotated[
+        str | None, Param(max_length=256, description="In its call, changes or message")
+    ] = None,
+    id: Annotated[int | None, Param(ge=1, le=2**62, description="Only this entry")] = None,  # noqa: A002
 ) -> list[Json]:
     """The newest changes and refusals: who, what and the outcome."""
-    return core_of(call).audit.entries(agent and agent.lower(), before, limit, steps)
+    wanted = {
+        "id": id,
+        "agent": agent and agent.strip().lower(),
+        "outcome": outcome and outcome.strip().lower().replace(" ", "_"),
+        "contains": contains,
+    }
+    return await core_of(call).audit.search(wanted, id + 1 if id else before, limit, steps)
 
 
 async def _for_speaker(

@@ -27,10 +27,15 @@ async def deliveries(
     return core_of(call).deliveries.list(receiver, None if state is None else state == "dead", limit)
 
 
-@Declaration(effect=Effect.WRITE, owner_only=True)
-async def deliveries_retry(call: RunningCall, receiver: Name | None = None, seq: Seq | None = None) -> Json:
+@Declaration(effect=Effect.WRITE, owner_only=True, timeout=lambda arguments: arguments["wait"] + 30)
+async def deliveries_retry(
+    call: RunningCall,
+    receiver: Name | None = None,
+    seq: Seq | None = None,
+    wait: Annotated[float, Param(ge=0, le=MAX_POLL, description="Seconds to wait for what comes of it")] = 0,
+) -> Json:
     """Send dead letters again: one, one receiver's, or all."""
-    return {"retried": core_of(call).deliveries.retry(receiver, seq)}
+    return await core_of(call).deliveries.retry(receiver, seq, wait)
 
 
 @Declaration(effect=Effect.WRITE, owner_only=True)

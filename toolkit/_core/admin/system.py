@@ -41,6 +41,7 @@ async def status(call: RunningCall) -> Json:
         **link.driver.details(),
         "capabilities": sorted(link.capabilities) if link.hello else None,
         "hello": link.hello,
+        **_deafness(call),
         "lastError": link.last_error,
         "api": {
             "host": core.settings.api.host,
@@ -137,6 +138,13 @@ async def stop(call: RunningCall) -> Json:
     """Stop the daemon. The game goes on."""
     core_of(call).stop_requested.set()
     return {"stopping": True}
+
+
+def _deafness(call: RunningCall) -> Json:
+    link = core_of(call).link
+    if not link.connected or link.config.vantage == "client" or "events:chat" in link.capabilities:
+        return {}
+    return {"deaf": link.unsupported("Hearing chat", ["events:chat"]).message}
 
 
 def _instance(call: RunningCall) -> str | None:

@@ -32,7 +32,7 @@ async def authorise(call: RunningCall, arguments: Json, authority: Authority) ->
     execution.reads = {command: not any(keys.values()) for command, keys in (carried | judged).items()}
     uncovered = authority.approvals.uncovered(execution.agent, _worst(carried.values()), execution.origin)
     effects = _worst([{operation.key: assessment.effect}, assessment.keys, uncovered, *judged.values()])
-    execution.effect = max(effects.values())
+    execution.effect, execution.is_classified = max(effects.values()), True
     if assessment.is_free and authority.approvals.may_waive(
         execution.agent, operation.key, assessment.effect, execution.origin
     ):

@@ -1,5 +1,6 @@
 """The one road for calls: identify, validate, check capability, authorise, run under a deadline, record."""
 
+import contextlib
 import functools
 import logging
 import math
@@ -9,6 +10,7 @@ from typing import Any
 import trio
 from attrs import Factory, evolve, frozen
 
+from toolkit._base.effect import Effect
 from toolkit._base.errors import ToolkitError, first_cause
 from toolkit._base.printable import clipped
 from toolkit._base.values import Json, digest, to_plain
@@ -19,7 +21,9 @@ from toolkit._core.calls.keys import MAX_KEY_LENGTH, Claim, Keys
 from toolkit._core.calls.request import CallRequest
 from toolkit._core.events.log import Events
 from toolkit._core.policy.access import check_owner_only
+from toolkit._core.policy.agents import Credential
 from toolkit._core.policy.authority import Authority
+from toolkit._core.policy.verdicts import verdict_on
 from toolkit._core.storage.journal import Journal
 
 log = logging.getLogger("toolkit.calls")
@@ -36,6 +40,7 @@ class Dispatcher:
     _journal: Journal
     _keys: Keys
     cleanups: set[Execution] = Factory(set)  # running now; the daemon does not end under them
+    _quiet_until: dict[str, float] = Factory(dict)  # for each agent that was turned away
 
     def dispatch(self, request: CallRequest, scope: trio.CancelScope | None = None) -> Awaitable[Any]:
         """Cancelling `scope` ends the call with an error that says how far it came.
@@ -86,6 +91,20 @@ class Dispatcher:
         if agent and operation and not operation.declared.always:  # clients poll the plumbing
             self.authority.tickets.refuse_in(request.params)
             Execution(self.authority, self._journal, request, agent, operation).finish(None, error)
+
+    def admit(self, credential: Credential, transport: str) -> None:
+        """Raises unless it may connect. A client may try without pause, so one try a minute is recorded."""
+        agents, audit = self.authority.agents, self.authority.audit
+        try:
+            agents.identify(credential)
+        except ToolkitError as error:
+            agent, now = agents.behind(credential), trio.current_time()
+            if agent and now >= self._quiet_until.get(agent.name, now):
+                self._quiet_until[agent.name] = now + 60
+                with contextlib.suppress(ToolkitError):  # the journal has logged why
+                    entry = audit.begin(agent.name, transport, "(connection)", Effect.READ, {}, is_minor=True)
+                    audit.finish(entry, verdict_on(None, error))
+            raise
 
     def _identified(self, request: CallRequest) -> Execution:
         try:

@@ -18,13 +18,16 @@ from toolkit._core.policy.agents import Agent
 from toolkit._core.policy.answers import UNKNOWN_PLACE
 from toolkit._core.policy.asks import Ask
 from toolkit._core.policy.authority import Authority
+from toolkit._core.policy.verdicts import verdict_on
 from toolkit._core.storage.journal import Journal
 from toolkit._interfaces.operation import Assessment
 from toolkit._interfaces.plugin import Role
+from toolkit._minecraft.classifier import classify
 
 log = logging.getLogger("toolkit.calls")
 
 REFUSALS = frozenset({"unauthorized", "forbidden", "denied", "approval_required", "already_run"})
+_MOST_CLASSIFIED = 30_000  # characters, for a call that is refused in any case
 
 
 class Execution:
@@ -35,6 +38,7 @@ class Execution:
     changes_sent = 0
     times: Mapping[str, int] = MappingProxyType({})  # how many of its commands have each key
     _uses: Sequence[int] = ()  # what it has taken from rates
+    is_classified = False  # until then, `effect` is only the declared one
     reads: Mapping[str, bool] = MappingProxyType({})  # for each command already judged, whether it only reads
     report: Callable[[], Mapping[str, Any]] | None = None  # how far it came, for the details of an error
 
@@ -145,9 +149,27 @@ class Execution:
         if self.approval:
             with contextlib.suppress(ToolkitError):  # the journal has logged why
                 self._authority.approvals.asks.release(self.approval, used=used)
+        if error and self.entry is None:
+            if error.code == "bad_request":
+                return
+            if not self.is_classified:
+                self.effect = self._apparent_effect()
         if self.effect or self.entry is not None or (error and error.code in REFUSALS):
             with contextlib.suppress(ToolkitError):
-                self._audit_outcome(result, error)
+                entry = self.entry or self._audit_entry(is_minor=bool(error) or self.effect < Effect.WRITE)
+                self._authority.audit.finish(entry, verdict_on(result, error))
+
+    def _apparent_effect(self) -> Effect:
+        """Of a call that ended before it was judged. Its parameters may be anything, and of any size."""
+        operation = self.operation
+        given = [self.params.get(name) for name in operation.signature.commands]
+        listed = [each for value in given for each in (value if isinstance(value, list) else [value])]
+        commands = {each for each in listed if isinstance(each, str)}
+        if sum(len(command) + 50 for command in commands) > _MOST_CLASSIFIED:
+            return operation.worst_effect
+        usual = min(operation.worst_effect, Effect.WRITE) if operation.declared.assess else Effect.READ
+        own = self._authority.access.command_effects
+        return max(self.effect, usual, *(max(classify(command, own).values()) for command in commands))
 
     def _how_far(self) -> Json:
         try:
@@ -155,19 +177,6 @@ class Execution:
         except Exception:  # a plugin's function must not hide the call's own error
             log.exception("%s could not say how far it came.", self.operation.label)
             return {}
-
-    def _audit_outcome(self, result: object, error: ToolkitError | None) -> None:
-        if error is None:
-            failed = isinstance(result, dict) and result.get("failed") is True
-            self._authority.audit.finish(
-                self.entry or self._audit_entry(is_minor=self.effect < Effect.WRITE),
-                "failed" if failed else "ok",
-                None,
-            )
-        elif self.entry is not None or error.code in REFUSALS or error.code == "busy":  # a cooldown, say
-            self._authority.audit.finish(
-                self.entry or self._audit_entry(is_minor=True), error.code, error.message
-            )
 
     def _audit_entry(self, *, is_minor: bool) -> int:
         try:
@@ -181,4 +190,5 @@ class Execution:
             self.effect,
             params,
             is_minor=is_minor,
+            ask=self.approval.id if self.approval else None,
         )

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Protocol
 
 import msgspec
+import trio
 
 from toolkit._base.errors import ToolkitError, did_you_mean
 from toolkit._base.patterns import BoundedPattern
@@ -27,6 +28,7 @@ log = logging.getLogger("toolkit.deliveries")
 MAX_BACKLOG = 100_000
 MAX_DEAD_LETTERS = 100_000
 _RATE_SECONDS = 60
+_LOOK_SECONDS = 0.2
 
 
 class Holder(Protocol):
@@ -125,11 +127,21 @@ class _Inbox:
         return self.holder is not None and self.holder.is_open
 
 
+def _unserved(name: str, *, is_configured: bool) -> str:
+    if is_configured:
+        return "Restart `toolkit serve` with forwarder among its transports, or run `toolkit forward`."
+    return (
+        "It is not in the settings, but still collects events. Start its `toolkit forward`, "
+        f"or if it was renamed or is no longer used, run `toolkit deliveries forget {name}`."
+    )
+
+
 class Deliveries:
     def __init__(
         self, journal: Journal, retention: Retention, receivers: Mapping[str, Receiver], history: History
     ) -> None:
         self._history = history
+        self._configured = frozenset(receivers)
         self._retention = retention
         self._journal = journal
         self.queued = Signal()
@@ -270,17 +282,29 @@ class Deliveries:
             for receiver, seq, is_dead, attempts, reason, body in reversed(rows)
         ]
 
-    def retry(self, name: str | None, seq: int | None) -> int:
-        """Dead letters wait again, with a fresh age and the same id and body."""
-        revived = self._journal.write(
-            "UPDATE deliveries SET dead=0, attempts=0, since=? "
+    async def retry(self, name: str | None, seq: int | None, wait: float) -> Json:
+        """Dead letters wait again, with a fresh age and the same id and body. `wait` is for the outcome."""
+        since = self._journal.now()
+        retried = self._journal.write(
+            "UPDATE deliveries SET dead=0, attempts=0, reason=NULL, since=? "
             "WHERE dead AND receiver=coalesce(?, receiver) AND seq=coalesce(?, seq)",
-            self._journal.now(),
+            since,
             name and self._inbox(name).name,
             seq,
-        )
+        ).rowcount
         self.queued.fire()
-        return revived.rowcount
+        if not wait:
+            return {"retried": retried}
+        select, deadline = (
+            "SELECT count(*), count(reason), max(reason) FROM deliveries",
+            trio.current_time() + wait,
+        )
+        while True:
+            ((left, failed, reason),) = self._journal.read(f"{select} WHERE since=?", since)
+            if left == failed or trio.current_time() >= deadline:
+                counts = {"delivered": max(retried - left, 0), "failed": failed, "waiting": left - failed}
+                return {"retried": retried, **counts, "reason": reason}
+            await trio.sleep(_LOOK_SECONDS)
 
     def forget(self, name: str) -> None:
         if self._inbox(name).served:
@@ -317,6 +341,11 @@ class Deliveries:
         return {
             name: {
                 "served": inbox.served,
+                **(
+                    {}
+                    if inbox.served
+                    else {"advice": _unserved(name, is_configured=name in self._configured)}
+                ),
                 "backlog": self._count(name, dead=False),
                 "deadLetters": self._count(name, dead=True),
                 "delivered": inbox.delivered,

@@ -16,7 +16,7 @@ from toolkit._base.values import Json, encode
 from toolkit._core.events.audience import PUBLIC, Audience
 from toolkit._core.events.contexts import Contexts
 from toolkit._core.events.deliveries import Deliveries
-from toolkit._core.events.fields import category_of
+from toolkit._core.events.fields import category_of, spoken_at
 from toolkit._core.events.history import History
 from toolkit._core.storage.journal import Journal
 from toolkit._core.storage.store import JournalStore
@@ -165,6 +165,8 @@ class Events:
         event.update(seq=seq, streamId=self.stream_id, eventId=f"{self.stream_id}:{seq}")
         if not (isinstance(event.get("category"), str) and event["category"] in CATEGORIES):
             event["category"] = category_of(str(event.get("type")))
+        if event.get("replay"):
+            event["happenedAt"] = round(spoken_at(event) * 1000)
         if "context_id" in event:
             event["contextId"] = event["context_id"]
         return event

@@ -80,7 +80,7 @@ class TransportHost(Host):
 
     def authenticate(self, token: str, agent: str | None = None) -> LocalClient:
         credential = Credential(hash_token(token if isinstance(token, str) else ""), agent)
-        self.dispatcher.authority.agents.identify(credential)
+        self.dispatcher.admit(credential, self.name)
         return self.client(credential)
 
     def owner(self, agent: str | None = None) -> LocalClient:

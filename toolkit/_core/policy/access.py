@@ -28,6 +28,7 @@ class Access:
         self._registry = registry
         self._agents = agents
         self._link = link
+        self.command_effects = link.config.policy.commands
         self._off_in_settings = frozenset(link.config.policy.disabled_operations)
         self.switched_off: frozenset[str] = self._off_in_settings.union(self._store.get("off", ()))
 

@@ -74,6 +74,7 @@ class Agents:
         self.version = 0  # of everyone's rights: when it moves, running calls are judged again
         self._by_name: dict[str, Agent] = {}
         self._by_hash: dict[str | None, Agent] = {}
+        self._revoked: dict[str | None, Agent] = {}  # by hash, only to say whose attempt it was
         self._proofs: dict[str | None, Proof] = {}  # by hash, and never stored: they die with the daemon
         for name, role, player, tools, unattended, revoked, token_hash in journal.read(
             "SELECT * FROM agents"
@@ -107,7 +108,7 @@ class Agents:
         """Whose call it is, if we know, even though `identify` refuses it."""
         if credential.token_hash == self._owner_hash:
             return self._by_name.get((credential.acting_as or "").lower())
-        return self._holder_of(credential.token_hash)
+        return self._holder_of(credential.token_hash) or self._revoked.get(credential.token_hash)
 
     def proof_in(self, credential: Credential) -> Proof | None:
         return self._proofs.get(credential.token_hash)
@@ -202,9 +203,10 @@ class Agents:
     def _remember(self, agent: Agent) -> None:
         if earlier := self._by_name.get(agent.name):
             self._by_hash.pop(earlier.token_hash, None)
+            self._revoked.pop(earlier.token_hash, None)
         self._by_name[agent.name] = agent
-        if agent.token_hash and not agent.revoked:
-            self._by_hash[agent.token_hash] = agent
+        if agent.token_hash:
+            (self._revoked if agent.revoked else self._by_hash)[agent.token_hash] = agent
         if not _may_be_woken(agent):
             self._proofs = {key: proof for key, proof in self._proofs.items() if proof.agent != agent.name}
 

@@ -2,9 +2,12 @@
 
 from collections import Counter
 
+import trio
+
 from toolkit._base.effect import Effect
 from toolkit._base.printable import clipped
 from toolkit._base.values import Json, decode, encode
+from toolkit._core.policy.verdicts import Fault, Verdict
 from toolkit._core.storage.journal import Journal
 from toolkit._settings.model import Retention
 
@@ -14,8 +17,21 @@ _MAX_STEP = 32_768
 _MAX_MESSAGE = 4000
 _SIZE = (
     "150 + length(params) + coalesce(length(message), 0) "
-    "+ (SELECT total(20 + length(CAST(step AS BLOB))) FROM audit_steps WHERE entry=audit.id)"
+    "+ (SELECT total(20 + length(CAST(step AS BLOB))) FROM audit_steps WHERE entry=audit.id) "
+    "+ (SELECT total(30 + length(CAST(command || reason AS BLOB))) FROM audit_faults WHERE entry=audit.id)"
 )
+_MAX_FAULT_TEXT = 500
+_SEARCHED_AT_ONCE = 500  # entries, before others have their turn
+_COLUMNS = "id, at, agent, transport, operation, effect, params, code, message"
+_FILTERS = {
+    "id": "id=?{0}",
+    "agent": "agent=?{0}",
+    "outcome": "(coalesce(code, 'running')=?{0} OR (?{0}='not_ok' AND code<>'ok'))",
+    "contains": "(instr(lower(printf('%s %s %s', operation, CAST(params AS TEXT), message)), lower(?{0})) "
+    "OR EXISTS (SELECT 1 FROM audit_steps WHERE entry=id AND instr(lower(step), lower(?{0}))) "
+    "OR EXISTS (SELECT 1 FROM audit_faults WHERE entry=id "
+    "AND instr(lower(command || ' ' || reason), lower(?{0}))))",
+}
 
 
 class Audit:
@@ -33,22 +49,38 @@ class Audit:
         self._bytes = Counter({(agent, is_minor): size for agent, is_minor, size in sizes})
 
     def begin(
-        self, agent: str, transport: str, operation: str, effect: Effect, params: Json, *, is_minor: bool
+        self,
+        agent: str,
+        transport: str,
+        operation: str,
+        effect: Effect,
+        params: Json,
+        *,
+        is_minor: bool,
+        ask: str | None = None,
     ) -> int:
         data = encode(params)
         if len(data) > _MAX_PARAMS_BYTES:  # the steps hold each command whole
             data = encode({"cut": data[:_MAX_PARAMS_BYTES].decode(errors="ignore"), "bytes": len(data)})
-        columns = "at, agent, transport, operation, effect, params, is_minor"
-        row = (self._journal.now(), agent, transport, operation, effect, data, is_minor)
+        columns = "at, agent, transport, operation, effect, params, is_minor, ask"
+        row = (self._journal.now(), agent, transport, operation, effect, data, is_minor, ask)
         return (
-            self._journal.write(f"INSERT INTO audit ({columns}) VALUES (?,?,?,?,?,?,?)", *row).lastrowid or 0
+            self._journal.write(f"INSERT INTO audit ({columns}) VALUES (?,?,?,?,?,?,?,?)", *row).lastrowid
+            or 0
         )
 
     def step(self, entry: int, number: int, step: str) -> None:
         self._journal.write("INSERT INTO audit_steps VALUES (?,?,?)", entry, number, clipped(step, _MAX_STEP))
 
-    def finish(self, entry: int, code: str, message: str | None) -> None:
-        message = message and clipped(message, _MAX_MESSAGE)
+    def finish(self, entry: int, verdict: Verdict) -> None:
+        code, message = verdict.outcome, verdict.message and clipped(verdict.message, _MAX_MESSAGE)
+        if verdict.faults:
+            rows = [
+                (entry, number, status, clipped(command, _MAX_FAULT_TEXT), clipped(reason, _MAX_FAULT_TEXT))
+                for number, status, command, reason in verdict.faults
+            ]
+            with self._journal.transaction():
+                self._journal.write_many("INSERT INTO audit_faults VALUES (?,?,?,?,?)", rows)
         update = f"UPDATE audit SET code=?1, message=?2, bytes={_SIZE.replace('message', '?2')} WHERE id=?3"
         self._journal.write(update, code, message, entry)
         ((agent, is_minor, size),) = self._journal.read(
@@ -60,13 +92,34 @@ class Audit:
         while self._bytes[agent, is_minor] > room and self._delete(oldest, agent, is_minor, entry):
             pass
 
+    def of_ask(self, ask: str) -> Json:
+        """What came of the latest call that ran on this ask's yes, as `ran`."""
+        select = "SELECT id, code, message FROM audit WHERE ask=? ORDER BY id DESC LIMIT 1"
+        for entry, code, message in self._journal.read(select, ask):
+            return {"ran": {"entry": entry, "outcome": code or "running", "message": message}}
+        return {}
+
     def entries(self, agent: str | None, before: int | None, limit: int, steps: int) -> list[Json]:
-        """The newest `limit`, oldest first, each with its first `steps` steps."""
-        columns = "id, at, agent, transport, operation, effect, params, code, message"
-        select = (
-            f"SELECT {columns} FROM audit WHERE agent=coalesce(?, agent) AND id<? ORDER BY id DESC LIMIT ?"
-        )
-        rows = self._journal.read(select, agent, before or 1 << 62, limit)
+        """The newest `limit`, oldest first, each with its first `steps` steps and faults."""
+        return self._between((before or 1 << 62) - 1, 0, {"agent": agent}, limit, steps)
+
+    async def search(self, wanted: Json, before: int | None, limit: int, steps: int) -> list[Json]:
+        """The same, a little at a time. `wanted` has a value or None for each of `_FILTERS`."""
+        found: list[Json] = []
+        top, floor = (before or 1 << 62) - 1, (wanted["id"] or 1) - 1
+        while len(found) < limit:
+            if (top := self._journal.value("SELECT max(id) FROM audit WHERE id<=?", top) or 0) <= floor:
+                break
+            bottom = max(top - _SEARCHED_AT_ONCE, floor)
+            found, top = self._between(top, bottom, wanted, limit - len(found), steps) + found, bottom
+            await trio.lowlevel.checkpoint()
+        return found
+
+    def _between(self, top: int, bottom: int, wanted: Json, limit: int, steps: int) -> list[Json]:
+        given = {_FILTERS[name]: value for name, value in wanted.items() if value}
+        conditions = "".join(f" AND {each.format(place)}" for place, each in enumerate(given, start=4))
+        select = f"SELECT {_COLUMNS} FROM audit WHERE id<=?1 AND id>?2{conditions} ORDER BY id DESC LIMIT ?3"
+        rows = self._journal.read(select, top, bottom, limit, *given.values())
         return [
             {
                 "id": entry,
@@ -79,6 +132,7 @@ class Audit:
                 "outcome": code or "running",
                 "message": message,
                 **self._steps(entry, steps),
+                **self._faults(entry, steps),
             }
             for entry, at, name, transport, operation, effect, params, code, message in reversed(rows)
         ]
@@ -95,6 +149,13 @@ class Audit:
             self._journal.write("DELETE FROM audit WHERE id=?", entry)
             self._bytes[agent, is_minor] -= size
         return bool(rows)
+
+    def _faults(self, entry: int, limit: int) -> Json:
+        select = "SELECT number, status, command, reason FROM audit_faults WHERE entry=? ORDER BY 1 LIMIT ?"
+        return {
+            "faults": [Fault(*row)._asdict() for row in self._journal.read(select, entry, limit)],
+            "faultCount": self._journal.value("SELECT count(*) FROM audit_faults WHERE entry=?", entry),
+        }
 
     def _steps(self, entry: int, limit: int) -> Json:
         rows = self._journal.read(

@@ -11,6 +11,7 @@ from toolkit._base.printable import clipped
 from toolkit._base.values import Json, encode
 from toolkit._core.events.deliveries import Deliveries
 from toolkit._core.events.fields import served_in, spoken_at
+from toolkit._core.policy.verdicts import Verdict, verdict_on
 from toolkit._core.storage.journal import Journal
 from toolkit._interfaces.plugin import Served
 from toolkit._settings.model import Retention
@@ -55,9 +56,9 @@ class Run:
         try:
             result = await call
         except ToolkitError as error:
-            self._ended(number, *_verdict(None, error))
+            self._ended(number, verdict_on(None, error))
             raise
-        self._ended(number, *_verdict(result, None))
+        self._ended(number, verdict_on(result, None))
         return result
 
     def replied(self, text: str, to: Json | None) -> None:
@@ -68,7 +69,8 @@ class Run:
             update = "UPDATE runs SET answer=substr(coalesce(answer || char(10), '') || ?, 1, ?) WHERE id=?"
             self._keep(update, text, _MAX_ANSWER, self.id)
 
-    def _ended(self, number: int, outcome: str, message: str | None) -> None:
+    def _ended(self, number: int, verdict: Verdict) -> None:
+        outcome, message, _ = verdict
         update = "UPDATE run_calls SET outcome=?, message=?, ended=? WHERE run=? AND number=?"
         shown = message and clipped(message, _MAX_CALL_TEXT)
         self._keep(update, outcome, shown, self._journal.now(), self.id, number)
@@ -84,29 +86,6 @@ def _words(params: object) -> str:
         return clipped(encode(params).decode(), _MAX_CALL_TEXT)
     except (ValueError, TypeError, RecursionError):
         return "(unreadable)"
-
-
-def _verdict(result: object, error: ToolkitError | None) -> tuple[str, str | None]:
-    """A call can return and still have failed."""
-    fields = error.details if error else result if isinstance(result, dict) else {}
-    counts, words = fields.get("counts"), []
-    if isinstance(counts, dict) and "notRun" in counts:
-        words.append(
-            f"Of the batch, {counts.get('run')} ran, of which {counts.get('failed')} failed; "
-            f"{counts.get('unknown')} unknown; {counts['notRun']} not run."
-        )
-    if error:
-        return error.code, " ".join([*words, error.message])
-    if fields.get("delivered") is False:
-        return "undelivered", str(fields.get("error"))
-    if fields.get("failed") is not True:
-        return "ok", " ".join(words) or None
-    results = fields.get("results")
-    for each in results if isinstance(results, list) else [fields]:
-        if isinstance(each, dict) and each.get("failed") and isinstance(each.get("output"), list):
-            words += [f"{each['command']}:"] if "command" in each else []
-            return "failed", " ".join([*words, *map(str, each["output"])])
-    return "failed", " ".join(words) or None
 
 
 class Runs:

@@ -1,6 +1,7 @@
 """The console's one-use links, and the sessions that they are traded for. Only hashes are kept."""
 
 import secrets
+from collections.abc import Callable
 
 from attrs import frozen
 
@@ -10,10 +11,12 @@ from toolkit._core.policy.agents import Agents, Credential, hash_token
 from toolkit._core.storage.journal import Journal
 from toolkit._core.storage.store import JournalStore
 from toolkit._interfaces.plugin import Role
+from toolkit._settings.home import DEFAULT_PORT
 
 LINK_SECONDS = 10 * 60
 SESSION_SECONDS = 7 * 86400
 MAX_KEPT = 32  # of each kind; the oldest gives way
+_DISOWNED = "The token that made this sign-in was replaced or revoked, or is no longer an owner's."
 
 
 @frozen
@@ -24,7 +27,9 @@ class Passes:
     _agents: Agents
     _kind: str
     _seconds: float
-    _refusal: str
+    _unknown: str
+    _expired: str
+    _advice: Callable[[], str]
 
     def issue(self, credential: Credential) -> str:
         secret = secrets.token_urlsafe(32)
@@ -33,43 +38,66 @@ class Passes:
             "expires": self._journal.now() + self._seconds,
             "credential": [credential.token_hash, credential.acting_as],
         }
-        self._save([*self._live(), issued][-MAX_KEPT:])
+        passes, ended = self._stored()
+        ended |= {kept["hash"]: self._expired for kept in passes if self._is_over(kept)}
+        live = [*(kept for kept in passes if not self._is_over(kept)), issued]
+        ended |= {kept["hash"]: f"{MAX_KEPT} newer ones took its place." for kept in live[:-MAX_KEPT]}
+        self._save(live[-MAX_KEPT:], ended)
         return secret
 
     def check(self, secret: str) -> Credential:
         """Only hashes are compared, so the time this takes says nothing about a secret."""
-        shown = hash_token(secret)
-        for kept in self._live():
+        shown, (passes, ended) = hash_token(secret), self._stored()
+        reason = ended.get(shown, self._unknown)
+        for kept in passes:
             if kept["hash"] == shown:
                 credential = Credential(*kept["credential"])
-                if self._agents.identify(credential).role is Role.OWNER:
+                if not self._is_over(kept) and self._is_owners(credential):
                     return credential
-        raise ToolkitError("unauthorized", f"{self._refusal} `toolkit console` makes a new link.")
+                reason = self._expired if self._is_over(kept) else _DISOWNED
+        raise ToolkitError("unauthorized", f"{reason} {self._advice()}", {"reason": reason})
 
-    def end(self, secret: str) -> None:
-        shown = hash_token(secret)
-        self._save([kept for kept in self._live() if kept["hash"] != shown])
+    def end(self, secret: str, reason: str) -> None:
+        shown, (passes, ended) = hash_token(secret), self._stored()
+        if len(others := [kept for kept in passes if kept["hash"] != shown]) < len(passes):
+            self._save(others, ended | {shown: reason})
 
-    def _live(self) -> list[Json]:
+    def _is_over(self, kept: Json) -> bool:
+        return bool(kept["expires"] <= self._journal.now())
+
+    def _is_owners(self, credential: Credential) -> bool:
+        try:
+            return self._agents.identify(credential).role is Role.OWNER
+        except ToolkitError:
+            return False
+
+    def _stored(self) -> tuple[list[Json], dict[str, str]]:
+        """The passes, and by its hash why each of the latest others has ended."""
         stored = JournalStore(self._journal, "console").get(self._kind, {})
-        passes = stored["passes"] if stored.get("version") == 1 else []
-        return [kept for kept in passes if kept["expires"] > self._journal.now()]
+        return (stored["passes"], dict(stored.get("ended", ()))) if stored.get("version") == 1 else ([], {})
 
-    def _save(self, passes: list[Json]) -> None:
-        JournalStore(self._journal, "console").set(self._kind, {"version": 1, "passes": passes})
+    def _save(self, passes: list[Json], ended: dict[str, str]) -> None:
+        stored = {"version": 1, "passes": passes, "ended": list(ended.items())[-MAX_KEPT:]}
+        JournalStore(self._journal, "console").set(self._kind, stored)
 
 
 class ConsolePasses:
-    def __init__(self, journal: Journal, agents: Agents) -> None:
+    def __init__(self, journal: Journal, agents: Agents, api_port: int) -> None:
         self._journal = journal
-        self.links = Passes(
-            journal, agents, "links", LINK_SECONDS, "This link was already used, or has expired."
-        )
-        self.sessions = Passes(journal, agents, "sessions", SESSION_SECONDS, "You are not signed in.")
+        port = "" if api_port in (0, DEFAULT_PORT) else f" --api-port {api_port}"
+        self.way_in = {"where": "on the machine where the Toolkit runs", "command": f"toolkit console{port}"}
+
+        def advice() -> str:
+            return "For a new link, enter `{command}` {where}.".format(**self.way_in)
+
+        used, old = "This link was already used, or has expired.", "This link was over ten minutes old."
+        self.links = Passes(journal, agents, "links", LINK_SECONDS, used, old, advice)
+        unknown, old = "This daemon does not know your sign-in.", "Your sign-in was over seven days old."
+        self.sessions = Passes(journal, agents, "sessions", SESSION_SECONDS, unknown, old, advice)
 
     def trade(self, code: str) -> str:
         """Use a link up, for a session's token."""
         credential = self.links.check(code)
         with self._journal.transaction():
-            self.links.end(code)
+            self.links.end(code, "This link was already used.")
             return self.sessions.issue(credential)

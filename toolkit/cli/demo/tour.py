@@ -28,6 +28,7 @@ from toolkit.cli.setup.entry import this_program
 from toolkit.sim import ModServer, World
 
 _TURN_SECONDS = 30
+_NEW_LINK = "/console"
 
 
 async def tour(api_port: int | None, *, once: bool) -> None:
@@ -46,6 +47,7 @@ async def tour(api_port: int | None, *, once: bool) -> None:
             async with open_serving(settings, ["jsonl", "mcp", "console", "forwarder"]) as core:
                 await core.link.wait_connected()
                 owner = core.client("demo")
+                core.passes.way_in = {"where": "in the terminal where the demo runs", "command": _NEW_LINK}
                 made = await owner.call("agent_add", name="stand-in", unattended=True)
                 async with open_stand_in(_mcp_url(core), made["token"], _show) as stand_in:
 
@@ -64,7 +66,7 @@ async def tour(api_port: int | None, *, once: bool) -> None:
                     await turn("op me")
                     if not once:
                         await _invite(core, owner)
-                        await _chat_from_keyboard(turn)
+                        await _chat_from_keyboard(turn, owner)
 
 
 async def _build_and_undo(world: World, owner: Client, turn: Callable[[str], Awaitable[None]]) -> None:
@@ -120,7 +122,8 @@ def _show(hop: str, text: str) -> None:
 async def _invite(core: Core, owner: Client) -> None:
     token = (await owner.call("agent_add", name="my-agent", player=PLAYER))["token"]
     say(
-        f"Answer the ask in the console (a one-use link):\n  {(await owner.call('console_link'))['url']}\n\n"
+        f"Answer the ask in the console (a one-use link; type {_NEW_LINK} for another):"
+        f"\n  {(await owner.call('console_link'))['url']}\n\n"
         "Attach your own agent over MCP. The token ends with the demo:\n"
         f"  claude mcp add --transport http minecraft {_mcp_url(core)} "
         f'--header "Authorization: Bearer {token}"\n\n'
@@ -131,9 +134,15 @@ async def _invite(core: Core, owner: Client) -> None:
     )
 
 
-async def _chat_from_keyboard(turn: Callable[[str], Awaitable[None]]) -> None:
+async def _chat_from_keyboard(turn: Callable[[str], Awaitable[None]], owner: Client) -> None:
     # A file object of its own: a thread blocked on sys.stdin would hold its lock at exit.
     keyboard = open(sys.stdin.fileno(), "rb", buffering=0, closefd=False)  # noqa: ASYNC230, SIM115
     while line := await trio.to_thread.run_sync(keyboard.readline, abandon_on_cancel=True):
-        if text := line.decode(errors="replace").strip()[:256]:
+        text = line.decode(errors="replace").strip()[:256]
+        if text.lower().startswith(_NEW_LINK):
+            try:
+                say((await owner.call("console_link", ask=text[len(_NEW_LINK) :].strip() or None))["url"])
+            except ToolkitError as error:
+                say(error.message)
+        elif text:
             await turn(text)

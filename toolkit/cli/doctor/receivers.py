@@ -67,9 +67,7 @@ def _deliveries(name: str, state: Json | None, *, is_configured: bool) -> Findin
     if state is None:
         return Finding(check, "fail", "The daemon started before this receiver was added.", "Restart it.")
     if not state["served"]:
-        fix = "Use `toolkit serve` with forwarder among its transports, or run `toolkit forward`."
-        if not is_configured:
-            fix += f" If it is no longer used: `toolkit deliveries forget {name}`."
+        fix = state.get("advice", "Run `toolkit forward`.")  # an older daemon gives none
         return Finding(check, "fail" if is_configured else "note", "Nothing forwards its events.", fix)
     counts = (
         f"{state['delivered']} delivered, {state['backlog']} waiting, {state['deadLetters']} given up, "

@@ -1,38 +1,51 @@
 // The daemon, and the session with it. Storage is scoped to this origin; a cookie would reach every port.
 
 const SESSION = "toolkit.session.v1";
+const ENDED = "toolkit.ended.v1";
 
 export const isSignedIn = () => localStorage.getItem(SESSION) !== null;
+export const whyEnded = () => localStorage.getItem(ENDED);
 
 export async function signIn(code) {
-  localStorage.setItem(SESSION, await post("sign-in", code));
+  const replaced = { "X-Replaces": localStorage.getItem(SESSION) ?? "" };
+  localStorage.setItem(SESSION, await post("sign-in", code, undefined, undefined, replaced));
+  localStorage.removeItem(ENDED);
 }
 
 export async function signOut() {
   await post("sign-out", localStorage.getItem(SESSION));
-  forget();
+  forget("You signed out.");
 }
 
 export const call = (method, params = {}, signal = undefined) =>
   post("call", localStorage.getItem(SESSION), { method, params }, signal);
 
-function forget() {
+/** The `command` that makes a sign-in link for this daemon, and `where` to enter it. */
+export const wayIn = () =>
+  fetch("/way-in.json")
+    .then((answer) => answer.json())
+    .catch(() => null);
+
+function forget(reason) {
+  localStorage.setItem(ENDED, reason);
   localStorage.removeItem(SESSION);
   dispatchEvent(new Event("storage")); // which the browser tells only the other tabs
 }
 
-async function post(route, secret, body, signal) {
+async function post(route, secret, body, signal, more) {
   let answer;
   try {
-    const headers = { Authorization: `Bearer ${secret}`, "Content-Type": "application/json" };
+    const headers = { Authorization: `Bearer ${secret}`, "Content-Type": "application/json", ...more };
     const request = { method: "POST", headers, body: JSON.stringify(body), signal };
     answer = JSON.parse(await (await fetch(`/api/${route}`, request)).text(), exactly);
   } catch {
     answer = { code: "unreachable", error: "The daemon does not answer." };
   }
   if (answer.ok) return answer.result;
-  if (answer.code === "unauthorized" && secret === localStorage.getItem(SESSION)) forget();
-  throw Object.assign(new Error(answer.error), { code: answer.code });
+  // Only a sign-in's end has a reason. An agent's call that the owner runs can be unauthorized too.
+  const reason = answer.code === "unauthorized" && answer.details?.reason;
+  if (reason && secret === localStorage.getItem(SESSION)) forget(reason);
+  throw Object.assign(new Error(reason || answer.error.replaceAll("`", "")), { code: answer.code });
 }
 
 /** A seed among an ask's arguments must not be shown rounded. */

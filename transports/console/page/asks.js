@@ -1,16 +1,17 @@
 // Asks. A card never moves or leaves while it is on show: new ones join at the end, and answered ones stay.
 
-import { act, dialog } from "./actions.js";
+import { attempt, dialog } from "./actions.js";
+import { showInAudit } from "./audit.js";
 import { h } from "./dom.js";
 import { Feed, change } from "./feeds.js";
-import { badge, button, card, count, duration, effectBadge, empty, loaded, when } from "./widgets.js";
+import { badge, button, card, count, duration, effectBadge, empty, loaded, notice, outcomeBadge, outcomeTone, spaced, when } from "./widgets.js";
 
 const ARMING = 600; // a click that comes this soon after a card appeared was meant for something else
 const MAX_SHOWN = 4000;
 const OUTCOMES = {
   allowed: ["Allowed from now on", "good"],
   approved: ["Allowed for one call", "good"],
-  used: ["Ran once", "good"],
+  used: ["Used", ""],
   denied: ["Denied", "bad"],
   expired: ["Expired", ""],
 };
@@ -28,7 +29,7 @@ const board = new Feed(async (read) => {
   const { asks } = await read("approvals");
   const waiting = new Set(asks.map((ask) => ask.id));
   const left = [...seen.values()].filter(
-    ({ ask }) => ["pending", "approved"].includes(ask.state) && !waiting.has(ask.id),
+    ({ ask }) => (["pending", "approved"].includes(ask.state) || ask.ran?.outcome === "running") && !waiting.has(ask.id),
   );
   for (const { ask } of left) asks.push(await read("ask", { id: ask.id }).catch((error) => lost(ask, error)));
   // Only `ask` has the pictures. They are fetched before the card appears, since they make it grow.
@@ -72,9 +73,9 @@ function askCard(entry, feed) {
   const { rows, isCut } = argumentRows(ask.params, entry.isWhole ? Infinity : MAX_SHOWN);
   const off = ask.state !== "pending" || !entry.isArmed || entry.isBusy;
   const answer = (method, params) => async () => {
-    change(entry, { isBusy: true });
-    const done = await act(method, { id: ask.id, ...params }, feed, approvals);
-    change(entry, { isBusy: false, result: done?.result });
+    change(entry, { isBusy: true, error: null });
+    const { result, error } = await attempt(method, { id: ask.id, ...params }, feed, approvals);
+    change(entry, { isBusy: false, result: result?.result, error });
   };
   const worst = ask.needs.some((need) => need.effect === "destructive") ? "destructive" : "write";
   return h(
@@ -102,6 +103,7 @@ function askCard(entry, feed) {
       button("Deny", answer("deny"), { class: "danger", off }),
       h("span.outcome", outcome(entry)),
     ),
+    aftermath(entry),
   );
 }
 
@@ -149,12 +151,27 @@ function coverage({ agent, needs }) {
   );
 }
 
-function outcome({ ask, isBusy, result }) {
-  const showResult = () => dialog("What the call returned", h("div.words", json(result)));
-  if (result !== undefined) return button("Ran: see the result", showResult);
+function outcome({ ask, isBusy }) {
   if (ask.state === "pending" && !isBusy)
     return `Expires in ${duration((ask.expiresAt - Date.now()) / 1000)}`;
-  return h("span", { role: "status" }, isBusy ? badge("Working…") : badge(...OUTCOMES[ask.state]));
+  if (isBusy) return badge("Working…");
+  const { outcome } = (ask.state === "used" && ask.ran) || {};
+  const shown = !outcome ? badge(...OUTCOMES[ask.state]) : outcome === "ok" ? badge("Ran once", "good") : outcomeBadge(outcome);
+  return h("span", { role: "status" }, shown);
+}
+
+/** What came of the call, or of the owner's answer. It stays for as long as the card. */
+function aftermath({ ask: { ran, state }, isBusy, result, error }) {
+  if (isBusy) return null;
+  if (!ran || state !== "used") return error && notice("bad", error.message);
+  const showResult = () => dialog("What the call returned", h("div.words", { tabindex: 0, autofocus: "" }, json(result)));
+  return h(
+    "div.notice.row",
+    { class: outcomeTone(ran.outcome), role: "status" },
+    h("p", ran.message ?? (ran.outcome === "ok" ? "It ran." : spaced(ran.outcome))),
+    result !== undefined && button("See the result", showResult),
+    h("a", { href: "/#/audit", onclick: () => showInAudit(ran.entry) }, "Open in Audit"),
+  );
 }
 
 const json = (value) =>

@@ -1,10 +1,11 @@
 // Webhook receivers, and the deliveries that wait or were given up.
 
-import { act, toast } from "./actions.js";
+import { act, attempt, dialog } from "./actions.js";
 import { h } from "./dom.js";
-import { Feed, status } from "./feeds.js";
-import { summary } from "./live.js";
-import { badge, button, card, count, empty, loaded, table, when } from "./widgets.js";
+import { Feed, change, isUnreachable, status } from "./feeds.js";
+import { receiverProblems } from "./health.js";
+import { happened, summary } from "./live.js";
+import { badge, button, card, count, empty, loaded, notice, table, trouble, who } from "./widgets.js";
 
 const SHOWN = 100;
 
@@ -13,36 +14,63 @@ const [dead, waiting] = ["dead", "waiting"].map(
   (state) => new Feed((read) => read("deliveries", { state, limit: SHOWN })),
 );
 
-async function retry(which) {
-  const done = await act("deliveries_retry", which, dead, waiting, status);
-  if (done) toast(`${count(done.retried, "dead letter")} queued again.`);
+const latest = { said: null }; // what came of the owner's last retry
+
+function told({ retried, delivered, failed, waiting, reason }) {
+  if (!retried) return notice("warn", "There was no such dead letter any more.");
+  const counts = [failed && `${failed} failed again`, waiting && `${waiting} not tried yet`];
+  const words = [`${delivered} delivered`, ...counts.filter(Boolean)].join(", ");
+  return notice(failed ? "bad" : waiting ? "warn" : "good", h("b", `Retried ${retried}: ${words}.`), " ", reason);
 }
 
-const receiverRow = ([name, { served, delivered, backlog, deadLetters, lastError, runs }]) => [
+async function retry(which) {
+  change(latest, { said: notice("info", "Trying again…") });
+  const { result, error } = await attempt("deliveries_retry", { ...which, wait: 5 }, dead, waiting, status);
+  change(latest, { said: error ? notice("bad", error.message) : told(result) });
+}
+
+async function forget(receiver, { backlog, deadLetters }) {
+  const effect = `Its ${count(backlog + deadLetters, "undelivered event")} will be dropped. This cannot be undone.`;
+  if (await dialog(`Forget ${receiver}?`, effect, "Forget"))
+    await act("receiver_forget", { receiver }, dead, waiting, status);
+}
+
+/** Green is for a receiver that is known to take what it is sent. */
+function stateOf({ served, delivered, lastError, runs }) {
+  if (isUnreachable()) return badge("unknown");
+  if (!served) return badge("no forwarder", "bad");
+  if (runs?.problem || lastError) return badge("failing", "bad");
+  return delivered ? badge("delivering", "good") : badge("nothing delivered yet");
+}
+
+const receiverRow = ([name, receiver]) => [
   name,
-  h("b", name),
-  !served
-    ? badge("no forwarder", "bad")
-    : runs?.problem || (lastError && (backlog || runs))
-      ? badge("failing", "warn")
-      : badge("served", "good"),
-  delivered,
-  backlog,
-  deadLetters,
-  h("span.muted", runs?.problem ?? lastError ?? "–"),
+  who(name),
+  stateOf(receiver),
+  receiver.delivered,
+  receiver.backlog ?? "?",
+  receiver.deadLetters ?? "?",
+  h("span.muted", receiver.runs?.problem ?? receiver.lastError ?? "–"),
+  !receiver.served && button("Forget", () => forget(name, receiver), { "aria-label": `Forget ${name}` }),
 ];
 
 function receiverTable({ receivers }) {
   const rows = Object.entries(receivers).map(receiverRow);
-  if (!rows.length)
-    return empty("No receiver is set up", "A receiver wakes an agent when a player speaks. toolkit setup makes one.");
-  return table(["Name", "State", "Delivered", "Waiting", "Dead", "Last error"], rows);
+  if (rows.length) return table(["Name", "State", "Delivered", "Waiting", "Dead", "Last error", ""], rows);
+  return empty(
+    "No receiver is set up",
+    "A receiver wakes an agent when a player speaks. Run ",
+    h("code", "toolkit setup claude-code --wake"),
+    " or ",
+    h("code", "toolkit setup hermes"),
+    ", and restart the daemon.",
+  );
 }
 
 const deliveryRow = ({ receiver, seq, state, attempts, reason, event }) => [
   `${receiver} ${seq}`,
-  when(event.receivedAt),
-  receiver,
+  happened(event),
+  who(receiver),
   summary(event),
   attempts,
   h("span.muted", reason ?? "–"),
@@ -62,8 +90,11 @@ export const deliveries = {
   icon: "M21 3L3 10l7 4 4 7zM21 3L10 14",
   feeds: [dead, waiting],
   alerts: () => Object.values(status.value?.receivers ?? {}).reduce((sum, each) => sum + each.deadLetters, 0),
+  enter: () => (latest.said = null),
   render: () => [
+    status.value && receiverProblems(status.value).map(trouble),
     card("Receivers", null, loaded(status, receiverTable)),
+    latest.said,
     card(
       "Dead letters",
       button("Retry all", () => retry({}), { off: !dead.value?.length }),

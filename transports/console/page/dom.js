@@ -2,7 +2,10 @@
 // and typing survive a refresh. Every string becomes a text node, with its unseen characters spelled out.
 
 const SVG = "http://www.w3.org/2000/svg";
-const UNSEEN = /((?:(?! )[\p{C}\p{Z}\p{Default_Ignorable_Code_Point}\u2800])+)/u;
+const UNSEEN = /(?:(?! )[\p{C}\p{Z}\p{Default_Ignorable_Code_Point}\u2800])+/u;
+// An emoji's own joiners and selectors hide nothing, so it is matched first and passed over.
+const EMOJI = String.raw`\p{RGI_Emoji}|\p{Extended_Pictographic}[\uFE0E\uFE0F]`;
+const MARKED = new RegExp(`${EMOJI}|(${UNSEEN.source})`, "gv");
 const TEXT_ONLY = new Set(["text", "title", "option"]);
 const drawn = new WeakMap();
 
@@ -36,13 +39,25 @@ function* flatten(child, place, textOnly) {
   } else if (child?.tag) {
     yield { ...child, id: `${child.tag} ${child.key === undefined ? place : `=${child.key}`}` };
   } else if (child !== null && child !== undefined && child !== false) {
-    for (const [index, part] of String(child).split(UNSEEN).entries()) {
+    for (const [index, part] of parts(String(child)).entries()) {
       const id = `${place} ${index}`;
       if (index % 2 === 0) yield { id, text: part };
       else if (textOnly) yield { id, text: `[${spelled(part)}]` };
       else yield { ...h("mark.unseen", spelled(part)), id };
     }
   }
+}
+
+/** What is seen and what is not, in turn. */
+function parts(text) {
+  const found = [];
+  let from = 0;
+  for (const { 1: unseen, index } of UNSEEN.test(text) ? text.matchAll(MARKED) : []) {
+    if (!unseen) continue;
+    found.push(text.slice(from, index), unseen);
+    from = index + unseen.length;
+  }
+  return [...found, text.slice(from)];
 }
 
 function spelled(characters) {

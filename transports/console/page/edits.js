@@ -5,7 +5,7 @@ import { h } from "./dom.js";
 import { change, status } from "./feeds.js";
 import { linkTrouble } from "./health.js";
 import { Pages } from "./pages.js";
-import { badge, button, card, count, empty, loaded, notice, place, when, who } from "./widgets.js";
+import { badge, button, card, count, empty, loaded, place, trouble, when, who } from "./widgets.js";
 
 const TONES = { done: "good", running: "info", "cut short": "bad", "partly undone": "bad" };
 
@@ -74,11 +74,6 @@ const none = () =>
     ? empty("No older edits")
     : empty("Nothing has been built", "An agent's builds and block commands are listed here, for you to undo.");
 
-function trouble(now) {
-  const [what, why] = linkTrouble(now) ?? [];
-  return what && notice("warn", h("b", what), " Undo and Finish need it. ", why);
-}
-
 export const edits = {
   title: "Edits",
   about: "What agents have built. Undo keeps what players have changed since, and can itself be undone.",
@@ -86,7 +81,7 @@ export const edits = {
   feeds: [pages.feed],
   enter: () => (latest.report = null),
   render: () => [
-    status.value && trouble(status.value),
+    status.value && trouble(linkTrouble(status.value)),
     card(
       "Edits",
       pages.buttons(),

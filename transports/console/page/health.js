@@ -2,7 +2,7 @@
 
 import { h } from "./dom.js";
 import { isUnreachable, status } from "./feeds.js";
-import { badge, card, duration, loaded, notice, table } from "./widgets.js";
+import { badge, card, duration, loaded, notice, table, trouble } from "./widgets.js";
 
 export function linkState() {
   if (isUnreachable()) return ["Daemon away", "bad"];
@@ -28,17 +28,32 @@ export const runProblems = ({ receivers }) =>
       return lastError ? [[`The last request to ${name} went wrong.`, lastError.replaceAll("`", "")]] : [];
     });
 
+/** Why chat may be missing. */
+export const chatTrouble = (now) =>
+  (!now.connected && linkTrouble(now)) ||
+  (now.rcon?.logError && ["The server's log cannot be read.", now.rcon.logError]) ||
+  ((now.deaf ?? now.rcon?.chatError) && ["Chat is not heard.", now.deaf ?? now.rcon.chatError]);
+
+const HOW_TO_MEND = "Mend that, and retry under Deliveries. toolkit doctor tries the receiver.";
+
+export const receiverProblems = ({ receivers }) =>
+  Object.entries(receivers).flatMap(([name, { served, advice, lastError, runs, patternError }]) =>
+    [
+      !served && [`Nothing delivers to ${name}.`, advice],
+      served && !runs && lastError && [`The last webhook to ${name} failed.`, `${lastError}. ${HOW_TO_MEND}`],
+      patternError && [`The pattern of ${name} does not work.`, patternError],
+    ].filter(Boolean),
+  );
+
 /** Each as `[what, why]`. */
 export function problems(now) {
   const stopped = Object.entries(now.transports).filter(([, { state }]) => state === "restarting");
-  const unserved = Object.entries(now.receivers).filter(([, { served }]) => !served);
   return [
     linkTrouble(now),
+    now.connected && chatTrouble(now),
     now.journalError && ["The journal cannot be written.", now.journalError],
-    now.rcon?.logError && ["The server's log cannot be read.", now.rcon.logError],
-    now.rcon?.chatError && ["Chat is not heard.", now.rcon.chatError],
     ...stopped.map(([name, { lastError }]) => [`The transport ${name} crashed.`, lastError]),
-    ...unserved.map(([name]) => [`Nothing delivers to ${name}.`, "Run the forwarder transport."]),
+    ...receiverProblems(now),
     ...runProblems(now),
     ...Object.entries(now.failedPlugins).map(([name, why]) => [`The plugin ${name} failed to load.`, why]),
   ].filter(Boolean);
@@ -47,13 +62,13 @@ export function problems(now) {
 const facts = (pairs) =>
   h(
     "dl.facts",
-    Object.entries(pairs).map(([name, value]) => value && h("div", h("dt", name), h("dd", value))),
+    Object.entries(pairs).map(([name, value]) => Boolean(value) && h("div", h("dt", name), h("dd", value))),
   );
 
 const transportRow = ([name, { state, address, clients, restarts }]) => [
   name,
   h("b", name),
-  badge(state, { running: "good", restarting: "bad" }[state]),
+  isUnreachable() ? badge("unknown") : badge(state, { running: "good", restarting: "bad" }[state]),
   address ? h("code", address) : "–",
   clients ?? "–",
   restarts,
@@ -63,7 +78,7 @@ const show = (now) => [
   now.simulated &&
     notice("info", h("b", "This is the simulator. "), "No real Minecraft server is connected."),
   now.api.noAuth && notice("warn", h("b", "--no-auth is on. "), "Any local program can run game commands."),
-  problems(now).map(([what, why]) => notice("bad", h("b", what), " ", why)),
+  problems(now).map(trouble),
   h(
     "div.split",
     card(
@@ -87,7 +102,7 @@ const show = (now) => [
       null,
       facts({
         Version: now.version,
-        "Up for": duration(now.uptimeSeconds),
+        "Up for": !isUnreachable() && duration(now.uptimeSeconds),
         "Events kept": now.events.buffered.toLocaleString("en"),
         "Last event": `number ${now.events.lastSeq}`,
       }),

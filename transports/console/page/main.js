@@ -1,13 +1,13 @@
 // Signs in, picks the view that the address names, and draws it.
 
 import { agents } from "./agents.js";
-import { isSignedIn, signIn } from "./api.js";
+import { isSignedIn, signIn, wayIn, whyEnded } from "./api.js";
 import { approvals, askPage } from "./asks.js";
 import { audit } from "./audit.js";
 import { deliveries } from "./deliveries.js";
 import { patch } from "./dom.js";
 import { edits } from "./edits.js";
-import { follow, status } from "./feeds.js";
+import { follow, redraw, status } from "./feeds.js";
 import { health } from "./health.js";
 import { live } from "./live.js";
 import { map } from "./map.js";
@@ -23,25 +23,34 @@ const onlyAsk = askId && askPage(askId);
 let view; // undefined while signed out
 let content;
 let refusal;
+let way;
+let isHeld = false;
 
-/** While the pointer is on a control, news that could move it waits. A steady view moves none. */
-function isPointedAt() {
-  const control = document.querySelector("main :is(button, summary, input, select):hover");
-  return control && !view.isSteady && !onlyAsk && matchMedia("(hover: hover)").matches;
+const pointedControl = () =>
+  matchMedia("(hover: hover)").matches && document.querySelector("main :is(button, summary, input, select):hover");
+
+function show(shown, held) {
+  [content, isHeld] = [shown, held];
+  patch(document.getElementById("app"), frame());
 }
 
+/** News that would move the control under the pointer waits, and the page says so. A steady view moves none. */
 function draw(byOwner = true) {
-  if (view && (byOwner || !isPointedAt())) content = view.render();
-  const hadFocus = document.activeElement;
-  patch(document.getElementById("app"), frame());
+  const [hadFocus, before] = [document.activeElement, content];
+  const control = !byOwner && view && !view.isSteady && !onlyAsk && pointedControl();
+  const top = control && control.getBoundingClientRect().top;
+  if (control && isHeld) show(before, true);
+  else show(view?.render(), false);
+  if (control && Math.abs(control.getBoundingClientRect().top - top) > 1) show(before, true);
   if (!hadFocus.isConnected) document.querySelector("main").focus({ preventScroll: true });
   const waiting = view && approvals.value?.asks.length;
   document.title = `${waiting ? `(${waiting}) ` : ""}${view?.title ?? "Sign in"} · Minecraft Toolkit`;
 }
 
 function frame() {
-  if (!view) return bareFrame("Sign in", signedOut(askId, refusal));
-  return onlyAsk ? bareFrame(view.title, content, "Open the whole console") : fullFrame(VIEWS, view, content);
+  if (!view) return bareFrame("Sign in", signedOut(askId, refusal ?? whyEnded(), way));
+  const heldBy = view.heldBy?.() || (isHeld && "the pointer is on one of its controls");
+  return onlyAsk ? bareFrame(view.title, content, "Open the whole console") : fullFrame(VIEWS, view, content, heldBy);
 }
 
 /** A browser has six connections for all its tabs, so a hidden one holds none: it only counts the asks. */
@@ -55,6 +64,7 @@ async function route() {
     history.replaceState(null, "", location.pathname);
     refusal = await signIn(code).catch((error) => (isSignedIn() ? undefined : error.message));
   }
+  if (!isSignedIn()) way = await wayIn();
   const name = location.hash.slice(2);
   view = isSignedIn() ? onlyAsk || (Object.hasOwn(VIEWS, name) ? VIEWS[name] : overview) : undefined;
   view?.enter?.();
@@ -64,6 +74,8 @@ async function route() {
 }
 
 addEventListener("redraw", (event) => draw(event.detail.byOwner));
+addEventListener("pointerover", () => isHeld && redraw(false));
+addEventListener("feedschange", listen);
 addEventListener("hashchange", route);
 addEventListener("storage", () => isSignedIn() === Boolean(view) || route());
 document.addEventListener("visibilitychange", listen);

@@ -3,14 +3,11 @@
 import { h } from "./dom.js";
 import { Feed, change, refresh } from "./feeds.js";
 import { gestures } from "./gestures.js";
+import { linkTrouble } from "./health.js";
+import { KINDS, MAX_MARKERS, kindOf, mobMarkers, playerMarkers, position, typeOf } from "./markers.js";
 import { terrain, terrainCaption, terrainGaps, terrainLayer, terrainTrouble } from "./terrain.js";
 import { button, card, count, empty, loaded, plainId, segments, select } from "./widgets.js";
 import { zoneCard, zoneDrawing, zoneLayer, zones } from "./zones.js";
-
-const MAX_MARKERS = 1500;
-const HOSTILE =
-  /zombi|skeleton|creeper|spider|ender(man|mite|_dragon)|witch|slime|magma|blaze|ghast|phantom|pillager|vindicator|evoker|vex|ravager|drowned|husk|stray|bogged|breeze|guardian|shulker|silverfish|[hz]oglin|piglin|warden|wither|creaking/;
-const KINDS = { player: "Players", hostile: "Hostile", creature: "Other mobs", thing: "Objects" };
 
 const [NEAREST, FARTHEST] = [8, 256]; // blocks from the middle to the nearer edge
 const EDGE = 18; // room round the ring, in the drawing's units
@@ -21,24 +18,38 @@ const FOLLOWING = { at: null, span: null };
 const chosen = { player: null, radius: 32, ...FOLLOWING };
 
 export const world = new Feed(async (read) => {
-  const { connected, frozen, capabilities, link } = await read("status");
-  world.every = link === "rcon" ? 10_000 : 2000; // there, one look costs the game many commands
-  if (!connected || frozen) throw new Error(`The game is ${frozen ? "not answering" : "not connected"}.`);
+  const now = await read("status");
+  world.every = now.link === "rcon" ? 10_000 : 2000; // there, one look costs the game many commands
+  if (linkTrouble(now)) throw new Error(linkTrouble(now).join(" ").replaceAll("`", ""));
   const state = await read("state", { sky: false });
-  const online = "x" in state ? [{ name: "You", ...state }] : (state.playerList ?? []);
+  // A game client knows only its own player, and the others as entities in its sight.
+  const me = "x" in state && { name: "You", ...state, dimension: state.dimension?.match(/([\w.-]+:[\w./-]+)]?$/)?.[1] };
+  const online = me ? [me] : (state.playerList ?? []);
   const centre = online.filter(isPlaced).find(({ name }) => name === chosen.player) ?? online.find(isPlaced);
   const seen = { online, centre, radius: chosen.radius, entities: [] };
-  if (!centre) return { ...seen, hasFiles: capabilities.includes("world_files") };
-  if (!capabilities.includes("entities")) return { ...seen, note: "This link cannot list entities." };
+  if (!centre) return { ...seen, hasFiles: now.capabilities.includes("world_files") };
+  if (!now.capabilities.includes("entities")) return { ...seen, note: "This link cannot list entities." };
   const near = centre === online[0] ? null : centre.name;
-  const reply = await read("entities", { radius: seen.radius, near }).catch((error) => ({
-    note: error.message,
-  }));
-  return { ...seen, entities: (reply.entities ?? []).filter(isPlaced), note: reply.note };
+  const reply = await read("entities", { radius: seen.radius, near }).catch((error) => {
+    if (error.code === "unreachable") throw error;
+    return { note: error.message };
+  });
+  const entities = (reply.entities ?? []).filter(isPlaced);
+  const tooMany = `Of ${entities.length} entities, the ${MAX_MARKERS} that are hostile or nearest are drawn.`;
+  return { ...seen, entities, note: reply.note ?? (entities.length > MAX_MARKERS ? tooMany : undefined) };
 });
 
+/** Those in the player list, with the way that they face, and those known only as entities. */
+function playersOf({ online, entities }, dimension) {
+  const sighted = entities.filter((entity) => kindOf(entity) === "player" && entity.name);
+  const listed = online.filter((player) => isPlaced(player) && (player.dimension ?? dimension) === dimension);
+  return [...new Map([...sighted, ...listed].map((player) => [player.name, player])).values()].map((player) => ({
+    ...sighted.find(({ name }) => name === player.name),
+    ...player,
+  }));
+}
+
 const isPlaced = ({ x, z }) => Number.isFinite(x) && Number.isFinite(z);
-const place = ({ x, y, z }) => [x, y, z].map(Math.floor).join(", ");
 const flat = ({ x, z }) => `x ${Math.floor(x)}, z ${Math.floor(z)}`;
 const within = (low, value, high) => Math.min(Math.max(value, low), high);
 
@@ -53,18 +64,11 @@ function viewOf({ centre }, { at, span }, reach) {
   return { x, y, z, dimension, span, pixel, across, down, isPanned: Boolean(at) };
 }
 
-function kindOf({ type, health }) {
-  if (type === "minecraft:player") return "player";
-  return health === undefined ? "thing" : HOSTILE.test(type) ? "hostile" : "creature";
-}
-
 /** `reach` is the radius in the drawing's units; the smaller it is, the larger the markers look. */
-function chart({ online, centre, radius, entities }, view, reach) {
+function chart(seen, view, reach) {
+  const { centre, radius, entities } = seen;
   const scale = reach / view.span;
-  const at = ({ x, z }) => `translate(${(x - view.x) * scale} ${(z - view.z) * scale})`;
-  const mobs = entities.filter((entity) => kindOf(entity) !== "player").slice(0, MAX_MARKERS);
-  const players = online.filter((player) => isPlaced(player) && (player.dimension ?? view.dimension) === view.dimension);
-  const yaws = new Map([...players, ...entities].map(({ uuid, yaw }) => [uuid, yaw]));
+  const pointOf = ({ x, z }) => [(x - view.x) * scale, (z - view.z) * scale];
   const edge = reach + EDGE;
   const middle = centre && !view.isPanned ? centre.name : flat(view);
   const label = `Map of ${Math.round(view.span)} blocks round ${middle}`;
@@ -74,30 +78,10 @@ function chart({ online, centre, radius, entities }, view, reach) {
     terrainLayer(view, scale),
     view.span <= 128 && h("path.chunks", { d: chunkLines(view, scale) }),
     zoneLayer(view, scale),
-    centre && h("circle.range", { r: radius * scale, transform: at(centre) }),
+    centre && h("circle.range", { r: radius * scale, transform: `translate(${pointOf(centre)})` }),
     h("text.compass", { y: -reach - 5 }, "N"),
-    mobs.map((mob) =>
-      h(
-        "rect",
-        {
-          key: mob.uuid,
-          class: kindOf(mob),
-          transform: at(mob),
-          x: -3.5,
-          y: -3.5,
-          width: 7,
-          height: 7,
-          rx: 1.5,
-        },
-        h("title", `${mob.name ?? plainId(mob.type)} at ${place(mob)}`),
-      ),
-    ),
-    players.map((player) => {
-      const yaw = yaws.get(player.uuid); // 0 faces south
-      const arrow = { d: "M0 9 7-7 0-3-7-7z", transform: `rotate(${yaw})` };
-      const marker = Number.isFinite(yaw) ? h("path.player", arrow) : h("circle.player", { r: 5.5 });
-      return h("g", { key: player.name, transform: at(player) }, marker, h("text", { y: -13 }, player.name));
-    }),
+    mobMarkers(entities, centre, pointOf),
+    playerMarkers(playersOf(seen, view.dimension), pointOf),
   );
 }
 
@@ -148,7 +132,7 @@ function drawing(seen, reach, isMovable) {
   const view = viewOf(seen, isMovable ? chosen : FOLLOWING, reach);
   const isAway = seen.centre && seen.centre.dimension !== view.dimension; // they left while it was panned
   const drawn = chart(isAway ? { ...seen, centre: undefined, entities: [] } : seen, view, reach);
-  const where = `${plainId(view.dimension)} · ${view.isPanned || !seen.centre ? flat(view) : place(view)}`;
+  const where = `${plainId(view.dimension)} · ${view.isPanned || !seen.centre ? flat(view) : position(view)}`;
   const nobody = seen.online.length ? "This link does not say where players are." : "Nobody is online.";
   const notes = [!seen.centre && nobody, seen.note, terrainTrouble()].filter(Boolean);
   const caption = terrainCaption();
@@ -172,13 +156,13 @@ export const mapPanel = (reach, isMovable = false) =>
     loaded(world, (seen) => drawing(seen, reach, isMovable)),
   );
 
-function census({ centre, entities }) {
+function census({ centre, entities, note }) {
   if (!centre) return empty("Nothing to count", "Entities are listed round a player.");
-  const groups = Map.groupBy(entities, (entity) => entity.type);
+  const groups = Map.groupBy(entities, typeOf);
   const sorted = [...groups].sort(([, some], [, others]) => others.length - some.length);
-  if (!sorted.length) return empty("Nothing nearby");
+  if (!sorted.length) return note ? empty("It could not look", note) : empty("Nothing nearby");
   const row = ([type, all]) =>
-    h("li", { key: type }, h("i.swatch", { class: kindOf(all[0]) }), plainId(type), h("b", all.length));
+    h("li", { key: type }, h("i.swatch", { class: kindOf(all[0]) }), type, h("b", all.length));
   return h("ul.census", sorted.map(row));
 }
 
@@ -223,7 +207,7 @@ export const map = {
       h(
         "div.stack",
         zoneCard(shownDimension()),
-        card("Nearby", null, world.error ? empty("Nothing to count") : loaded(world, census)),
+        card("Nearby", null, world.error ? empty("Not known") : loaded(world, census)),
       ),
     ),
 };

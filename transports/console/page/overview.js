@@ -4,7 +4,7 @@ import { approvals, askList } from "./asks.js";
 import { h } from "./dom.js";
 import { status } from "./feeds.js";
 import { linkState, problems } from "./health.js";
-import { eventLog, events } from "./live.js";
+import { EVENTS, eventLog } from "./live.js";
 import { mapPanel, world } from "./map.js";
 import { terrain } from "./terrain.js";
 import { card, count } from "./widgets.js";
@@ -20,12 +20,12 @@ const tile = (label, value, detail, href, tone) =>
   );
 
 function tiles() {
-  const now = status.value;
+  const now = status.error ? undefined : status.value;
   const [state, tone] = linkState();
   const online = world.error ? undefined : world.value?.online;
   const receivers = Object.values(now?.receivers ?? {});
   const total = (field) => receivers.reduce((sum, receiver) => sum + receiver[field], 0);
-  const faults = now && problems(now).length;
+  const faults = now && problems(now);
   return h(
     "div.tiles",
     tile(
@@ -35,20 +35,18 @@ function tiles() {
       "#/health",
       tone,
     ),
-    tile("Players online", online?.length, online?.map(({ name }) => name).join(", "), "#/map"),
+    now?.vantage === "client"
+      ? tile("Players online", null, "A game client sees only those near it", "#/map")
+      : tile("Players online", online?.length, online?.map(({ name }) => name).join(", "), "#/map"),
     tile(
       "Webhooks waiting",
       now && total("backlog"),
       now && (receivers.length ? count(total("deadLetters"), "dead letter") : "No receiver is set up"),
       "#/deliveries",
     ),
-    tile(
-      "Problems",
-      faults,
-      now && (faults ? "See Health" : "All is well"),
-      "#/health",
-      faults ? "bad" : null,
-    ),
+    status.error
+      ? tile("Problems", "Unknown", status.error.message, "#/health", "bad")
+      : tile("Problems", faults?.length, faults && (faults[0]?.[0] ?? "All is well"), "#/health", faults?.length && "bad"),
   );
 }
 
@@ -56,7 +54,7 @@ export const overview = {
   title: "Overview",
   about: "What your agents ask of you, and what goes on in the game.",
   icon: "M4 4h7v9H4zM15 4h5v5h-5zM15 13h5v7h-5zM4 17h7v3H4z",
-  feeds: [...askList.feeds, world, terrain, zones, events],
+  feeds: [...askList.feeds, world, terrain, zones, EVENTS.Chat],
   isSteady: true,
   enter: askList.enter,
   alerts: () => approvals.value?.asks.length,
@@ -71,7 +69,7 @@ export const overview = {
         card(
           "Chat",
           h("a", { href: "#/live" }, "All events"),
-          eventLog((event) => event.category === "chat"),
+          eventLog("Chat"),
         ),
       ),
     ),

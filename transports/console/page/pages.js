@@ -6,6 +6,7 @@ import { button, select, spaced } from "./widgets.js";
 
 export class Pages {
   open = new Set();
+  #resets = 0;
   #starts = []; // where each older page starts
   #newest = 0; // while an entry is open, newer ones wait above this, so that it keeps its place
 
@@ -25,6 +26,12 @@ export class Pages {
 
   get isNarrowed() {
     return this.#starts.length > 0 || Object.values(this.filter).some(Boolean);
+  }
+
+  /** A filter that the owner did not type, so its fields are made anew. */
+  reset(choice = {}) {
+    this.#resets++;
+    this.choose({ ...this.unfiltered, ...choice });
   }
 
   choose(choice, starts = []) {
@@ -49,14 +56,16 @@ export class Pages {
   search(placeholder) {
     const onchange = ({ target }) => this.choose({ contains: target.value.trim() });
     const value = this.filter.contains;
-    return h("input", { type: "search", "aria-label": "Search", placeholder, maxlength: 256, value, onchange });
+    const key = this.#resets;
+    return h("input", { key, type: "search", "aria-label": "Search", placeholder, maxlength: 256, value, onchange });
   }
 
   select(label, name, any, options) {
     const chosen = this.filter[name];
     const all = [...new Set([...options, chosen])].filter(Boolean);
     const named = all.map((option) => [option, name === "outcome" ? spaced(option) : option]);
-    return select(label, [["", any], ...named], chosen, (value) => this.choose({ [name]: value }));
+    const field = select(label, [["", any], ...named], chosen, (value) => this.choose({ [name]: value }));
+    return { ...field, key: `${name} ${this.#resets}` };
   }
 
   buttons() {
@@ -65,9 +74,5 @@ export class Pages {
       button("Newer", () => this.choose({}, this.#starts.slice(0, -1)), { off: !this.#starts.length }),
       button("Older", () => this.choose({}, [...this.#starts, shown[0].id]), { off: shown.length < this.size }),
     ];
-  }
-
-  footer(noun) {
-    return this.open.size > 0 && h("p.more.muted", `This list holds still while ${noun} is open.`);
   }
 }

@@ -5,7 +5,7 @@ import { h } from "./dom.js";
 import { isUnreachable, status } from "./feeds.js";
 import { runProblems } from "./health.js";
 import { Pages } from "./pages.js";
-import { badge, button, card, count, empty, loaded, notice, spaced, when } from "./widgets.js";
+import { badge, button, card, count, empty, loaded, notice, outcomeBadge, spaced, trouble, when } from "./widgets.js";
 
 const OUTCOMES = {
   running: "info",
@@ -18,14 +18,13 @@ const OUTCOMES = {
   interrupted: "bad",
   not_started: "bad",
 };
-const CALL_TONES = { ok: "good", running: "info", approval_required: "warn", result_unknown: "warn" };
 
 const pages = new Pages("runs", 25, { outcome: "", contains: "" }, (read, params) => read("runs", params));
 
 async function retry({ receiver, seq }) {
   const done = await act("deliveries_retry", { receiver, seq }, pages.feed, status);
   if (!done) return;
-  if (done.retried) pages.choose(pages.unfiltered);
+  if (done.retried) pages.reset();
   toast(done.retried ? "It is queued. Its new run will be listed here." : "It was no longer kept.", "info");
 }
 
@@ -48,7 +47,7 @@ function badges({ outcome, calls, callCount }) {
 const callItem = (call) =>
   h(
     "li",
-    badge(spaced(call.outcome), CALL_TONES[call.outcome] ?? "bad"),
+    outcomeBadge(call.outcome),
     " ",
     h("code", h("b", call.operation), " ", call.params),
     call.seconds !== null && h("span.muted.small", ` ${took(call)}`),
@@ -74,7 +73,7 @@ const whole = (run) => [
 
 const item = (run) =>
   h(
-    "details.run",
+    "details.entry.run",
     pages.entry(run.id),
     h(
       "summary",
@@ -108,7 +107,7 @@ function standing(now) {
     `${runs.inADay ?? "?"} of ${count(runs.dailyRuns, "run")} in 24 hours. `;
   return [
     waking.length > 0 && !now.connected && notice("warn", h("b", "The game is not connected. "), "Chat waits."),
-    runProblems(now).map(([what, why]) => notice("bad", h("b", what), " ", why)),
+    runProblems(now).map(trouble),
     waking.length > 0 && h("p.muted", waking.map(figures)),
   ];
 }
@@ -119,15 +118,14 @@ export const runs = {
   icon: "M7 4l12 8-12 8z",
   feeds: [pages.feed],
   enter: () => pages.open.clear(),
+  heldBy: () => pages.open.size > 0 && "a run is open",
   alerts: () => status.value && runProblems(status.value).length,
   render: () => [
-    isUnreachable()
-      ? notice("bad", h("b", "The daemon does not answer. "), "This is how things last stood.")
-      : status.value && standing(status.value),
+    !isUnreachable() && status.value && standing(status.value),
     card(
       "Runs",
       controls(),
-      loaded(pages.feed, (all) => (all.length ? [all.toReversed().map(item), pages.footer("a run")] : none())),
+      loaded(pages.feed, (all) => (all.length ? all.toReversed().map(item) : none())),
     ),
   ],
 };

@@ -13,7 +13,17 @@ const simulated = () => status.value?.simulated && badge("Simulated world", "inf
 const main = (...content) => h("main", { tabindex: -1 }, content);
 
 const away = () =>
-  isUnreachable() && h("p.toast.bad.away", { role: "alert" }, "The daemon does not answer. Trying again…");
+  isUnreachable() &&
+  h(
+    "p.toast.bad.away",
+    { role: "alert" },
+    h("b", "The daemon does not answer. "),
+    "This is how things last stood. If it has stopped, start it with ",
+    h("code", "toolkit serve"),
+    ".",
+  );
+
+const held = (reason) => reason && h("p.held", { role: "status" }, `This list holds still while ${reason}.`);
 
 const leave = () => signOut().catch((error) => toast(`${error.message} You are still signed in.`, "bad"));
 
@@ -28,10 +38,10 @@ function link([name, view], current) {
   );
 }
 
-export const fullFrame = (views, view, content) =>
+export const fullFrame = (views, view, content, heldBy) =>
   h(
     "div.full",
-    { key: "full" },
+    { key: "full", class: isUnreachable() && "stale" },
     button("Skip to the content", () => document.querySelector("main").focus(), { class: "skip" }),
     h(
       "aside",
@@ -51,6 +61,7 @@ export const fullFrame = (views, view, content) =>
       h("div.stack", { key: view.title }, content),
     ),
     away(),
+    held(heldBy),
   );
 
 export const bareFrame = (title, content, footer) =>
@@ -62,11 +73,15 @@ export const bareFrame = (title, content, footer) =>
     away(),
   );
 
-export const signedOut = (askId, refusal) =>
+export const signedOut = (askId, refusal, way) =>
   h(
     "section.card.gate",
     h("h2", askId ? "Sign in to see this ask" : "Sign in to the console"),
-    refusal && notice("bad", refusal.replaceAll("`", "")),
-    h("p.muted", "Run this on the machine where the Toolkit runs. It opens a link that signs you in once."),
-    h("pre", askId ? `toolkit console ${askId}` : "toolkit console"),
+    refusal && notice("bad", refusal),
+    way
+      ? [
+          h("p.muted", `Enter this ${way.where}. It gives a link that signs you in once.`),
+          h("pre", askId ? `${way.command} ${askId}` : way.command),
+        ]
+      : h("p.muted", "The daemon does not answer. Start it with toolkit serve, and run toolkit console."),
   );

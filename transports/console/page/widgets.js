@@ -3,11 +3,15 @@
 import { h } from "./dom.js";
 
 const EFFECT_TONES = { speak: "info", write: "warn", destructive: "bad" };
+const OUTCOME_TONES = { ok: "good", running: "info", approval_required: "warn", result_unknown: "warn" };
 
 export const badge = (text, tone) => h("span.badge", { class: tone }, text);
 export const effectBadge = (effect) => badge(effect, EFFECT_TONES[effect]);
+export const outcomeTone = (outcome) => OUTCOME_TONES[outcome] ?? "bad";
+export const outcomeBadge = (outcome) => badge(spaced(outcome), outcomeTone(outcome));
 export const empty = (title, ...hint) => h("div.empty", h("strong", title), h("p", hint));
 export const notice = (tone, ...text) => h("p.notice", { class: tone }, text);
+export const trouble = (found) => found && notice("bad", h("b", found[0]), " ", found[1]?.replaceAll("`", ""));
 export const count = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
 export const spaced = (name) => name.replaceAll("_", " ");
 export const plainId = (id) => spaced(String(id).replace("minecraft:", ""));
@@ -26,7 +30,8 @@ export const card = (title, tools, ...body) =>
 /** The last good value stays on show while the daemon is away. */
 export function loaded(feed, show) {
   if (feed.error && feed.error.code !== "unreachable") return empty("Not available", feed.error.message);
-  return feed.value === undefined ? h("div.empty", "Loading…") : show(feed.value);
+  if (feed.value !== undefined) return show(feed.value);
+  return feed.error ? empty("Not known", feed.error.message) : h("div.empty", "Loading…");
 }
 
 /**
@@ -41,7 +46,7 @@ export function button(label, action, { off = false, ...props } = {}) {
 export const toggle = (label, on, turn, props) =>
   h(
     "button.switch",
-    { role: "switch", "aria-checked": on, onclick: () => turn(!on), ...props },
+    { role: "switch", "aria-checked": on, onclick: (event) => void (event.detail > 1 || turn(!on)), ...props },
     h("i"),
     label,
   );
@@ -51,7 +56,7 @@ export const segments = (label, options, chosen, choose) =>
     "div.segments",
     { role: "group", "aria-label": label },
     options.map((option) =>
-      button(option, () => option === chosen || choose(option), { "aria-pressed": option === chosen }),
+      button(option, () => choose(option), { "aria-pressed": option === chosen }),
     ),
   );
 
