@@ -99,7 +99,12 @@ async def test_an_ask_is_not_multiplied_by_retries_and_expires_recording_nothing
         (ask,) = {(await ask_for(bot, "op Wren"))["ask"] for _ in range(5)}
         assert len((await rig.call("events", category="approval"))["events"]) == 1
         clock.ahead = 24 * 3600 + 1
-        assert await rig.call("approvals") == {"asks": [], "answers": [], "playerAnswers": []}
+        assert await rig.call("approvals") == {
+            "asks": [],
+            "unusedYeses": [],
+            "answers": [],
+            "playerAnswers": [],
+        }
         with refused("bad_request", "expired"):
             await rig.call("approve", id=ask)
 

@@ -101,8 +101,10 @@ def list_operations(target: Target, as_json: AsJson = False) -> None:
 @with_target
 def off(target: Target, name: str) -> None:
     """Switch an operation off for everyone."""
-    administer(target, "operation_switch", name=name, on=False)
+    done = administer(target, "operation_switch", name=name, on=False)
     say(f"{name} is off.")
+    if others := done.get("stillRunCommands"):
+        say(f"Still on, and able to run any game command: {', '.join(others)}.")
 
 
 @operations.command()

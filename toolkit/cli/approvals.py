@@ -61,6 +61,18 @@ def list_approvals(target: Target, as_json: AsJson = False) -> None:
     print_table(
         ("Ask", "Agent", "Needs", "Call (the agent's own words)", "Asked"), asks, empty="No ask is waiting."
     )
+    if unused := listed.get("unusedYeses"):
+        print("\nEach of these has a yes for one call, which `toolkit dismiss ID` takes back:")
+        rows = [
+            (
+                ask["id"],
+                ask["agent"],
+                f"{ask['operation']} {_brief(ask['params'])}",
+                local_time(ask["expiresAt"]),
+            )
+            for ask in unused
+        ]
+        print_table(("Ask", "Agent", "Call (the agent's own words)", "Expires"), rows, empty="")
     print()
     answers = [
         (each["agent"], each["key"], each["effect"], each["answer"], "on" if each["askEveryTime"] else "off")
@@ -103,7 +115,17 @@ def show(target: Target, ask_id: AskId, as_json: AsJson = False) -> None:
             say(ask["summary"])
         if "pictures" in ask:
             say(f"To see it, open the console or run `toolkit call ask id={ask['id']} --out ask.png`.")
-        say(f"{ask['covers']}\nIts arguments, which are the agent's own words:")
+        for head, name in {
+            "": "blocked",
+            "Now: ": "standing",
+            "A yes: ": "ifAllowed",
+            "A no: ": "ifDenied",
+        }.items():
+            if name in ask:
+                say(head + ask[name])
+        if "denyEnds" in ask:
+            say(f"A no ends your yes to {', '.join(ask['denyEnds'])}.")
+        say("Its arguments, which are the agent's own words:")
     print_json(ask if as_json else ask["params"])
 
 
@@ -169,12 +191,16 @@ def deny(
         return print_json(done)
     what = f"{done['key']} ({done['effect']})" if key else _needs(done)
     say(f"{done['agent']} is refused {what}{_only(players)} until you withdraw that.")
+    if "spares" in done:
+        say(f"That leaves ordinary uses of {', '.join(done['spares'])} as they are.")
+    if "ended" in done:
+        say(f"That ends your yes to {', '.join(done['ended'])}.")
     return say(done["note"]) if "note" in done else None
 
 
 @with_target
 def dismiss(target: Target, ask_id: AskId, as_json: AsJson = False) -> None:
-    """Close one ask, and leave no standing no."""
+    """Close one ask, or take back its unused yes. It leaves no standing no."""
     ask = administer(target, "dismiss", id=ask_id)
     print_json(ask) if as_json else say(f"The ask is dismissed. {ask['agent']} may ask again.")
 
@@ -191,6 +217,10 @@ def allow(
     as_json: AsJson = False,
 ) -> None:
     """Give an agent a standing yes ahead of time: `toolkit allow hermes command:give --for Opal`."""
+    if sys.stdin.isatty() and sys.stdout.isatty() and not (as_json or players):
+        warnings = administer(target, "allow_warnings", agent=who, key=key, effect=effect)
+        if warnings and not typer.confirm(printable(" ".join([*warnings, "Allow it all the same?"]))):
+            raise typer.Exit(1)
     done = administer(
         target, "allow", agent=who, key=key, effect=effect, players=players, until=until, rate=rate
     )
@@ -198,6 +228,8 @@ def allow(
         return print_json(done)
     for extent in [f" {_extent(each)}" for each in done.get("playerAnswers", ())] or [""]:
         say(f"{done['agent']} may use {done['key']} ({done['effect']}) without asking{extent}.")
+    for warning in done.get("warnings", ()):
+        print(f"warning: {printable(warning)}", file=sys.stderr)
     return say(done["note"]) if "note" in done else None
 
 

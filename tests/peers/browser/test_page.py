@@ -31,8 +31,8 @@ def test_an_allowed_ask_lets_the_mcp_client_finish_and_a_denied_one_does_not(ser
     give, op = card_of(page, server.ask("give Wren torch 16")), card_of(page, server.ask("op Wren"))
     expect(give.get_by_role("figure")).to_contain_text("agent's own words")
     expect(give.get_by_role("figure")).to_contain_text("give Wren torch 16")
-    expect(give).to_contain_text("command:give from now on, with any arguments")
-    expect(op).to_contain_text("command:op with these exact arguments, once")
+    expect(give).to_contain_text("command:give (write) from now on, with any arguments")
+    expect(op).to_contain_text("command:op (destructive) with these exact arguments, once")
     expect(page).to_have_title("(2) Overview · Minecraft Toolkit")
     button(give, "Allow").click()
     button(op, "Deny").click()
@@ -55,7 +55,7 @@ def test_an_asks_link_shows_nothing_until_signed_in_and_then_runs_once_on_a_phon
     button(stranger, "See the result").click()
     expect(stranger.get_by_role("dialog")).to_contain_text("Gave 3")
     assert stranger.url == ask["url"]
-    assert server.call("approvals") == {"asks": [], "answers": []}
+    assert not any(server.call("approvals").values())
 
 
 def test_markup_stays_text_and_unseen_characters_show(server, page):

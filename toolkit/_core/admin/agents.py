@@ -90,8 +90,13 @@ async def agent_revoke(call: RunningCall, name: str) -> Json:
 @Declaration(effect=Effect.WRITE, owner_only=True, always=True)
 async def operation_switch(call: RunningCall, name: str, on: bool) -> Json:
     """Switch an operation off for everyone, or on again."""
-    core_of(call).access.switch(_operation_name(call, name), on=on)
-    return {"off": sorted(core_of(call).access.switched_off)}
+    access, operations = core_of(call).access, core_of(call).registry.operations
+    access.switch(name := _operation_name(call, name), on=on)
+    done = {"off": sorted(access.switched_off)}
+    if on or not operations[name].signature.commands:
+        return done
+    others = {each.key for each in operations.values() if each.signature.commands} - access.switched_off
+    return done | ({"stillRunCommands": sorted(others)} if others else {})
 
 
 @Declaration(effect=Effect.READ, owner_only=True, always=True)
@@ -102,6 +107,7 @@ async def operation_switches(call: RunningCall) -> list[Json]:
             "name": name,
             "description": operation.description.partition("\n")[0],
             "on": name not in core_of(call).access.switched_off,
+            "runsCommands": bool(operation.signature.commands),
         }
         for name, operation in sorted(core_of(call).registry.operations.items())
         if not (operation.declared.owner_only or operation.declared.always or operation.declared.stands_for)

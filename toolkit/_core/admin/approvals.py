@@ -10,12 +10,13 @@ from toolkit._base.errors import ToolkitError
 from toolkit._base.values import Json
 from toolkit._core.admin.agents import canonical_name
 from toolkit._core.admin.common import core_of
+from toolkit._core.admin.coverage import described, grant_warnings, spared_by, yeses_under
 from toolkit._core.admin.naming import Players, resolve, terms_of, words_of
 from toolkit._core.calls.call import RunningCall
 from toolkit._core.calls.request import CallRequest, Connection
 from toolkit._core.policy.agents import Proof
 from toolkit._core.policy.answers import Answer
-from toolkit._core.policy.asks import AskState
+from toolkit._core.policy.asks import AskState, Need
 from toolkit._core.policy.people import ANYONE, Whom
 from toolkit._core.policy.player_answers import Terms
 from toolkit._interfaces.operation import Declaration, Param
@@ -27,10 +28,11 @@ Level = Annotated[Literal["write", "destructive"] | None, Param(description="Els
 
 @Declaration(effect=Effect.READ, owner_only=True)
 async def approvals(call: RunningCall) -> Json:
-    """The asks that wait for an answer, and every standing answer."""
+    """The asks that wait for an answer, each unused yes for one call, and every standing answer."""
     asks = core_of(call).approvals.asks
     return {
-        "asks": [asks.describe(ask) for ask in asks.pending()],
+        "asks": [described(core_of(call), ask) for ask in asks.pending()],
+        "unusedYeses": [described(core_of(call), ask) for ask in asks.unused()],
         "answers": core_of(call).approvals.answers.list(),
         "playerAnswers": [each.describe() for each in core_of(call).approvals.personal.all()],
     }
@@ -41,11 +43,7 @@ async def ask(call: RunningCall, id: str) -> Json:  # noqa: A002
     """One ask, with its exact arguments and its pictures."""
     asks = core_of(call).approvals.asks
     pictures = asks.pictures(found := asks.get(id))
-    return (
-        asks.describe(found)
-        | core_of(call).audit.of_ask(found.id)
-        | ({"pictures": pictures} if pictures else {})
-    )
+    return described(core_of(call), found) | ({"pictures": pictures} if pictures else {})
 
 
 @Declaration(effect=Effect.WRITE, owner_only=True, timeout=3600)
@@ -62,7 +60,7 @@ async def approve(
     if not run:
         answered = core.approvals.answer(id, allow=True, players=chosen)
         core.outcomes.announce(answered, "allowed", _answerer(call))
-        return asks.describe(answered)
+        return described(core, answered)
     stored = asks.get_pending(id)
     if chosen:
         core.approvals.answer(id, allow=True, players=chosen)
@@ -88,25 +86,29 @@ async def approve(
     asks.set_state(stored, AskState.USED)
     has_failed = isinstance(result, dict) and result.get("failed")
     core.outcomes.announce(stored, "failed" if has_failed else "ran", _answerer(call))
-    return asks.describe(asks.get(stored.id)) | core.audit.of_ask(stored.id) | {"result": result}
+    return described(core, asks.get(stored.id)) | {"result": result}
 
 
 @Declaration(effect=Effect.WRITE, owner_only=True)
 async def deny(call: RunningCall, id: str, players: Players = None) -> Json:  # noqa: A002
     """Say no to an ask. The no stands until it is withdrawn."""
     core, chosen = core_of(call), await _for_speaker(call, id, players, is_yes=False)
+    found = core.approvals.asks.get_pending(id)
+    ended = [] if chosen else yeses_under(core, found.agent, found.needs)
     answered = core.approvals.answer(id, allow=False, players=chosen)
     core.outcomes.announce(answered, "denied", _answerer(call))
-    return core.approvals.asks.describe(answered)
+    more = {"ended": ended, "spares": spared_by(core, found.needs)}
+    return described(core, answered) | {name: keys for name, keys in more.items() if keys}
 
 
 @Declaration(effect=Effect.WRITE, owner_only=True)
 async def dismiss(call: RunningCall, id: str) -> Json:  # noqa: A002
-    """Close one ask, and leave no standing no."""
+    """Close one ask, or take back its unused yes for one call. It leaves no standing no."""
     asks = core_of(call).approvals.asks
-    asks.set_state(found := asks.get_pending(id), AskState.DISMISSED)
+    found = found if (found := asks.get(id)) in asks.unused() else asks.get_pending(id)
+    asks.set_state(found, AskState.DISMISSED)
     core_of(call).outcomes.announce(found, "dismissed", _answerer(call))
-    return asks.describe(asks.get(id))
+    return described(core_of(call), asks.get(id))
 
 
 @Declaration(effect=Effect.WRITE, owner_only=True, aliases={"for": "players"})
@@ -126,6 +128,8 @@ async def allow(
     terms, chosen = terms_of(until, rate, call.now()), await resolve(call, players, is_yes=True)
     general = approvals.answers.standing(name, key, level)
     done: Json = {"agent": name, "key": key, "effect": str(level), "answer": "yes", "askEveryTime": False}
+    if warnings := grant_warnings(core_of(call), name, key, level, is_for_all=not chosen):
+        done["warnings"] = warnings
     withdrawal = f"`toolkit approvals withdraw {name} {key}`"
     if chosen and general.answer is Answer.NO:
         raise ToolkitError("bad_request", f"A no to {key} stands for everyone. First run {withdrawal}.")
@@ -143,6 +147,12 @@ async def allow(
     return done | _as_recorded(call, name, key, level, chosen or [ANYONE])
 
 
+@Declaration(effect=Effect.READ, owner_only=True)
+async def allow_warnings(call: RunningCall, agent: str, key: Key, effect: Level = None) -> list[str]:
+    """What `allow` would warn of: a misspelt or destructive key, one it cannot use, or a no that stands."""
+    return grant_warnings(core_of(call), *_resolved(call, agent, key, effect), is_for_all=True)
+
+
 @Declaration(effect=Effect.WRITE, owner_only=True, aliases={"for": "players"})
 async def refuse(
     call: RunningCall, agent: str, key: Key, effect: Level = None, players: Players = None
@@ -153,6 +163,8 @@ async def refuse(
     done: Json = {"agent": name, "key": key, "effect": str(level), "answer": "no"}
     with core_of(call).journal.transaction():
         if not chosen:
+            if ended := yeses_under(core_of(call), name, [Need(key, level, once=False)]):
+                done["ended"] = ended
             approvals.personal.withdraw(name, key, level, ANYONE.id)
             approvals.answers.record(name, key, level, Answer.NO, every_time=general.every_time)
             return done

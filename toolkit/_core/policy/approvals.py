@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
+from attrs import evolve
+
 from toolkit._base.effect import Effect
 from toolkit._base.errors import ToolkitError
 from toolkit._base.values import Json, digest
@@ -111,16 +113,25 @@ class Approvals:
                 "denied", f"The owner withdrew the yes to {key} during this call.", {"key": key}
             )
 
+    def as_it_stands(self, ask: Ask) -> Ask:
+        """The switch "ask every time" may have been turned on since it was made."""
+        needs = [
+            evolve(need, once=need.once or self.answers.standing(ask.agent, need.key, need.effect).every_time)
+            for need in ask.needs
+        ]
+        return evolve(ask, needs=needs)
+
     def answer(self, ask_id: str, *, allow: bool, players: Sequence[Whom] = ()) -> Ask:
         """With `players`, what stands afterwards is for them alone."""
-        ask = self.asks.get_pending(ask_id)
+        ask = self.as_it_stands(self.asks.get_pending(ask_id))
         if allow:
             self._refuse_standing_no(ask.agent, {need.key: need.effect for need in ask.needs}, ask.origin)
         with self._journal.transaction():
             once = False
+            self.asks.set_needs(ask)
             for need in ask.needs:
                 every_time = self.answers.standing(ask.agent, need.key, need.effect).every_time
-                if allow and (need.once or every_time):
+                if allow and need.once:
                     once = True
                 elif players:
                     for whom in players:

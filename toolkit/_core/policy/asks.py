@@ -163,6 +163,10 @@ class Asks:
     def pending(self) -> list[Ask]:
         return self._select("state='pending' AND expires>?", self._journal.now())
 
+    def unused(self) -> list[Ask]:
+        """Those with a yes for one call, which the agent has yet to make."""
+        return self._select("state='approved' AND run_at IS NULL AND expires>?", self._journal.now())
+
     def overdue(self) -> list[Ask]:
         return self._select("state='pending' AND expires<=?", self._journal.now())
 
@@ -173,13 +177,16 @@ class Asks:
 
     def get_pending(self, ask_id: str) -> Ask:
         ask = self.get(ask_id)
-        if (state := self._state_now(ask)) != AskState.PENDING:
+        if (state := self.state_now(ask)) != AskState.PENDING:
             raise ToolkitError("bad_request", f"The ask {ask.id} is no longer open: it is {state}.")
         return ask
 
     def set_state(self, ask: Ask, state: AskState) -> None:
         expires = self._journal.now() + APPROVAL_SECONDS if state == AskState.APPROVED else ask.expires
         self._journal.write("UPDATE asks SET state=?, expires=? WHERE id=?", state, expires, ask.id)
+
+    def set_needs(self, ask: Ask) -> None:
+        self._journal.write("UPDATE asks SET needs=? WHERE id=?", encode(ask.needs), ask.id)
 
     def begin_run(self, ask: Ask) -> Ask:
         """From here on the ask is good for the owner's own run alone."""
@@ -254,7 +261,7 @@ class Asks:
             **({"speaker": ask.speaker.describe()} if ask.speaker else {}),
             "covers": _coverage(ask),
             "message": self.question(ask),
-            "state": self._state_now(ask),
+            "state": self.state_now(ask),
             "at": int(ask.at * 1000),
             "expiresAt": int(ask.expires * 1000),
             "url": self.url(ask),
@@ -279,7 +286,7 @@ class Asks:
         )
         return False
 
-    def _state_now(self, ask: Ask) -> AskState:
+    def state_now(self, ask: Ask) -> AskState:
         is_over = ask.state in (AskState.PENDING, AskState.APPROVED) and ask.expires <= self._journal.now()
         return AskState.EXPIRED if is_over else ask.state
 

@@ -4,7 +4,7 @@ import { act, dialog, toast } from "./actions.js";
 import { approvals } from "./asks.js";
 import { h } from "./dom.js";
 import { Feed } from "./feeds.js";
-import { badge, button, card, effectBadge, empty, loaded, segments, table, toggle } from "./widgets.js";
+import { badge, button, card, effectBadge, empty, loaded, notice, segments, table, toggle, when } from "./widgets.js";
 
 const ROLES = {
   observer: "Reads, and nothing more.",
@@ -16,8 +16,8 @@ const ANSWERS = { yes: ["Yes", "good"], no: ["No", "bad"] };
 const roster = new Feed((read) => read("agent_list"));
 const switches = new Feed((read) => read("operation_switches"), 5000);
 
-async function setRole({ name }, role) {
-  if (role !== "owner" || (await dialog(`Make ${name} an owner?`, ROLES.owner, "Make owner"))) {
+async function setRole({ name, role: current }, role) {
+  if (role !== "owner" || current === "owner" || (await dialog(`Make ${name} an owner?`, ROLES.owner, "Make owner"))) {
     await act("agent_set", { name, role }, roster);
   }
 }
@@ -41,13 +41,26 @@ function answerRow({ agent, key, effect, answer, askEveryTime }) {
   ];
 }
 
+const unusedRow = ({ id, operation, params, expiresAt }) => [
+  id,
+  h("a", { href: `/asks/${id}` }, h("code", id)),
+  h("code", h("b", operation), " ", JSON.stringify(params).slice(0, 200)),
+  when(expiresAt),
+  button("Withdraw", () => act("dismiss", { id }, approvals), { "aria-label": `Withdraw the yes to ask ${id}` }),
+];
+
 function grantForm(agent) {
   const onsubmit = async (event) => {
     event.preventDefault();
-    const granted = await act("allow", { agent, key: event.target.elements.grant.value.trim() }, approvals);
+    const wanted = { agent, key: event.target.elements.grant.value.trim() };
+    const warnings = await act("allow_warnings", wanted);
+    if (!warnings) return;
+    const doubts = warnings.map((warning) => h("p", warning));
+    if (doubts.length && !(await dialog(`Grant ${wanted.key}?`, doubts, "Grant all the same"))) return;
+    const granted = await act("allow", wanted, approvals);
     if (!granted) return;
     event.target.reset();
-    toast(`${agent} may now use ${granted.key} without asking.`);
+    toast(`${agent} has a standing yes to ${granted.key} (${granted.effect}).`, granted.warnings ? "warn" : "good");
   };
   const field = {
     name: "grant",
@@ -69,6 +82,7 @@ function grantForm(agent) {
 function agentCard(agent) {
   const { name, role, player, tools, unattended } = agent;
   const answers = (approvals.value?.answers ?? []).filter((answer) => answer.agent === name);
+  const unused = (approvals.value?.unusedYeses ?? []).filter((ask) => ask.agent === name);
   const leaveAlone = (on) => act("agent_set", { name, unattended: on }, roster);
   return card(
     name,
@@ -86,6 +100,7 @@ function agentCard(agent) {
     ),
     answers.length > 0 &&
       table(["Approval key", "Effect", "Standing answer", "Ask every time", ""], answers.map(answerRow)),
+    unused.length > 0 && table(["Unused yes", "For this one call", "Expires", ""], unused.map(unusedRow)),
     role === "assistant" && grantForm(name),
   );
 }
@@ -105,6 +120,17 @@ const operationSwitch = ({ name, description, on }) =>
     title: description,
   });
 
+function commandGap(all) {
+  const names = (isOn) => all.filter(({ runsCommands, on }) => runsCommands && on === isOn).map(({ name }) => name);
+  const [on, off] = [names(true), names(false)];
+  if (!on.length || !off.length) return null;
+  const closeAll = async () => {
+    for (const name of on) await act("operation_switch", { name, on: false }, switches);
+  };
+  const words = `With ${off.join(", ")} off, agents can still run game commands through ${on.join(", ")}. `;
+  return notice("warn", words, button("Switch those off too", closeAll));
+}
+
 export const agents = {
   title: "Agents",
   about: "Who may do what. Changes hold at once, on open connections too.",
@@ -115,7 +141,7 @@ export const agents = {
     card(
       "Operations",
       h("span.muted.small", "A switch holds for everyone, this console too."),
-      loaded(switches, (all) => h("div.switches", all.map(operationSwitch))),
+      loaded(switches, (all) => [h("div.switches", all.map(operationSwitch)), commandGap(all)]),
     ),
   ],
 };

@@ -2,17 +2,19 @@
 
 import { attempt, dialog } from "./actions.js";
 import { showInAudit } from "./audit.js";
+import { argumentRows, json, pictures, summary } from "./call.js";
 import { h } from "./dom.js";
 import { Feed, change } from "./feeds.js";
-import { badge, button, card, count, duration, effectBadge, empty, loaded, notice, outcomeBadge, outcomeTone, spaced, when } from "./widgets.js";
+import { badge, button, card, duration, effectBadge, empty, loaded, notice, outcomeBadge, outcomeTone, spaced, when } from "./widgets.js";
 
 const ARMING = 600; // a click that comes this soon after a card appeared was meant for something else
 const MAX_SHOWN = 4000;
 const OUTCOMES = {
-  allowed: ["Allowed from now on", "good"],
-  approved: ["Allowed for one call", "good"],
+  allowed: ["Allowed", ""],
+  approved: ["Allowed, not yet used", "info"],
   used: ["Used", ""],
   denied: ["Denied", "bad"],
+  dismissed: ["Dismissed", ""],
   expired: ["Expired", ""],
 };
 
@@ -26,12 +28,14 @@ function remember(ask) {
 }
 
 const board = new Feed(async (read) => {
-  const { asks } = await read("approvals");
+  const { asks, ...answers } = await read("approvals");
   const waiting = new Set(asks.map((ask) => ask.id));
-  const left = [...seen.values()].filter(
-    ({ ask }) => (["pending", "approved"].includes(ask.state) || ask.ran?.outcome === "running") && !waiting.has(ask.id),
-  );
+  // A closed card says what still stands, so it is read again whenever any answer changes.
+  const haveChanged = JSON.stringify(answers) !== board.answers;
+  const isOpen = ({ state, ran }) => state === "pending" || state === "approved" || ran?.outcome === "running";
+  const left = [...seen.values()].filter(({ ask }) => (haveChanged || isOpen(ask)) && !waiting.has(ask.id));
   for (const { ask } of left) asks.push(await read("ask", { id: ask.id }).catch((error) => lost(ask, error)));
+  board.answers = JSON.stringify(answers);
   // Only `ask` has the pictures. They are fetched before the card appears, since they make it grow.
   const whole = async (ask) =>
     seen.has(ask.id) ? { pictures: seen.get(ask.id).ask.pictures, ...ask } : read("ask", { id: ask.id });
@@ -77,6 +81,12 @@ function askCard(entry, feed) {
     const { result, error } = await attempt(method, { id: ask.id, ...params }, feed, approvals);
     change(entry, { isBusy: false, result: result?.result, error });
   };
+  const deny = async () => {
+    const ended = `That ends your yes to ${ask.denyEnds?.join(", ")}. Dismiss closes this ask alone.`;
+    if (!ask.denyEnds || (await dialog("Replace a yes with a no?", ended, "Deny"))) await answer("deny")();
+  };
+  const cannotRun = off || isCut || Boolean(ask.blocked);
+  const canClose = ["pending", "approved"].includes(ask.state) && entry.isArmed && !entry.isBusy;
   const worst = ask.needs.some((need) => need.effect === "destructive") ? "destructive" : "write";
   return h(
     "article.card.ask",
@@ -95,59 +105,48 @@ function askCard(entry, feed) {
       rows.length ? h("dl", rows) : h("p.muted", "No arguments."),
       isCut && button("Show the rest, to answer yes", () => change(entry, { isWhole: true })),
     ),
-    coverage(ask),
+    coverage(entry),
     h(
       "footer",
-      button("Allow", answer("approve"), { class: "primary", off: off || isCut }),
-      button("Run once", answer("approve", { run: true }), { off: off || isCut }),
-      button("Deny", answer("deny"), { class: "danger", off }),
+      button("Allow", answer("approve"), { class: "primary", off: cannotRun }),
+      button("Run once", answer("approve", { run: true }), { off: cannotRun }),
+      button("Deny", deny, { class: "danger", off }),
+      button(ask.state === "approved" ? "Withdraw" : "Dismiss", answer("dismiss"), { off: !canClose }),
       h("span.outcome", outcome(entry)),
     ),
     aftermath(entry),
   );
 }
 
-const summary = (text) =>
-  h(
-    "div.summary",
-    text
-      .split(/(?<=\.) (?=It )/)
-      .map((sentence) => h("p", { class: /^It (DESTROYS|plants)/.test(sentence) && "notice bad" }, sentence)),
-  );
-
-function pictures(all) {
-  const names = new Set(["before", "after"].filter((name) => name in all).concat(Object.keys(all)));
-  const picture = (name) => {
-    const src = `data:${all[name].mediaType};base64,${all[name].data}`;
-    const enlarge = () => dialog(`The site, ${name}`, h("img.large", { src, alt: name }));
-    return h("figure", button(h("img", { src, alt: name }), enlarge, { title: "Enlarge" }), h("figcaption", name));
-  };
-  return h("div.pictures", [...names].map(picture));
-}
-
-/** What each button does. */
-function coverage({ agent, needs }) {
-  const keys = (once) =>
-    needs
-      .filter((need) => need.once === once)
-      .map(({ key }) => key)
-      .join(", ");
-  const [standing, once] = [keys(false), keys(true)];
-  const meanings = {
-    Allow: [
-      standing && `Lets ${agent} use ${standing} from now on, with any arguments. `,
-      once && `Covers ${once} with these exact arguments, once.`,
-    ],
+/**
+ * What each button does, or once it is answered what still stands. Both take the same room, so that news
+ * moves no button.
+ */
+function coverage(entry) {
+  const { state, ifAllowed, ifDenied, denyEnds, blocked, standing, expiresAt } = entry.ask;
+  if (state === "pending") entry.choices = { ifAllowed, ifDenied };
+  const meanings = entry.choices && {
+    Allow: entry.choices.ifAllowed,
     "Run once": "Runs this call now, and leaves no standing yes.",
-    Deny: `Refuses ${needs.length > 1 ? "all of these" : needs[0].key} from now on.`,
+    Deny: entry.choices.ifDenied,
+    Dismiss: "Closes this ask, and leaves no standing no.",
   };
+  const news = [
+    blocked ?? standing,
+    state === "pending" && !blocked && denyEnds && `Deny would end your yes to ${denyEnds.join(", ")}.`,
+    state === "approved" && `That yes expires in ${duration((expiresAt - Date.now()) / 1000)}.`,
+  ].filter(Boolean);
+  const agents = h("a", { href: "/#/agents" }, "Agents");
   return h(
     "div.covers",
-    h(
-      "dl",
-      Object.entries(meanings).map(([name, meaning]) => [h("dt", name), h("dd", meaning)]),
-    ),
-    h("p", "You can withdraw a standing answer under ", h("a", { href: "/#/agents" }, "Agents"), "."),
+    meanings &&
+      h(
+        "dl",
+        { class: news.length > 0 && "covered" },
+        Object.entries(meanings).map(([name, meaning]) => [h("dt", name), h("dd", meaning)]),
+      ),
+    news.length > 0 &&
+      h("p.notice", { class: blocked ? "bad" : "info", role: "status" }, news.join(" "), " See ", agents, "."),
   );
 }
 
@@ -172,27 +171,4 @@ function aftermath({ ask: { ran, state }, isBusy, result, error }) {
     result !== undefined && button("See the result", showResult),
     h("a", { href: "/#/audit", onclick: () => showInAudit(ran.entry) }, "Open in Audit"),
   );
-}
-
-const json = (value) =>
-  h(
-    "pre",
-    JSON.stringify(value, null, 2)
-      .split("\n")
-      .map((line) => h("div", line)),
-  );
-
-function argumentRows(params, room) {
-  const lines = (value) => (Array.isArray(value) && value.length ? value : [value]);
-  const rows = Object.entries(params).map(([name, value]) => {
-    const shown = [];
-    for (const line of lines(value)) {
-      const text = typeof line === "string" && line ? line : JSON.stringify(line);
-      if (room > 0) shown.push(h("div", text.slice(0, room)));
-      room -= text.length;
-    }
-    const size = Array.isArray(value) && ` (${count(value.length, "item")})`;
-    return h("div", h("dt", name, size), h("dd", shown));
-  });
-  return { rows, isCut: room < 0 };
 }
