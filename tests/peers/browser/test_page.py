@@ -216,6 +216,10 @@ def test_every_view_fits_a_phone(server, page):
         visit(page, view)
         expect(page.get_by_text("Loading…")).to_have_count(0)
         assert page.evaluate("() => document.documentElement.scrollWidth <= innerWidth"), view
+        rights = page.locator("main :is(button, select, input)").evaluate_all(
+            "all => all.map(each => each.getBoundingClientRect().right)"
+        )
+        assert max(rights, default=0) <= 340, view  # a card would clip it
 
 
 def test_health_says_when_chat_is_not_read(page):

@@ -11,7 +11,7 @@ const ARMING = 600; // a click that comes this soon after a card appeared was me
 const MAX_SHOWN = 4000;
 const OUTCOMES = {
   allowed: ["Allowed", ""],
-  approved: ["Allowed, not yet used", "info"],
+  approved: ["Not used yet", "info"],
   used: ["Used", ""],
   denied: ["Denied", "bad"],
   dismissed: ["Dismissed", ""],
@@ -114,7 +114,7 @@ function askCard(entry, feed) {
       button(ask.state === "approved" ? "Withdraw" : "Dismiss", answer("dismiss"), { off: !canClose }),
       h("span.outcome", outcome(entry)),
     ),
-    aftermath(entry),
+    entry.error && !hasRun(ask) && notice("bad", entry.error.message),
   );
 }
 
@@ -131,24 +131,21 @@ function coverage(entry) {
     Deny: entry.choices.ifDenied,
     Dismiss: "Closes this ask, and leaves no standing no.",
   };
-  const news = [
-    blocked ?? standing,
-    state === "pending" && !blocked && denyEnds && `Deny would end your yes to ${denyEnds.join(", ")}.`,
-    state === "approved" && `That yes expires in ${duration((expiresAt - Date.now()) / 1000)}.`,
-  ].filter(Boolean);
-  const agents = h("a", { href: "/#/agents" }, "Agents");
-  return h(
-    "div.covers",
-    meanings &&
-      h(
-        "dl",
-        { class: news.length > 0 && "covered" },
-        Object.entries(meanings).map(([name, meaning]) => [h("dt", name), h("dd", meaning)]),
-      ),
-    news.length > 0 &&
-      h("p.notice", { class: blocked ? "bad" : "info", role: "status" }, news.join(" "), " See ", agents, "."),
-  );
+  const expiry = state === "approved" && `That yes expires in ${duration((expiresAt - Date.now()) / 1000)}.`;
+  const stands = [blocked ?? standing, expiry].filter(Boolean).join(" ");
+  const canAllow = state === "pending" && !blocked;
+  const news = hasRun(entry.ask)
+    ? aftermath(entry)
+    : !canAllow && stands && h("p.notice", { class: blocked ? "bad" : "info", role: "status" }, stands);
+  const hint =
+    canAllow && (standing || denyEnds)
+      ? h("b.since", standing && "You have since allowed this. ", denyEnds && "Deny would end a yes.")
+      : ["You can withdraw an answer under ", h("a", { href: "/#/agents" }, "Agents"), "."];
+  const rows = Object.entries(meanings ?? {}).map(([name, meaning]) => [h("dt", name), h("dd", meaning)]);
+  return h("div.covers", h("dl", { class: news && "covered" }, rows), news, h("p.hint", hint));
 }
+
+const hasRun = ({ state, ran }) => state === "used" && Boolean(ran);
 
 function outcome({ ask, isBusy }) {
   if (ask.state === "pending" && !isBusy)
@@ -159,15 +156,13 @@ function outcome({ ask, isBusy }) {
   return h("span", { role: "status" }, shown);
 }
 
-/** What came of the call, or of the owner's answer. It stays for as long as the card. */
-function aftermath({ ask: { ran, state }, isBusy, result, error }) {
-  if (isBusy) return null;
-  if (!ran || state !== "used") return error && notice("bad", error.message);
+/** What came of the call. It stays for as long as the card. */
+function aftermath({ ask: { ran, standing }, result }) {
   const showResult = () => dialog("What the call returned", h("div.words", { tabindex: 0, autofocus: "" }, json(result)));
   return h(
     "div.notice.row",
     { class: outcomeTone(ran.outcome), role: "status" },
-    h("p", ran.message ?? (ran.outcome === "ok" ? "It ran." : spaced(ran.outcome))),
+    h("p", ran.message ?? (ran.outcome === "ok" ? "It ran." : spaced(ran.outcome)), " ", standing),
     result !== undefined && button("See the result", showResult),
     h("a", { href: "/#/audit", onclick: () => showInAudit(ran.entry) }, "Open in Audit"),
   );

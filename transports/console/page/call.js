@@ -30,8 +30,11 @@ export const json = (value) =>
       .map((line) => h("div", line)),
   );
 
+/** A position or a box reads better on one line. */
+const isList = (value) => Array.isArray(value) && !value.every((each) => typeof each === "number");
+
 export function argumentRows(params, room) {
-  const lines = (value) => (Array.isArray(value) && value.length ? value : [value]);
+  const lines = (value) => (isList(value) ? value : [value]);
   const rows = Object.entries(params).map(([name, value]) => {
     const shown = [];
     for (const line of lines(value)) {
@@ -39,7 +42,7 @@ export function argumentRows(params, room) {
       if (room > 0) shown.push(h("div", text.slice(0, room)));
       room -= text.length;
     }
-    const size = Array.isArray(value) && ` (${count(value.length, "item")})`;
+    const size = isList(value) && ` (${count(value.length, "item")})`;
     return h("div", h("dt", name, size), h("dd", shown));
   });
   return { rows, isCut: room < 0 };

@@ -13,7 +13,7 @@ export function linkState() {
 
 /** Why the game cannot be asked anything, as `[what, why]`. */
 export function linkTrouble({ connected, frozen, lastError, stalledSeconds }) {
-  if (!connected) return ["The game is not connected.", lastError ?? "toolkit doctor checks each hop."];
+  if (!connected) return ["The game is not connected.", lastError ?? "`toolkit doctor` checks each hop."];
   return frozen ? ["The game is frozen.", `It has not answered for ${duration(stalledSeconds)}.`] : null;
 }
 
@@ -22,10 +22,10 @@ export const runProblems = ({ receivers }) =>
   Object.entries(receivers)
     .filter(([, { runs }]) => runs)
     .flatMap(([name, { runs, lastError }]) => {
-      if (runs.problem) return [[`${name} cannot start runs.`, runs.problem.replaceAll("`", "")]];
+      if (runs.problem) return [[`${name} cannot start runs.`, runs.problem]];
       if (runs.inADay >= runs.dailyRuns)
         return [[`${name} has made all its runs for the day.`, "Raise daily_runs, and restart the daemon."]];
-      return lastError ? [[`The last request to ${name} went wrong.`, lastError.replaceAll("`", "")]] : [];
+      return lastError ? [[`The last request to ${name} went wrong.`, lastError]] : [];
     });
 
 /** Why chat may be missing. */
@@ -34,7 +34,7 @@ export const chatTrouble = (now) =>
   (now.rcon?.logError && ["The server's log cannot be read.", now.rcon.logError]) ||
   ((now.deaf ?? now.rcon?.chatError) && ["Chat is not heard.", now.deaf ?? now.rcon.chatError]);
 
-const HOW_TO_MEND = "Mend that, and retry under Deliveries. toolkit doctor tries the receiver.";
+const HOW_TO_MEND = "Mend that, and retry under Deliveries. `toolkit doctor` tries the receiver.";
 
 export const receiverProblems = ({ receivers }) =>
   Object.entries(receivers).flatMap(([name, { served, advice, lastError, runs, patternError }]) =>
