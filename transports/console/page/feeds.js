@@ -51,7 +51,7 @@ export class Feed {
     const turn = ++this.#asked;
     const outcome = await this.load((method, params) => read(method, params, signal), this.value).then(
       (value) => ({ value, error: undefined }),
-      (error) => ({ error }),
+      (error) => (error.code === "unreachable" ? { error } : { error, value: undefined }),
     );
     if (turn < this.#answered || signal.aborted) return; // overtaken, or no longer wanted
     this.#answered = turn;
