@@ -111,7 +111,11 @@ async def build(
     dimension: DimensionName = None,
 ) -> Json:
     """Build, undoably, at `at` or on the block the speaker looks at. Later steps win."""
-    prepared: _Prepared = call.assessment.plan
+    prepared: _Prepared | None = call.assessment.plan
+    if not isinstance(prepared, _Prepared):  # a plugin has invoked it, and nothing was assessed
+        prepared = (await _assess(call, steps, at, context_id, facing, replace, preview, dimension)).plan
+    if not prepared:
+        raise ToolkitError("forbidden", "An observer may only preview a build.")
     if preview:
         return {"preview": True} | prepared.result
     made = await call.game.edit(prepared.difference, prepared.label)

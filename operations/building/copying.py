@@ -1,15 +1,18 @@
 """Between schematic files and blocks."""
 
+import itertools
 from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 
 from toolkit import ToolkitError
-from toolkit.worlds import Block, Dimension
+from toolkit.worlds import AIR, Block, Dimension
 
 from . import folder, schematics
 from .steps import Placed
+
+_OF_THE_PLACE = ("x", "y", "z", "keepPacked")
 
 
 def load(directory: Path, version: int, notes: list[str], name: str) -> tuple[int, Placed]:
@@ -30,23 +33,26 @@ def load(directory: Path, version: int, notes: list[str], name: str) -> tuple[in
 
 
 def exported(dimension: Dimension, box: Sequence[int]) -> bytes:
+    """A file has one data version, though each chunk has its own."""
     blocks = dimension.blocks(box)
     for (x, z), why in blocks.unknown.items():
         raise ToolkitError("bad_request", f"The chunk at x {x * 16}, z {z * 16} is not known. {why}")
     used, ids = np.unique(blocks.ids, return_inverse=True)
     left, bottom, back = blocks.origin
-    entities = {
-        (x - left, y - bottom, z - back): {
-            key: value for key, value in data.items() if key not in ("x", "y", "z", "keepPacked")
+    _, depth, width = blocks.ids.shape
+    chunks = itertools.product(_chunks_of(left, width), _chunks_of(back, depth))
+    saved = {at: dimension.chunk(*at).data_version or 0 for at in chunks}
+    oldest, newest = min(saved.values()), max(saved.values())
+    entities = {}
+    for (x, y, z), data in blocks.block_entities.items():
+        held = Block(AIR, data).for_version(saved[x >> 4, z >> 4], newest).data or {}
+        entities[x - left, y - bottom, z - back] = {
+            key: held[key] for key in held if key not in _OF_THE_PLACE
         }
-        for (x, y, z), data in blocks.block_entities.items()
-    }
-    palette, version = (
-        [blocks.palette[index] for index in used],
-        dimension.chunk(left >> 4, back >> 4).data_version,
-    )
-    return schematics.write(
-        schematics.Schematic(
-            palette, ids.astype(np.int32).reshape(blocks.ids.shape).transpose(2, 0, 1), entities, version, 0
-        )
-    )
+    palette = [Block(blocks.palette[index]).for_version(oldest, newest).state for index in used]
+    cells = ids.astype(np.int32).reshape(blocks.ids.shape).transpose(2, 0, 1)
+    return schematics.write(schematics.Schematic(palette, cells, entities, newest, 0))
+
+
+def _chunks_of(start: int, length: int) -> range:
+    return range(start >> 4, ((start + length - 1) >> 4) + 1)

@@ -29,7 +29,9 @@ class Plan:
 def plan(site: Site, design: Design, replace: Replace) -> Plan:
     fitting.add_halves(design)
     site.check_reach(list(design.blocks))
-    wanted = _footings(site, design) | design.blocks
+    # Levelling must not pour ground into somebody's rooms or cellar.
+    indoors = set() if replace == "all" else set(filter(site.is_in_a_build, design.footings))
+    wanted = _footings(site, design.footings - indoors) | design.blocks
     swaps: dict[Position, Swap] = {}
     skipped: dict[Position, str] = {}
     made = set()
@@ -40,7 +42,8 @@ def plan(site: Site, design: Design, replace: Replace) -> Plan:
             return
         if old.stacks or site.looks_made(at, is_removed=not fitting.is_cube(new.state)):
             made.add(at)
-        if kind_of(old.state) is Kind.AIR or replace == "all" or (replace == "natural" and at not in made):
+        is_open = kind_of(old.state) is Kind.AIR or (replace == "natural" and at not in made)
+        if replace == "all" or (is_open and at not in indoors):
             swaps[at] = Swap(old, new)
         else:
             skipped[at] = old.state
@@ -81,9 +84,9 @@ def _is_already(there: str, wanted: str) -> bool:
     return name == other and all(has.get(key, value) == value for key, value in given.items())
 
 
-def _footings(site: Site, design: Design) -> dict[Position, Block]:
+def _footings(site: Site, floor: set[Position]) -> dict[Position, Block]:
     filled = {}
-    for x, top, z in design.footings:
+    for x, top, z in floor:
         for y in range(top - 1, top - 1 - DEEPEST_FOOTING, -1):
             if not site.has((x, y, z)) or kind_of(site.state((x, y, z))) >= Kind.NATURAL:
                 break

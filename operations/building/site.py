@@ -11,6 +11,7 @@ from .shapes import Position, neighbours
 MAX_CHUNKS = 256
 FOUNDATION = 8  # so much ground under a build is part of it
 _MAX_TREE = 2000
+_RELATIVE = "A step's box is relative to the origin."
 
 
 class Site:
@@ -29,11 +30,12 @@ class Site:
         heights = [y for _, y, _ in positions]
         for chunk in itertools.starmap(self._chunk, sorted(chunks)):
             if not chunk.known:
-                place = f"x {chunk.x * 16}, z {chunk.z * 16}"
-                raise ToolkitError("bad_request", f"The chunk at {place} is not known. {chunk.why_unknown}")
+                unknown = f"The chunk at x {chunk.x * 16}, z {chunk.z * 16} is not known. {chunk.why_unknown}"
+                raise ToolkitError("bad_request", f"{unknown} {_RELATIVE}")
         if positions and not chunk.min_y <= min(heights) <= max(heights) <= chunk.max_y:
             reach = f"This reaches from y {min(heights)} to {max(heights)}"
-            raise ToolkitError("bad_request", f"{reach}, and the world from {chunk.min_y} to {chunk.max_y}.")
+            world = f"and the world from {chunk.min_y} to {chunk.max_y}."
+            raise ToolkitError("bad_request", f"{reach}, {world} {_RELATIVE}")
 
     def state(self, at: Position) -> str:
         return self._chunk_at(at).state(*at)
@@ -53,6 +55,11 @@ class Site:
         if kind is Kind.NATURAL:
             return state == "minecraft:bedrock" or (is_removed and self._holds_a_build(at))
         return kind is Kind.BUILT
+
+    def is_in_a_build(self, at: Position) -> bool:
+        """Whether it is part of one, or has one close above it."""
+        x, y, z = at
+        return any(kind_of(self.state((x, y + up, z))) is Kind.BUILT for up in range(FOUNDATION + 1))
 
     def _chunk_at(self, at: Position) -> Chunk:
         return self._chunk(at[0] >> 4, at[2] >> 4)

@@ -27,7 +27,9 @@ Placed = Iterable[tuple[Position, Block]]
 @frozen
 class Step:
     shape: Literal["box", "line", "cylinder", "sphere", "roof", "level", "layers", "schematic"]
-    box: Annotated[list[Offset] | None, Param(description="[x1,y1,z1,x2,y2,z2], or one [x,y,z]")] = None
+    box: Annotated[
+        list[Offset] | None, Param(description="From the origin: [x1,y1,z1,x2,y2,z2] or [x,y,z]")
+    ] = None
     block: Name | None = None
     hollow: bool | None = None
     layers: Annotated[list[list[str]] | None, Param(description="Bottom up; rows by z, letters by x")] = None

@@ -12,7 +12,8 @@ from toolkit.worlds import Block, Kind, kind_of, split_state
 from ..sight.contents import count_of, inside
 from .planning import Plan
 
-MOST_NAMES = 6
+MOST_NAMES, MOST_IN_AN_ASK = 6, 20
+_HARMFUL = re.compile(r":(lava|(soul_)?fire|tnt|respawn_anchor|(trial_)?spawner|wither_rose|\w+_portal)\b")
 ORE = re.compile(r"_ore\b|ancient_debris|raw_\w+_block")  # a preview must not be a way to see through rock
 
 
@@ -42,14 +43,19 @@ def summary(plan: Plan) -> str:
     )
     lost = [swaps[at].old for at in plan.destroyed]
     planted = {id(block) for block in _new_blocks(plan) if _plants_command(block)}
+    placed = Counter(new.state for _, new in swaps.values())
+    harmful = {state: count for state, count in placed.items() if _HARMFUL.search(state)}
     lists = {
-        "It DESTROYS what looks player-made": _by_name(Counter(block.state for block in lost)),
+        "It DESTROYS what looks player-made": _by_name(
+            Counter(block.state for block in lost), MOST_IN_AN_ASK
+        ),
         "It DESTROYS these items, until it is undone": _items(lost),
         "It plants commands, which can do anything, in": _by_name(
             Counter(new.state for _, new in swaps.values() if id(new) in planted)
         ),
         "It adds containers that hold": _items(new for _, new in swaps.values()),
-        "It places": _by_name(Counter(new.state for _, new in swaps.values()), hides_ore=False),
+        "It places what can do harm": _by_name(harmful, MOST_IN_AN_ASK),
+        "It places": _by_name(placed, MOST_IN_AN_ASK, hides_ore=False),
         "It replaces": _by_name(Counter(old.state for old, _ in swaps.values())) or "only air",
         "It leaves out blocks where these are in the way": _by_name(plan.skipped),
     }
@@ -70,12 +76,12 @@ def _plants_command(block: Block) -> bool:
     return Effect.DESTRUCTIVE in classify(command).values()
 
 
-def _by_name(states: Mapping[str, int], *, hides_ore: bool = True) -> dict[str, int]:
+def _by_name(states: Mapping[str, int], most: int = MOST_NAMES, *, hides_ore: bool = True) -> dict[str, int]:
     names: Counter[str] = Counter()
     for state, count in states.items():
         if kind_of(state) is not Kind.AIR:
             names["stone" if hides_ore and ORE.search(state) else split_state(state)[0]] += count
-    return _commonest(names, MOST_NAMES)
+    return _commonest(names, most)
 
 
 def _items(blocks: Iterable[Block]) -> dict[str, int]:

@@ -92,6 +92,26 @@ async def test_flattening_spares_a_neighbours_cabin_and_the_ground_under_it(live
         assert [name_at(world, 3, y, 3) for y in (68, 69)] == ["dirt", "grass_block"]
 
 
+async def test_flattening_fills_no_room_or_cellar(live):
+    async with live() as rig:
+        for x, roof in ((1, 72), (2, 69)):
+            rig.world.set_block(x, 69, 1, "air")
+            rig.world.set_block(x, 68, 1, "air")
+            rig.world.set_block(x, roof, 1, "oak_planks")
+        before = snapshot(rig.world)
+        await rig.call("build", at=AT, steps=[{"shape": "level", "box": [0, -1, 0, 4, 4, 4]}])
+        assert not differences(before, snapshot(rig.world))
+
+
+async def test_an_ask_names_a_harmful_block_among_many_others(live):
+    async with live() as rig:
+        names = ["red", "blue", "green", "lime", "pink", "gray", "cyan"]
+        steps = [box(x, 0, 0, x, 2, 0, block=f"{name}_wool") for x, name in enumerate(names)]
+        ask = await asked(rig, await rig.agent(), "build", at=AT, steps=[*steps, box(0, 0, 1, block="tnt")])
+        assert "It places what can do harm: 1 tnt." in ask["summary"]
+        assert "other" not in ask["summary"]
+
+
 async def test_replace_air_takes_nothing_else_and_sets_no_half_of_a_door(live):
     async with live() as rig:
         rig.world.set_block(1, 71, 0, "stone")

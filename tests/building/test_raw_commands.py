@@ -6,6 +6,7 @@ from support.building import NETHERITE, differences, flushes, items_at, name_at,
 from support.rig import open_daemon, plugin, refused
 
 from toolkit import Call, Effect, operation
+from toolkit._core.policy.agents import Credential
 from toolkit.testing import open_sandbox
 
 KEYS = ("command:fill", "command:setblock", "command:clone")
@@ -31,6 +32,7 @@ KEYS = ("command:fill", "command:setblock", "command:clone")
             "execute positioned 2 70 2 run fill ~ ~ ~ ~2 ~2 ~2 stone",
             "execute if block 0 0 0 tnt run setblock 2 70 2 dirt",
         ],
+        ["setblock 0 70 0 wrong", "fill 0 70 0 1 70 0 stone replace chest"],
         [
             'setblock 4 70 4 barrel[facing=up]{Items: [{Slot: 0b, id: "bread", count: 2}]}',
             "setblock 4 70 4 wrong",
@@ -91,6 +93,27 @@ async def test_spilled_or_moved_items_are_not_duplicated(live):
         assert name_at(world, 2, 70, 0) == "air"
 
 
+async def test_a_chest_that_is_set_again_and_keeps_its_items_does_not_get_them_twice(live):
+    async with live() as rig:
+        rig.world.set_block(0, 70, 0, "chest", nbt=NETHERITE)
+        bot = await trusted(rig, *KEYS)
+        edit = (await bot.call("command", command="fill 0 70 0 1 70 0 chest[facing=east]"))["edit"]
+        assert items_at(rig.world, 0, 70, 0) == {"netherite_ingot": 64}
+        rig.world.take_item(0, 70, 0, 3)
+        await bot.call("undo", edit=edit)
+        assert items_at(rig.world, 0, 70, 0) == {}
+
+
+async def test_an_old_game_empties_a_chest_with_a_command_that_fails_and_that_is_undone(live):
+    async with live(version="1.21.4") as rig:
+        rig.world.set_block(0, 70, 0, "chest", nbt=NETHERITE)
+        bot = await trusted(rig, *KEYS)
+        done = await bot.call("command", command="setblock 0 70 0 chest")
+        assert (done["failed"], items_at(rig.world, 0, 70, 0)) == (True, {})
+        await bot.call("undo", edit=done["edit"])
+        assert items_at(rig.world, 0, 70, 0) == {"netherite_ingot": 64}
+
+
 async def test_a_callers_commands_keep_their_order(live):
     async with live("mod") as rig:
         bot, commands = (
@@ -126,6 +149,18 @@ async def test_a_plugins_commands_are_one_edit_whoever_calls_it(server, tmp_path
         assert not differences(before, snapshot(rig.world))
 
 
+@operation(effect=Effect.WRITE, requires=["command"])
+async def post(call: Call) -> dict:
+    """A build of its own."""
+    steps = [{"shape": "box", "box": [0, 0, 0, 0, 2, 0], "block": "stone"}]
+    return await call.invoke("build", at=[5, 70, 5], steps=steps)
+
+
+async def test_a_plugin_can_invoke_build():
+    async with open_sandbox(plugins={"towers": plugin(post)}) as box:
+        assert ((await box.call("towers__post"))["changed"], name_at(box.world, 5, 72, 5)) == (3, "stone")
+
+
 async def test_a_plugins_own_tests_see_only_its_commands():
     async with open_sandbox(plugins={"towers": plugin(pillar)}) as box:
         sent = len(box.world.commands)
@@ -152,3 +187,11 @@ async def test_nothing_is_overwritten_that_cannot_be_recorded(live):
         with refused("busy", "Saving is off"):
             await bot.call("command", command="fill 0 70 0 9 79 9 stone")
         assert name_at(rig.world, 0, 70, 0) == "air"
+
+
+async def test_a_script_that_has_turned_saving_off_still_sets_blocks(live):
+    async with live(settings={"api": {"no_auth": True}}) as rig:
+        script = rig.core.host_for("test").client(Credential(None))
+        await script.call("command", command="save-off")
+        done = await script.call("command", command="fill 0 70 0 9 79 9 stone")
+        assert ("edit" in done, name_at(rig.world, 0, 70, 0)) == (False, "stone")

@@ -16,6 +16,7 @@ from support.building import (
 )
 from support.rig import Clock, open_daemon, refused
 
+from toolkit import ToolkitError
 from toolkit._core.edits import sending
 
 AT = [0, 70, 0]
@@ -152,6 +153,24 @@ async def test_an_edit_that_is_cut_short_can_be_undone_or_finished(live, then):
             await rig.call("edit_finish", edit=listed["edit"])
         await rig.call("undo", edit=listed["edit"])
         assert differences(before, snapshot(rig.world, 0, 70, 0, 40, 70, 40)).keys() == {(38, 70, 38)}
+
+
+@pytest.mark.parametrize("then", ["undo", "edit_finish"])
+async def test_a_cut_between_the_two_commands_of_one_chest_loses_nothing(live, monkeypatch, then):
+    async with live() as rig:
+        rig.world.set_block(0, 70, 0, "chest", nbt=NETHERITE)
+
+        def cut(change):
+            if "fill 0 70 0 0 70 0 chest" in change.command:
+                raise ToolkitError("not_connected", "The link has gone.")
+
+        with monkeypatch.context() as patch, refused("result_unknown") as raised:
+            patch.setattr(rig.core.gate, "checks", [cut])
+            await over(rig, 0, 0, 0, block="chest[facing=east]")
+        assert name_at(rig.world, 0, 70, 0) != "chest"
+        for name in dict.fromkeys([then, "undo"]):
+            assert (await rig.call(name, edit=raised.value.details["edit"]))["kept"] == 0
+        assert items_at(rig.world, 0, 70, 0) == {"netherite_ingot": 64}
 
 
 async def test_an_edit_and_its_undo_are_kept_for_30_days(server, tmp_path):

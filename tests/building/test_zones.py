@@ -25,6 +25,13 @@ KEYS = ("build", "command:fill", "command:setblock", "command:clone", "command:i
         ("setblock 2 200 2 sand", "flow, fall or burn"),
         ("setblock 6 70 0 oak_slab[waterlogged=true]", "flow, fall or burn"),
         ("setblock 5 70 0 air", "remove a block that borders"),
+        ("execute in :overworld run setblock 0 70 0 stone", "change a block in"),
+        ("setblock 12 70 0 :lava", "flow, fall or burn"),
+        ('setblock 6 70 0 oak_slab["waterlogged"=true]', "flow, fall or burn"),
+        ("setblock 6 70 0 sea_pickle", "flow, fall or burn"),
+        ("setblock 6 70 0 sea_pickle[waterlogged=false]", None),
+        ("setblock 5 70 0 :air[]", "remove a block that borders"),
+        ("clone 5 69 0 5 69 0 30 70 30 replace move", "remove a block that borders"),
         ("setblock 5 70 0 sandstone", None),
         ("setblock 13 70 0 water", None),
         ("setblock 2 60 2 water", None),
@@ -111,6 +118,39 @@ async def test_a_plugin_avoids_nothing(server, tmp_path):
         assert list(rig.world.commands).count(anywhere) == 1
 
 
+@operation(effect=Effect.WRITE, requires=["command"])
+async def bang(call: Call) -> None:
+    """Its second change is the one in doubt."""
+    await call.game.command("time set 0")
+    await call.game.command("summon tnt 50 70 50")
+
+
+async def test_a_yes_to_an_unknown_place_holds_after_a_plugins_earlier_change(server, tmp_path):
+    options = {"plugins": {"sly": plugin(bang)}}
+    async with (
+        server() as game,
+        open_daemon(tmp_path, (game.world, None), {"link": "rcon"}, **options) as rig,
+    ):
+        await rig.call("zone_add", name="house", kind="protect", box=HOUSE)
+        bot = await trusted(rig, "sly__bang")
+        with refused("result_unknown", "blocks-anywhere") as raised:
+            await bot.call("sly__bang")
+        await rig.call("approve", id=raised.value.details["ask"])
+        await bot.call("sly__bang")
+        assert list(rig.world.commands).count("summon tnt 50 70 50") == 1
+
+
+async def test_with_a_protected_zone_a_command_block_is_asked_about_before_anything_is_built(live):
+    async with live() as rig:
+        await rig.call("zone_add", name="house", kind="protect", box=HOUSE)
+        bot = await trusted(rig, "build")
+        await rig.call("allow", agent="bot", key="command:setblock", effect="destructive")
+        call = {"at": [30, 70, 0], "steps": [box(0, 0, 0), box(0, 1, 0, block="command_block")]}
+        ask = await asked(rig, bot, "build", **call)
+        assert ([need["key"] for need in ask["needs"]], fills(rig.world)) == (["blocks-anywhere"], [])
+        assert (await rig.call("approve", id=ask["id"], run=True))["result"]["changed"] == 2
+
+
 async def test_a_free_zone_needs_no_yes_but_a_no_holds(live):
     async with live() as rig:
         await rig.call("zone_add", name="plot", kind="free", box=HOUSE)
@@ -167,5 +207,7 @@ def test_the_command_line_manages_zones_with_no_daemon(tmp_path):
     with Machine(tmp_path) as machine:
         assert machine.run("zone", "add", "Spawn", "PROTECT", -50, -50, "50.7,", 50).returncode == 0
         assert machine.json("zone", "list", "--json")[0]["box"] == [-50, -2032, -50, 50, 2031, 50]
+        assert "-50 -50 to 50 50 at all heights" in machine.run("zone", "list").stdout
+        assert "no option --dim" in machine.run("zone", "add", "a", "free", 1, 2, 3, 4, "--dim", "x").stderr
         assert "six numbers" in machine.run("zone", "add", "other", "free", 1, 2, 3).stderr
         assert "Did you mean 'spawn'" in machine.run("zone", "remove", "spwan").stderr

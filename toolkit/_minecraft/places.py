@@ -18,13 +18,17 @@ _COORDINATE = re.compile(r"(~?)(-?(?:\d{1,10}(?:\.\d*)?|\.\d+))?", re.A)
 _ANYWHERE = frozenset({"function", "place", "placefeature", "schedule", "script", "test"})
 _EDITS_A_BLOCK = frozenset({"data", "item", "loot"})
 _WRECKS = re.compile(
-    r"\b(?:\w*tnt\w*|creeper|\w*fireball|falling_block|end_crystal|wither(?:_skull)?|lightning_bolt)\b"
+    r"tnt|fireball|command_block|\b(?:creeper|falling_block|end_crystal|ender_dragon|wither(?:_skull)?"
+    r"|lightning_bolt)\b|\\[xuUN]"  # an escape can spell any of them
 )
 _SPREADS = re.compile(
-    r"(?:\w+:)?(?:water|lava|(?:soul_)?fire|tnt|(?:red_|suspicious_)?sand|(?:suspicious_)?gravel|\w*anvil|\w+_powder"
+    r"(?:\w*:)?(?:water|lava|(?:soul_)?fire|tnt|(?:red_|suspicious_)?sand|(?:suspicious_)?gravel|\w*anvil|\w+_powder"
     r"|dragon_egg|scaffolding|pointed_dripstone|(?:frosted_)?ice|bubble_column|kelp\w*|\w*seagrass)\b"
-    r"|[^{]*waterlogged *= *[\"']?true"
+    r"|[^{]*waterlogged[\"']? *= *[\"']?true"
+    r"|(?![^{ ]*waterlogged=false)(?:\w*:)?(?:conduit|sea_pickle|\w+_coral(?:_\w*fan)?)\b"  # wet by default
 )
+_EMPTY = re.compile(r"(?:minecraft:|:)?(?:(?:cave_|void_)?air|structure_void)\b")
+_COMMAND_BLOCK = re.compile(r"[\w:]*command_block\b")
 
 
 @frozen
@@ -44,12 +48,29 @@ class Area:
         is_placed = self.verb in ("setblock", "fill")
         return spreads(self.rest) if is_placed else self.verb == "clone"
 
+    @property
+    def empties(self) -> bool:
+        return empties(self.rest) or "hollow" in self.rest.split(" ")
+
 
 _UNKNOWN = Area(None, None)
 
 
 def spreads(block: str) -> bool:
     return bool(_SPREADS.match(block))
+
+
+def empties(block: str) -> bool:
+    return bool(_EMPTY.match(block))
+
+
+def runs_commands(block: str) -> bool:
+    return bool(_COMMAND_BLOCK.match(block))
+
+
+def namespaced(name: str) -> str:
+    """The game reads `:stone` as it does `stone`."""
+    return name if name.find(":") > 0 else f"minecraft:{name.removeprefix(':')}"
 
 
 def changed_areas(command: str, dimension: str | None = OVERWORLD) -> list[Area]:
@@ -67,13 +88,15 @@ def changed_areas(command: str, dimension: str | None = OVERWORLD) -> list[Area]
         ):
             areas.append(_UNKNOWN)
         dimension, origin = _moved(clause, dimension, origin)
-    return areas + (_of_verb(verb, arguments.split(" "), dimension, origin) if verb else [])
+    areas += _of_verb(verb, arguments.split(" "), dimension, origin) if verb else []
+    sets_command = verb == "data" and not arguments.startswith(("get", "remove")) and "Command" in arguments
+    return areas + [_UNKNOWN] * (sets_command or any(runs_commands(area.rest) for area in areas))
 
 
 def _moved(clause: Clause, dimension: str | None, origin: Point | None) -> tuple[str | None, Point | None]:
     match clause.name:
         case "in":  # the game scales a position between dimensions
-            return _namespaced(clause.arguments[0]), None
+            return namespaced(clause.arguments[0]), None
         case "at":
             return None, None
         case "positioned":
@@ -104,7 +127,7 @@ def _of_verb(verb: str, words: list[str], dimension: str | None, origin: Point |
 def _cloned(words: list[str], dimension: str | None, origin: Point | None) -> list[Area]:
     def in_dimension(keyword: str, words: list[str]) -> tuple[str | None, list[str]]:
         is_named = len(words) > 1 and words[0] == keyword
-        return (_namespaced(words[1]), words[2:]) if is_named else (dimension, words)
+        return (namespaced(words[1]), words[2:]) if is_named else (dimension, words)
 
     source_dimension, words = in_dimension("from", words)
     source = _area(source_dimension, origin, words[:3], words[3:6])
@@ -113,7 +136,7 @@ def _cloned(words: list[str], dimension: str | None, origin: Point | None) -> li
     if source.box and corner:
         box = (*corner[:3], *(corner[axis] + source.box[axis + 3] - source.box[axis] for axis in range(3)))
     target = Area(target_dimension, box, source.volume, "clone", " ".join(words[3:]), source)
-    return [target, *[source] * ("move" in words[3:])]
+    return [target, *[evolve(source, rest="air")] * ("move" in words[3:])]
 
 
 def _area(dimension: str | None, origin: Point | None, *corners: Sequence[str]) -> Area:
@@ -144,7 +167,3 @@ def _point(words: Sequence[str], origin: Point | None, *, centred: bool = False)
         base = origin[axis] if parts[1] and origin else 0.5 * (centred and axis != 1 and "." not in word)
         point.append(base + float(parts[2] or 0))
     return tuple(point)
-
-
-def _namespaced(name: str) -> str:
-    return name if ":" in name else f"minecraft:{name}"

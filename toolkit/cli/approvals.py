@@ -52,8 +52,7 @@ def list_approvals(target: Target, as_json: AsJson = False) -> None:
             ask["id"],
             ask["agent"] + (f" for {_speaker(ask)}" if "speaker" in ask else ""),
             _needs(ask),
-            f"{ask['operation']} {_brief(ask['params'])}"
-            + (f" {ask['summary']}" if "summary" in ask else ""),
+            f"{ask['operation']} {_brief(ask['params'])}",
             local_time(ask["at"]),
         )
         for ask in listed["asks"]
@@ -61,6 +60,9 @@ def list_approvals(target: Target, as_json: AsJson = False) -> None:
     print_table(
         ("Ask", "Agent", "Needs", "Call (the agent's own words)", "Asked"), asks, empty="No ask is waiting."
     )
+    for ask in listed["asks"]:
+        if "summary" in ask:  # apart from the agent's words, which could otherwise imitate it
+            say(f"{ask['id']}: {ask['summary']}")
     if unused := listed.get("unusedYeses"):
         print("\nEach of these has a yes for one call, which `toolkit dismiss ID` takes back:")
         rows = [

@@ -9,6 +9,8 @@ from toolkit.cli.administer import administer
 from toolkit.cli.options import AsJson, Target, with_target
 from toolkit.cli.output import local_time, print_json, print_table, say
 
+LOWEST, HIGHEST = -2032, 2031  # the most that a world can span
+
 edits = typer.Typer(help="List what was built, undo it, or finish what was cut short.")
 zone = typer.Typer(help="Protect a place from agents, or let them build there unasked.", no_args_is_help=True)
 
@@ -118,20 +120,15 @@ def remove(target: Target, name: str) -> None:
 
 
 def _box(corners: list[str]) -> list[int]:
+    if option := next((word for word in corners if word.startswith("--")), None):
+        raise typer.BadParameter(f"There is no option {option}.")
     words = " ".join(corners).translate(str.maketrans(",[]\N{MINUS SIGN}", "   -")).split()
     try:
         numbers = [int(float(word) // 1) for word in words]  # as F3 shows them
     except (ValueError, OverflowError):
         numbers = []
     if len(numbers) == 4:
-        numbers = [
-            numbers[0],
-            -2032,
-            numbers[1],
-            numbers[2],
-            2031,
-            numbers[3],
-        ]  # the most that a world can span
+        numbers = [numbers[0], LOWEST, numbers[1], numbers[2], HIGHEST, numbers[3]]
     if len(numbers) != 6:
         raise typer.BadParameter("Give two corners as six numbers, or as X1 Z1 X2 Z2 for all heights.")
     return numbers
@@ -139,7 +136,9 @@ def _box(corners: list[str]) -> list[int]:
 
 def _place(described: dict[str, Any]) -> str:
     dimension: str = described["dimension"].removeprefix("minecraft:")
-    return "{} {} {} to {} {} {}".format(*described["box"]) + f" in {dimension}" * (dimension != "overworld")
+    box = described["box"]
+    form = "{0} {2} to {3} {5} at all heights" if box[1::3] == [LOWEST, HIGHEST] else "{} {} {} to {} {} {}"
+    return form.format(*box) + f" in {dimension}" * (dimension != "overworld")
 
 
 def _say_notes(result: dict[str, Any]) -> None:

@@ -62,7 +62,8 @@ async def undo(call: RunningCall, edit: EditId) -> Json:
     """Put back what an edit replaced, but keep what players have changed since."""
     editor = core_of(call).editor
     found = editor.records.get(edit)
-    if call.assessment.binding not in ("", str(editor.records.family(found)[-1].id)):
+    binding = call.assessment.binding if call.name == "undo" else ""  # else it is the invoking plugin's
+    if binding not in ("", str(editor.records.family(found)[-1].id)):
         raise ToolkitError("busy", "Somebody has just undone or redone that edit. Look at `edits` first.")
     return await undoing.undo(editor, call.game.work(), found)
 

@@ -110,7 +110,11 @@ class Execution:
             raise ToolkitError(
                 "forbidden", "This may change blocks in a protected zone. Give absolute coordinates."
             )
-        self.authorise({**(self.authorised or {}), UNKNOWN_PLACE: Effect.DESTRUCTIVE})
+        effects = {**(self.authorised or {}), UNKNOWN_PLACE: Effect.DESTRUCTIVE}
+        if self.approval and any(need.key == UNKNOWN_PLACE for need in self.approval.needs):
+            self.authorised = effects  # an earlier try came this far, and this is the yes that it asked for
+        else:
+            self.authorise(effects)
 
     def begin(self) -> int:
         """Bind the key and write the audit entry. If that fails, nothing may be changed."""

@@ -22,6 +22,8 @@ from toolkit.worlds import AIR, Block, Difference, Swap
 
 MOST_IN_A_BOX = 8192
 STORAGE = "toolkit:edit"
+# It stands between two commands of one swap. No player can place it, so after a crash it is surely ours.
+PLACEHOLDER = "minecraft:structure_void"
 
 _STATE = re.compile(r"[a-z0-9_.-]+:[a-z0-9_./-]+(\[[a-z0-9_=,]{1,500}\])?")
 _NEEDS_SUPPORT = re.compile(
@@ -116,8 +118,8 @@ def _commands(dimension: str, box: Box, swap: Swap, dialect: Dialect, *, may_pop
         patterns = (was + snbt.dumps(pattern, "quoted") for pattern in _patterns(old.data))
         was = next((each for each in patterns if _fits(fill(block, each, guard), dialect)), was)
         if old.state.partition("[")[0] == new.state.partition("[")[0]:  # the game would keep its data
-            yield fill("air", was, guard)
-            was, guard = "air", ""
+            yield fill(checked_state(PLACEHOLDER), was, guard)
+            was, guard = checked_state(PLACEHOLDER), ""
     if _fits(whole := fill(block + (snbt.dumps(data, "quoted") if data else ""), was, guard), dialect):
         yield whole
         if may_pop and new.state != AIR:

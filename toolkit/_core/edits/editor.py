@@ -19,6 +19,7 @@ from toolkit._core.edits.work import Place, Work
 from toolkit._core.edits.zones import Zones
 from toolkit._core.game.saves import REFUSED
 from toolkit._minecraft.block_data import contents, is_still
+from toolkit._minecraft.places import runs_commands
 from toolkit.worlds import Block, Difference, SavedWorld, Swap
 
 MAX_CHUNKS = 256
@@ -97,6 +98,8 @@ class Editor:
 
         prepared = await trio.to_thread.run_sync(prepare, abandon_on_cancel=True)
         author.check_caller()
+        if self.zones.protected and not author.is_owner and any(map(_plants_commands, differences)):
+            author.confirm_unknown_place()  # or the gate would ask when half of it is built
         if is_charged(undoes) and not author.is_owner:
             self.allowance.spend(author, total)
         with self.records.transaction():
@@ -144,6 +147,10 @@ def is_like(block: Block | None, placed: Block) -> bool:
     return bool(
         block and is_still(block.state, placed.state) and contents(block.data) == contents(placed.data)
     )
+
+
+def _plants_commands(difference: Difference) -> bool:
+    return any(map(runs_commands, {new.state for _, new in difference.swaps.values()}))
 
 
 def _with_exact_data(difference: Difference, exact: Mapping[Place, Block], held: list[Place]) -> Difference:

@@ -2,7 +2,7 @@
 
 import contextlib
 from collections import ChainMap
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from toolkit._core.edits.boxes import positions_in
@@ -10,12 +10,13 @@ from toolkit._core.edits.work import Place
 from toolkit._minecraft import snbt
 from toolkit._minecraft.block_states import split_state, whole_state
 from toolkit._minecraft.grammar import GrammarError, split_arguments
-from toolkit._minecraft.places import Area
+from toolkit._minecraft.places import Area, namespaced
 from toolkit.worlds import AIR, Block, Swap
 
 _AIR = Block(AIR)
 _SPILLED = frozenset({"Items", "LootTable", "LootTableSeed", "Book", "RecordItem", "item"})
 
+Blocks = ChainMap[Place, Block]
 Test = Callable[[Block], bool | None]  # None where only the game can tell
 
 
@@ -23,6 +24,7 @@ class Write(NamedTuple):
     place: Place
     swap: Swap
     is_sure: bool
+    empties_anyway: bool  # before 1.21.5 a container that is set again loses its items, even if that "fails"
 
 
 def is_foreseeable(area: Area) -> bool:
@@ -39,27 +41,45 @@ def places_of(area: Area) -> list[Place]:
     ]
 
 
-def foresee(areas: list[Area], before: Mapping[Place, Block]) -> list[list[Write]]:
-    """For each area, in order. Every swap's `old` is from `before`, whatever was written meanwhile."""
-    written: dict[Place, Block] = {}
-    now = ChainMap(written, before)  # type: ignore[arg-type]
+def foresee(areas: list[Area], before: dict[Place, Block], keeps_data: bool) -> list[list[Write]]:
+    """For each area, in order. Every swap's `old` is from `before`, whatever was written meanwhile.
+
+    From 1.21.5 the game `keeps_data`: a block that is set again holds what it held, unless it is given more.
+    """
+    now: Blocks = ChainMap({}, before)
     foreseen: list[list[Write]] = []
     for area in areas:
         foreseen.append([])
         with contextlib.suppress(GrammarError, snbt.SnbtError, IndexError):  # the game will refuse it
             words = split_arguments(area.rest)
             for place, new, is_sure in list((_cloned if area.source else _filled)(area, words, now)):
-                old = before[place]
-                if "destroy" in words and old.data:  # its items drop, so they must not come back too
-                    old = Block(
-                        old.state, {key: part for key, part in old.data.items() if key not in _SPILLED}
-                    )
-                foreseen[-1].append(Write(place, Swap(old, new), is_sure))
-                written[place] = new
+                old, there = before[place], now[place]
+                is_again = bool(there.data) and _name(there) == _name(new)
+                if "destroy" in words:  # its items drop, so they must not come back too
+                    old = _emptied(old)
+                elif is_again and keeps_data and new.data is None:
+                    new = Block(new.state, there.data)
+                foreseen[-1].append(Write(place, Swap(old, new), is_sure, is_again and not keeps_data))
+                now[place] = new
     return foreseen
 
 
-def _filled(area: Area, words: list[str], now: Mapping[Place, Block]) -> Iterator[tuple[Place, Block, bool]]:
+def _name(block: Block) -> str:
+    return block.state.partition("[")[0]
+
+
+def _emptied(block: Block) -> Block:
+    kept = block.data and {key: part for key, part in block.data.items() if key not in _SPILLED}
+    return Block(block.state, kept)
+
+
+def _passes(test: Test | None, place: Place, now: Blocks) -> bool | None:
+    """An earlier command of the batch may fail, so the block may be what it wrote or what it found."""
+    answers = {test(each[place]) for each in now.maps if place in each} if test else {True}
+    return answers.pop() if len(answers) == 1 else None
+
+
+def _filled(area: Area, words: list[str], now: Blocks) -> Iterator[tuple[Place, Block, bool]]:
     assert area.box
     block, box = _block(words[0]), area.box
     test = _test(words[2]) if words[1:2] == ["replace"] and len(words) > 2 else None
@@ -68,18 +88,18 @@ def _filled(area: Area, words: list[str], now: Mapping[Place, Block]) -> Iterato
     for place in places_of(area):
         is_inside = is_shell and all(box[axis] < place[1][axis] < box[axis + 3] for axis in range(3))
         if place in now and not (is_inside and "outline" in words):
-            fits = test(now[place]) if test else True
+            fits = _passes(test, place, now)
             if fits is not False:
                 yield place, _AIR if is_inside else block, bool(fits)
 
 
-def _cloned(area: Area, words: list[str], now: Mapping[Place, Block]) -> Iterator[tuple[Place, Block, bool]]:
+def _cloned(area: Area, words: list[str], now: Blocks) -> Iterator[tuple[Place, Block, bool]]:
     test = _test(words[words.index("filtered") + 1]) if "filtered" in words else None
     places = places_of(area)
     copies = []
     for target, source in zip(places[: area.volume], places[area.volume :], strict=True):
         if target in now and source in now and not ("masked" in words and _is_air(now[source])):
-            fits = test(now[source]) if test else True
+            fits = _passes(test, source, now)
             if fits is not False:
                 copies.append((target, now[source], bool(fits)))
                 if "move" in words:
@@ -90,8 +110,7 @@ def _cloned(area: Area, words: list[str], now: Mapping[Place, Block]) -> Iterato
 def _block(text: str) -> Block:
     state, brace, data = text.partition("{")
     state = state.replace('"', "").replace("'", "")
-    state = state if ":" in state.partition("[")[0] else f"minecraft:{state}"
-    return Block(whole_state(state), snbt.loads(brace + data) if brace else None)
+    return Block(whole_state(namespaced(state)), snbt.loads(brace + data) if brace else None)
 
 
 def _is_air(block: Block) -> bool:

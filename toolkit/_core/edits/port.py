@@ -33,13 +33,9 @@ class GuardedPort(GamePort):
 
     def check_places(self, commands: Iterable[str]) -> bool:
         """Raises for one that reaches a protected zone. True if one may, though its text does not tell."""
-        zones = self.editor.zones
-        if not zones.protected:
-            return False
-        areas = [area for command in commands for area in changed_areas(command, self._gate.dimension)]
-        for area in areas:
-            zones.check_area(area)
-        return any(map(zones.is_in_doubt, areas))
+        zones, dimension = self.editor.zones, self._gate.dimension
+        areas = (area for command in commands for area in changed_areas(command, dimension))
+        return bool(zones.protected) and zones.check_areas(areas)
 
     def _sending(self, requests: list[Request]) -> AbstractAsyncContextManager[None]:
         if self._sender.is_owner:

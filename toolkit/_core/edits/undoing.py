@@ -8,7 +8,7 @@ import trio
 
 from toolkit._base.errors import ToolkitError
 from toolkit._base.values import Json
-from toolkit._core.edits.commands import Dialect, can_carry
+from toolkit._core.edits.commands import PLACEHOLDER, Dialect, can_carry
 from toolkit._core.edits.editor import Editor, is_charged, is_like
 from toolkit._core.edits.records import Edit, Fate, Part, Position, Records
 from toolkit._core.edits.work import Place, Work
@@ -106,7 +106,11 @@ async def _swaps_with(records: Records, edit: Edit, *fates: Fate) -> dict[Place,
 
 
 def _is_untouched(block: Block | None, trace: Trace) -> bool:
-    return any(is_like(block, new) for new in trace.new)
+    return any(is_like(block, new) for new in trace.new) or _is_half_swapped(block, trace.old)
+
+
+def _is_half_swapped(block: Block | None, old: Block) -> bool:
+    return bool(block and block.state == PLACEHOLDER and old.data is not None)
 
 
 def _is_in_doubt(traces: Mapping[Place, Trace], now: Mapping[Place, Block]) -> bool:
@@ -145,15 +149,13 @@ def _kept(place: Place, block: Block | None, why: str) -> Json:
 
 
 async def finish(editor: Editor, work: Work, edit: Edit) -> Json:
-    if edit.is_whole or edit.is_raw or editor.records.family(edit)[-1].id != edit.id:
-        why = (
-            "was not cut short"
-            if edit.is_whole
-            else "can only be undone"
-            if edit.is_raw
-            else "has been undone"
-        )
-        raise ToolkitError("bad_request", f"Edit {edit.id} {why}.")
+    for is_so, why in (
+        (edit.is_whole, "was not cut short"),
+        (edit.is_raw, "can only be undone"),
+        (editor.records.family(edit)[-1].id != edit.id, "has been undone"),
+    ):
+        if is_so:
+            raise ToolkitError("bad_request", f"Edit {edit.id} {why}.")
     with editor.working_on(edit.family):
         left = await _swaps_with(editor.records, edit, Fate.NOT_SENT, Fate.UNSURE)
         now = await work.read_exactly(left)
@@ -161,7 +163,9 @@ async def finish(editor: Editor, work: Work, edit: Edit) -> Json:
         def sort_out() -> tuple[list[Difference], int]:
             others = {place: swap for place, swap in left.items() if not is_like(now.get(place), swap.new)}
             swaps = [
-                (at, Swap(now[at], new)) for at, (old, new) in others.items() if is_like(now.get(at), old)
+                (at, Swap(now[at], new))
+                for at, (old, new) in others.items()
+                if is_like(now.get(at), old) or _is_half_swapped(now.get(at), old)
             ]
             return as_differences(swaps), len(others) - len(swaps)
 

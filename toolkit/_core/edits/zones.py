@@ -1,6 +1,7 @@
 """Boxes that the owner has protected, or set free for building."""
 
-from collections.abc import Sequence
+import functools
+from collections.abc import Iterable, Sequence
 from typing import Literal
 
 from attrs import asdict, frozen
@@ -8,8 +9,8 @@ from attrs import asdict, frozen
 from toolkit._base.errors import ToolkitError, did_you_mean
 from toolkit._base.values import Json
 from toolkit._interfaces.store import Store
-from toolkit._minecraft.places import Area, spreads
-from toolkit.worlds import AIR, Difference
+from toolkit._minecraft.places import Area, empties, spreads
+from toolkit.worlds import Difference
 
 ZoneKind = Literal["protect", "free"]
 
@@ -69,19 +70,17 @@ class Zones:
         self.protected = self._of_kind("protect")
         return zone
 
-    def check_area(self, area: Area) -> None:
-        """Raises if it is known to reach a protected zone."""
-        for zone in self.protected:
-            if area.box and area.dimension == zone.dimension:
-                zone.refuse(area.box, _margin_of(area))
-
-    def is_in_doubt(self, area: Area) -> bool:
-        """Whether it may reach a protected zone, though its text does not tell."""
-        return any(
-            area.dimension in (None, zone.dimension)
-            and (not area.box or (not area.dimension and zone.touches(area.box, _margin_of(area))))
-            for zone in self.protected
-        )
+    def check_areas(self, areas: Iterable[Area]) -> bool:
+        """Raises for one that reaches a protected zone. True if one may, though its text does not tell."""
+        is_in_doubt = False
+        for area in areas:
+            margin = MARGIN if area.spreads else int(area.empties)
+            for zone in self.protected:
+                if area.box and area.dimension == zone.dimension:
+                    zone.refuse(area.box, margin)
+                elif area.dimension in (None, zone.dimension):
+                    is_in_doubt = is_in_doubt or not area.box or zone.touches(area.box, margin)
+        return is_in_doubt
 
     def check_difference(self, difference: Difference) -> None:
         for zone in self._near(difference, "protect"):
@@ -100,12 +99,7 @@ class Zones:
         return [zone for zone in here if difference.box and zone.touches(difference.box, MARGIN)]
 
 
+@functools.lru_cache(4096)
 def _margin(block: str) -> int:
     """Taking a block away lets in the water behind it, and drops what it held."""
-    return MARGIN if spreads(block) else int(block == AIR)
-
-
-def _margin_of(area: Area) -> int:
-    first, *others = area.rest.removeprefix("minecraft:").split(" ")
-    is_emptied = first in ("air", "cave_air", "void_air") or "hollow" in others
-    return MARGIN if area.spreads else int(is_emptied)
+    return MARGIN if spreads(block) else int(empties(block))
