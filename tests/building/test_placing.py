@@ -13,8 +13,9 @@ from support.processes import SHARED, symlink
 from support.rig import refused
 
 from operations.building import schematics
+from operations.building.copying import exported
 from toolkit.formats import snbt
-from toolkit.worlds import whole_state
+from toolkit.worlds import SavedWorld, whole_state
 
 SAMPLES = SHARED / "samples" / "worlds"
 TRUTH = json.loads((SAMPLES / "truth.json").read_bytes())["schematics"] if SAMPLES.exists() else {}
@@ -138,3 +139,16 @@ async def test_names_stay_inside_the_folder(live, tmp_path):
             "link.schem",
             "outside.schem",
         ]
+
+
+@pytest.mark.skipif(not SAMPLES.is_dir(), reason="the sample worlds are absent")
+def test_an_export_across_chunks_of_two_versions_has_the_newer():
+    dimension = SavedWorld(SAMPLES / "26.1.2").dimension()
+    saved = {
+        at: chunk.data_version for at in dimension.saved_chunks() if (chunk := dimension.chunk(*at)).known
+    }
+    x, z = next((x, z) for x, z in sorted(saved) if saved.get((x, z + 1), 0) > saved[x, z])
+    written = exported(dimension, [x * 16, 60, z * 16 + 15, x * 16, 60, z * 16 + 16])
+    assert (
+        nbtlib.File.parse(io.BytesIO(gzip.decompress(written)))["Schematic"]["DataVersion"] == saved[x, z + 1]
+    )

@@ -51,6 +51,24 @@ async def test_items_and_sign_text_come_back_after_a_restart(server):
             )
 
 
+async def test_a_hopper_that_feeds_a_returning_chest_does_not_keep_its_items_away(live, monkeypatch):
+    async with live() as rig:
+        names = {"minecraft:custom_name": "n" * 60}
+        stacks = [
+            {"Slot": at, "id": "minecraft:diamond", "count": 1, "components": names} for at in range(27)
+        ]
+        rig.world.set_block(0, 70, 0, "chest", nbt={"Items": stacks})
+        edit, fed = await over(rig, 0, 0, 0), []
+
+        def feed(change):
+            if "merge from storage" in change.command:
+                fed.append(rig.world.put_item(0, 70, 0, 0, "dirt", 1))
+
+        monkeypatch.setattr(rig.core.gate, "checks", [feed])
+        await rig.call("undo", edit=edit)
+        assert (len(fed), len(rig.world.block_data(0, 70, 0)["Items"])) == (1, 27)
+
+
 async def test_what_a_player_has_changed_is_kept_and_named(live):
     async with live() as rig:
         world, before = rig.world, snapshot(rig.world)

@@ -30,6 +30,7 @@ _NEEDS_SUPPORT = re.compile(
     r"_door|_bed|ladder|:(soul_)?lantern|carpet|repeater|comparator|candle|bell|:snow\["
 )
 _OF_THE_PLACE = frozenset({"id", "x", "y", "z", "keepPacked"})
+_SPARE_BYTES = 80  # for the placeholder, or for storing a command's success
 _CONTROL = re.compile(r"[\x00-\x1f\x7f]")
 
 
@@ -116,7 +117,8 @@ def _commands(dimension: str, box: Box, swap: Swap, dialect: Dialect, *, may_pop
         items = old.data.get("Items")
         guard = f"unless data block {at} Items[{len(items) if isinstance(items, list) else 0}] "
         patterns = (was + snbt.dumps(pattern, "quoted") for pattern in _patterns(old.data))
-        was = next((each for each in patterns if _fits(fill(block, each, guard), dialect)), was)
+        spare = " " * _SPARE_BYTES
+        was = next((each for each in patterns if _fits(fill(block, each, guard) + spare, dialect)), was)
         if old.state.partition("[")[0] == new.state.partition("[")[0]:  # the game would keep its data
             yield fill(checked_state(PLACEHOLDER), was, guard)
             was, guard = checked_state(PLACEHOLDER), ""
@@ -127,11 +129,11 @@ def _commands(dimension: str, box: Box, swap: Swap, dialect: Dialect, *, may_pop
         return
     key = f"d{secrets.token_hex(5)}"
     yield from _staged(key, data, dialect)
-    yield fill(block, was, guard)
-    is_ours = f"if block {at} {checked_state(steady(new.state))} unless data block {at} Items[0]"
+    # Only its success tells that the block is ours: a hopper may feed it before the next command.
+    yield fill(block, was, f"{guard}store success storage {STORAGE} {key}ok byte 1 ")
     merge = f"data modify block {at} {{}} merge from storage {STORAGE} {key}"
-    yield f"execute in {dimension} {is_ours} run {merge}"
-    yield f"data remove storage {STORAGE} {key}"
+    yield f"execute in {dimension} if data storage {STORAGE} {{{key}ok:1b}} run {merge}"
+    yield from (f"data remove storage {STORAGE} {each}" for each in (key, f"{key}ok"))
 
 
 def _patterns(data: Json) -> Iterator[Json]:

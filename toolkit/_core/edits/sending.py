@@ -3,6 +3,7 @@
 import contextlib
 import re
 from collections.abc import Iterator
+from itertools import filterfalse
 
 import trio
 from attrs import define
@@ -17,6 +18,7 @@ from toolkit._interfaces.game import Outcome, Status
 TICK_SECONDS = 0.05
 COMMANDS_IN_A_TICK = 128
 
+_NO_CHANGE = re.compile("No blocks|Nothing changed")
 _COUNT = re.compile(r"Successfully (?:filled|cloned) (\d+)|Changed the block|Modified block data")
 
 
@@ -67,9 +69,7 @@ class Sending:
         self.done += size
         self.changed += count
         errors = (" ".join(outcome.output) for outcome in outcomes if outcome.failed and count < size)
-        self.first_error = self.first_error or next(
-            (text for text in errors if "No blocks" not in text), None
-        )
+        self.first_error = self.first_error or next(filterfalse(_NO_CHANGE.search, errors), None)
         return Fate.DONE if count == size else Fate.UNSURE if count else Fate.MISSED
 
 
