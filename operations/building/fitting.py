@@ -15,6 +15,7 @@ States = Callable[[Position], str]
 
 _HALVES = {"lower": "upper", "upper": "lower", "foot": "head", "head": "foot"}
 _NEVER_JOINED = re.compile(r"leaves$|shulker_box$|^(barrier|melon|(carved_)?pumpkin|jack_o_lantern)$")
+SOURCE = "minecraft:water[level=0]"
 _PANES = ("_pane", "_bars")
 
 
@@ -85,6 +86,18 @@ def with_joins(at: Position, state: str, state_at: States) -> str:
     has_post = not is_straight or bool(re.search("torch|lantern|sign|banner|_fence$", split_state(above)[0]))
     heights = {side: "none" if side not in sides else "tall" if is_covered else "low" for side in SIDES}
     return joined(name, {"up": str(has_post).lower()} | given | heights)
+
+
+def soaked(at: Position, state: str, state_at: States) -> str:
+    """A post that stands in water is waterlogged, unless the water could leak from it."""
+    name, given = split_state(state)
+    if "waterlogged" in given or "waterlogged" not in (choices_of(name) or ()):
+        return state
+    x, y, z = at
+    beside = [state_at((x + dx, y, z + dz)) for dx, dz in SIDES.values()]
+    below = state_at((x, y - 1, z))
+    is_tight = all(is_cube(each) or split_state(each)[0] in ("water", name) for each in (*beside, below))
+    return joined(name, given | {"waterlogged": "true"}) if is_tight and SOURCE in beside else state
 
 
 def _joins(name: str, side: str, other: str) -> bool:

@@ -64,6 +64,7 @@ def plan(site: Site, design: Design, replace: Replace) -> Plan:
     finished = {}
     for at, (old, (state, data)) in swaps.items():
         state = fitting.with_joins(at, state, state_after) if fitting.takes_joins(state) else state
+        state = fitting.soaked(at, state, state_after) if old.state == fitting.SOURCE else state
         finished[at] = Swap(old, _plain(state) if data is None else Block(states.brief(state), data))
     return Plan(
         Difference(site.dimension.name, finished), Counter(skipped.values()), sorted(made & swaps.keys())

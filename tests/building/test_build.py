@@ -1,6 +1,7 @@
 """What `build` sets, what it leaves alone, and what the owner is asked."""
 
 import base64
+import itertools
 
 import pytest
 from support.building import (
@@ -101,6 +102,15 @@ async def test_flattening_fills_no_room_or_cellar(live):
         before = snapshot(rig.world)
         await rig.call("build", at=AT, steps=[{"shape": "level", "box": [0, -1, 0, 4, 4, 4]}])
         assert not differences(before, snapshot(rig.world))
+
+
+async def test_a_post_in_water_is_waterlogged_unless_it_would_leak(live):
+    async with live() as rig:
+        for x, z in itertools.product(range(-1, 5), range(-1, 2)):
+            rig.world.set_block(x, 69, z, "water")
+        steps = [box(0, -1, 0, block="oak_fence", repeat=[2, 3, 0, 0]), box(4, -1, 0, block="air")]
+        await rig.call("build", at=AT, steps=steps)
+        assert ["waterlogged=true" in rig.world.block_state(x, 69, 0) for x in (0, 3)] == [True, False]
 
 
 async def test_an_ask_names_a_harmful_block_among_many_others(live):
