@@ -138,3 +138,16 @@ def test_it_warns_when_the_link_cannot_hear_chat(cli, machine):
     machine.start_daemon()
     settings.write_text(hearing)  # the daemon knows best
     assert "# Warning: The rcon link cannot hear chat" in cli("setup", "hermes").out
+
+
+def test_a_home_channel_gets_asks_with_no_run_and_the_answers_of_jobs(cli):
+    printed = cli("setup", "hermes", "--hermes-port", 9644, "--home-channel", "Telegram", "--json").json
+    routes = printed["config"]["platforms"]["webhook"]["extra"]["routes"]
+    receivers = load_settings().receivers
+    assert len(routes) == len(receivers) == len({route["secret"] for route in routes.values()}) == 3
+    chat, jobs, asks = (routes[each.url.rpartition("/")[2]] for each in receivers.values())
+    assert ("{ticket}" in chat["prompt"], chat["deliver"]) == (True, "log")
+    assert (jobs["events"], jobs["deliver"], "deliver_only" in jobs) == (["schedule"], "telegram", False)
+    assert (asks["deliver_only"], asks["deliver"]) == (True, "telegram")
+    assert all(":9644/" in each.url for each in receivers.values())
+    assert any("public_url" in warning for warning in printed["warnings"])

@@ -5,6 +5,8 @@ from collections.abc import Awaitable, Callable
 import trio
 
 from toolkit._base.tasks import Signal
+from toolkit._core.answering.buttons import Buttons
+from toolkit._core.answering.notices import Notices
 from toolkit._core.calls.call import Reach
 from toolkit._core.calls.client import LocalClient, owner_client
 from toolkit._core.calls.dispatch import Dispatcher
@@ -31,6 +33,7 @@ from toolkit._core.policy.access import Access
 from toolkit._core.policy.agents import Agents, new_token
 from toolkit._core.policy.answers import Answers
 from toolkit._core.policy.approvals import Approvals
+from toolkit._core.policy.approvers import Approvers
 from toolkit._core.policy.asks import Asks
 from toolkit._core.policy.audit import Audit
 from toolkit._core.policy.authority import Authority
@@ -78,7 +81,8 @@ class Core:
         self.schedules = Schedules(self.events, settings.schedules, settings.receivers)
 
         self.link = connection(link, settings, self.events, self.changed)
-        self.gate = Gate(self.link)
+        self.approvers = Approvers(self.store("approvers"), self.changed)
+        self.gate = Gate(self.link, self.approvers.names)
         self.editor = Editor(
             Zones(self.store("zones")),
             Allowance(settings.policy),
@@ -116,6 +120,8 @@ class Core:
         reach = Reach(registry, self.access, self.gate, self.contexts, self.editor, net, self.handle_of)
         self.dispatcher = Dispatcher(authority, reach, self.events, journal, self.keys)
         self.reminders = Reminders(self.store("reminders"), self.dispatcher)
+        self.buttons = Buttons(self.dispatcher, self.approvers, self.speakers)
+        self.notices = Notices(asks, self.client("notice"), self.reminders)
 
         self.runs = Runs(journal, settings.retention, self.deliveries)
         self.runner = Runner(

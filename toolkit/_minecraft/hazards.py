@@ -54,6 +54,11 @@ def searches_far(command: str) -> bool:
     return any(float(reach) > WIDEST_SEARCH for text in selecting for reach in _REACH.findall(text))
 
 
+def mentions(command: str, word: str) -> bool:
+    """In any letter case, and behind any escapes."""
+    return any(word in text.lower() for text in _layers(command))
+
+
 def _layers(text: str) -> Iterator[str]:
     """Strings nest, each with its own escapes, so every layer is searched."""
     for _ in range(MAX_ESCAPE_LAYERS + 1):

@@ -206,6 +206,8 @@ class Receiver(Filter):
     timeout: float = field(default=Factory(lambda it: 300 if it.command else 10, True), validator=gt(0))
 
     def __attrs_post_init__(self) -> None:
+        if self.wake_after_yes and not self.agent:
+            raise ValueError('wake_after_yes needs the agent that it wakes, such as agent = "helper"')
         if not self.command:
             if self.prompt is not None or self.env:
                 raise ValueError("prompt and env need a command")

@@ -34,6 +34,7 @@ _COMMANDS = {
     "deny": "approvals",
     "dismiss": "approvals",
     "allow": "approvals",
+    "approver": "approvers",
     "audit": "audit",
     "edits": "edits",
     "zone": "edits",

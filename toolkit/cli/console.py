@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from toolkit._base.errors import SetupError
 from toolkit.cli.options import Target, with_target
 from toolkit.cli.output import say
 
@@ -16,13 +17,18 @@ def console(
     target: Target,
     ask: Annotated[str | None, typer.Argument(help="An ask's id, to open that ask alone.")] = None,
     no_open: Annotated[bool, typer.Option("--no-open", help="Only print the link.")] = False,
+    public: Annotated[
+        bool, typer.Option("--public", help="Print it with console.public_url, as for your phone.")
+    ] = False,
 ) -> None:
     """Open the web console, signed in by a one-use link."""
     with target.connect() as client:
-        url = client.request("console_link", {"ask": ask}, timeout=target.timeout)["url"]
+        links = client.request("console_link", {"ask": ask}, timeout=target.timeout)
+    if not (url := links.get("publicUrl" if public else "url")):
+        raise SetupError("Set public_url under [console], and restart the daemon.")
     say(url)
     print("This link signs one browser in as the owner. It works once, within ten minutes.", file=sys.stderr)
-    if not no_open:
+    if not (no_open or public):
         open_in_browser(url)
 
 

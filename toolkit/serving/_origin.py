@@ -39,7 +39,8 @@ def check_headers(headers: Headers, address: str, config: Config) -> None:
         "0.0.0.0",
         "::",
     }
-    if not (is_loopback(name) or name in ours or host in ours):
+    is_public = f"https://{host}" == config.console.public_url
+    if not (is_loopback(name) or name in ours or host in ours or is_public):
         raise ToolkitError("forbidden", "This Host is not ours. Add a proxy's name to network.allowed_hosts.")
     origin = header(headers, b"origin")
     if origin is not None and origin.lower() not in (f"http://{host}", f"https://{host}"):

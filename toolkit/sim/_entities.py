@@ -175,6 +175,8 @@ class Player(Entity):
     """A team or rank prefix, shown before the name with nothing between them."""
     messages: list[str] = attrs.field(factory=list, repr=False)
     """The plain text of each `tellraw`, `say`, `me` and `msg` that the player was shown."""
+    buttons: list[tuple[str, str]] = attrs.field(factory=list, repr=False, kw_only=True)
+    """The text and the command of each part of a `tellraw` that runs one when it is clicked."""
     inventory: dict[int, dict[str, Any]] = attrs.field(factory=dict, repr=False)
     """Slots 0 to 35, each like `{"id": "minecraft:apple", "count": 3}`."""
     equipment: dict[str, dict[str, Any]] = attrs.field(factory=dict, repr=False)
@@ -215,3 +217,14 @@ class Player(Entity):
         if self._slot in self.inventory:
             data["SelectedItem"] = self.inventory[self._slot]
         return copy.deepcopy(data) | super()._save()
+
+
+@attrs.define
+class Objective:
+    name: str
+    is_trigger: bool
+    scores: dict[str, int] = attrs.Factory(dict)
+    enabled: set[str] = attrs.Factory(set)
+
+    def __str__(self) -> str:
+        return f"[{self.name}]"

@@ -20,7 +20,7 @@ from toolkit._minecraft import snbt
 from toolkit._minecraft.block_states import BlockType
 
 from ._blocks import Blocks, Cell, Chunk, chunk_at
-from ._entities import DIMENSIONS, OVERWORLD, SPAWN, Entity, Player, Vector, namespaced, title
+from ._entities import DIMENSIONS, OVERWORLD, SPAWN, Entity, Objective, Player, Vector, namespaced, title
 from ._physics import Physics
 
 if TYPE_CHECKING:
@@ -95,6 +95,7 @@ class World:
         self._spawn = SPAWN
         self._forced: set[Chunk] = set()
         self._ops: set[str] = set()
+        self._objectives: dict[str, Objective] = {}
         self._banned: set[str] = set()
         self._arriving: set[str] = set()
         self._game_time = self._day_time = self._steps = 0

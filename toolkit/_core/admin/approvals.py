@@ -19,6 +19,7 @@ from toolkit._core.policy.answers import Answer
 from toolkit._core.policy.asks import AskState, Need
 from toolkit._core.policy.people import ANYONE, Whom
 from toolkit._core.policy.player_answers import Terms
+from toolkit._core.policy.verdicts import verdict_on
 from toolkit._interfaces.operation import Declaration, Param
 from toolkit._minecraft.classifier import OPAQUE_KEYS, PREFIX, canonical_key, names_a_verb, usual_effect
 
@@ -84,8 +85,8 @@ async def approve(
         scope.cancel()  # a keyed call would else go on without us
         asks.reopen(stored.id)
     asks.set_state(stored, AskState.USED)
-    has_failed = isinstance(result, dict) and result.get("failed")
-    core.outcomes.announce(stored, "failed" if has_failed else "ran", _answerer(call))
+    outcome = "ran" if verdict_on(result, None).outcome == "ok" else "failed"
+    core.outcomes.announce(stored, outcome, _answerer(call))
     return described(core, asks.get(stored.id)) | {"result": result}
 
 

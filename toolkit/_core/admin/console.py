@@ -24,6 +24,6 @@ async def console_link(
         )
     page = f"asks/{core.approvals.asks.get(ask).id}" if ask else ""
     # A browser never sends the fragment, so the code reaches no log and no proxy.
-    return {
-        "url": f"http://{address}/{page}#code={core.passes.links.issue(call.execution.request.credential)}"
-    }
+    path = f"/{page}#code={core.passes.links.issue(call.execution.request.credential)}"
+    public = core.settings.console.public_url
+    return {"url": f"http://{address}{path}"} | ({"publicUrl": public + path} if public else {})

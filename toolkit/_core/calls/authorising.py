@@ -69,6 +69,7 @@ async def _classify(
             await budget.turn()
             call.check_caller()
             began = time.perf_counter()
+        call.game.guard(command)  # before it could become an ask
         judged[command] = classify(command, call.config.policy.commands, as_player=as_player)
     return judged
 

@@ -31,6 +31,9 @@ class GuardedPort(GamePort):
     async def edit(self, difference: Difference, label: str = "") -> Json:
         return await self.editor.edit(self.work(), difference, label)
 
+    def guard(self, command: str) -> None:
+        self._gate.guard(self._sender, command)
+
     def check_places(self, commands: Iterable[str]) -> bool:
         """Raises for one that reaches a protected zone. True if one may, though its text does not tell."""
         zones, dimension = self.editor.zones, self._gate.dimension

@@ -14,6 +14,7 @@ from toolkit._base.values import Json
 from toolkit._core.events.log import Events
 from toolkit._core.game.capabilities import usual_capabilities
 from toolkit._core.game.echoes import Echoes
+from toolkit._core.game.objective import tells_a_score
 from toolkit._core.game.saves import Saves
 from toolkit._core.game.world_files import CAPABILITY, WorldFiles
 from toolkit._interfaces.link import Link, LinkError
@@ -106,6 +107,7 @@ class GameConnection:
     def publish(
         self, events: list[Json], place: Mapping[str, Any] | None = None, *, judged: bool = False
     ) -> None:
+        events = [event for event in events if not tells_a_score(event)]
         self._events.publish(events if judged else self.echoes.mark(events), place)
 
     def judge_echo(self, event: Json, commands_sent: int) -> Json | None:

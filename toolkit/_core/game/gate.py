@@ -4,7 +4,7 @@ import functools
 import logging
 import re
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import Protocol
 
 from attrs import frozen
@@ -12,6 +12,7 @@ from attrs import frozen
 from toolkit._base.errors import ToolkitError, did_you_mean
 from toolkit._base.values import Json, encode
 from toolkit._core.game.connection import GameConnection
+from toolkit._core.game.objective import refuse_touching
 from toolkit._core.game.queues import AgentQueue
 from toolkit._interfaces.plugin import Caller, Role
 from toolkit._interfaces.request import Op, Request
@@ -85,8 +86,9 @@ class Change:
 
 
 class Gate:
-    def __init__(self, link: GameConnection) -> None:
+    def __init__(self, link: GameConnection, approvers: Collection[str]) -> None:
         self.link = link
+        self._approvers = approvers
         self.checks: list[Callable[[Change], None]] = []  # each sees every change, and refuses one by raising
         self._queues: defaultdict[str, AgentQueue] = defaultdict(lambda: AgentQueue(link))
 
@@ -109,8 +111,15 @@ class Gate:
         }
         if op is Op.COMMAND:
             self._check_size(params["command"])
+        if text := params.get("command") or params.get("message"):
+            self.guard(sender, text)
         before_send = functools.partial(self._pass, sender)
         return Request(op, params, changes=self._changes(sender, op, params), before_send=before_send)
+
+    def guard(self, sender: Sender, command: str) -> None:
+        """Raises for what no yes can allow."""
+        if sender.caller.role != Role.OWNER:
+            refuse_touching(command, is_in_use=bool(self._approvers))
 
     def change(self, sender: Sender, request: Request) -> Change:
         return Change(sender, request, self.dimension)

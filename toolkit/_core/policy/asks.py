@@ -142,9 +142,12 @@ class Asks:
             if pictures := dict(itertools.islice(shown.pictures.items(), MAX_PICTURES)):
                 self._journal.write("INSERT INTO ask_pictures VALUES (?,?)", ask_id, encode(pictures))
         ask = self.get(ask_id)
-        # Every agent can read this event.
-        cause = f" {_cause(ask.speaker)}" if ask.speaker and not ask.speaker.is_private else ""
-        text = f"{agent} asks for {', '.join(map(str, needs))}.{cause} See `toolkit approvals show {ask.id}`."
+        # Every agent can read this, and on the owner's phone a player's words could pass for a link of ours.
+        speaker = (
+            ask.speaker if ask.speaker and ask.speaker.sure_uuid and not ask.speaker.is_private else None
+        )
+        cause = f", on a request of {printable(speaker.name)}" if speaker else ""
+        text = f"{agent} asks for {', '.join(map(str, needs))}{cause}. See `toolkit approvals show {ask.id}`."
         event = {
             "type": "approval_asked",
             "category": "approval",

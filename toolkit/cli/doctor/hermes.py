@@ -19,7 +19,7 @@ from toolkit.cli.doctor.risks import OTHERS_ANY, loose_mode
 from toolkit.cli.setup.entry import SERVER_NAME, describe_skill
 from toolkit.cli.setup.hermes import DEFAULT_PORT, hermes_home, route_of
 from toolkit.cli.skill import is_current, skill_path
-from toolkit.webhooks import Destination
+from toolkit.webhooks import Destination, Receiver
 
 _AS_PRINTED = "as `toolkit setup hermes` prints it, and restart the gateway."
 
@@ -55,8 +55,13 @@ def find_route(destination: Destination) -> Route:
 
 
 def check_route(
-    check: str, route: Route, daemon: Endpoint | None, *, is_scheduled: bool
+    check: str, route: Route, daemon: Endpoint | None, wanted: Receiver, *, is_scheduled: bool
 ) -> Iterator[Finding]:
+    if route.fields.get("deliver_only"):  # it starts no run
+        if route.ignores("approval_asked") and "approval" in wanted.events:
+            yield Finding(check, "fail", "The route ignores asks.", f"Set its events {_AS_PRINTED}")
+        yield from _signed(check, route)
+        return
     servers = _table(route.config, "mcp_servers")
     ours = [name for name in servers if _is_ours(name, _table(servers, name))]
     if not ours:
@@ -66,7 +71,10 @@ def check_route(
         environments = [_table(servers, name, "env") for name in ours]  # there is one for each server
         here = (each for each in environments if str(each.get("MC_AGENT_API_PORT")) == str(daemon.port))
         yield from _agent(check, next(here, environments[0]), daemon)
-    if route.ignores("chat"):
+    if wanted.agent and "{ticket}" not in str(route.fields.get("prompt")):
+        message = "The route's prompt has no ticket, so no answer for a player holds."
+        yield Finding(check, "note", message, f"Set its prompt {_AS_PRINTED}")
+    if wanted.events and route.ignores("chat"):
         yield Finding(check, "fail", "The route ignores chat.", f"Set its events {_AS_PRINTED}")
     if is_scheduled and route.ignores("schedule"):
         yield Finding(
@@ -88,12 +96,16 @@ def check_route(
     if not is_loopback(str(route.listener.get("host"))):
         message = "Hermes's webhook port is open beyond loopback."
         yield Finding(check, "risk", message, f"Set platforms.webhook.extra.host {_AS_PRINTED}")
-    if route.fields.get("secret", route.listener.get("secret")) == "INSECURE_NO_AUTH":
-        yield Finding(check, "risk", "The route checks no signature.", f"Set its secret {_AS_PRINTED}")
+    yield from _signed(check, route)
     if str(route.fields.get("prompt", "")).lstrip().startswith("{"):
         message = "The route's prompt starts with a player's text, which could pass for a gateway command."
         yield Finding(check, "risk", message, "Start it with words of your own.")
     yield from loose_mode(route.file, OTHERS_ANY)
+
+
+def _signed(check: str, route: Route) -> Iterator[Finding]:
+    if route.fields.get("secret", route.listener.get("secret")) == "INSECURE_NO_AUTH":
+        yield Finding(check, "risk", "The route checks no signature.", f"Set its secret {_AS_PRINTED}")
 
 
 def _agent(check: str, environment: Json, daemon: Endpoint) -> Iterator[Finding]:

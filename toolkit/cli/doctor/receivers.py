@@ -13,7 +13,7 @@ from toolkit._base.values import Json
 from toolkit._clients.endpoint import Endpoint
 from toolkit._core.events.filters import filter_warning
 from toolkit._settings.home import is_loopback
-from toolkit._settings.model import Settings
+from toolkit._settings.model import Receiver, Settings
 from toolkit.cli.doctor.commands import check_command
 from toolkit.cli.doctor.finding import Finding
 from toolkit.cli.doctor.hermes import check_route, find_route
@@ -52,7 +52,9 @@ def check_receivers(
                 continue
             destination = destination_of(name, settings.receivers[name])
             is_scheduled = any(each.receiver == name for each in settings.schedules.values())
-            yield from _receiver(name, destination, endpoint if status else None, probe, is_scheduled)
+            yield from _receiver(
+                name, settings.receivers[name], destination, endpoint if status else None, probe, is_scheduled
+            )
         except SetupError as error:
             fix = f"Correct [receivers.{name}] in {settings.source}."
             yield Finding(f"receiver {name}", "fail", error.message, fix)
@@ -81,7 +83,12 @@ def _deliveries(name: str, state: Json | None, *, is_configured: bool) -> Findin
 
 
 def _receiver(
-    name: str, destination: Destination, daemon: Endpoint | None, probe: bool, is_scheduled: bool
+    name: str,
+    wanted: Receiver,
+    destination: Destination,
+    daemon: Endpoint | None,
+    probe: bool,
+    is_scheduled: bool,
 ) -> Iterator[Finding]:
     url, check = httpx.URL(destination.url), f"receiver {name}"
     is_local, route, unseen = is_loopback(url.host), None, "It is on another machine."
@@ -91,7 +98,7 @@ def _receiver(
         except SetupError as error:
             unseen = error.message
         else:
-            yield from check_route(f"route {name}", route, daemon, is_scheduled=is_scheduled)
+            yield from check_route(f"route {name}", route, daemon, wanted, is_scheduled=is_scheduled)
     elif url.scheme == "http":
         yield Finding(check, "risk", f"Chat goes to {destination} unencrypted.", "Use https or a tunnel.")
 

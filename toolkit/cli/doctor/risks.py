@@ -21,6 +21,12 @@ def find_risks(settings: Settings, status: Json | None) -> Iterator[Finding]:
             "With --no-auth, any local program can run any game command.",
             "Give old scripts a token (`toolkit agent add`), then drop --no-auth and no_auth under [api].",
         )
+    if settings.policy.trust_names_that_can_be_faked:
+        message = "Answers for players, and approvers, count even where a name can be faked."
+        fix = (
+            "Use online mode and the game's own chat, then drop trust_names_that_can_be_faked under [policy]."
+        )
+        yield Finding("player names", "risk", message, fix)
     for name, host in _listeners(settings, status).items():
         if not is_loopback(host):
             message = f"It listens on {host}, so tokens cross the network unencrypted."

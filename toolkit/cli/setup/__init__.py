@@ -1,5 +1,6 @@
 """`toolkit setup`. It prints a harness's side and never edits it; standard output is valid configuration."""
 
+import enum
 import os
 import sys
 import textwrap
@@ -27,6 +28,12 @@ Wake = Annotated[bool, typer.Option("--wake", help="Let chat that says @agent st
 OwnName = Annotated[str | None, typer.Option(help="The agent's name; the harness's by default.")]
 
 
+class Channel(enum.StrEnum):
+    telegram = "telegram"
+    discord = "discord"
+    signal = "signal"
+
+
 @setup.command("hermes")
 @with_target
 def for_hermes(
@@ -34,19 +41,29 @@ def for_hermes(
     hermes_port: Annotated[
         int | None, typer.Option(min=1, max=65535, help="Hermes's webhook port; 8644 by default.")
     ] = None,
+    home_channel: Annotated[
+        Channel | None,
+        typer.Option(case_sensitive=False, help="Send asks, and scheduled jobs' answers, to you there."),
+    ] = None,
     rotate: Rotate = False,
     as_json: AsJson = False,
 ) -> None:
     """Let chat that says @agent wake an unattended Hermes."""
     look_up(target, hermes.NAME, rotate=rotate)
     # Nothing may fail between making a token and showing it, so the receiver comes first.
-    destination, notes = hermes.prepare_receiver(target, hermes_port, rotate=rotate)
-    receiver, warnings = (
-        target.settings().receivers[hermes.NAME],
-        [hermes.TOOLSET_WARNING, *deaf_link(target)],
+    destination, notes = hermes.prepare_receiver(target, hermes.NAME, hermes_port, rotate=rotate)
+    destinations, warnings = {hermes.NAME: destination}, [hermes.TOOLSET_WARNING, *deaf_link(target)]
+    for name in (hermes.JOBS, hermes.ASKS) if home_channel else ():
+        port = hermes.route_of(destination)[0]
+        destinations[name], more = hermes.prepare_receiver(target, name, port, rotate=rotate)
+        notes = [note for note in notes if note not in more] + more
+    settings = target.settings()
+    if home_channel and not settings.console.public_url:
+        warnings.append("An ask's link works only on this machine until you set public_url under [console].")
+    agent, home = enrol(target, hermes.NAME, rotate=rotate, unattended=True), hermes.hermes_home()
+    config = hermes.hermes_config(
+        agent, destinations, settings.receivers, home_channel and home_channel.value
     )
-    agent = enrol(target, hermes.NAME, rotate=rotate, unattended=True)
-    home, config = hermes.hermes_home(), hermes.hermes_config(agent, destination, receiver)
     skill, file = describe_skill(home / "skills"), home / "config.yaml"
     notes = [*agent.notes, *notes]
     if as_json:

@@ -5,14 +5,27 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from .._world import World
-from . import blocks, carpet, clone, containers, creatures, data, execute, forceload, server, speech
+from . import (
+    blocks,
+    carpet,
+    clone,
+    containers,
+    creatures,
+    data,
+    execute,
+    forceload,
+    scoreboard,
+    server,
+    speech,
+)
 from .reader import CommandError, Parser, Reader, Source
 
 VANILLA: Mapping[str, Parser] = {
     name: parser
-    for module in (blocks, clone, containers, creatures, data, execute, forceload, server, speech)
+    for module in (blocks, clone, containers, creatures, data, execute, forceload, scoreboard, server, speech)
     for name, parser in module.COMMANDS.items()
 }
+_ANYONES = ("list", "me", "msg", "tell", "trigger", "w")
 
 
 def table(world: World) -> Mapping[str, Parser]:
@@ -35,8 +48,16 @@ def run(source: Source, command: str, commands: Mapping[str, Parser] | None = No
     return source.output
 
 
-def run_command(world: World, command: str) -> list[str]:
-    """Run a command as the console and give its messages, for a server of your own in front of a world."""
-    messages = run(Source(world), command)
+def run_command(world: World, command: str, *, player: str | None = None) -> list[str]:
+    """Run a command as the console and give its messages, for a server of your own in front of a world.
+
+    With `player` it is what that player types or clicks. Only an operator has all the commands.
+    """
+    source, commands = Source(world), table(world)
+    if player:
+        who = world.player(player)
+        source = Source(world, who._display, who, who.position, who.dimension)
+        commands = commands if who.name.lower() in world._ops else {name: commands[name] for name in _ANYONES}
+    messages = run(source, command, commands)
     world._catch_up()  # no ticks may follow, so a `save-all` or a `forceload` would never end
     return messages

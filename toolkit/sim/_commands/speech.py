@@ -73,6 +73,18 @@ def _json(reader: Reader) -> Any:
     return value
 
 
+def _buttons(component: Any, *, is_new: bool) -> list[tuple[str, str]]:
+    """Each version reads its own spelling, and passes over the other."""
+    if isinstance(component, list):
+        return [button for part in component for button in _buttons(part, is_new=is_new)]
+    if not isinstance(component, dict):
+        return []
+    event, field = ("click_event", "command") if is_new else ("clickEvent", "value")
+    if isinstance(click := component.get(event), dict) and click.get("action") == "run_command":
+        return [(plain(component), str(click.get(field)))]
+    return _buttons(component.get("extra"), is_new=is_new)
+
+
 def tellraw(reader: Reader) -> Action:
     selected = target(reader, players=True)
     start, component = reader.at, reader.nbt() if reader.world._since("1.21.5") else _json(reader)
@@ -82,6 +94,7 @@ def tellraw(reader: Reader) -> Action:
 
     def run(source: Source) -> None:
         for player in selected.players(source):
+            player.buttons += _buttons(component, is_new=source.world._since("1.21.5"))
             source.world._tell("tellraw", player, line=plain(component))
             source.world._show(player, plain(component))
 

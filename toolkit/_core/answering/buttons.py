@@ -1,0 +1,180 @@
+"""Approvers answer by a click, which sets their score to a code that only they were sent.
+
+These commands pass no gate and leave no audit step, so a code is only in memory and on their screen.
+"""
+
+import contextlib
+import math
+import re
+import secrets
+
+import trio
+from attrs import Factory, define
+
+from toolkit._base.errors import ToolkitError
+from toolkit._base.printable import clipped
+from toolkit._core.answering import offers
+from toolkit._core.calls.client import LocalClient
+from toolkit._core.calls.dispatch import Dispatcher
+from toolkit._core.calls.request import Connection
+from toolkit._core.game.objective import OBJECTIVE
+from toolkit._core.policy.approvers import Approvers
+from toolkit._core.policy.asks import Ask
+from toolkit._core.policy.origins import Speakers
+from toolkit._core.policy.verdicts import verdict_on
+from toolkit._interfaces.request import Op, Request
+from toolkit._minecraft.text import player_target, tellraw_commands
+
+POLL_EVERY = 1.0
+LOOK_EVERY = 15.0  # for a join that the link does not tell of
+PATIENCE = 30.0
+MAX_OPEN = 5  # asks in one approver's chat; the next comes as one is answered
+_HOLDER = re.compile(r"[.*]?\w{1,16}", re.ASCII)
+_SCORE = re.compile(rf" has (-?\d{{1,10}}) \[{OBJECTIVE}\]\s*$")
+
+
+@define(eq=False)
+class _Seat:
+    """An approver who is online."""
+
+    uuid: str
+    name: str
+    told: set[str] = Factory(set)  # asks
+    buttons: dict[int, tuple[Ask, str]] = Factory(dict)  # by code
+
+
+class Buttons:
+    def __init__(self, dispatcher: Dispatcher, approvers: Approvers, speakers: Speakers) -> None:
+        self._dispatcher = dispatcher
+        self._approvers = approvers
+        self._speakers = speakers
+        self._asks = dispatcher.authority.approvals.asks
+        self._link = dispatcher.reach.gate.link
+        self._seats: dict[str, _Seat] = {}
+        self._look_at = 0.0
+        self._nudged = trio.Event()
+
+    async def run(self) -> None:
+        async with trio.open_nursery() as nursery:
+            nursery.start_soon(self._watch_events)
+            nursery.start_soon(self._watch_changes)
+            while True:
+                self._nudged = trio.Event()
+                with contextlib.suppress(ToolkitError), trio.move_on_after(PATIENCE):
+                    if trio.current_time() >= self._look_at:
+                        await self._look()
+                    for seat in [seat for seat in self._seats.values() if seat.buttons]:
+                        if clicked := await self._clicked(seat):
+                            nursery.start_soon(self._answer, seat, *clicked)
+                has_buttons = any(seat.buttons for seat in self._seats.values())
+                with trio.move_on_at(trio.current_time() + POLL_EVERY if has_buttons else self._look_at):
+                    await self._nudged.wait()
+
+    def _nudge(self) -> None:
+        self._look_at = 0
+        self._nudged.set()
+
+    async def _watch_changes(self) -> None:
+        while True:
+            await self._link.changed()  # or the approvers
+            self._nudge()
+
+    async def _watch_events(self) -> None:
+        events = self._dispatcher.events
+        while True:
+            seen = events.last_seq
+            await events.arrived.wait()
+            if not self._approvers.names:
+                continue
+            with contextlib.suppress(ToolkitError):  # the journal has logged why
+                for _, category, body in events.after(seen, ("approval", "game"), 1000).rows:
+                    if category == "approval" or b'"type":"join"' in body or b'"type":"leave"' in body:
+                        self._nudge()
+
+    async def _look(self) -> None:
+        """Finds who is there, and shows them what they have not seen."""
+        self._look_at = trio.current_time() + LOOK_EVERY
+        if not (self._approvers.names and self._link.connected and (waiting := self._asks.pending())):
+            self._seats, self._look_at = {}, math.inf
+            return
+        state = await self._link.submit(Request(Op.STATE, {}), is_owners=True).result()
+        online = {
+            str(each.get("uuid")).lower(): str(each.get("name")) for each in state.get("playerList") or ()
+        }
+        self._seats = {
+            uuid: self._seats.get(uuid) or _Seat(uuid, name)
+            for uuid, name in online.items()
+            if uuid in self._approvers.names
+            and _HOLDER.fullmatch(name)
+            and not self._speakers.open_logins(uuid)
+        }
+        ids = {ask.id for ask in waiting}
+        for seat in list(self._seats.values()):
+            seat.told &= ids
+            seat.buttons = {code: button for code, button in seat.buttons.items() if button[0].id in ids}
+            for ask in waiting:
+                if ask.id not in seat.told and len({each.id for each, _ in seat.buttons.values()}) < MAX_OPEN:
+                    await self._offer(seat, ask)
+
+    async def _offer(self, seat: _Seat, ask: Ask) -> None:
+        choices = offers.choices(ask, may_destroy=self._link.config.policy.approvers_answer_destructive)
+        codes = dict(
+            zip(choices, secrets.SystemRandom().sample(range(10**8, 2**31), len(choices)), strict=True)
+        )
+        if codes and not seat.buttons:
+            await self._arm(seat)
+        await self._tell(seat, offers.description(ask, has_buttons=bool(codes)))
+        if codes:
+            seat.buttons |= {code: (ask, choice) for choice, code in codes.items()}
+            await self._send(f"tellraw {player_target(seat.name)} {offers.button_line(ask, codes)}")
+        seat.told.add(ask.id)
+
+    async def _arm(self, seat: _Seat) -> None:
+        await self._send(f"scoreboard objectives add {OBJECTIVE} trigger")
+        await self._send(f"scoreboard players reset {seat.name} {OBJECTIVE}")
+        await self._send(f"scoreboard players enable {seat.name} {OBJECTIVE}")
+
+    async def _clicked(self, seat: _Seat) -> tuple[Ask, str] | None:
+        score = _SCORE.search(answer := await self._send(f"scoreboard players get {seat.name} {OBJECTIVE}"))
+        if not score:
+            if OBJECTIVE in answer:  # someone has removed the objective, or the score
+                await self._arm(seat)
+            return None
+        if not (code := int(score[1])):
+            return None
+        await self._arm(seat)  # one use has switched the trigger off
+        if not (button := seat.buttons.get(code)) or seat.uuid not in self._approvers.names:
+            await self._tell(seat, "That button no longer works. Nothing was done.")
+            return None
+        seat.buttons = {code: each for code, each in seat.buttons.items() if each[0].id != button[0].id}
+        return button
+
+    async def _answer(self, seat: _Seat, ask: Ask, choice: str) -> None:
+        connection = Connection(f"game:{seat.name}", approver=seat.name)
+        owner = LocalClient(
+            self._dispatcher, connection, self._dispatcher.authority.agents.owner_credential()
+        )
+        players = [ask.speaker.uuid] if choice == offers.ALWAYS and ask.speaker else None
+        try:
+            if choice == offers.NO:
+                await owner.call("dismiss", id=ask.id)
+                outcome = "dismissed."
+            else:
+                result = (await owner.call("approve", id=ask.id, run=True, players=players))["result"]
+                verdict = verdict_on(result, None)
+                outcome = "done." if verdict.outcome == "ok" else f"it failed. {verdict.message or ''}"
+        except ToolkitError as error:
+            outcome = error.message
+            seat.told.discard(ask.id)  # if it still waits, it comes again with new buttons
+        with contextlib.suppress(ToolkitError), trio.move_on_after(PATIENCE):
+            await self._tell(seat, f"Ask {ask.id}: {clipped(outcome, offers.MAX_SHOWN)}")
+        self._nudge()
+
+    async def _tell(self, seat: _Seat, text: str) -> None:
+        limit = self._link.max_command_bytes
+        for command in tellraw_commands(text, uuid=seat.uuid, name=seat.name, max_bytes=limit):
+            await self._send(command)
+
+    async def _send(self, command: str) -> str:
+        request = Request(Op.COMMAND, {"command": command}, before_send=self._link.echoes.sending)
+        return "".join((await self._link.submit(request, is_owners=True).result()).get("output", ()))

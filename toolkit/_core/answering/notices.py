@@ -1,0 +1,59 @@
+"""A player is told that their request waits, and then what came of it."""
+
+import contextlib
+import logging
+
+from attrs import frozen
+
+from toolkit._base.errors import ToolkitError
+from toolkit._base.printable import clipped, printable
+from toolkit._base.values import Json
+from toolkit._clients.client import Client, EventStream
+from toolkit._core.hosting.reminders import Reminders
+from toolkit._core.policy.asks import Ask, Asks
+
+log = logging.getLogger("toolkit.approvals")
+
+_WAITS = "waits for approval. You will hear what comes of it."
+_OUTCOMES = {
+    "allowed": "was approved. Ask again to have it done.",
+    "denied": "was refused.",
+    "dismissed": "was not approved.",
+    "expired": "got no answer in time.",
+    "ran": "was approved and carried out.",
+    "failed": "was approved, but it did not work.",
+    "unknown": "was approved, but was cut short. Part of it may have been done.",
+}
+_WOKEN = "was approved, and the agent is taking it up again."
+
+
+@frozen
+class Notices:
+    _asks: Asks
+    _owner: Client  # in our own name, since the agent may have no right to speak
+    _reminders: Reminders
+
+    async def run(self, events: EventStream) -> None:
+        async for event in events:
+            try:
+                if "ask" in event:
+                    await self._pass_on(event, self._asks.get(event["ask"]))
+            except ToolkitError as error:
+                log.warning("A player could not be told about the ask %s. %s", event["ask"], error)
+
+    async def _pass_on(self, event: Json, ask: Ask) -> None:
+        if not (speaker := ask.speaker) or not (who := speaker.uuid or speaker.serves.player):
+            return
+        request = f'Your request "{printable(clipped(speaker.words, 60))}"'
+        if "outcome" not in event:
+            if not any(other.origin == speaker and other.at < ask.at for other in self._asks.pending()):
+                await self._tell(who, f"{request} {_WAITS}")
+            return
+        text = f"{request} {_WOKEN if 'wakes' in event else _OUTCOMES[event['outcome']]}"
+        if not await self._tell(who, text):  # it waits until they are back
+            self._reminders.add(None, speaker.name, speaker.uuid, text, event["receivedAt"] / 1000)
+
+    async def _tell(self, who: str, text: str) -> bool:
+        with contextlib.suppress(ToolkitError):
+            return bool((await self._owner.call("reply", player=who, text=text))["delivered"])
+        return False

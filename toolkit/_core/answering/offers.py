@@ -1,0 +1,66 @@
+"""An ask as an approver sees it in chat. No I/O."""
+
+import json
+
+from toolkit._base.effect import Effect
+from toolkit._base.printable import clipped, printable
+from toolkit._core.game.objective import OBJECTIVE
+from toolkit._core.policy.asks import Ask
+from toolkit._minecraft.text import text_component
+
+MAX_SHOWN = 400  # characters; nobody may say yes to what the chat could not show whole
+ONCE, ALWAYS, NO = "once", "always", "no"
+_COLOURS = {ONCE: "green", ALWAYS: "aqua", NO: "red"}
+
+
+def choices(ask: Ask, *, may_destroy: bool) -> list[str]:
+    """None for an ask that stays with the console."""
+    if len(_what(ask)) > MAX_SHOWN or (_is_destructive(ask) and not may_destroy):
+        return []
+    can_stand = ask.speaker and ask.speaker.sure_uuid and not any(need.once for need in ask.needs)
+    return [ONCE, ALWAYS, NO] if can_stand else [ONCE, NO]
+
+
+def description(ask: Ask, *, has_buttons: bool) -> str:
+    lines = [f"{ask.agent} asks for {clipped(_keys(ask), 120)} (ask {ask.id})."]
+    if speaker := ask.speaker:
+        words = "asked in private." if speaker.is_private else f'said: "{clipped(speaker.words, 120)}"'
+        lines.append(f"{speaker.name}{' (not sure)' if speaker.doubt else ''} {words}")
+    if has_buttons:
+        lines.append(f"It would run: {_what(ask)}")
+    else:
+        why = "too long to show here" if len(_what(ask)) > MAX_SHOWN else "destructive"
+        lines.append(f"It is {why}, so only the owner can answer it, in the console.")
+    return "\n".join(map(printable, lines))
+
+
+def button_line(ask: Ask, codes: dict[str, int]) -> str:
+    """It names its ask again, since an agent's words could come between the description and this."""
+    name = clipped(printable(ask.speaker.name), 24) if ask.speaker else None
+    labels = {ONCE: "Once", ALWAYS: f"Always for {name}, with any arguments", NO: "No"}
+    parts = [json.loads(text_component(f"{clipped(_keys(ask), 60)}{f' for {name}' if name else ''}:"))]
+    for choice, code in codes.items():
+        command = f"/trigger {OBJECTIVE} set {code}"
+        # The first spelling is read up to 1.21.4, and the second since.
+        click = {
+            "clickEvent": {"action": "run_command", "value": command},
+            "click_event": {"action": "run_command", "command": command},
+        }
+        parts.append(json.loads(text_component(f" [{labels[choice]}]", color=_COLOURS[choice])) | click)
+    return json.dumps(parts, ensure_ascii=False, separators=(",", ":"))
+
+
+def _keys(ask: Ask) -> str:
+    return ", ".join(need.key for need in ask.needs)
+
+
+def _what(ask: Ask) -> str:
+    if ask.summary:
+        return printable(f"{ask.operation}. {ask.summary}")
+    if ask.operation == "command" and ask.params.keys() == {"command"}:
+        return printable(ask.params["command"])
+    return f"{ask.operation} {ask.arguments_text}"
+
+
+def _is_destructive(ask: Ask) -> bool:
+    return any(need.effect is Effect.DESTRUCTIVE for need in ask.needs)
