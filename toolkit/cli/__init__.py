@@ -19,6 +19,7 @@ _COMMANDS = {
     "init": "init",
     "setup": "setup",
     "doctor": "doctor",
+    "selftest": "selftest",
     "serve": "serve",
     "run": "serve",
     "forward": "serve",

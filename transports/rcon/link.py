@@ -101,6 +101,7 @@ class RconLink(Link):
         found = {"host": address and address.host, "port": address and address.port}
         files = {"log": self._log and str(self._log), "logError": follower and follower.error}
         reading = {
+            "version": follower and follower.log_events.version,
             "patternError": follower and follower.reader.pattern_error,
             "chatError": follower and follower.log_events.unread_chat.error,
         }

@@ -8,16 +8,14 @@ import attrs
 import typer
 
 from toolkit._base.errors import ToolkitError
-from toolkit._base.printable import printable
 from toolkit._settings.state import choose_state
 from toolkit.cli.doctor.daemon import check_daemon, read_status
-from toolkit.cli.doctor.finding import Finding
+from toolkit.cli.doctor.finding import Finding, show
 from toolkit.cli.doctor.receivers import check_receivers
 from toolkit.cli.doctor.risks import find_risks
 from toolkit.cli.options import AsJson, Target, with_target
 from toolkit.cli.output import print_json
 
-_COLOURS = {"ok": "green", "note": "cyan", "risk": "yellow", "fail": "red"}
 _PROBE = "Send a test event to every receiver, even one that might act on it. A command makes one run."
 
 
@@ -33,7 +31,7 @@ def doctor(
     for finding in _examine(target, probe):
         findings.append(finding)
         if not as_json:
-            _show(finding)
+            show(finding)
     failures, risks = (sum(each.status == status for each in findings) for status in ("fail", "risk"))
     if as_json:
         print_json({"ok": not failures, "checks": [attrs.asdict(finding) for finding in findings]})
@@ -58,10 +56,3 @@ def _examine(target: Target, probe: bool) -> Iterator[Finding]:
     known = None if isinstance(status, ToolkitError) else status
     yield from check_receivers(settings, endpoint, known, probe=probe)
     yield from find_risks(settings, known)
-
-
-def _show(finding: Finding) -> None:
-    typer.secho(f"{finding.status:<5}", fg=_COLOURS[finding.status], nl=False)
-    typer.echo(printable(f"{finding.check}: {finding.message}"))
-    if finding.fix:
-        typer.echo(f"     -> {printable(finding.fix)}")

@@ -1,6 +1,11 @@
 from typing import Literal
 
+import typer
 from attrs import frozen
+
+from toolkit._base.printable import printable
+
+_COLOURS = {"ok": "green", "note": "cyan", "risk": "yellow", "fail": "red"}
 
 
 @frozen
@@ -11,3 +16,10 @@ class Finding:
     status: Literal["ok", "note", "risk", "fail"]
     message: str
     fix: str | None = None
+
+
+def show(finding: Finding) -> None:
+    typer.secho(f"{finding.status:<5}", fg=_COLOURS[finding.status], nl=False)
+    typer.echo(printable(f"{finding.check}: {finding.message}"))
+    if finding.fix:
+        typer.echo(f"     -> {printable(finding.fix)}")
