@@ -33,6 +33,7 @@ def selftest(tmp_path, monkeypatch):
         ):
             world.on_message.append(lambda player, text: nursery.start_soon(oblige, world, text))
             machine = Machine(tmp_path)
+            machine.env["MC_AGENT_TOKEN"] = rig.core.owner_token
             machine.env |= {"MC_AGENT_API_PORT": str(rig.port()), "MC_AGENT_RCON_PASSWORD": "hunter2"}
 
             async def run(*arguments, **more):
@@ -72,7 +73,7 @@ def is_clean(world):
 async def test_it_passes_and_leaves_nothing_behind(selftest, tmp_path, link, version, options):
     async with selftest(link, version, **options) as (world, run):
         done = await run("--player", "wren", "--json", input="y\n")
-        assert (done.returncode, checks(done, "note")) == (0, []), done.stdout
+        assert (done.returncode, checks(done, "note")) == (0, []), done.stdout + done.stderr
         assert (len(checks(done, "ok")), is_clean(world)) == (16, True)
         assert "no objectives" in run_command(world, "scoreboard objectives list")[0]
     assert "ok   building: An undo brings back items" in (tmp_path / "toolkit-selftest.md").read_text("utf-8")

@@ -60,7 +60,5 @@ def selftest(
     if as_json:
         print_json({"ok": not failures, "checks": list(map(attrs.asdict, findings)), "report": str(report)})
     else:
-        say(
-            f"\nFailed: {failures}. You can share {report}, which has no secret, address or name."
-        )
+        say(f"\nFailed: {failures}. You can share {report}, which has no secret, address or name.")
     raise typer.Exit(1 if failures else 0)

@@ -2,6 +2,7 @@
 
 import contextlib
 import math
+from collections import Counter
 from collections.abc import Iterator
 
 from toolkit._base.errors import ToolkitError
@@ -62,7 +63,7 @@ class _Patch:
 
     def check_contents(self, when: str) -> None:
         items = [(each["id"], each["count"]) for each in self.block(0, 0, 0).get("items", ())]
-        expect(f"The barrel's stacks {when}", items, [(_ITEM, 2)] * len(_SLOTS))
+        expect(f"The barrel's stacks {when}", dict(Counter(items)), {(_ITEM, 2): len(_SLOTS)})
         expect(f"The sign's text {when}", self.block(1, 0, 0).get("sign", {}).get("front"), _WORDS)
 
     def clear(self) -> None:

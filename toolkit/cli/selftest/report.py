@@ -13,7 +13,7 @@ from toolkit.cli.selftest.trial import Trial
 # An error of the game's, a plugin's or our own may hold any of these.
 _TELLING = re.compile(
     r"""\w+://\S+                                   # a URL
-    |(?:\b[A-Za-z]:[\\/]|\\\\|(?<![\w/])~?/[^\s/]+/)[^'"`:,]*?(?=['"`:,]|\.\s|\.?$)  # a path
+    |(?:\b[A-Za-z]:[\\/]|\\\\\w|(?<![\w/])~?/[^\s/]+/)[^'"`:,]*?(?=['"`:,]|\.\s|\.?$)  # a path
     |\b\d{1,3}(?:\.\d{1,3}){3}(?::\d+)?             # IPv4
     |\[?(?:[0-9a-f]{0,4}:){2,7}[0-9a-f]{1,4}\]?(?::\d+)?   # IPv6
     |\b[\w-]+(?:\.[\w-]+)*\.[a-z]{2,}(?::\d+)?\b    # a host's name

@@ -53,14 +53,19 @@ class Stored:
         return {cell: upgraded(data, self._blocks.since) for cell, data in self._chunk.block_entities.items()}
 
 
-def encode(chunk: Chunk, column: Column | None) -> bytes:
+def encode(chunk: Chunk, column: Column | None, version: int = DATA_VERSION) -> bytes:
     """A zlib stream. A chunk from a real save keeps its own version, and all that was not changed."""
     dimension, x, z = chunk
     if column is None:
         return _untouched(chunk)
     ground = column.ground
     tag = ground.tag if isinstance(ground, Stored) else None
-    tag = dict(tag or _generated(dimension, isinstance(ground, Flat)) | {"xPos": x, "zPos": z})
+    own = {
+        "xPos": x,
+        "zPos": z,
+        "DataVersion": min(version, DATA_VERSION),
+    }  # which says how signs are written
+    tag = dict(tag or _generated(dimension, isinstance(ground, Flat)) | own)
     is_old, heights = "Level" in tag, ground.heights or HEIGHTS
     level = tag
     if is_old:

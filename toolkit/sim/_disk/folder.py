@@ -33,6 +33,10 @@ _DATA_VERSIONS = {
 PARTS = ("region", "entities")
 
 
+def data_version(world: Savable) -> int:
+    return max(number for release, number in _DATA_VERSIONS.items() if world._since(release))
+
+
 def read_level(path: Path) -> Nbt:
     """Empty unless the folder has a level.dat that can be read."""
     with contextlib.suppress(WorldError):
@@ -118,7 +122,7 @@ class Folder:
     def write_level(self, world: Savable) -> None:
         place = nbt.IntArray(map(math.floor, world._spawn))
         facing = {"yaw": nbt.Float(0), "pitch": nbt.Float(0)}
-        number = max(number for release, number in _DATA_VERSIONS.items() if world._since(release))
+        number = data_version(world)
         version = {"Id": number, "Name": world.version, "Series": "main", "Snapshot": nbt.Byte(0)}
         data = self.level | {"Time": nbt.Long(world._game_time), "DataVersion": number, "Version": version}
         data[MARK] = self.level[MARK] | {  # the game has other files for these

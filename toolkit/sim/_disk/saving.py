@@ -16,7 +16,7 @@ from toolkit.worlds import WorldError, nbt
 from .._blocks import Chunk, chunk_at
 from .._entities import Player
 from .chunks import DATA_VERSION, Nbt, encode
-from .folder import Folder, remember_names
+from .folder import Folder, data_version, remember_names
 from .region import write_chunks
 from .savable import Savable
 
@@ -130,7 +130,8 @@ class Disk:
             self.generated.add(chunk)
             column = blocks.columns.get(chunk)
             with _skipping(f"the chunk {chunk}"):
-                self._enqueue("region", chunk, encode(chunk, column if column and column.placed else None))
+                changed = column if column and column.placed else None
+                self._enqueue("region", chunk, encode(chunk, changed, data_version(self._world)))
 
     def _entities_by_chunk(self) -> dict[Chunk, list[Nbt]]:
         found = defaultdict(list)
