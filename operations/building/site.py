@@ -1,12 +1,18 @@
 """The world as it is where something is to be built, and what in it looks like a player's work."""
 
+from __future__ import annotations
+
 import functools
 import itertools
+from typing import TYPE_CHECKING
 
 from toolkit import ToolkitError
-from toolkit.worlds import Block, Chunk, Dimension, Kind, kind_of, split_state
+from toolkit.worlds import Block, Kind, kind_of, split_state
 
 from .shapes import Position, neighbours
+
+if TYPE_CHECKING:  # they import numpy
+    from toolkit.worlds import Chunk, Dimension
 
 MAX_CHUNKS = 256
 FOUNDATION = 8  # so much ground under a build is part of it

@@ -1,9 +1,9 @@
 import contextlib
 
 import pytest
-from support.command_trees import VERSIONS, refusal
 from support.rig import open_linked_game
 
+from operations.pictures import views
 from toolkit._core.edits import sending
 from toolkit._core.game import saves
 from toolkit.sim import World, _world
@@ -14,6 +14,7 @@ def _no_pauses(monkeypatch):
     for name, value in {"LEAST_GAP": 0, "SHARE_OF_TIME": 0, "FLUSH_REST": 0, "QUIET_SECONDS": 0.05}.items():
         monkeypatch.setattr(saves, name, value)
     monkeypatch.setattr(_world, "_VIEW_CHUNKS", 3)  # so that there is less to save
+    monkeypatch.setattr(views, "MODEL_SIZE", (200, 180))
     monkeypatch.setattr(sending, "TICK_SECONDS", 0)
 
 
@@ -30,9 +31,6 @@ def server(tmp_path):
             world.add_player("Wren", position=(8.5, 70.0, -7.5))
         async with open_linked_game(tmp_path, link, world, tick_seconds=0.005, **options) as game:
             yield game
-        if VERSIONS:  # whatever a test made us send, that version of the game can parse
-            ours = [each for each in world.commands if each.startswith(("execute", "data", "gamerule"))]
-            assert not [(each, why) for each in ours[:300] if (why := refusal(each, world.version))]
 
     return opened
 

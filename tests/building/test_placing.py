@@ -37,7 +37,7 @@ async def test_a_real_file_is_placed_as_another_reader_read_it_and_undone(live, 
     truth = TRUTH[name]
     size = truth.get("size") or [abs(truth["regions"][0]["size"][axis]) for axis in "xyz"]
     corner = (0, 70, -4, size[0] - 1, 69 + size[1], size[2] - 5)
-    async with live() as rig:
+    async with live("mod" if len(truth["containers"]) > 50 else "rcon") as rig:  # it is quicker
         world, before = rig.world, snapshot(rig.world, *corner)
         world.player("Wren").position = (8.5, 70.0, 12.5 + size[2] // 2)
         await rig.call("blocks", box=list(corner), layers=False)
