@@ -1,7 +1,6 @@
 """Building on the simulator, over RCON."""
 
 import itertools
-import json
 import statistics
 import subprocess
 import sys
@@ -9,8 +8,11 @@ import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 
+import trio
 from sight import SAMPLES
 from stage import Daemon, Result, Stage, dial, exchange, paired, request, seconds
+
+from toolkit.testing import open_sandbox
 
 AT = [16, 70, 16]
 
@@ -20,8 +22,7 @@ def building_site(stage: Stage) -> Daemon:
     options = ("--server-dir", folder, "--serve", "rcon", "--player", "Wren")
     pipes = dict.fromkeys(("stdin", "stdout"), subprocess.PIPE)
     stage.spawn([sys.executable, "-m", "toolkit.sim", *options], **pipes).stdout.readline()
-    settings = stage.file(f"schematics = {json.dumps(str(SAMPLES / 'schematics'))}")
-    return stage.daemon(None, "--transport", "rcon,jsonl", "--server-dir", folder, "--config", settings)
+    return stage.daemon(None, "--transport", "rcon,jsonl", "--server-dir", folder)
 
 
 def tower(floors: int) -> list[dict]:
@@ -35,12 +36,19 @@ def tower(floors: int) -> list[dict]:
     return steps
 
 
-def schematic(stage: Stage) -> Iterator[Result]:
-    daemon = building_site(stage)
-    built = daemon.call("build", at=AT, steps=[{"shape": "schematic", "name": "smallhouse1.schem"}])
-    assert built["skipped"] == 0, built
-    sent = daemon.call("audit", limit=1)[0]["stepCount"]
-    yield Result("Commands that set smallhouse1.schem", sent, "<= 1400", f"{built['changed']:,} blocks")
+def schematic(_: Stage) -> Iterator[Result]:
+    async def place() -> Result:
+        """Counts all that the game receives, also the save and the loading of chunks."""
+        async with open_sandbox({"link": "rcon", "schematics": str(SAMPLES / "schematics")}) as box:
+            before = len(box.world.commands)
+            built = await box.call(
+                "build", at=AT, steps=[{"shape": "schematic", "name": "smallhouse1.schem"}]
+            )
+            assert built["skipped"] == 0
+            sent = len(box.world.commands) - before
+        return Result("Commands for smallhouse1.schem", sent, "<= 1400", f"{built['changed']:,} blocks")
+
+    yield trio.run(place)
 
 
 def planning(stage: Stage) -> Iterator[Result]:

@@ -135,6 +135,6 @@ def test_a_bed_is_whole_whether_one_place_is_given_or_both(box):
 @settings(derandomize=True, max_examples=60, deadline=None)
 @given(st.sets(st.tuples(*[st.integers(0, 3)] * 3), min_size=1), st.integers(1, 70))
 def test_boxes_cover_each_position_once(positions, most):
-    boxes = [list(positions_in(box)) for box in merged(positions, most)]
-    assert sorted(at for box in boxes for at in box) == sorted(positions)
-    assert max(map(len, boxes)) <= most
+    boxes = [(set(positions_in(box)), added) for box, added in merged(positions, most)]
+    assert sorted(at for _, added in boxes for at in added) == sorted(positions)
+    assert all({*added} <= whole <= positions and len(whole) <= most for whole, added in boxes)

@@ -12,7 +12,7 @@ from attrs import frozen
 from toolkit._base.errors import ToolkitError
 from toolkit._base.printable import clipped
 from toolkit._base.values import Json
-from toolkit._core.edits.boxes import Box, merged, positions_in
+from toolkit._core.edits.boxes import Box, merged
 from toolkit._core.edits.records import Part, Position
 from toolkit._minecraft import snbt
 from toolkit._minecraft.block_data import steady
@@ -21,6 +21,7 @@ from toolkit._minecraft.places import spreads
 from toolkit.worlds import AIR, Block, Difference, Swap
 
 MOST_IN_A_BOX = 8192
+_SHORT_DATA = 200  # characters. So much fits into any command, and is set for a whole box at once.
 STORAGE = "toolkit:edit"
 # It stands between two commands of one swap. No player can place it, so after a crash it is surely ours.
 PLACEHOLDER = "minecraft:structure_void"
@@ -49,20 +50,18 @@ class Step:
 
 
 def steps_of(difference: Difference, dialect: Dialect) -> tuple[Part, list[Step]]:
-    groups: defaultdict[tuple[str, str], list[Position]] = defaultdict(list)
-    boxes: list[Box] = []
+    groups: defaultdict[object, list[Position]] = defaultdict(list)
     for position, (old, new) in difference.swaps.items():
-        if old.data is None and not new.data:
-            groups[steady(old.state), new.state].append(position)
-        else:
-            boxes.append(position * 2)
-    boxes += (box for group in groups.values() for box in merged(group, dialect.most_in_a_box))
-    firsts = [(box, difference.swaps[box[0], box[1], box[2]]) for box in boxes]
+        data = repr(_own(new.data, dialect)) if new.data else ""
+        is_alone = old.data is not None or len(data) > _SHORT_DATA
+        groups[position if is_alone else (steady(old.state), new.state, data)].append(position)
+    boxes = (each for group in groups.values() for each in merged(group, dialect.most_in_a_box))
+    firsts = [(box, difference.swaps[added[0]], added) for box, added in boxes]
     swaps: list[tuple[Position, Swap]] = []
     steps = []
-    for box, swap in sorted(firsts, key=lambda first: _turn(*first)):
+    for box, swap, added in sorted(firsts, key=lambda first: _turn(*first[:2])):
         start = len(swaps)
-        swaps += ((position, difference.swaps[position]) for position in positions_in(box))
+        swaps += ((position, difference.swaps[position]) for position in added)
         may_pop = not dialect.is_strict and _is_fragile(swap.old.state)
         commands = list(_commands(difference.dimension, box, swap, dialect, may_pop=may_pop))
         steps.append(Step(range(start, len(swaps)), commands, may_pop))
