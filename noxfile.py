@@ -48,6 +48,7 @@ def tests(session: nox.Session) -> None:
 def hermes(session: nox.Session) -> None:
     """The whole loop against the real Hermes gateway."""
     install(session, "test")
+    session.install("./examples/signal-relay")
     venv = peer_environment(session, "hermes", "hermes-agent[mcp]==0.19.0", "aiohttp")
     session.run("pytest", "-q", "tests/peers/hermes", *session.posargs, env={"HERMES_VENV": str(venv)})
 
