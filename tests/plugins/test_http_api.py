@@ -2,9 +2,9 @@ import attrs
 import pytest
 import trio
 from support.processes import free_port
-from support.rig import refused
+from support.rig import open_rig, plugin, refused
 
-from toolkit import HttpApi
+from toolkit import Call, Effect, HttpApi, operation
 from toolkit._interfaces import http_api as _http_api
 
 KEY = "secret-key-123"
@@ -119,3 +119,44 @@ async def test_a_wrong_variable_is_named_and_not_quoted(service, monkeypatch, na
     with refused("bad_request", f"Set {name}") as raised:
         await API.request("GET", "/x")
     assert KEY not in str(raised.value)
+
+
+async def test_a_missing_key_is_entered_by_a_link_and_never_passes_the_agent(service, monkeypatch, tmp_path):
+    @operation(effect=Effect.READ)
+    async def search(call: Call) -> object:
+        """Search."""
+        return await API.request("GET", "/x")
+
+    def opened(*transports):
+        notes = plugin(search, lifespan=API.lifespan)
+        return open_rig(tmp_path, transports=transports, plugins={"notes": notes})
+
+    monkeypatch.delenv("API_KEY")
+    key = "entered-key-0123456789"
+    async with opened() as rig:  # with no console there is nowhere to enter it
+        assert "Set API_KEY" in (await rig.call("status"))["failedPlugins"]["notes"]
+    async with opened("console") as rig:
+        bot = await rig.agent()
+        with refused("bad_request", "can enter it at") as raised:
+            await bot.call("notes__search")
+        assert raised.value.details["url"] == f"http://127.0.0.1:{rig.port('console')}/#/keys"
+        with refused("forbidden"):
+            await bot.call("service_key_set", name="API_KEY", secret=key)
+        for name, secret in (("OTHER", key), ("API_KEY", f"{key} {key}")):
+            with refused("bad_request") as raised:
+                await rig.call("service_key_set", name=name, secret=secret)
+            assert key not in str(raised.value)
+        await rig.call("service_key_set", name="API_KEY", secret=f" {key}\r\n")
+        service.answer(200, f'{{"you": "{key}"}}')
+        assert await bot.call("notes__search") == {"you": "[key]"}
+        assert f"Bearer {key}\r\n" in service.requests[0]
+        assert key not in str([await rig.call(name) for name in ("audit", "service_keys", "events")])
+        service.answer(401)
+        with refused("forbidden", "enter another at"):
+            await bot.call("notes__search")
+    async with opened() as rig:
+        service.answer(200)
+        await rig.call("notes__search")
+        monkeypatch.setenv("API_URL", "http://127.0.0.1:9")  # it was not entered for this address
+        with refused("bad_request", "Set API_KEY"):
+            await rig.call("notes__search")

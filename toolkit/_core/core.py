@@ -43,6 +43,7 @@ from toolkit._core.policy.outcomes import Outcomes
 from toolkit._core.policy.people import People
 from toolkit._core.policy.player_answers import PlayerAnswers
 from toolkit._core.policy.runs import Runs
+from toolkit._core.policy.secrets import Secrets
 from toolkit._core.policy.sign_ins import ConsolePasses
 from toolkit._core.policy.tickets import Tickets
 from toolkit._core.storage.journal import Journal
@@ -110,12 +111,13 @@ class Core:
         self.approvals = Approvals(journal, Answers(journal, self.agents), personal, asks)
         self.outcomes = Outcomes(asks, self.events, self.deliveries)
         self.audit = Audit(journal, settings.retention)
+        self.secrets = Secrets(self.store("secrets"), self.console_url)
         self.budgets = Budgets()
         self.passes = ConsolePasses(journal, self.agents, settings.api.port)
 
         self.keys = Keys(journal, self._start_task)
         authority = Authority(
-            self.agents, self.access, self.approvals, self.audit, self.budgets, self.tickets
+            self.agents, self.access, self.approvals, self.audit, self.budgets, self.tickets, self.secrets
         )
         reach = Reach(registry, self.access, self.gate, self.contexts, self.editor, net, self.handle_of)
         self.dispatcher = Dispatcher(authority, reach, self.events, journal, self.keys)

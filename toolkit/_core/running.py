@@ -19,6 +19,7 @@ from toolkit._core.hosting.listeners import RunningListener
 from toolkit._core.hosting.transports import START_SECONDS, Transport
 from toolkit._core.plugins.registry import LoadedPlugin, Registry
 from toolkit._core.storage.journal import open_journal
+from toolkit._interfaces.keyring import keys_from
 from toolkit._interfaces.link import Link
 from toolkit._settings.model import Settings
 from toolkit._settings.state import choose_state, leave_token
@@ -57,7 +58,9 @@ async def open_core(
             try:
                 async with open_background() as hooks, open_background() as core.nursery:
                     core.nursery.start_soon(core.events.flush_when_able)
-                    await _start_plugins(core, hooks, third_parties=link is not None)
+                    core.secrets.can_be_entered = "console" in (transports or {})
+                    with keys_from(core.secrets):
+                        await _start_plugins(core, hooks, third_parties=link is not None)
                     for name, transport in (transports or {}).items():
                         await start_transport(core, name, transport)
                     if link:

@@ -15,9 +15,11 @@ from attrs import field, frozen
 from toolkit._base.errors import SetupError, ToolkitError
 from toolkit._base.printable import clipped, printable
 from toolkit._base.values import Json, decode, to_plain
+from toolkit._interfaces.keyring import current_keyring
 from toolkit._settings.home import is_loopback
 
 MAX_RESPONSE_BYTES = 8 << 20
+_SHORTEST_SECRET = 16  # a shorter one could be part of an ordinary answer
 _KEY = re.compile("[!-~]+")
 _LEAVES_PATH = re.compile(r"[?#\\]|(^|/)(\.|%2e){1,2}(/|$)", re.IGNORECASE)
 _NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError)
@@ -27,7 +29,7 @@ _tls_context = functools.cache(httpx.create_ssl_context)  # reading the certific
 
 @frozen(kw_only=True)
 class HttpApi:
-    """A JSON service whose address and bearer key are in the environment.
+    """A JSON service whose address and bearer key are in the environment. The console can take the key too.
 
     `prefix` goes between the address and each path. `default_env` maps a parameter to the variable that
     fills it in when it is passed as None. Nothing is retried, and no redirect is followed.
@@ -42,8 +44,16 @@ class HttpApi:
 
     @contextlib.asynccontextmanager
     async def lifespan(self, _: object) -> AsyncIterator[None]:
-        """`lifespan = api.lifespan` reports a missing key or address at start-up, not at the first call."""
-        self._address(), self._key()
+        """`lifespan = api.lifespan` reports a missing key or address at start-up, not at the first call.
+
+        Where there is a console, a missing key is no failure: the owner can enter it there.
+        """
+        self._address()
+        try:
+            self._key()
+        except SetupError:
+            if _variable(self.key_env) or not ((keyring := current_keyring.get()) and keyring.can_be_entered):
+                raise
         yield
 
     async def request(self, method: str, path: str, params: Mapping[str, object] | None = None) -> Any:
@@ -81,6 +91,8 @@ class HttpApi:
         if not response.is_success:
             said = " ".join(body.decode(errors="replace").replace(key, "[key]").split())
             raise self._refusal(what, response.status_code, printable(clipped(said, 500)), writes)
+        if len(key) >= _SHORTEST_SECRET:  # some services repeat it
+            body = body.replace(key.encode(), b"[key]")
         return _result(body, response.headers.get("content-type", ""), what, writes)
 
     def _client(self, base: httpx.URL, key: str) -> httpx.AsyncClient:
@@ -102,7 +114,17 @@ class HttpApi:
         raise SetupError(f"Set {self.url_env} to an address such as https://example.com, with no password.")
 
     def _key(self) -> str:
-        if not _KEY.fullmatch(key := _variable(self.key_env) or ""):
+        key, keyring = _variable(self.key_env), current_keyring.get()
+        if keyring and not key:
+            key = keyring.find(self.key_env, str(self._address()).rstrip("/"))
+            if not key and (link := keyring.link()):
+                error = SetupError(
+                    f"Nothing was sent: this service's key is missing. The owner can enter it at {link} "
+                    f"or set {self.key_env}. Never ask for the key itself."
+                )
+                error.details["url"] = link
+                raise error
+        if not (key and _KEY.fullmatch(key)):
             raise SetupError(f"Set {self.key_env} to the service's key, which is one word in ASCII.")
         return key
 
@@ -114,7 +136,9 @@ class HttpApi:
     def _refusal(self, what: str, status: int, said: str, writes: bool) -> ToolkitError:
         message, details = f"{what} answered {status}{f': {said}' if said else ''}.", {"status": status}
         if status in (401, 403):
-            return ToolkitError("forbidden", f"{message} Check {self.key_env}.", details)
+            keyring = None if _variable(self.key_env) else current_keyring.get()
+            where = f" The owner can enter another at {link}" if keyring and (link := keyring.link()) else ""
+            return ToolkitError("forbidden", f"{message} Check {self.key_env}.{where}", details)
         if status == 429:
             return ToolkitError("busy", f"{message} Try again later.", details)
         if 400 <= status < 500:

@@ -77,7 +77,7 @@ class Declaration:
     # The rest is for the core's own operations.
     name: str | None = None
     always: bool = False  # plumbing, which no tool list or switch takes away
-    secret: bool = False  # its result is never stored
+    secret: bool = False  # its result is never stored, nor is a parameter named `secret`
 
     def __call__(self, handler: H) -> H:
         vars(handler)["__toolkit_operation__"] = self

@@ -37,6 +37,7 @@ _COMMANDS = {
     "allow": "approvals",
     "approver": "approvers",
     "audit": "audit",
+    "proposals": "proposals",
     "edits": "edits",
     "zone": "edits",
     "deliveries": "deliveries",

@@ -27,3 +27,23 @@ async def console_link(
     path = f"/{page}#code={core.passes.links.issue(call.execution.request.credential)}"
     public = core.settings.console.public_url
     return {"url": f"http://{address}{path}"} | ({"publicUrl": public + path} if public else {})
+
+
+@Declaration(effect=Effect.READ, owner_only=True)
+async def service_keys(call: RunningCall) -> list[Json]:
+    """The keys that plugins have asked for or that are stored, with no values."""
+    return core_of(call).secrets.describe()
+
+
+@Declaration(effect=Effect.WRITE, owner_only=True, secret=True)
+async def service_key_set(call: RunningCall, name: str, secret: str) -> Json:
+    """Store a service's key."""
+    core_of(call).secrets.enter(name, secret)
+    return {"name": name, "stored": True}
+
+
+@Declaration(effect=Effect.WRITE, owner_only=True)
+async def service_key_forget(call: RunningCall, name: str) -> Json:
+    """Delete a stored key."""
+    core_of(call).secrets.forget(name)
+    return {"name": name, "stored": False}

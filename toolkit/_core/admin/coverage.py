@@ -8,6 +8,7 @@ from toolkit._base.values import Json
 from toolkit._core.core import Core
 from toolkit._core.policy.answers import UNKNOWN_PLACE, Answer
 from toolkit._core.policy.asks import Ask, AskState, Need
+from toolkit._core.policy.people import ANYONE
 from toolkit._interfaces.plugin import Role
 from toolkit._minecraft.classifier import PREFIX, usual_effect
 from toolkit._minecraft.verbs import USUAL, canonical_verb
@@ -82,6 +83,15 @@ def _choices(core: Core, ask: Ask) -> Json:
     if any(need.key == UNKNOWN_PLACE for need in ask.needs):
         yes.append("Its text does not tell where it changes blocks, so it may reach a protected zone.")
     choices: Json = {"ifAllowed": _joined(yes), "ifDenied": f"Refuses {_refusal(core, ask.needs)}"}
+    if speaker := ask.speaker:
+        theirs = f"for requests of {speaker.name}"
+        if lasting:
+            choices["ifAllowed"] += " That holds for every player's requests."
+        if lasting and speaker.sure_uuid:
+            narrow = f"Lets {ask.agent} use {lasting} from now on, with any arguments, only {theirs}."
+            choices["ifAllowedForSpeaker"] = _joined([narrow, *yes[1:]])
+        if speaker.uuid:
+            choices["ifDeniedForSpeaker"] = f"Refuses, only {theirs}, {_refusal(core, ask.needs)}"
     if ended := yeses_under(core, ask.agent, ask.needs):
         choices["denyEnds"] = ended
     if refused := _listed(_having(core, ask, Answer.NO)):
@@ -99,9 +109,13 @@ def _aftermath(core: Core, ask: Ask, state: AskState) -> str:
     lasting, once = ([need for need in ask.needs if need.once is each] for each in (False, True))
     if state is AskState.DENIED:
         refused = _having(core, ask, Answer.NO)
-        return f"Refused: {_refusal(core, refused)}" if refused else "That no has since been withdrawn."
+        return (
+            f"Refused{_whose(core, ask, refused)}: {_refusal(core, refused)}"
+            if refused
+            else "That no has since been withdrawn."
+        )
     standing = [need for need in _having(core, ask, Answer.YES) if need in lasting]
-    words = [standing and f"Allowed from now on: {_listed(standing)}."]
+    words = [standing and f"Allowed from now on{_whose(core, ask, standing)}: {_listed(standing)}."]
     if state in (AskState.ALLOWED, AskState.APPROVED) and ask.run_at is None:
         ended = _listed(need for need in lasting if need not in standing)
         words.append(ended and f"The yes to {ended} no longer stands.")
@@ -123,6 +137,17 @@ def _having(core: Core, ask: Ask, answer: Answer) -> list[Need]:
         return Answer.YES if ruling.yes or (general.allows and not ruling.may_be_barred) else None
 
     return [need for need in ask.needs if answer_to(need) is answer]
+
+
+def _whose(core: Core, ask: Ask, needs: list[Need]) -> str:
+    """Whom the answers to these are for, unless that is everyone."""
+    names = set()
+    for need in needs:
+        general = core.approvals.answers.standing(ask.agent, need.key, need.effect)
+        ruling = core.approvals.personal.ruling(ask.agent, need.key, need.effect, ask.origin, 1)
+        answer = ruling.no or (None if general.allows else ruling.yes)
+        names.add(answer.whom.name if answer and general.answer is not Answer.NO else ANYONE.name)
+    return "" if names <= {ANYONE.name} else f" for {' or '.join(sorted(names))}"
 
 
 def _refusal(core: Core, needs: list[Need]) -> str:

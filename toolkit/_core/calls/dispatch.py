@@ -25,6 +25,7 @@ from toolkit._core.policy.agents import Credential
 from toolkit._core.policy.authority import Authority
 from toolkit._core.policy.verdicts import verdict_on
 from toolkit._core.storage.journal import Journal
+from toolkit._interfaces.keyring import keys_from
 
 log = logging.getLogger("toolkit.calls")
 
@@ -132,7 +133,11 @@ class Dispatcher:
         if execution.operation.declared.cleanup:
             self.cleanups.add(execution)
         try:
-            with scope, RunningCall(self.reach, execution, execution.operation) as call:
+            with (
+                scope,
+                keys_from(self.authority.secrets),
+                RunningCall(self.reach, execution, execution.operation) as call,
+            ):
                 await call.wait_for_game()
                 if execution.operation.worst_effect or execution.operation.declared.assess:
                     await authorise(call, arguments, self.authority)

@@ -185,6 +185,8 @@ class Execution:
     def _audit_entry(self, *, is_minor: bool) -> int:
         try:
             params = to_plain(self.params)
+            if self.operation.declared.secret and "secret" in params:
+                params["secret"] = "(left out)"
         except ValueError:  # refused before it was validated
             params = {"unreadable": True}
         return self._authority.audit.begin(

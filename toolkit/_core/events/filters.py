@@ -15,6 +15,7 @@ _CATEGORY_OF_TYPE = {
     "event_gap": "error",
     "approval_asked": "approval",
     "approval_answered": "approval",
+    "tool_proposed": "approval",
 }
 
 

@@ -150,6 +150,16 @@ class Approvals:
             )
         return self.asks.get(ask.id)
 
+    def forget_yeses(self, key: str, agents: Iterable[str]) -> None:
+        """For a key that now stands for something else. Its open asks were for the old meaning too."""
+        for agent in agents:
+            self.asks.close_for(agent, key)
+        for ask in self.asks.pending():
+            if ask.operation == key:
+                self.asks.set_state(ask, AskState.EXPIRED)
+        self._journal.write("DELETE FROM answers WHERE key=? AND answer='yes' AND NOT every_time", key)
+        self._journal.write("DELETE FROM player_answers WHERE key=? AND is_yes", key)
+
     def _may_be_refused(self, agent: Agent, key: str, effect: Effect, origin: Origin | None) -> bool:
         return (
             self.answers.standing(agent.name, key, effect).answer is Answer.NO

@@ -5,6 +5,7 @@ from toolkit._core.policy.agents import Agents, Credential
 from toolkit._core.policy.approvals import Approvals
 from toolkit._core.policy.audit import Audit
 from toolkit._core.policy.budgets import Budget, Budgets
+from toolkit._core.policy.secrets import Secrets
 from toolkit._core.policy.tickets import Tickets
 
 
@@ -18,6 +19,7 @@ class Authority:
     audit: Audit
     budgets: Budgets
     tickets: Tickets
+    secrets: Secrets
 
     def budget_of(self, credential: Credential) -> Budget:
         return self.budgets.of(self.agents.behind(credential))

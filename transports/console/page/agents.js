@@ -4,7 +4,8 @@ import { act, dialog, toast } from "./actions.js";
 import { approvals } from "./asks.js";
 import { h } from "./dom.js";
 import { Feed } from "./feeds.js";
-import { badge, button, card, effectBadge, empty, loaded, notice, segments, table, toggle, when } from "./widgets.js";
+import { proposalCards, proposals } from "./proposals.js";
+import { badge, button, card, count, duration, effectBadge, empty, loaded, notice, segments, table, toggle, when } from "./widgets.js";
 
 const ROLES = {
   observer: "Reads, and nothing more.",
@@ -38,6 +39,23 @@ function answerRow({ agent, key, effect, answer, askEveryTime }) {
     badge(...(ANSWERS[answer] ?? ["None"])),
     toggle(null, askEveryTime, turn, { "aria-label": `Ask every time for ${key}` }),
     button("Withdraw", withdraw, { off: !answer, "aria-label": `Withdraw the answer for ${key}` }),
+  ];
+}
+
+function playerRow({ agent, key, effect, answer, askEveryTime, for: name, forId, endsAt, rate }) {
+  const withdraw = () => act("withdraw", { agent, key, effect, players: [forId] }, approvals);
+  const terms = [
+    rate && h("p", `${count(rate.times, "use")} in ${duration(rate.seconds)}`),
+    endsAt && h("p", "Until ", when(endsAt)),
+    askEveryTime && h("p", "Paused by Ask every time"),
+  ].filter(Boolean);
+  return [
+    `${key} ${effect} ${forId}`,
+    h("code", key),
+    effectBadge(effect),
+    [badge(...ANSWERS[answer]), " for ", h("bdi", name)],
+    terms.length ? terms : "None",
+    button("Withdraw", withdraw, { "aria-label": `Withdraw the answer for ${key} for ${name}` }),
   ];
 }
 
@@ -82,6 +100,7 @@ function grantForm(agent) {
 function agentCard(agent) {
   const { name, role, player, tools, unattended } = agent;
   const answers = (approvals.value?.answers ?? []).filter((answer) => answer.agent === name);
+  const narrow = (approvals.value?.playerAnswers ?? []).filter((answer) => answer.agent === name);
   const unused = (approvals.value?.unusedYeses ?? []).filter((ask) => ask.agent === name);
   const leaveAlone = (on) => act("agent_set", { name, unattended: on }, roster);
   return card(
@@ -100,6 +119,7 @@ function agentCard(agent) {
     ),
     answers.length > 0 &&
       table(["Approval key", "Effect", "Standing answer", "Ask every time", ""], answers.map(answerRow)),
+    narrow.length > 0 && table(["Approval key", "Effect", "Answer for some", "Limits", ""], narrow.map(playerRow)),
     unused.length > 0 && table(["Unused yes", "For this one call", "Expires", ""], unused.map(unusedRow)),
     role === "assistant" && grantForm(name),
   );
@@ -135,9 +155,11 @@ export const agents = {
   title: "Agents",
   about: "Who may do what. Changes hold at once, on open connections too.",
   icon: "M5 8h14v11H5zM12 8V4M9.5 13v1M14.5 13v1M2 12v3M22 12v3",
-  feeds: [roster, switches],
+  feeds: [roster, switches, proposals],
   render: () => [
     loaded(roster, agentCards),
+    proposalCards(),
+    h("p.muted", "The keys of the services that plugins call are under ", h("a", { href: "#/keys" }, "Keys"), "."),
     card(
       "Operations",
       h("span.muted.small", "A switch holds for everyone, this console too."),

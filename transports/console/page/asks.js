@@ -87,12 +87,17 @@ function askCard(entry, feed) {
   };
   const cannotRun = off || isCut || Boolean(ask.blocked);
   const canClose = ["pending", "approved"].includes(ask.state) && entry.isArmed && !entry.isBusy;
+  if (ask.state === "pending") entry.choices = ask;
+  const narrowly = entry.choices ?? {};
+  const forSpeaker = { players: [ask.speaker?.uuid] };
+  const names = buttonNames(narrowly);
   const worst = ask.needs.some((need) => need.effect === "destructive") ? "destructive" : "write";
   return h(
     "article.card.ask",
     { key: ask.id, class: ask.state === "pending" ? worst : "closed", "aria-label": `Ask ${ask.id}` },
     h("h2", h("b", ask.agent), " asks to run ", h("code", ask.operation)),
     h("p.muted.small", "Ask ", h("code", ask.id), " on ", h("bdi", ask.server), " at ", when(ask.at)),
+    ask.speaker && speech(ask.speaker),
     ask.summary && summary(ask.summary),
     ask.pictures && pictures(ask.pictures),
     h(
@@ -108,9 +113,13 @@ function askCard(entry, feed) {
     coverage(entry),
     h(
       "footer",
-      button("Allow", answer("approve"), { class: "primary", off: cannotRun }),
+      narrowly.ifAllowedForSpeaker &&
+        button(`Allow for ${ask.speaker.name}`, answer("approve", forSpeaker), { class: "primary", off: cannotRun }),
+      button(names.allow, answer("approve"), { class: !narrowly.ifAllowedForSpeaker && "primary", off: cannotRun }),
       button("Run once", answer("approve", { run: true }), { off: cannotRun }),
-      button("Deny", deny, { class: "danger", off }),
+      narrowly.ifDeniedForSpeaker &&
+        button(`Deny for ${ask.speaker.name}`, answer("deny", forSpeaker), { class: "danger", off }),
+      button(names.deny, deny, { class: "danger", off }),
       button(ask.state === "approved" ? "Withdraw" : "Dismiss", answer("dismiss"), { off: !canClose }),
       h("span.outcome", outcome(entry)),
     ),
@@ -118,17 +127,33 @@ function askCard(entry, feed) {
   );
 }
 
+// No player's name has a space, so "for all players" cannot be taken for one.
+const buttonNames = ({ ifAllowedForSpeaker, ifDeniedForSpeaker }) => ({
+  allow: ifAllowedForSpeaker ? "Allow for all players" : "Allow",
+  deny: ifDeniedForSpeaker ? "Deny for all players" : "Deny",
+});
+
+const speech = ({ name, words, doubt, private: isPrivate }) =>
+  h(
+    "figure.words",
+    h("figcaption", h("b", h("bdi", name)), isPrivate ? " asked in private " : " said ", doubt && badge("Not sure", "warn")),
+    h("p", h("bdi", words)),
+    doubt && h("p.muted.small", `This may not be that player: ${doubt}. No yes for a player covers it.`),
+  );
+
 /**
  * What each button does, or once it is answered what still stands. Both take the same room, so that news
  * moves no button.
  */
 function coverage(entry) {
-  const { state, ifAllowed, ifDenied, denyEnds, blocked, standing, expiresAt } = entry.ask;
-  if (state === "pending") entry.choices = { ifAllowed, ifDenied };
+  const { state, speaker, denyEnds, blocked, standing, expiresAt } = entry.ask;
+  const names = buttonNames(entry.choices ?? {});
   const meanings = entry.choices && {
-    Allow: entry.choices.ifAllowed,
+    [`Allow for ${speaker?.name}`]: entry.choices.ifAllowedForSpeaker,
+    [names.allow]: entry.choices.ifAllowed,
     "Run once": "Runs this call now, and leaves no standing yes.",
-    Deny: entry.choices.ifDenied,
+    [`Deny for ${speaker?.name}`]: entry.choices.ifDeniedForSpeaker,
+    [names.deny]: entry.choices.ifDenied,
     Dismiss: "Closes this ask, and leaves no standing no.",
   };
   const expiry = state === "approved" && `That yes expires in ${duration((expiresAt - Date.now()) / 1000)}.`;
@@ -141,7 +166,7 @@ function coverage(entry) {
     canAllow && (standing || denyEnds)
       ? h("b.since", standing && "You have since allowed this. ", denyEnds && "Deny would end a yes.")
       : ["You can withdraw an answer under ", h("a", { href: "/#/agents" }, "Agents"), "."];
-  const rows = Object.entries(meanings ?? {}).map(([name, meaning]) => [h("dt", name), h("dd", meaning)]);
+  const rows = Object.entries(meanings ?? {}).map(([name, meaning]) => meaning && [h("dt", name), h("dd", meaning)]);
   return h("div.covers", h("dl", { class: news && "covered" }, rows), news, h("p.hint", hint));
 }
 

@@ -9,13 +9,14 @@ import { patch } from "./dom.js";
 import { edits } from "./edits.js";
 import { follow, redraw, status } from "./feeds.js";
 import { health } from "./health.js";
+import { keys } from "./keys.js";
 import { live } from "./live.js";
 import { map } from "./map.js";
 import { overview } from "./overview.js";
 import { runs } from "./runs.js";
 import { bareFrame, fullFrame, signedOut } from "./shell.js";
 
-const VIEWS = { overview, live, map, edits, agents, runs, deliveries, audit, health };
+const VIEWS = { overview, live, map, edits, agents, runs, deliveries, audit, health, keys };
 
 const askId = location.pathname.match(/^\/asks\/(\w+)$/)?.[1];
 const onlyAsk = askId && askPage(askId);

@@ -48,7 +48,7 @@ export const fullFrame = (views, view, content, heldBy) =>
       brand(),
       h(
         "nav",
-        Object.entries(views).map((entry) => link(entry, view)),
+        Object.entries(views).map((entry) => (!entry[1].isUnlisted || entry[1] === view) && link(entry, view)),
       ),
       button("Sign out", leave, { class: "quiet" }),
     ),

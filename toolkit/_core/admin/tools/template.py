@@ -53,6 +53,9 @@ class Template:
     effect: Effect  # with harmless values
     changes_nothing: bool
 
+    def __str__(self) -> str:
+        return "".join(part if isinstance(part, str) else f"{{{part.name}}}" for part in self.parts)
+
     def fill(self, values: Mapping[str, Any]) -> str:
         return "".join(
             part if isinstance(part, str) else part.write(values[part.name]) for part in self.parts
