@@ -123,7 +123,7 @@ class Core:
         self.dispatcher = Dispatcher(authority, reach, self.events, journal, self.keys)
         self.reminders = Reminders(self.store("reminders"), self.dispatcher)
         self.buttons = Buttons(self.dispatcher, self.approvers, self.speakers)
-        self.notices = Notices(asks, self.client("notice"), self.reminders)
+        self.notices = Notices(asks, self.events, self.client("notice"), self.reminders)
 
         self.runs = Runs(journal, settings.retention, self.deliveries)
         self.runner = Runner(

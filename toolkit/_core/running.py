@@ -70,7 +70,7 @@ async def open_core(
                         core.nursery.start_soon(core.reminders.run)
                         core.nursery.start_soon(core.schedules.run)
                         core.nursery.start_soon(core.buttons.run)
-                        core.nursery.start_soon(core.notices.run, core.client("notice").events("approval"))
+                        core.nursery.start_soon(core.notices.run, core.events.last_seq)
                         core.nursery.start_soon(core.editor.loans.run)
                     if link and transports:  # a daemon, which a run can call
                         core.nursery.start_soon(core.runner.tidy_up)

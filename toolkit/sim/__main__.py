@@ -17,6 +17,7 @@ import trio
 
 from . import ControlServer, ModServer, RconServer, World, _commands
 from ._commands.reader import Source
+from ._entities import Player
 from ._mod import VERSIONS
 from ._properties import PROPERTIES_MARK
 from ._server import Server
@@ -29,7 +30,8 @@ def _arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="python -m toolkit.sim",
         description="A simulated Minecraft server on loopback. It is not the game.",
-        epilog="On standard input, `NAME: text` is chat, and `/command` runs at the console.",
+        epilog="On standard input, `NAME: text` is chat, `NAME: /trigger ...` is a click on a button, "
+        "and `/command` runs at the console.",
     )
     add = parser.add_argument
     add(
@@ -85,6 +87,13 @@ def _show(text: str) -> None:
         print("".join(char if char.isprintable() else ascii(char)[1:-1] for char in text), flush=True)
 
 
+def _show_message(player: Player, text: str) -> None:
+    _show(f"to {player.name}: {text}")
+    while player.buttons:
+        label, command = player.buttons.pop(0)
+        _show(f"  to click {label.strip()}, type {player.name}: {command}")
+
+
 def _act(world: World, line: str) -> None:
     name, colon, text = (part.strip() for part in line.partition(":"))
     if line.startswith("/"):
@@ -94,7 +103,10 @@ def _act(world: World, line: str) -> None:
         try:
             if name.lower() not in world._players:
                 world.add_player(name)
-            world.chat(name, text)
+            if text.startswith("/trigger "):
+                _show(" ".join(_commands.run_command(world, text, player=name)))
+            else:
+                world.chat(name, text)
         except ValueError as error:
             print(f"error: {error}", file=sys.stderr)
     elif line:
@@ -112,7 +124,7 @@ def _read_input(world: World, token: trio.lowlevel.TrioToken) -> None:
 
 
 async def _serve(world: World, servers: dict[str, Server]) -> None:
-    world.on_message.append(lambda player, text: _show(f"to {player.name}: {text}"))
+    world.on_message.append(_show_message)
     with trio.open_signal_receiver(signal.SIGINT, signal.SIGTERM) as signals:
         async with trio.open_nursery() as nursery:
             ports = {name: await nursery.start(server.serve) for name, server in servers.items()}

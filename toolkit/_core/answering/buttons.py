@@ -7,12 +7,14 @@ import contextlib
 import math
 import re
 import secrets
+from collections.abc import Awaitable, Callable
 
 import trio
 from attrs import Factory, define
 
 from toolkit._base.errors import ToolkitError
 from toolkit._base.printable import clipped
+from toolkit._base.tasks import open_background
 from toolkit._core.answering import offers
 from toolkit._core.calls.client import LocalClient
 from toolkit._core.calls.dispatch import Dispatcher
@@ -51,13 +53,14 @@ class Buttons:
         self._asks = dispatcher.authority.approvals.asks
         self._link = dispatcher.reach.gate.link
         self._seats: dict[str, _Seat] = {}
-        self._look_at = 0.0
+        self._look_at = -math.inf
+        self._seen = 0  # the last event before the latest look
         self._nudged = trio.Event()
 
     async def run(self) -> None:
         async with trio.open_nursery() as nursery:
-            nursery.start_soon(self._watch_events)
-            nursery.start_soon(self._watch_changes)
+            nursery.start_soon(self._nudge_at_each, self._asks.announced.wait)
+            nursery.start_soon(self._nudge_at_each, self._link.changed)  # or the approvers
             while True:
                 self._nudged = trio.Event()
                 with contextlib.suppress(ToolkitError), trio.move_on_after(PATIENCE):
@@ -66,34 +69,40 @@ class Buttons:
                     for seat in [seat for seat in self._seats.values() if seat.buttons]:
                         if clicked := await self._clicked(seat):
                             nursery.start_soon(self._answer, seat, *clicked)
-                has_buttons = any(seat.buttons for seat in self._seats.values())
-                with trio.move_on_at(trio.current_time() + POLL_EVERY if has_buttons else self._look_at):
-                    await self._nudged.wait()
+                await self._rest()
 
     def _nudge(self) -> None:
-        self._look_at = 0
+        self._look_at = -math.inf
         self._nudged.set()
 
-    async def _watch_changes(self) -> None:
+    async def _nudge_at_each(self, happening: Callable[[], Awaitable[None]]) -> None:
         while True:
-            await self._link.changed()  # or the approvers
+            await happening()
             self._nudge()
 
-    async def _watch_events(self) -> None:
+    async def _nudge_once_someone_moves(self) -> None:
         events = self._dispatcher.events
-        while True:
-            seen = events.last_seq
-            await events.arrived.wait()
-            if not self._approvers.names:
-                continue
-            with contextlib.suppress(ToolkitError):  # the journal has logged why
-                for _, category, body in events.after(seen, ("approval", "game"), 1000).rows:
-                    if category == "approval" or b'"type":"join"' in body or b'"type":"leave"' in body:
-                        self._nudge()
+        with contextlib.suppress(ToolkitError):  # the journal has logged why
+            while not any(
+                b'"type":"join"' in body or b'"type":"leave"' in body
+                for _, _, body in events.after(self._seen, ("game",), 1000).rows
+            ):
+                self._seen = events.last_seq
+                await events.arrived.wait()
+            self._nudge()
+
+    async def _rest(self) -> None:
+        """With nothing to offer, no event wakes it."""
+        has_buttons = any(seat.buttons for seat in self._seats.values())
+        with trio.move_on_at(trio.current_time() + POLL_EVERY if has_buttons else self._look_at):
+            async with open_background() as nursery:
+                if self._look_at < math.inf:
+                    nursery.start_soon(self._nudge_once_someone_moves)
+                await self._nudged.wait()
 
     async def _look(self) -> None:
         """Finds who is there, and shows them what they have not seen."""
-        self._look_at = trio.current_time() + LOOK_EVERY
+        self._look_at, self._seen = trio.current_time() + LOOK_EVERY, self._dispatcher.events.last_seq
         if not (self._approvers.names and self._link.connected and (waiting := self._asks.pending())):
             self._seats, self._look_at = {}, math.inf
             return

@@ -7,8 +7,9 @@ from attrs import frozen
 
 from toolkit._base.errors import ToolkitError
 from toolkit._base.printable import clipped, printable
-from toolkit._base.values import Json
-from toolkit._clients.client import Client, EventStream
+from toolkit._base.values import Json, decode
+from toolkit._clients.client import Client
+from toolkit._core.events.log import Events
 from toolkit._core.hosting.reminders import Reminders
 from toolkit._core.policy.asks import Ask, Asks
 
@@ -30,16 +31,20 @@ _WOKEN = "was approved, and the agent is taking it up again."
 @frozen
 class Notices:
     _asks: Asks
+    _events: Events
     _owner: Client  # in our own name, since the agent may have no right to speak
     _reminders: Reminders
 
-    async def run(self, events: EventStream) -> None:
-        async for event in events:
+    async def run(self, seen: int) -> None:
+        while True:
             try:
-                if "ask" in event:
-                    await self._pass_on(event, self._asks.get(event["ask"]))
+                while (page := self._events.after(seen, ("approval",), 1)).rows:
+                    seen, event = page.next, decode(page.rows[0][2])
+                    if "ask" in event:
+                        await self._pass_on(event, self._asks.get(event["ask"]))
             except ToolkitError as error:
-                log.warning("A player could not be told about the ask %s. %s", event["ask"], error)
+                log.warning("A player could not be told about an ask. %s", error)
+            await self._asks.announced.wait()
 
     async def _pass_on(self, event: Json, ask: Ask) -> None:
         if not (speaker := ask.speaker) or not (who := speaker.uuid or speaker.serves.player):

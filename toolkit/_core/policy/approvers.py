@@ -20,3 +20,4 @@ class Approvers:
     def remove(self, uuid: str) -> None:
         self._store.delete(uuid)
         del self.names[uuid]
+        self._changed.fire()

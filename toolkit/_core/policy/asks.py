@@ -14,6 +14,7 @@ from attrs import Factory, frozen
 from toolkit._base.effect import Effect
 from toolkit._base.errors import ToolkitError
 from toolkit._base.printable import clipped, printable
+from toolkit._base.tasks import Signal
 from toolkit._base.values import Json, decode, encode
 from toolkit._core.events.log import Events
 from toolkit._core.policy.agents import Agents
@@ -92,6 +93,7 @@ class Asks:
     _server_name: Callable[[], str]
     _console_url: Callable[[], str | None]
     in_use: set[str] = Factory(set)  # one-time approvals whose call is running
+    announced: Signal = Factory(Signal)  # an event about one. Who waits for this is not woken by each chat.
 
     def open(
         self,
@@ -156,6 +158,7 @@ class Asks:
             "text": text,
         }
         self._events.publish([event | {"operation": operation, "url": self.url(ask)}])
+        self.announced.fire()
         return ask
 
     def for_call(self, agent: str, digest: str, state: AskState) -> list[Ask]:

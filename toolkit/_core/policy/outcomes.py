@@ -31,6 +31,7 @@ class Outcomes:
         text = f"The ask {ask.id} of {ask.agent}, for {keys}, {_WORDS[outcome]}."
         wake = self._wake(ask, keys) if outcome == "allowed" else {}
         self._events.publish([{**event, "by": by, "text": text, **wake}])
+        self._asks.announced.fire()
 
     def prune(self) -> bool:
         for ask in self._asks.overdue():
