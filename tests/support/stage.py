@@ -6,6 +6,7 @@ import threading
 
 import trio
 
+from support.pages import visit
 from support.processes import free_port
 from support.rig import open_daemon, open_linked_game
 from toolkit import ToolkitError
@@ -77,7 +78,7 @@ class Stage:
         """A page that is signed in."""
         page = self.page
         page.goto(self.call("console_link")["url"])
-        page.get_by_role("navigation").get_by_text(view, exact=True).click()
+        visit(page, view)
         page.mouse.move(0, 0)
         return page
 

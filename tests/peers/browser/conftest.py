@@ -15,8 +15,6 @@ from support.processes import free_port
 from support.receiver import Receiver
 from support.stage import Stage
 
-from toolkit import ToolkitError
-
 FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 
 expect.set_options(timeout=15_000)
@@ -47,12 +45,6 @@ class Server:
         refusal = self.command(command)
         assert refusal["code"] == "approval_required", refusal
         return refusal["details"]
-
-    def refusal(self, operation, /, **params):
-        """The details of the error that the agent's call ends in."""
-        with self.machine.connect(token=self.token) as bot, pytest.raises(ToolkitError) as raised:
-            bot.call(operation, **params)
-        return raised.value.details
 
     def command(self, command):
         """As the agent, through the MCP SDK's client."""

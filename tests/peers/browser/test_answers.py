@@ -1,10 +1,7 @@
 """What an answer covers is exactly what the card says."""
 
 from playwright.sync_api import expect
-
-
-def button(within, name):
-    return within.get_by_role("button", name=name, exact=True)
+from support.pages import button, visit
 
 
 def test_cards_follow_one_anothers_answers_and_an_unused_yes_is_withdrawn(stage):
@@ -22,7 +19,7 @@ def test_cards_follow_one_anothers_answers_and_an_unused_yes_is_withdrawn(stage)
     expect(third).to_contain_text("You have since said no")
     expect(button(third, "Run once")).to_be_disabled()
 
-    page.get_by_role("navigation").get_by_text("Agents").click()
+    visit(page, "Agents")
     button(page, f"Withdraw the yes to ask {asks[0]}").click()
     expect(page.get_by_text("Unused yes")).to_have_count(0)
     assert stage.call("ask", id=asks[0])["state"] == "dismissed"

@@ -3,13 +3,16 @@
 import pytest
 from playwright.sync_api import expect
 from support.building import NETHERITE, box
+from support.rig import refused
 
-from toolkit import ToolkitError
 
-
-def test_a_build_is_seen_before_its_yes_and_its_undo_says_what_it_kept(server, page):
-    server.call("command", command=f"setblock 4 70 4 chest{NETHERITE}")
-    ask = server.refusal("build", at=[3, 70, 3], steps=[box(0, 0, 0, 2, 1, 2)], replace="all")["ask"]
+def test_a_build_is_seen_before_its_yes_and_its_undo_says_what_it_kept(stage):
+    stage.start()
+    stage.call("command", command=f"setblock 4 70 4 chest{NETHERITE}")
+    ask = stage.as_agent("bot", "build", at=[3, 70, 3], steps=[box(0, 0, 0, 2, 1, 2)], replace="all").details[
+        "ask"
+    ]
+    page = stage.open("Overview")
     card = page.get_by_role("article", name=f"Ask {ask}")
     expect(card).to_contain_text(f"Ask {ask} on")
     expect(card.locator(".summary")).to_contain_text("It changes 18 blocks")
@@ -22,41 +25,44 @@ def test_a_build_is_seen_before_its_yes_and_its_undo_says_what_it_kept(server, p
     expect(card).to_have_class("card ask closed")
     expect(card).not_to_contain_text("Working")
 
-    server.call("command", command="setblock 3 71 3 gold_block")
+    stage.call("command", command="setblock 3 71 3 gold_block")
     page.get_by_role("link", name="Edits").click()
     edit = page.get_by_role("article", name="Edit 1")
     edit.get_by_role("button", name="Undo").click()
     page.get_by_role("dialog").get_by_role("button", name="Undo").click()
     expect(edit.locator(".notice.warn")).to_contain_text("17 blocks put back, 1 kept.")
     expect(edit.locator(".notice")).to_contain_text("3 71 3 minecraft:gold_block: changed since")
-    assert "netherite" in server.call("command", command="data get block 4 70 4")["output"][0]
+    assert "netherite" in stage.call("command", command="data get block 4 70 4")["output"][0]
     page.reload()
     expect(edit.locator(".badge")).to_have_text(["undone", "1 block kept"])
 
 
-def test_an_edit_that_was_cut_short_is_finished(server, page):
-    def stop_it(done, *_):
-        if not stopped:
-            stopped.append(server.call("withdraw", agent="bot", key="build"))
-
-    stopped, posts = [], [box(0, 0, z, repeat=[12, 2, 0, 0]) for z in range(0, 24, 2)]
-    server.call("allow", agent="bot", key="build")
-    steps = [step | {"box": [0, y, step["box"][2]]} for step in posts for y in range(0, 40, 2)]
-    with server.machine.connect(token=server.token) as bot, pytest.raises(ToolkitError, match="withdrew"):
-        bot.request("build", {"at": [10, 80, 10], "steps": steps}, on_progress=stop_it)
-    page.get_by_role("link", name="Edits").click()
+def test_an_edit_that_was_cut_short_is_finished(stage):
+    stage.start()
+    stage.call("allow", agent="bot", key="build")
+    posts = [box(0, y, z, repeat=[12, 2, 0, 0]) for y in (0, 2) for z in range(0, 24, 2)]
+    core = stage.rig.core
+    with refused("result_unknown", "withdrew"):
+        stage.wait(
+            core.client("test", "bot").request,
+            "build",
+            {"at": [10, 80, 10], "steps": posts},
+            on_progress=lambda *_: core.approvals.answers.withdraw("bot", "build", None),
+        )
+    page = stage.open("Edits")
     edit = page.get_by_role("article", name="Edit 1")
     expect(edit.locator(".badge.bad")).to_have_text("cut short")
     edit.get_by_role("button", name="Finish").click()
     expect(edit.locator(".notice.good")).to_contain_text("blocks set, 0 kept")
-    expect(edit).to_contain_text("2,880 blocks")
+    expect(edit).to_contain_text("288 blocks")
     expect(edit.locator(".badge")).to_have_text("done")
 
 
-def test_zones_are_dragged_typed_drawn_and_removed(server, page):
+def test_zones_are_dragged_typed_drawn_and_removed(stage):
+    stage.start()
     for command in ("tp Wren 0 70 0", "summon zombie 10.5 70 -11.5", "summon cow 20.5 70 5.5"):
-        server.call("command", command=command)
-    page.get_by_role("link", name="Map", exact=True).click()
+        stage.call("command", command=command)
+    page = stage.open("Map")
     zombie, cow = (page.locator(f".chart .{kind}").bounding_box() for kind in ("hostile", "creature"))
     page.get_by_role("button", name="Draw").click()
     page.mouse.move(cow["x"] + cow["width"] / 2, cow["y"] + cow["height"] / 2)
@@ -65,7 +71,7 @@ def test_zones_are_dragged_typed_drawn_and_removed(server, page):
     page.mouse.up()
     page.keyboard.type("Farm\n")
     expect(page.locator(".zone-list")).to_contain_text("10 -12 to 20 5, all heights")
-    assert server.call("zones")[0]["box"] == [10, -2032, -12, 20, 2031, 5]
+    assert stage.call("zones")[0]["box"] == [10, -2032, -12, 20, 2031, 5]
     drawn = page.locator(".zone.protect path").bounding_box()
     assert (drawn["x"], drawn["y"]) == pytest.approx((zombie["x"], zombie["y"]), abs=6)
 
@@ -84,4 +90,4 @@ def test_zones_are_dragged_typed_drawn_and_removed(server, page):
     page.get_by_role("button", name="Remove farm").click()
     page.get_by_role("dialog").get_by_role("button", name="Remove").click()
     expect(page.locator(".zone")).to_have_count(0)
-    assert [zone["name"] for zone in server.call("zones")] == ["plot"]
+    assert [zone["name"] for zone in stage.call("zones")] == ["plot"]

@@ -1,5 +1,6 @@
 import pytest
 from playwright.sync_api import expect
+from support.pages import button, visit
 
 VIEWS = ["Overview", "Live", "Map", "Edits", "Agents", "Runs", "Deliveries", "Audit", "Health"]
 MARKUP = "<img src=x onerror=alert(1)><b>bold</b></p>&amp;"
@@ -7,15 +8,6 @@ MARKUP = "<img src=x onerror=alert(1)><b>bold</b></p>&amp;"
 
 def card_of(page, ask):
     return page.get_by_role("article", name=f"Ask {ask['ask']}")
-
-
-def button(within, name):
-    return within.get_by_role("button", name=name, exact=True)
-
-
-def visit(page, view):
-    page.get_by_role("navigation").get_by_text(view, exact=True).click()
-    expect(page.get_by_role("heading", name=view, level=1)).to_be_visible()
 
 
 def tab_to(page, control, key="Tab"):

@@ -4,6 +4,7 @@ import re
 import time
 
 from playwright.sync_api import expect
+from support.pages import button, visit
 from support.rig import until
 
 GIFTS = [
@@ -12,14 +13,6 @@ GIFTS = [
     *["give Wren bread"] * 48,
     "give Wren netherite_ingot",
 ]
-
-
-def button(within, name):
-    return within.get_by_role("button", name=name, exact=True)
-
-
-def visit(page, view):
-    page.get_by_role("navigation").get_by_text(view, exact=True).click()
 
 
 def test_a_run_is_shown_as_it_went(stage):
