@@ -6,8 +6,9 @@ from hypothesis import strategies as st
 
 from operations.building import fitting, states
 from operations.building.steps import Step, design
-from toolkit._core.edits.boxes import merged, positions_in
-from toolkit.worlds import AIR, block_types, split_state, whole_state
+from toolkit._core.edits.boxes import positions_in
+from toolkit._core.edits.commands import Dialect, steps_of
+from toolkit.worlds import AIR, Block, Difference, Swap, block_types, split_state, whole_state
 
 NEWEST = 4903
 
@@ -134,7 +135,17 @@ def test_a_bed_is_whole_whether_one_place_is_given_or_both(box):
 
 @settings(derandomize=True, max_examples=60, deadline=None)
 @given(st.sets(st.tuples(*[st.integers(0, 3)] * 3), min_size=1), st.integers(1, 70))
-def test_boxes_cover_each_position_once(positions, most):
-    boxes = [(set(positions_in(box)), added) for box, added in merged(positions, most)]
-    assert sorted(at for _, added in boxes for at in added) == sorted(positions)
-    assert all({*added} <= whole <= positions and len(whole) <= most for whole, added in boxes)
+def test_each_step_accounts_for_just_the_blocks_that_its_command_changes(positions, most):
+    swap = Swap(Block("minecraft:stone"), Block(AIR))
+    part, steps = steps_of(
+        Difference("minecraft:overworld", dict.fromkeys(positions, swap)), Dialect(True, 1000, most)
+    )
+    left = set(positions)
+    for step in steps:
+        (command,) = step.commands
+        box = set(positions_in([int(word) for word in command.split()[5:11]]))
+        assert box <= positions
+        assert len(box) <= most
+        assert sorted(part.swaps[number][0] for number in step.swaps) == sorted(box & left)
+        left -= box
+    assert not left

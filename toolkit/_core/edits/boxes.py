@@ -15,28 +15,25 @@ def positions_in(box: Sequence[int]) -> Iterator[Position]:
     return itertools.product(range(x1, x2 + 1), range(y1, y2 + 1), range(z1, z2 + 1))
 
 
-def merged(positions: Collection[Position], most: int) -> list[tuple[Box, list[Position]]]:
-    """Boxes of at most `most` that hold nothing else. They may overlap, so each comes with what it adds."""
+def merged(positions: Collection[Position], most: int) -> list[Box]:
+    """Boxes of at most `most` that hold nothing else. They may overlap."""
     orders = _AXES if 2 < len(positions) <= _FEW else _AXES[:1]
     return min((list(_grown(positions, axes, most)) for axes in orders), key=len)
 
 
-def _grown(
-    positions: Collection[Position], axes: Sequence[int], most: int
-) -> Iterator[tuple[Box, list[Position]]]:
+def _grown(positions: Collection[Position], axes: Sequence[int], most: int) -> Iterator[Box]:
     everything, left = frozenset(positions), set(positions)
     for start in sorted(positions):
         if start not in left:
             continue
-        box, added, volume = [*start, *start], [start], 1
+        box, volume = [*start, *start], 1
         for axis in axes:
             face, area = box.copy(), volume
             while volume + area <= most:
                 face[axis] = face[axis + 3] = box[axis + 3] + 1
-                if not everything.issuperset(beyond := list(positions_in(face))):
+                if not everything.issuperset(positions_in(face)):
                     break
-                added += filter(left.__contains__, beyond)
                 box[axis + 3] += 1
                 volume += area
-        left.difference_update(added)
-        yield tuple(box), added
+        left.difference_update(positions_in(box))
+        yield tuple(box)

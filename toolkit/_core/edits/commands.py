@@ -12,7 +12,7 @@ from attrs import frozen
 from toolkit._base.errors import ToolkitError
 from toolkit._base.printable import clipped
 from toolkit._base.values import Json
-from toolkit._core.edits.boxes import Box, merged
+from toolkit._core.edits.boxes import Box, merged, positions_in
 from toolkit._core.edits.records import Part, Position
 from toolkit._minecraft import snbt
 from toolkit._minecraft.block_data import steady
@@ -56,10 +56,14 @@ def steps_of(difference: Difference, dialect: Dialect) -> tuple[Part, list[Step]
         is_alone = old.data is not None or len(data) > _SHORT_DATA
         groups[position if is_alone else (steady(old.state), new.state, data)].append(position)
     boxes = (each for group in groups.values() for each in merged(group, dialect.most_in_a_box))
-    firsts = [(box, difference.swaps[added[0]], added) for box, added in boxes]
+    firsts = [(box, difference.swaps[box[0], box[1], box[2]]) for box in boxes]
     swaps: list[tuple[Position, Swap]] = []
-    steps = []
-    for box, swap, added in sorted(firsts, key=lambda first: _turn(*first[:2])):
+    steps, left = [], set(difference.swaps)
+    for box, swap in sorted(firsts, key=lambda first: _turn(*first)):
+        # Where boxes overlap, the game counts a block for the one that is sent first.
+        if not (added := [position for position in positions_in(box) if position in left]):
+            continue
+        left.difference_update(added)
         start = len(swaps)
         swaps += ((position, difference.swaps[position]) for position in added)
         may_pop = not dialect.is_strict and _is_fragile(swap.old.state)
