@@ -36,6 +36,7 @@ def test_a_run_is_shown_as_it_went(stage):
     expect(card.locator(".notice.warn")).to_contain_text("0 ran, 64 unknown, 86 not run.")
     expect(page.locator(".ask .good")).to_have_count(0)
     page.goto(f"/asks/{lost}")
+    expect(page.get_by_text("Disconnected")).to_be_visible()
     page.get_by_role("link", name="Open in Audit").click()
     expect(page.locator(".entry")).to_contain_text("86 not run")
 

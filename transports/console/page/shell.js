@@ -68,7 +68,7 @@ export const bareFrame = (title, content, footer) =>
   h(
     "div.bare",
     { key: title },
-    h("header.row", brand(), footer && simulated()),
+    h("header.row", brand(), footer && h("div.row.state", simulated(), badge(...linkState()))),
     main(h("h1.offscreen", title), content, footer && h("p", h("a", { href: "/" }, footer))),
     away(),
   );
