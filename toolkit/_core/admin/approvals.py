@@ -146,7 +146,8 @@ async def _for_speaker(
         why = f"is not sure: {speaker.doubt}" if speaker else "is not known"
         raise ToolkitError("bad_request", f"This ask cannot be answered for a player, as its speaker {why}.")
     chosen = await resolve(call, players, is_yes=is_yes, speaker=speaker)
-    if not any(core_of(call).people.includes(whom.id, speaker.uuid, speaker.name) for whom in chosen):
+    name = "" if speaker.doubt else speaker.name
+    if not any(core_of(call).people.includes(whom.id, speaker.uuid, name) for whom in chosen):
         raise ToolkitError("bad_request", f"This ask is for {speaker.name}, who is not among those players.")
     return chosen
 
