@@ -1,4 +1,6 @@
+import base64
 import json
+import re
 import sys
 from pathlib import Path
 
@@ -28,10 +30,22 @@ async def rpc(relay, method, **params):
     return await relay.post("/rpc", json={"jsonrpc": "2.0", "id": "same", "method": method, "params": params})
 
 
-async def next_message(lines):
-    async for line in lines:
-        if line.startswith("data:"):
-            return json.loads(line.removeprefix("data:"))
+async def open_events(relay):
+    """By hand, since httpx leaves its generators open when a stream is left early."""
+    url = relay.base_url
+    stream, password = await trio.open_tcp_stream(url.host, url.port), base64.b64encode(url.userinfo)
+    await stream.send_all(
+        b"GET /api/v1/events HTTP/1.0\r\nHost: localhost\r\nAuthorization: Basic %s\r\n\r\n" % password
+    )
+    assert b" 200 " in await stream.receive_some(16)
+    return stream
+
+
+async def next_message(stream):
+    heard = b""
+    async for chunk in stream:
+        if found := re.search(rb"data:(.*)\n\n", heard := heard + chunk):
+            return json.loads(found[1])
     return None
 
 
@@ -64,20 +78,17 @@ async def test_a_call_waits_for_signal_cli_to_start_but_not_for_ever(relay, monk
 
 async def test_a_message_waits_for_the_next_stream_and_comes_once(relay):
     relay.go()
-    async with relay.stream("GET", "/events") as old:
-        lines = old.aiter_lines()
+    async with await open_events(relay) as old:
         await rpc(relay, "hear", envelope="first")
-        assert await next_message(lines) == {"envelope": "first"}
-        await lines.aclose()
+        assert await next_message(old) == {"envelope": "first"}
     await relay.get("/check")
     await rpc(relay, "hear", envelope="second")
-    async with relay.stream("GET", "/events") as new:
-        lines = new.aiter_lines()
-        assert await next_message(lines) == {"envelope": "second"}
+    async with await open_events(relay) as new:
+        assert await next_message(new) == {"envelope": "second"}
         await relay.sandbox.call("agent_revoke", name="signal")
         token = (await relay.sandbox.call("agent_add", name="signal"))["token"]
         await relay.post("/rpc", json={"method": "hear", "params": {"envelope": "third"}}, auth=("", token))
-        assert await next_message(lines) is None
+        assert await next_message(new) is None
 
 
 async def test_a_call_that_signal_cli_dies_on_is_not_sent_again(relay, tmp_path):
