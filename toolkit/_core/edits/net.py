@@ -29,6 +29,9 @@ class Net:
         if zones.protected and not author.is_owner and zones.check_areas(change.areas):
             author.confirm_unknown_place()
 
+    def is_busy_for(self, author: Author) -> bool:
+        return bool(self._turns) and author.caller.name in self._turns
+
     @contextlib.asynccontextmanager
     async def under(self, work: Work, changes: Sequence[Change]) -> AsyncIterator[None]:
         """Round the sending of these. It refuses all of them or none."""

@@ -41,7 +41,8 @@ class GuardedPort(GamePort):
         return bool(zones.protected) and zones.check_areas(areas)
 
     def _sending(self, requests: list[Request]) -> AbstractAsyncContextManager[None]:
-        if self._sender.is_owner:
+        is_read = not any(request.changes for request in requests)
+        if (is_read and not self._net.is_busy_for(self._sender)) or self._sender.is_owner:
             return GamePort._sending(self, requests)
         changes = [self._gate.change(self._sender, request) for request in requests if request.changes]
         return self._net.under(self.work(), changes)
