@@ -1,5 +1,5 @@
 import pytest
-from support.rig import open_rig
+from support.rig import open_rig, until
 
 
 @pytest.fixture
@@ -44,3 +44,11 @@ async def test_a_greeting_opens_nothing_and_an_answer_to_all_opens_only_for_who_
     await rig.chat("not for Moss", "Moss")
     await rig.chat("again")
     assert await woken_by(rig, "keen") == ["@agent hi", "@agent tell everyone", "again"]
+
+
+async def test_a_reminder_opens_nothing(rig):
+    await rig.chat("@agent remind me")
+    await rig.call("remind", player="Wren", when="now", text="the furnace")
+    await until(lambda: not rig.core.reminders.all())
+    await rig.chat("talk with Moss")
+    assert await woken_by(rig, "keen") == ["@agent remind me"]

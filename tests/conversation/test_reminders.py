@@ -40,6 +40,12 @@ async def test_it_waits_through_a_restart_for_a_player_who_is_offline(tmp_path, 
             assert await told(rig) == ["owner to Wren: Reminder: first", "owner to Moss: Reminder: hello"]
 
 
+async def test_it_is_for_any_name_that_a_server_lets_in(rig):
+    assert (await rig.call("remind", player=".Sam Lee", when="1h", text="x"))["offline"]
+    rig.world.add_player("@a")
+    assert "offline" not in await rig.call("remind", player="@a", when="1h", text="x")
+
+
 async def test_a_crash_after_it_was_sent_does_not_send_it_again(tmp_path, clock):
     async with open_game(tmp_path) as game:
         async with open_daemon(tmp_path, game, clock=clock) as rig:
@@ -69,7 +75,9 @@ async def test_a_revoked_agents_reminder_is_not_sent(tmp_path, clock, caplog):
         ({"when": "soon"}, "when must be a span"),
         ({"when": "2001-01-01T10:00"}, "It is now 2"),
         ({"when": "999999999w"}, "within the next 366 days"),
-        ({"player": "two words"}, "not a player's name"),
+        ({"player": "two words"}, "not one player's name"),
+        ({"player": "@a"}, "not one player's name"),
+        ({"player": "@a[team=red]"}, "not one player's name"),
         ({"player": None}, "exactly one"),
         ({"player": None, "context_id": "gone"}, "speaker is unknown"),
         ({"text": " "}, "empty"),

@@ -12,6 +12,7 @@ import trio
 from support.rig import Clock, open_daemon, open_game, open_rig, refused, until
 
 from toolkit import SetupError
+from toolkit._core.waking import launch
 from toolkit._settings.loading import settings_from
 from toolkit.cli.settings_file import toml_value
 
@@ -78,6 +79,26 @@ async def test_a_prompt_is_filled_once_with_nothing_that_a_harness_expands(tmp_p
     assert last == '{"keep": "@this"} Wren in minecraft:overworld: ' + defused
     assert "mc_reply" in playbook
     assert "From a shell" not in playbook
+
+
+async def test_word_of_a_failure_invites_no_follow_up(tmp_path, program):
+    async with waking(tmp_path, program("sys.exit(1)", pattern="@agent", follow_up=60)) as rig:
+        await rig.chat("@agent hi")
+        await ended(rig)
+        assert heard(rig) == [SORRY]
+        await rig.chat("it is broken, Moss")
+        assert [each["event"]["text"] for each in await rig.call("deliveries")] == ["@agent hi"]
+
+
+def test_the_rcon_password_is_withheld_whichever_file_has_it(tmp_path, program, monkeypatch):
+    (tmp_path / "secret").write_text("in-a-file\r\n", "utf-16")
+    (tmp_path / ".rcon-cli.env").write_text("password=from-docker \n")
+    for name, value in {"ONE": "in-a-file", "TWO": "from-docker", "OTHER": "x"}.items():
+        monkeypatch.setenv(name, value)
+    files = {"server_dir": str(tmp_path), "rcon": {"password_file": str(tmp_path / "secret")}}
+    settings = settings_from(program("", env=["ONE", "TWO", "OTHER"]) | files, home=tmp_path)
+    given = launch.environment(settings.receivers["helper"], launch.our_secrets(settings, None))
+    assert given.keys() & {"ONE", "TWO", "OTHER"} == {"OTHER"}
 
 
 async def test_it_has_an_empty_folder_its_own_token_and_no_secret_of_ours(tmp_path, program, monkeypatch):

@@ -27,5 +27,5 @@ def docker_password(server_dir: Path) -> str:
     with contextlib.suppress(SetupError):
         for line in read_text(server_dir / DOCKER_PASSWORD_FILE).split("\n"):
             if line.startswith("password="):
-                return line.removeprefix("password=")
+                return line.removeprefix("password=").strip()
     return ""

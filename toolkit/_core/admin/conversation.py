@@ -20,7 +20,12 @@ from toolkit._minecraft.text import tellraw_commands
 MAX_TEXT = 20_000
 MAX_HISTORY_CHARACTERS = 24_000  # an MCP result any longer would be cut, and lose its newest lines
 MAX_DAYS_AHEAD = 366
-_PLAYER = re.compile(r"[!-~]{1,16}|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
+# A proxy marks a Bedrock player's name, which may have spaces, with a dot or a star.
+_PLAYER = re.compile(
+    r"[!-~]{1,16}|[.*]\w[\w ]{0,15}|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE
+)
+_SELECTOR = re.compile(r"@[aenprs](\[.*)?")
+_ASKS_NOTHING = ("notice", "reminder")  # a follow-up to "that failed" would fail too, again and again
 
 Short = Annotated[str | None, Param(max_length=256)]
 
@@ -82,7 +87,8 @@ def _remember(call: RunningCall, to: Json | None, text: str) -> None:
         core.history.record_reply(caller.name, to, text)
     if run := call.execution.run:
         run.replied(text, to)
-    if answered := to["name"] if to else caller.serves and caller.serves.player:
+    answered = to["name"] if to else caller.serves and caller.serves.player
+    if answered and call.execution.request.connection.transport not in _ASKS_NOTHING:
         core.deliveries.answered(answered)
 
 
@@ -163,10 +169,10 @@ async def _addressee(call: RunningCall, context_id: str | None, player: str) -> 
             raise ToolkitError(
                 "bad_request", f"The context is {frozen['status']}, so its speaker is unknown. Give player."
             )
-    elif not _PLAYER.fullmatch(player):
-        raise ToolkitError("bad_request", f"{player[:40]!r} is not a player's name or UUID.")
-    else:
-        known = await call.game.online(player) or {"name": player, "uuid": None}
+    elif not (known := await call.game.online(player) or {}):
+        if _SELECTOR.fullmatch(player) or not _PLAYER.fullmatch(player):  # it would wait for good
+            raise ToolkitError("bad_request", f"{player[:40]!r} is not one player's name or UUID.")
+        known = {"name": player, "uuid": None}
     return known.get("name") or known["uuid"], known["uuid"]
 
 

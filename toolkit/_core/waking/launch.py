@@ -1,5 +1,6 @@
 """What a run is given: its command line, its variables and its input."""
 
+import contextlib
 import os
 import re
 import shutil
@@ -7,10 +8,11 @@ from collections.abc import Collection
 from pathlib import Path
 
 from toolkit._base.errors import SetupError
+from toolkit._base.files import read_text
 from toolkit._base.prompts import body_fields, fill_prompt, inert_json
 from toolkit._base.skill import playbook
 from toolkit._base.values import Json
-from toolkit._minecraft.server_folder import server_properties
+from toolkit._minecraft.server_folder import docker_password, server_properties
 from toolkit._settings.model import Receiver, Settings
 
 # Without these a program cannot find its tools, its sign-in or, on Windows, the network.
@@ -42,8 +44,13 @@ def environment(receiver: Receiver, withheld: Collection[str | None]) -> dict[st
 
 
 def our_secrets(settings: Settings, owner_token: str | None) -> set[str | None]:
-    on_file = server_properties(settings.server_dir).get("rcon.password") if settings.server_dir else None
-    return {owner_token, settings.rcon.password, settings.control.token, on_file} - {""}
+    found = {owner_token, settings.rcon.password, settings.control.token}
+    if folder := settings.server_dir:
+        found |= {server_properties(folder).get("rcon.password"), docker_password(folder)}
+    if file := settings.rcon.password_file:
+        with contextlib.suppress(SetupError):  # the link says what is wrong with it
+            found.add(read_text(file).strip())
+    return found - {""}
 
 
 def standard_input(receiver: Receiver, event: Json) -> bytes:

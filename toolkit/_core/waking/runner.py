@@ -27,7 +27,6 @@ log = logging.getLogger("toolkit.runs")
 
 MAX_ANSWER = 2000  # characters; more would scroll out of the game's chat
 _MAX_STDERR = 4000
-_TRANSPORT = "run"
 _FAILED = "Sorry, the agent could not finish your request."
 _PARTLY = " Part of it may have been done."
 
@@ -84,7 +83,7 @@ class Runner:
         """In our own name, since the agent may be the trouble."""
         if to.player:
             try:
-                await owner_client(self._dispatcher, _TRANSPORT).call("reply", player=_address(to), text=text)
+                await owner_client(self._dispatcher, "notice").call("reply", player=_address(to), text=text)
             except ToolkitError as error:
                 log.warning("%s could not be told that their request came to nothing. %s", to.player, error)
 
@@ -129,7 +128,7 @@ class Runner:
             return "done", ""
         if answer in ("", "-"):  # a model finds it hard to print nothing at all
             return "silent", ""
-        client = LocalClient(self._dispatcher, Connection(_TRANSPORT), credential)
+        client = LocalClient(self._dispatcher, Connection("run"), credential)
         try:
             sent = await client.call("reply", player=_address(run.serves), text=clipped(answer, MAX_ANSWER))
         except ToolkitError as error:
