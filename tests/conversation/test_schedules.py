@@ -76,6 +76,12 @@ async def test_an_hour_that_is_skipped_or_comes_twice_wakes_once(tmp_path, autoj
         assert await fired(owner) == expected
 
 
+async def test_a_start_in_the_repeated_hour_makes_up_for_its_first_time(tmp_path, autojump_clock):
+    for moment, expected in (("2030-10-27T00:00Z", []), ("2030-10-27T01:05Z", ["27 00:50"])):
+        async with daemon_at(tmp_path, moment, cron="50 2 * * *", timezone="Europe/Berlin") as owner:
+            assert await fired(owner) == expected
+
+
 @pytest.mark.parametrize(
     ("change", "words"),
     [

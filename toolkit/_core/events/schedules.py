@@ -47,7 +47,8 @@ class Schedules:
             if (due := schedule.next_after(through).timestamp()) > now:
                 await trio.sleep(min(due - now, LOOK_EVERY))
                 continue
-            through = schedule.last_by(now).timestamp()
+            # In the hour that autumn repeats, the calendar looks back past the time that is due.
+            through = max(due, schedule.last_by(now).timestamp())
             if now - through < max_age:
                 event = {"type": "schedule", "category": "schedule", "private": True, "schedule": name}
                 event |= {
