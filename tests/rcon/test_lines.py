@@ -212,6 +212,12 @@ def test_no_other_line_is_a_private_question(message):
     assert events_of(HEADERS[0] + message, private="ai") == []
 
 
+def test_a_loose_pattern_makes_no_command_public():
+    lines = (f"{HEAD}Wren issued server command: /{words}" for words in ("login hunter2", "ai my base?"))
+    (event,) = events_of(*lines, private="ai", chat=r"(?P<sender>\w+)[^:]*: (?P<text>.*)")
+    assert (event["text"], event["private"]) == ("my base?", True)
+
+
 def test_chat_cannot_forge_a_private_question():
     (event,) = events_of(f"{HEADERS[0]}<Wren> Moss issued server command: /ai hi", private="ai")
     assert (event["sender"], event.get("private")) == ("Wren", None)

@@ -26,6 +26,7 @@ _UNSIGNED = "[Not Secure] "
 _CHAT = re.compile(r"(?:\[[\w-]+\])?<(?P<sender>.{1,256}?)> (?P<text>.*)", re.S)
 # What a loose `chat_pattern` would take for a sender: a command line, an address, or our own words.
 _NO_SENDER = re.compile(r" issued server command| lost connection|/[\d\[]|^\[(?:Rcon|Server)\b|^\[[^\]]*$")
+_COMMAND = re.compile(r"[.*]?\w[\w ]{0,31} issued server command: ")
 # A stranger chooses a name before any check, so this line can begin like chat: `<Wren> (/address) lost...`.
 _TURNED_AWAY = re.compile(r"[!-~]{1,16} \((?:[^\s()]+|IP hidden|<ip address withheld>)\) lost connection: ")
 _ADDRESS = re.compile(r"(?:/?\d{1,3}(?:\.\d{1,3}){3}|/\[?(?:[0-9a-f]{0,4}:){2,7}[\w%]*\]?)(?::\d+)?")
@@ -126,6 +127,9 @@ class LineReader:
             return "told", {"text": message.removeprefix(_SYSTEM).rstrip()}
         if _TURNED_AWAY.match(message):
             return "other", {}
+        if _COMMAND.match(message):  # before any pattern of the owner's, which may be loose enough to fit it
+            asked = self._private and not is_chat_thread and self._private.fullmatch(message.rstrip())
+            return ("private", asked.groupdict()) if asked else ("other", {})
         spoken = message.removeprefix(_UNSIGNED)
         if chat := self._as_chat(spoken, is_chat_thread):
             return "chat", chat | {"message": message.rstrip()}
@@ -133,8 +137,6 @@ class LineReader:
             return "unread", {"message": spoken}
         if spoken != message or message.startswith("* "):
             return "other", {}
-        if self._private and (found := self._private.fullmatch(message.rstrip())):
-            return "private", found.groupdict()
         for kind, form in _FORMS.items():
             # A mob's name can make a death end like a login, of the player "Wren was slain by x".
             if (found := form.fullmatch(message.rstrip())) and not _tells_of_a_player(found):
