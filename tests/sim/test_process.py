@@ -23,6 +23,18 @@ def test_input_lines_become_chat_on_every_port(tmp_path):
     assert "<Wren> time: 5" in (tmp_path / "logs" / "latest.log").read_text()
 
 
+def test_a_players_command_is_no_chat_and_paper_logs_it(tmp_path):
+    arguments = [*COMMAND, tmp_path, "--serve", "rcon", "--paper"]
+    with subprocess.Popen(arguments, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as process:
+        try:
+            process.stdout.readline()
+            process.stdin.write(b"Wren: /ai my base?\n")
+            assert process.stdout.readline().startswith(b"to Wren: Unknown")
+        finally:
+            process.terminate()
+    assert "]: Wren issued server command: /ai my base?" in (tmp_path / "logs" / "latest.log").read_text()
+
+
 def test_a_real_servers_folder_is_refused(tmp_path):
     (tmp_path / "server.properties").write_text("motd=Ours\n")
     result = subprocess.run([*COMMAND, tmp_path, "--serve", "rcon"], capture_output=True, text=True)

@@ -30,7 +30,7 @@ def _arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="python -m toolkit.sim",
         description="A simulated Minecraft server on loopback. It is not the game.",
-        epilog="On standard input, `NAME: text` is chat, `NAME: /trigger ...` is a click on a button, "
+        epilog="On standard input, `NAME: text` is chat, `NAME: /command` is that player's command, "
         "and `/command` runs at the console.",
     )
     add = parser.add_argument
@@ -103,8 +103,9 @@ def _act(world: World, line: str) -> None:
         try:
             if name.lower() not in world._players:
                 world.add_player(name)
-            if text.startswith("/trigger "):
-                _show(" ".join(_commands.run_command(world, text, player=name)))
+            if text.startswith("/"):
+                for message in _commands.run_command(world, text, player=name):
+                    world._show(world.player(name), message)
             else:
                 world.chat(name, text)
         except ValueError as error:

@@ -81,6 +81,8 @@ class ServerLog:
             self._login(who)
         elif kind == "leave" and who:
             self.write(f"{who.name} lost connection: {happening.text}")
+        elif kind == "command" and who and self.paper:
+            self.write(f"{who.name} issued server command: /{happening.text}")
         if kind == "chat":
             thread = "Async Chat Thread - #0" if self.paper else "Server thread"
             self.write(line if self.online_mode else f"[Not Secure] {line}", thread)

@@ -56,6 +56,7 @@ def run_command(world: World, command: str, *, player: str | None = None) -> lis
     source, commands = Source(world), table(world)
     if player:
         who = world.player(player)
+        world._tell("command", who, command.removeprefix("/"))
         source = Source(world, who._display, who, who.position, who.dimension)
         commands = commands if who.name.lower() in world._ops else {name: commands[name] for name in _ANYONES}
     messages = run(source, command, commands)
