@@ -154,6 +154,10 @@ def test_a_host_with_no_files(cli, machine):
     assert "is for the server at" in cli("init", "--rcon-host", "127.0.0.2").err
 
 
+def test_a_password_file_that_is_missing_is_named(cli):
+    assert "secrte yet" in cli("init", "--rcon-host", "localhost", "--rcon-password-file", "secrte").out
+
+
 def test_the_compose_services_command_reaches_the_server(cli, machine):
     compose = yaml.safe_load((Path(__file__).parents[2] / "compose.yaml").read_text())
     _, *words = compose["services"]["toolkit"]["command"][-1].partition(" && ")[0].split()

@@ -134,7 +134,7 @@ def test_it_warns_when_the_link_cannot_hear_chat(cli, machine):
     assert warnings() == []
 
     settings.write_text(hearing + "[rcon]\nlog_file = 'elsewhere.log'\n")
-    assert "log_file under [rcon]" in warnings()[0]
+    assert "elsewhere.log: has the server run yet? Chat comes from" in warnings()[0]
     machine.start_daemon()
     settings.write_text(hearing)  # the daemon knows best
     assert "# Warning: The rcon link cannot hear chat" in cli("setup", "hermes").out

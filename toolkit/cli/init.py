@@ -67,6 +67,8 @@ def init(
             say("Put the password in MC_AGENT_RCON_PASSWORD, or set password_file under [rcon].")
     elif now.link == "rcon" and not now.rcon.host and (folder / DOCKER_PASSWORD_FILE).exists():
         say("It runs in Docker, so publish its RCON port to this machine alone: 127.0.0.1:25575:25575.")
+    if password_file and not password_file.is_file():
+        say(f"There is no file {password_file} yet. Put the RCON password in it.")
     each = ", each with the same --config" if target.config else ""
     say(f"Next: `toolkit setup` to add an agent, `toolkit serve`, then `toolkit doctor`{each}.")
 

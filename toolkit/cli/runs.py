@@ -42,7 +42,7 @@ def runs(
             _tally(each),
             _words(each["outcome"]),
             _time(each),
-            clipped(each["error"] or each["answer"] or each["printed"] or "", 100),
+            clipped(" ".join((each["error"] or each["answer"] or each["printed"] or "").split()), 100),
         )
         for each in listed
     ]

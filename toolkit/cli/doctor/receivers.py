@@ -78,7 +78,7 @@ def _deliveries(name: str, state: Json | None, *, is_configured: bool) -> Findin
     if state["lastError"] or state["deadLetters"]:
         last = f" The last attempt: {state['lastError']}." if state["lastError"] else ""
         fix = "See `toolkit deliveries list`. After a change of url or secret, restart the daemon."
-        return Finding(check, "note", counts + last, fix)
+        return Finding(check, "note", counts + last, "See `toolkit runs`." if "runs" in state else fix)
     return Finding(check, "ok", counts)
 
 

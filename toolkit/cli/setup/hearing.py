@@ -35,7 +35,9 @@ def _obstacle(link: str, settings: Settings) -> str | None:
     if link == "rcon":
         folder = settings.server_dir or (None if settings.rcon.host else Path.cwd())
         log = settings.rcon.log_file or (folder and folder / "logs" / "latest.log")
-        return None if log and log.is_file() else CHAT_FIXES[link]
+        if log and log.is_file():
+            return None
+        return f"There is no {log}: has the server run yet? " * bool(log) + CHAT_FIXES[link]
     return CHAT_FIXES.get(link)
 
 

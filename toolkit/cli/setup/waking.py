@@ -61,7 +61,8 @@ def prepare_waking(target: Target, harness: Harness, name: str, *, is_named: boo
         known = look_up(target, name := f"{name}-chat", rotate=rotate)
     if not RECEIVER_NAME.fullmatch(name):
         raise SetupError("--name also names the receiver, so give up to 64 letters, digits, _ and -.")
-    if (present := settings.receivers.get(name)) and (present.agent or "").lower() != name:
+    present = settings.receivers.get(name)
+    if present and not (present.command and (present.agent or "").lower() == name):
         raise SetupError(f"[receivers.{name}] in {path} is for something else. Choose another --name.")
 
     if known and not known["revoked"]:
