@@ -57,9 +57,9 @@ def destination_of(name: str, receiver: Receiver) -> Destination:
     return Destination(url, secret.strip())
 
 
-def body_of(event: Json, *, raw: bool, ticket: str | None = None) -> bytes:
+def body_of(event: Json, *, raw: bool, ticket: str | None = None, server: str | None = None) -> bytes:
     """mc-bridge's body. The same event always gives the same bytes."""
-    body = body_fields(event, raw=raw)
+    body = body_fields(event, raw=raw, server=server)
     # Hermes prints the placeholder of a field that is missing, so `approved` is there even when it is null.
     return encode(body | {"ticket": ticket, "approved": body["data"].get("approved")} if ticket else body)
 

@@ -37,7 +37,7 @@ def test_both_program_names_work_and_show_every_command(machine):
 
 def test_the_shell_completes_commands(machine):
     asked = {"_TOOLKIT_COMPLETE": "complete_bash", "COMP_WORDS": "toolkit app", "COMP_CWORD": "1"}
-    assert machine.run(env=asked).stdout.split() == ["approvals", "approve"]
+    assert machine.run(env=asked).stdout.split() == ["approvals", "approve", "approver"]
 
 
 def test_call_takes_json_pairs_or_input_and_options_on_either_side(machine):

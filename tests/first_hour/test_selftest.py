@@ -75,7 +75,7 @@ async def test_it_passes_and_leaves_nothing_behind(selftest, tmp_path, link, ver
         done = await run("--player", "wren", "--json", input="y\n")
         assert (done.returncode, checks(done, "note")) == (0, []), done.stdout + done.stderr
         assert (len(checks(done, "ok")), is_clean(world)) == (16, True)
-        assert "no objectives" in run_command(world, "scoreboard objectives list")[0]
+        assert "Created" in run_command(world, "scoreboard objectives add toolkit_selftest trigger")[0]
     assert "ok   building: An undo brings back items" in (tmp_path / "toolkit-selftest.md").read_text("utf-8")
 
 

@@ -1,12 +1,15 @@
 """A slow game, a long queue, a long backlog, and a daemon that stood still."""
 
 import hashlib
+import itertools
+import threading
 
 import pytest
 import trio
 from support.rig import Clock, open_daemon, refused, until
 
 from toolkit.links import Op, Request
+from transports.rcon.follower import Follower
 
 CHAT = "[12:00:00] [Server thread/INFO]: <Wren> {}\n"
 
@@ -139,10 +142,15 @@ async def test_a_backlog_is_caught_up_on_in_order_behind_a_daemon_that_answers(g
         await rig.chat("first")
     with game.server.log.path.open("a") as log:
         log.writelines(map(CHAT.format, range(2000)))
+    read, reads, may_go_on = Follower._read, itertools.count(), threading.Event()
+    monkeypatch.setattr(
+        Follower, "_read", lambda self: (next(reads) < 3 or may_go_on.wait(30)) and read(self)
+    )
     async with game.daemon() as rig:
         assert (await rig.call("status"))["connected"]
         assert rig.core.events.last_seq < 2000
         game.world.chat("Wren", "last")
+        may_go_on.set()
         found = await chats(rig, 2002)
     assert [chat["text"] for chat in found] == ["first", *map(str, range(2000)), "last"]
     assert [chat.get("replay") for chat in found] == [None, *[True] * 2000, None]

@@ -19,8 +19,8 @@ _LOOK_ALIKES = str.maketrans("@$", "\N{FULLWIDTH COMMERCIAL AT}\N{FULLWIDTH DOLL
 _PLACEHOLDER = re.compile(r"\{(\w+(?:\.\w+)*)\}")
 
 
-def body_fields(event: Json, *, raw: bool) -> Json:
-    """mc-bridge's webhook body."""
+def body_fields(event: Json, *, raw: bool, server: str | None = None) -> Json:
+    """mc-bridge's webhook body, with the server's name if it has one."""
     context = event.get("context")
     body = {
         "eventId": event["eventId"],
@@ -34,6 +34,7 @@ def body_fields(event: Json, *, raw: bool) -> Json:
         "sender": event.get("sender"),
         "context_id": event.get("context_id"),
         "data": event,
+        **({"server": server} if server else {}),
     }
     return body if raw else dict(_defused(body))
 
@@ -62,7 +63,7 @@ def fill_prompt(template: str, body: Json, playbook: str, *, raw: bool) -> str:
 def check_prompt(template: str) -> None:
     """Raises ValueError for a placeholder that no event could fill."""
     blank = dict.fromkeys(("eventId", "seq", "streamId", "category", "receivedAt"))
-    known = [*body_fields(blank, raw=True), "text", "playbook"]
+    known = [*body_fields(blank, raw=True), "text", "playbook", "server"]
     for path in _PLACEHOLDER.findall(template):
         if not (path in known or path.startswith("data.")):
             hint = did_you_mean(path, known) or f" They are: {', '.join(known)} and data.FIELD."

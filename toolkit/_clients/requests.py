@@ -9,6 +9,7 @@ MAX_REQUEST_BYTES = 4 << 20
 MAX_RESPONSE_BYTES = 256 << 20
 CONNECT_SECONDS = 10.0
 QUIET_SECONDS = 30.0
+MADE_UP_KEY = "~made-up:"  # starts a key that a relay gave a call whose caller had chosen none
 PING = b'{"id":0,"method":"ping"}\n'
 
 

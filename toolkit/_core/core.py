@@ -48,10 +48,12 @@ from toolkit._core.policy.sign_ins import ConsolePasses
 from toolkit._core.policy.tickets import Tickets
 from toolkit._core.storage.journal import Journal
 from toolkit._core.storage.store import JournalStore
+from toolkit._core.waking.jobs import Jobs
 from toolkit._core.waking.runner import Runner
+from toolkit._core.waking.turns import Turns
 from toolkit._core.waking.waker import Waker
 from toolkit._interfaces.link import Link
-from toolkit._settings.model import Settings
+from toolkit._settings.model import Receiver, Settings
 
 
 class Core:
@@ -130,10 +132,11 @@ class Core:
             settings, self.dispatcher, self.runs, self.speakers, self.owner_token, self.transports.address_of
         )
         self.wakers = {
-            name: Waker(name, receiver, self.deliveries, self.runs, self.runner, self.link)
+            name: self._waker_for(name, receiver)
             for name, receiver in settings.receivers.items()
             if receiver.command
         }
+        self.jobs = Jobs(self.deliveries, self._waker_for)
 
     def server_name(self) -> str:
         settings = self.settings
@@ -161,6 +164,10 @@ class Core:
 
     def host_for(self, transport: str) -> TransportHost:
         return TransportHost(transport, self.dispatcher, self.passes, self.stop_requested.set)
+
+    def _waker_for(self, name: str, receiver: Receiver) -> Waker:
+        turns = Turns(name, self.deliveries, lambda: self.link.connected)
+        return Waker(name, receiver, self.deliveries, self.runs, self.runner, self.link, turns)
 
     def _start_task(self, task: Callable[[], Awaitable[None]]) -> None:
         self.nursery.start_soon(task)

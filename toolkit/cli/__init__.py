@@ -28,6 +28,7 @@ _COMMANDS = {
     "call": "call",
     "watch": "call",
     "console": "console",
+    "servers": "servers",
     "agent": "agents",
     "operations": "agents",
     "approvals": "approvals",

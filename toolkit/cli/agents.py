@@ -6,7 +6,8 @@ from typing import Annotated, Any
 import typer
 
 from toolkit.cli.administer import administer
-from toolkit.cli.options import AsJson, Target, with_target
+from toolkit.cli.every_server import name_failures, on_each, on_every_server
+from toolkit.cli.options import AsJson, Target, with_fleet
 from toolkit.cli.output import print_json, print_table, say
 
 agent = typer.Typer(help="Make and manage the agents that may use this daemon.", no_args_is_help=True)
@@ -26,7 +27,7 @@ _UNATTENDED = "Nobody watches it, so it is never asked in place."
 
 
 @agent.command()
-@with_target
+@with_fleet
 def add(
     target: Target,
     name: str,
@@ -37,21 +38,25 @@ def add(
     as_json: AsJson = False,
 ) -> None:
     """Make an agent, and show its token this once."""
-    made = administer(
-        target, "agent_add", name=name, role=role, tools=_split(tools), player=player, unattended=unattended
-    )
-    _show_token(made, as_json)
+    described = {
+        "name": name,
+        "role": role,
+        "tools": _split(tools),
+        "player": player,
+        "unattended": unattended,
+    }
+    _give_token(target, "agent_add", described, as_json)
 
 
 @agent.command("list")
-@with_target
+@on_every_server
 def list_agents(target: Target, as_json: AsJson = False) -> None:
     """Show every agent."""
     _show_agents(administer(target, "agent_list"), as_json)
 
 
 @agent.command("set")
-@with_target
+@on_every_server
 def set_agent(
     target: Target,
     name: str,
@@ -68,14 +73,14 @@ def set_agent(
 
 
 @agent.command()
-@with_target
+@with_fleet
 def rotate(target: Target, name: str, as_json: AsJson = False) -> None:
     """Give an agent a new token. The old one stops working at once."""
-    _show_token(administer(target, "agent_rotate", name=name), as_json)
+    _give_token(target, "agent_rotate", {"name": name}, as_json)
 
 
 @agent.command()
-@with_target
+@on_every_server
 def revoke(target: Target, name: str, as_json: AsJson = False) -> None:
     """Shut an agent out, at once."""
     revoked = administer(target, "agent_revoke", name=name)
@@ -83,7 +88,7 @@ def revoke(target: Target, name: str, as_json: AsJson = False) -> None:
 
 
 @operations.callback(invoke_without_command=True)
-@with_target
+@on_every_server
 def list_operations(target: Target, as_json: AsJson = False) -> None:
     offered = administer(target, "operations")["operations"]
     if as_json:
@@ -98,7 +103,7 @@ def list_operations(target: Target, as_json: AsJson = False) -> None:
 
 
 @operations.command()
-@with_target
+@on_every_server
 def off(target: Target, name: str) -> None:
     """Switch an operation off for everyone."""
     done = administer(target, "operation_switch", name=name, on=False)
@@ -108,7 +113,7 @@ def off(target: Target, name: str) -> None:
 
 
 @operations.command()
-@with_target
+@on_every_server
 def on(target: Target, name: str) -> None:
     """Switch an operation on again."""
     administer(target, "operation_switch", name=name, on=True)
@@ -117,6 +122,25 @@ def on(target: Target, name: str) -> None:
 
 def _split(names: str | None) -> list[str] | None:
     return None if names is None else names.replace(",", " ").split()
+
+
+def _give_token(target: Target, operation: str, params: dict[str, Any], as_json: bool) -> None:
+    """In a fleet, one token is good on every server."""
+    if not target.fleet:
+        return _show_token(administer(target, operation, **params), as_json)
+    from toolkit._core.policy.agents import new_token
+
+    token = new_token()
+    done, failed = on_each(target, lambda each: administer(each, operation, **params, secret=token))
+    if done:
+        if not as_json:
+            say(f"Done on {', '.join(done)}.")
+        _show_token(next(iter(done.values())) | {"servers": list(done)}, as_json)
+    return name_failures(
+        failed,
+        f"Once each is up and has the agent (`toolkit agent add {params['name']} --server NAME`), "
+        f"`toolkit agent rotate {params['name']} --fleet` gives them all one token.",
+    )
 
 
 def _show_token(made: dict[str, Any], as_json: bool) -> None:

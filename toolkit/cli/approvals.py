@@ -9,7 +9,8 @@ import typer
 
 from toolkit._base.printable import clipped, printable
 from toolkit.cli.administer import administer
-from toolkit.cli.options import AsJson, Target, with_target
+from toolkit.cli.every_server import on_every_server
+from toolkit.cli.options import AsJson, Target
 from toolkit.cli.output import local_time, print_json, print_table, say
 
 approvals = typer.Typer(help="List asks and standing answers, withdraw an answer, or turn a switch.")
@@ -41,7 +42,7 @@ For = Annotated[
 
 @approvals.callback(invoke_without_command=True)
 @approvals.command("list")
-@with_target
+@on_every_server
 def list_approvals(target: Target, as_json: AsJson = False) -> None:
     """List asks and standing answers, withdraw an answer, or turn a switch."""
     listed = administer(target, "approvals")
@@ -98,7 +99,7 @@ def list_approvals(target: Target, as_json: AsJson = False) -> None:
 
 
 @approvals.command()
-@with_target
+@on_every_server
 def show(target: Target, ask_id: AskId, as_json: AsJson = False) -> None:
     """Show one ask with its exact arguments."""
     ask = administer(target, "ask", id=ask_id)
@@ -132,7 +133,7 @@ def show(target: Target, ask_id: AskId, as_json: AsJson = False) -> None:
 
 
 @approvals.command()
-@with_target
+@on_every_server
 def withdraw(target: Target, who: Who, key: Key, effect: Effect = None, players: For = None) -> None:
     """Withdraw a standing yes or no."""
     done = administer(target, "withdraw", agent=who, key=key, effect=effect, players=players)
@@ -145,14 +146,14 @@ def withdraw(target: Target, who: Who, key: Key, effect: Effect = None, players:
 
 
 @approvals.command("every-time")
-@with_target
+@on_every_server
 def every_time(target: Target, who: Who, key: Key, position: Position, effect: Effect = None) -> None:
     """Turn a key's "ask every time" switch. While it is on, a yes covers one exact call."""
     done = administer(target, "ask_every_time", agent=who, key=key, on=position is Position.on, effect=effect)
     say(f"Ask every time is {position} for {done['agent']} and {done['key']} ({done['effect']}).")
 
 
-@with_target
+@on_every_server
 def approve(
     target: Target,
     ask_id: AskId,
@@ -175,7 +176,7 @@ def approve(
     return
 
 
-@with_target
+@on_every_server
 def deny(
     target: Target,
     ask_id: Annotated[str, typer.Argument(metavar="ID", help="The ask, or with KEY an agent.")],
@@ -200,14 +201,14 @@ def deny(
     return say(done["note"]) if "note" in done else None
 
 
-@with_target
+@on_every_server
 def dismiss(target: Target, ask_id: AskId, as_json: AsJson = False) -> None:
     """Close one ask, or take back its unused yes. It leaves no standing no."""
     ask = administer(target, "dismiss", id=ask_id)
     print_json(ask) if as_json else say(f"The ask is dismissed. {ask['agent']} may ask again.")
 
 
-@with_target
+@on_every_server
 def allow(
     target: Target,
     who: Who,

@@ -7,13 +7,13 @@ import typer
 
 from toolkit._base.printable import clipped, printable
 from toolkit.cli.administer import administer
-from toolkit.cli.options import AsJson, Target, with_target
+from toolkit.cli.options import AsJson, Target, with_server
 from toolkit.cli.output import local_time, print_json, print_table, say
 
 _ALL_STEPS = 10_000
 
 
-@with_target
+@with_server
 def audit(
     target: Target,
     entry: Annotated[int | None, typer.Argument(metavar="[ID]", help="Show this entry whole.")] = None,

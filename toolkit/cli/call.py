@@ -11,15 +11,16 @@ from typing import Annotated, Any
 import typer
 
 from toolkit._base.errors import ToolkitError
+from toolkit._clients.blocking import SyncClient
 from toolkit.cli import report, saving
-from toolkit.cli.options import Target, command_options, with_target
+from toolkit.cli.options import Target, command_options, with_fleet, with_server
 from toolkit.cli.output import print_json, progress_bar
 
 _Describe = Callable[[], dict[str, Any]]
 
 
 @command_options(add_help_option=False)
-@with_target
+@with_server
 def call(
     target: Target,
     context: typer.Context,
@@ -51,6 +52,8 @@ def call(
         raise typer.Exit(0 if show_help else 2)
     if sim and world:
         raise typer.BadParameter("give --sim or --world, not both.")
+    if (sim or world) and target.server is not None:
+        raise typer.BadParameter("--sim and --world use no daemon. Drop --server.")
     if (sim or world) and target.agent:
         flag = "--sim" if sim else "--world"
         raise typer.BadParameter(f"{flag} has none of your agents, and calls as the owner. Drop --agent.")
@@ -91,7 +94,7 @@ def call(
     saving.print_result(result, out)
 
 
-@with_target
+@with_fleet
 def watch(
     target: Target,
     events: Annotated[str, typer.Option(help="Categories, with commas.")] = "*",
@@ -99,9 +102,15 @@ def watch(
     limit: Annotated[int, typer.Option(hidden=True)] = 200,  # mc-bridge's cap on a replay; we skip nothing
 ) -> None:
     """Print events as they happen, one a line. It rides out a restart of the daemon."""
-    with contextlib.suppress(KeyboardInterrupt), target.connect() as client:
-        for event in client.events(events, since=since):
-            print_json(event, indent=None)
+    with contextlib.suppress(KeyboardInterrupt):
+        if target.fleet or target.server is not None:
+            from toolkit.cli.servers import watch_fleet
+
+            return watch_fleet(target, events, since)
+        with SyncClient(target.endpoint()) as client:
+            for event in client.events(events, since=since):
+                print_json(event, indent=None)
+    return None
 
 
 def schema_of(operations: list[dict[str, Any]], name: str) -> dict[str, Any]:

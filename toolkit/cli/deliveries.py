@@ -6,7 +6,7 @@ import typer
 
 from toolkit._base.printable import clipped
 from toolkit.cli.administer import administer
-from toolkit.cli.options import AsJson, Target, with_target
+from toolkit.cli.options import AsJson, Target, with_server
 from toolkit.cli.output import local_time, print_json, print_table, say
 
 deliveries = typer.Typer(help="Webhooks that wait or were given up.", no_args_is_help=True)
@@ -15,7 +15,7 @@ Receiver = Annotated[str | None, typer.Option(help="Only this receiver's.")]
 
 
 @deliveries.command("list")
-@with_target
+@with_server
 def list_deliveries(
     target: Target,
     receiver: Receiver = None,
@@ -44,7 +44,7 @@ def list_deliveries(
 
 
 @deliveries.command()
-@with_target
+@with_server
 def retry(
     target: Target,
     seq: Annotated[int | None, typer.Argument(help="One dead letter; else all of them.")] = None,
@@ -62,7 +62,7 @@ def retry(
 
 
 @deliveries.command()
-@with_target
+@with_server
 def forget(target: Target, receiver: str) -> None:
     """Drop a receiver that is no longer used, with its backlog and dead letters."""
     administer(target, "receiver_forget", receiver=receiver)

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from toolkit.cli.administer import administer
-from toolkit.cli.options import AsJson, Target, with_target
+from toolkit.cli.options import AsJson, Target, with_server
 from toolkit.cli.output import local_time, print_json, print_table, say
 
 LOWEST, HIGHEST = -2032, 2031  # the most that a world can span
@@ -25,7 +25,7 @@ EditId = Annotated[int, typer.Argument(metavar="ID", help="The edit.")]
 
 @edits.callback(invoke_without_command=True)
 @edits.command("list")
-@with_target
+@with_server
 def list_edits(
     target: Target,
     limit: Annotated[int, typer.Option(help="How many of the newest.")] = 30,
@@ -55,7 +55,7 @@ def list_edits(
 
 
 @edits.command()
-@with_target
+@with_server
 def undo(target: Target, edit: EditId, as_json: AsJson = False) -> None:
     """Put back what an edit replaced. What players have changed since is kept."""
     done = administer(target, "undo", edit=edit)
@@ -69,7 +69,7 @@ def undo(target: Target, edit: EditId, as_json: AsJson = False) -> None:
 
 
 @edits.command()
-@with_target
+@with_server
 def finish(target: Target, edit: EditId, as_json: AsJson = False) -> None:
     """Finish a build or an undo that was cut short."""
     done = administer(target, "edit_finish", edit=edit)
@@ -80,7 +80,7 @@ def finish(target: Target, edit: EditId, as_json: AsJson = False) -> None:
 
 
 @zone.command(context_settings={"ignore_unknown_options": True})  # a coordinate may begin with a minus
-@with_target
+@with_server
 def add(
     target: Target,
     name: str,
@@ -102,7 +102,7 @@ def add(
 
 
 @zone.command("list")
-@with_target
+@with_server
 def list_zones(target: Target, as_json: AsJson = False) -> None:
     """List the zones."""
     listed = administer(target, "zones")
@@ -113,7 +113,7 @@ def list_zones(target: Target, as_json: AsJson = False) -> None:
 
 
 @zone.command()
-@with_target
+@with_server
 def remove(target: Target, name: str) -> None:
     """Remove a zone."""
     say(f"The zone {administer(target, 'zone_remove', name=name)['name']} is removed.")

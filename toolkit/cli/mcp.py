@@ -2,7 +2,7 @@
 
 import functools
 import sys
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -29,6 +29,7 @@ def mcp(
         typer.Option(case_sensitive=False, help="Whose tools to list until the daemon answers."),
     ] = None,
     transport: Annotated[Literal["stdio"], typer.Option(help="For HTTP, use `toolkit serve`.")] = "stdio",
+    fleet: Annotated[bool, typer.Option("--fleet", help="Serve every server of the fleet as one.")] = False,
 ) -> None:
     """Serve MCP on stdio for a harness. It starts without the daemon and outlives its restarts."""
     settings = target.settings(
@@ -42,8 +43,11 @@ def mcp(
     if not (endpoint.agent or endpoint.token):
         endpoint = endpoint._replace(agent=settings.mcp.agent)
     start_logging(settings, news=sys.stderr)
+    if fleet and standalone is not None:
+        raise typer.BadParameter("give --fleet or --standalone, not both.")
     if standalone is None:
-        run_until_signalled(functools.partial(_serve_beside, settings, endpoint, target.timeout))
+        beside = _serve_fleet if fleet else _serve_beside
+        run_until_signalled(functools.partial(beside, settings, endpoint, target.timeout))
     else:
         from toolkit._core.standalone import open_standalone
 
@@ -60,6 +64,17 @@ async def _serve_beside(settings: Settings, endpoint: Endpoint, timeout: float |
 
         installed = functools.cache(lambda: _installed_here(settings))
         await load_sidecar("mcp")(settings, connect, owner, installed, timeout)
+
+
+async def _serve_fleet(settings: Settings, endpoint: Endpoint, timeout: float | None) -> None:
+    """It is handed no owner, so no ask is answered in place."""
+    async with load_sidecar("fleet")() as fleet:
+
+        def connect(usual_agent: str) -> Any:
+            return fleet.network(endpoint.token, endpoint.agent or (None if endpoint.token else usual_agent))
+
+        installed = functools.cache(lambda: connect("").widened(_installed_here(settings)))
+        await load_sidecar("mcp")(settings, connect, None, installed, timeout)
 
 
 def _installed_here(settings: Settings) -> list[Json]:

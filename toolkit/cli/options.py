@@ -16,6 +16,7 @@ from toolkit._clients.endpoint import Endpoint, find_endpoint
 
 if TYPE_CHECKING:
     from toolkit._settings.model import Settings
+    from toolkit.cli.through_broker import FleetMember
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
@@ -43,6 +44,14 @@ _SHARED = {
         Path, "The settings file, in place of toolkit.toml in the home.", parser=typed_path, metavar="FILE"
     ),
 }
+_SERVER = {"server": _shared(str, "This server of the fleet, in place of the daemon here.", metavar="NAME")}
+_FLEET = {
+    "fleet": Annotated[
+        bool | None, typer.Option("--fleet", help="Every server of the fleet.", rich_help_panel="Daemon")
+    ]
+}
+
+Command = Callable[..., None]
 
 
 class Target(NamedTuple):
@@ -53,11 +62,17 @@ class Target(NamedTuple):
     timeout: float | None = None
     agent: str | None = None
     config: Path | None = None
+    server: str | None = None
+    fleet: bool = False
 
     def endpoint(self) -> Endpoint:
         return find_endpoint(self.api_host, self.api_port, agent=self.agent, config=self.config)
 
-    def connect(self) -> SyncClient:
+    def connect(self) -> "SyncClient | FleetMember":
+        if self.server is not None:
+            from toolkit.cli.through_broker import FleetMember
+
+            return FleetMember(self.server, self.endpoint())
         return SyncClient(self.endpoint())
 
     def settings(
@@ -70,19 +85,34 @@ class Target(NamedTuple):
         return load_settings(address | dict(flags or {}), file=self.config, webhook_file=webhook_file)
 
 
-def with_target(command: Callable[..., None]) -> Callable[..., None]:
+def with_target(command: Command) -> Command:
     """Give a command the shared options. Its first parameter receives them as a `Target`."""
+    return _with_options(command, _SHARED)
 
+
+def with_server(command: Command) -> Command:
+    """Those, and `--server`."""
+    return _with_options(command, _SHARED | _SERVER)
+
+
+def with_fleet(command: Command) -> Command:
+    """Those, and `--fleet`, which the command must heed."""
+    return _with_options(command, _SHARED | _SERVER | _FLEET)
+
+
+def _with_options(command: Command, options: Mapping[str, Any]) -> Command:
     @functools.wraps(command)
     def wrapper(context: typer.Context, **arguments: Any) -> None:
-        given = {name: value for name in _SHARED if (value := arguments.pop(name)) is not None}
+        given = {name: value for name in options if (value := arguments.pop(name)) is not None}
         context.obj = (context.obj or Target())._replace(**given)
         if context.invoked_subcommand is not None:
             return
+        if context.obj.fleet and context.obj.server is not None:
+            raise typer.BadParameter("give --server or --fleet, not both.")
         try:
             command(context.obj, **arguments, **({"context": context} if wants_context else {}))
         except ToolkitError as error:
-            if error.code == "unauthorized":
+            if error.code == "unauthorized" and not context.obj.server:
                 _explain_missing_token(context.obj.endpoint())
             raise
 
@@ -93,7 +123,7 @@ def with_target(command: Callable[..., None]) -> Callable[..., None]:
     parameters = [
         keyword("context", annotation=typer.Context),
         *(parameter.replace(kind=parameter.KEYWORD_ONLY) for parameter in own),
-        *(keyword(name, annotation=kind, default=None) for name, kind in _SHARED.items()),
+        *(keyword(name, annotation=kind, default=None) for name, kind in options.items()),
     ]
     vars(wrapper)["__signature__"] = inspect.Signature(parameters)
     wrapper.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}

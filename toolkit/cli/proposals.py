@@ -8,7 +8,7 @@ import typer
 
 from toolkit._base.printable import printable
 from toolkit.cli.administer import administer
-from toolkit.cli.options import AsJson, Target, with_target
+from toolkit.cli.options import AsJson, Target, with_server
 from toolkit.cli.output import print_json, say
 
 proposals = typer.Typer(help="Read the tools that agents propose, and promote or demote them.")
@@ -25,7 +25,7 @@ class Effect(enum.StrEnum):
 
 @proposals.callback(invoke_without_command=True)
 @proposals.command("list")
-@with_target
+@with_server
 def list_proposals(target: Target, as_json: AsJson = False) -> None:
     """Read the tools that agents propose, and promote or demote them."""
     listed = administer(target, "proposals")
@@ -44,7 +44,7 @@ def list_proposals(target: Target, as_json: AsJson = False) -> None:
 
 
 @proposals.command()
-@with_target
+@with_server
 def promote(
     target: Target,
     proposal: Id,
@@ -63,7 +63,7 @@ def promote(
 
 
 @proposals.command()
-@with_target
+@with_server
 def demote(
     target: Target,
     proposal: Id,

@@ -9,11 +9,11 @@ from toolkit._base.errors import SetupError
 from toolkit._base.printable import clipped, printable
 from toolkit._base.values import Json
 from toolkit.cli.administer import administer
-from toolkit.cli.options import AsJson, Target, with_target
+from toolkit.cli.options import AsJson, Target, with_server
 from toolkit.cli.output import local_time, print_json, print_table, say
 
 
-@with_target
+@with_server
 def runs(
     target: Target,
     run: Annotated[int | None, typer.Argument(metavar="[ID]", help="Show this run in full.")] = None,

@@ -67,7 +67,7 @@ def _daemon_command(usual: Callable[[Settings], list[str]], summary: str) -> Cal
         transport: Annotated[
             list[str] | None,
             typer.Option(
-                help="Run only these beside jsonl, with commas: mcp, mcp-stdio, console, ws, forwarder. "
+                help="Only these beside jsonl, with commas: mcp, mcp-stdio, console, ws, forwarder, fleet. "
                 "It may also name the link: mod, rcon, control, files or sim."
             ),
         ] = None,
@@ -176,6 +176,9 @@ def forward(
     ] = None,
     reconnect_delay: ReconnectDelay = None,
     log_json: LogJson = False,
+    fleet: Annotated[
+        bool, typer.Option("--fleet", help="Be one of a fleet's workers, for its commands as well.")
+    ] = False,
     queue: Unused = None,
 ) -> None:
     """Send a daemon's events as signed webhooks. --config also takes mc-bridge's JSON file."""
@@ -194,8 +197,13 @@ def forward(
     }
 
     async def main() -> None:
+        if fleet:
+            from toolkit.cli.worker import work
+
+            return await work(settings, receivers)
         async with open_remote(target.endpoint()) as client:
             await load_sidecar("forward")(client, receivers, settings.reconnect_delay)
+        return None
 
     start_logging(settings, as_json=log_json)
     run_until_signalled(main)

@@ -14,6 +14,8 @@ from toolkit import Client, Host, ToolkitError
 from toolkit.helpers import Json, error_to_json
 from toolkit.serving import SignIns, bearer_token
 
+from .other_servers import OtherServers
+
 MAX_BODY_BYTES = 1 << 16
 BODY_SECONDS = 10
 
@@ -34,12 +36,13 @@ _HEADERS = {
 # Not from `mimetypes`, which on Windows reads a registry that often calls JavaScript plain text.
 _TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 _PAGE = re.compile(r"/|/asks/[0-9A-Za-z]{1,40}")
-_SIGN_IN, _SIGN_OUT, _CALL = _API = ("/api/sign-in", "/api/sign-out", "/api/call")
+_SIGN_IN, _SIGN_OUT, _FLEET, _CALL = _API = ("/api/sign-in", "/api/sign-out", "/api/fleet", "/api/call")
 _WAY_IN = "/way-in.json"
 
 
 class ConsoleApp:
-    def __init__(self, host: Host) -> None:
+    def __init__(self, host: Host, others: OtherServers) -> None:
+        self._others = others
         self._sign_ins = SignIns(host)
         self._files = {
             f"/page/{file.name}": (file.read_bytes(), kind)
@@ -79,8 +82,12 @@ class ConsoleApp:
             elif scope["path"] == _SIGN_OUT:
                 self._sign_ins.end(_secret(scope))
                 result = None
+            elif scope["path"] == _FLEET:
+                result = await self._others.asks(scope["user"])
             else:
-                result = await scope["user"].request(*_parsed(await _body(request)))
+                method, params, server = _parsed(await _body(request))
+                client = await self._others.client(scope["user"], server) if server else scope["user"]
+                result = await client.request(method, params)
                 self.authenticate(scope)  # a long poll must not outlive its session
         except ToolkitError as error:
             return error_to_json(error)
@@ -103,11 +110,11 @@ async def _body(request: Request) -> bytes:
     return body
 
 
-def _parsed(body: bytes) -> tuple[str, Json]:
+def _parsed(body: bytes) -> tuple[str, Json, str]:
     try:
         match decode(body):
-            case {"method": str(method), "params": dict(params)}:
-                return method, params
+            case {"method": str(method), "params": dict(params), **more}:
+                return method, params, str(more.get("server") or "")
     except (ValueError, RecursionError):
         pass
     raise ToolkitError("bad_request", 'A request is JSON, such as {"method": "status", "params": {}}.')

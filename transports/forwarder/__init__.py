@@ -2,11 +2,12 @@
 
 import contextlib
 import functools
-from collections.abc import Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 
 import trio
 
 from toolkit import Client, Host, SetupError
+from toolkit.helpers import Json
 from toolkit.webhooks import Receiver, destination_of
 
 from .post import open_http
@@ -41,3 +42,13 @@ async def forward(
                 sender = Sender(client, clients[name], name, receiver, destinations[name])
                 await nursery.start(functools.partial(sender.run, reconnect_delay))
             task_status.started()
+
+
+@contextlib.asynccontextmanager
+async def open_poster(
+    name: str, receiver: Receiver
+) -> AsyncIterator[Callable[[Client, Json], Awaitable[None]]]:
+    """For a fleet's worker, whose deliveries come from many daemons."""
+    destination = destination_of(name, receiver)
+    async with open_http(destination) as http:
+        yield lambda daemon, delivery: Sender(daemon, http, name, receiver, destination).attempt(delivery)

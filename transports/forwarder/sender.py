@@ -46,7 +46,7 @@ class Sender:
                     has_started = True
                     task_status.started()
                 if delivery:
-                    await self._attempt(delivery)
+                    await self.attempt(delivery)
             except ToolkitError as error:
                 if not (has_started or error.retryable):
                     raise
@@ -60,9 +60,12 @@ class Sender:
                 params, complaint = first, error.message
                 await trio.sleep(max(reconnect_delay, 0.01))
 
-    async def _attempt(self, delivery: Json) -> None:
+    async def attempt(self, delivery: Json) -> None:
+        """It returns when the next try is due."""
         receiver, event, attempt = self.receiver, delivery["event"], delivery["attempts"] + 1
-        body = body_of(event, raw=receiver.raw_text, ticket=delivery.get("ticket"))
+        body = body_of(
+            event, raw=receiver.raw_text, ticket=delivery.get("ticket"), server=delivery.get("server")
+        )
         # Hermes remembers ids across all its routes, so each receiver needs its own.
         delivery_id = f"{self.name}:{event['eventId']}"
         headers = headers_for(body, self.destination.secret, delivery_id, event, attempt, time.time())

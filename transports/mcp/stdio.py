@@ -25,7 +25,7 @@ async def serve(host: Host, *, task_status: trio.TaskStatus[None]) -> None:
 async def serve_beside(
     config: Config,
     connect: Callable[[str], Client],
-    owner: Client,
+    owner: Client | None,
     installed: Callable[[], list[Json]],
     timeout: float | None,
 ) -> None:

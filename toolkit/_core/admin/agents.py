@@ -7,7 +7,7 @@ from toolkit._base.errors import ToolkitError
 from toolkit._base.values import Json
 from toolkit._core.admin.common import core_of
 from toolkit._core.calls.call import RunningCall
-from toolkit._core.policy.agents import Agent, hash_token, new_token
+from toolkit._core.policy.agents import Agent, Credential, hash_token, new_token
 from toolkit._interfaces.operation import Declaration, Param
 from toolkit._interfaces.plugin import Role
 from toolkit._minecraft.text import player_target
@@ -15,6 +15,9 @@ from toolkit._minecraft.text import player_target
 RoleName = Literal["observer", "assistant", "owner"]
 Tools = Annotated[
     list[str] | None, Param(description='The only operations it may call; ["*"] lifts the limit')
+]
+Token = Annotated[
+    str | None, Param(pattern=r"^mct_[\w-]{43}$", description="A token to use, so that servers can share it")
 ]
 PlayerName = Annotated[str | None, Param(description="Which player its user is")]
 
@@ -33,9 +36,10 @@ async def agent_add(
     tools: Tools = None,
     player: PlayerName = None,
     unattended: bool = False,
+    secret: Token = None,
 ) -> Json:
     """Make an agent. Its token is shown this once; only a hash is kept."""
-    token = new_token()
+    token = _unused(call, secret, name)
     agent = Agent(
         name.lower(),
         Role(role),
@@ -73,9 +77,9 @@ async def agent_set(
 
 
 @Declaration(effect=Effect.WRITE, owner_only=True, secret=True)
-async def agent_rotate(call: RunningCall, name: str) -> Json:
+async def agent_rotate(call: RunningCall, name: str, secret: Token = None) -> Json:
     """Give an agent a new token. The old one stops working at once."""
-    token = new_token()
+    token = _unused(call, secret, name)
     return {"name": core_of(call).agents.change(name, token_hash=hash_token(token)).name, "token": token}
 
 
@@ -112,6 +116,13 @@ async def operation_switches(call: RunningCall) -> list[Json]:
         for name, operation in sorted(core_of(call).registry.operations.items())
         if not (operation.declared.owner_only or operation.declared.always or operation.declared.stands_for)
     ]
+
+
+def _unused(call: RunningCall, token: str | None, name: str) -> str:
+    holder = token and core_of(call).agents.behind(Credential(hash_token(token)))
+    if token == core_of(call).owner_token or (holder and holder.name != name.lower()):
+        raise ToolkitError("bad_request", "That token is another's. Each agent needs its own.")
+    return token or new_token()
 
 
 def _checked(player: str | None) -> str | None:

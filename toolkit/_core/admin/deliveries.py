@@ -60,9 +60,7 @@ async def delivery_next(
     with trio.move_on_after(wait):
         while not (delivery := queue.first(receiver)):
             await queue.queued.wait()
-        if agent := queue.agent_of(receiver):
-            delivery["ticket"] = core_of(call).tickets.issue(receiver, agent, delivery["event"])
-        return delivery
+        return addressed(call, receiver, delivery)
     return None
 
 
@@ -76,3 +74,11 @@ async def delivery_report(
 ) -> None:
     """For a forwarder: record how one attempt went."""
     core_of(call).deliveries.report(receiver, seq, outcome, reason)
+
+
+def addressed(call: RunningCall, receiver: str, delivery: Json) -> Json:
+    """With the server's name and, unless a run's token stands for it, the ticket."""
+    core = core_of(call)
+    if "token" not in delivery and (agent := core.deliveries.agent_of(receiver)):
+        delivery["ticket"] = core.tickets.issue(receiver, agent, delivery["event"])
+    return delivery | ({"server": core.settings.name} if core.settings.name else {})

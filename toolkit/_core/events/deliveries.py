@@ -32,9 +32,10 @@ _LOOK_SECONDS = 0.2
 
 
 class Holder(Protocol):
-    """A forwarder's connection, or what starts a command receiver's runs."""
+    """A forwarder's connection, a fleet's workers, or what starts a command receiver's runs."""
 
-    is_open: bool
+    @property
+    def is_open(self) -> bool: ...
 
 
 def _wakes(event: Json) -> str | None:

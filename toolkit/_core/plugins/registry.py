@@ -98,6 +98,7 @@ class Operation:
             "requires": list(self.declared.requires),
             "schema": self.signature.schema,
             "ownerOnlyParams": self.signature.owner_only,
+            **({"secret": True} if self.declared.secret else {}),
         }
 
 

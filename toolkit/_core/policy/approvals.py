@@ -7,6 +7,7 @@ from attrs import evolve
 from toolkit._base.effect import Effect
 from toolkit._base.errors import ToolkitError
 from toolkit._base.values import Json, digest
+from toolkit._clients.requests import MADE_UP_KEY
 from toolkit._core.policy.agents import Agent
 from toolkit._core.policy.answers import Answer, Answers
 from toolkit._core.policy.asks import MAX_SHOWN, Ask, Asks, AskState, Need
@@ -56,7 +57,7 @@ class Approvals:
         for ask in self.asks.run_by_owner(agent.name, operation, params):
             if speaker and speaker_key(ask.origin) not in (None, speaker):
                 continue
-            if key != ask.run_key and None in (key, ask.key):  # two different keys mean two calls
+            if key != ask.run_key and not (_is_chosen(key) and _is_chosen(ask.key)):
                 raise self._already_run(ask)
         for ask in self.asks.for_call(agent.name, call, AskState.APPROVED):
             if not _beyond(ask, needs) and (ask.run_at is None or key == ask.run_key):
@@ -250,3 +251,8 @@ def _beyond(ask: Ask, needs: list[Need]) -> list[Need]:
 
 
 _VERBS = {Effect.SPEAK: "speak", Effect.WRITE: "change the game", Effect.DESTRUCTIVE: "be destructive"}
+
+
+def _is_chosen(key: str | None) -> bool:
+    """Two different keys mean two calls only if the caller chose them."""
+    return key is not None and not key.startswith(MADE_UP_KEY)

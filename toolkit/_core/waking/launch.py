@@ -1,11 +1,14 @@
-"""What a run is given: its command line, its variables and its input."""
+"""What a run is given: its command line, its variables, its folder and its input."""
 
 import contextlib
 import os
 import re
 import shutil
-from collections.abc import Collection
+import tempfile
+from collections.abc import AsyncIterator, Collection
 from pathlib import Path
+
+import trio
 
 from toolkit._base.errors import SetupError
 from toolkit._base.files import read_text
@@ -13,6 +16,7 @@ from toolkit._base.prompts import body_fields, fill_prompt, inert_json
 from toolkit._base.skill import playbook
 from toolkit._base.values import Json
 from toolkit._minecraft.server_folder import docker_password, server_properties
+from toolkit._settings.home import variable
 from toolkit._settings.model import Receiver, Settings
 
 # Without these a program cannot find its tools, its sign-in or, on Windows, the network.
@@ -44,7 +48,13 @@ def environment(receiver: Receiver, withheld: Collection[str | None]) -> dict[st
 
 
 def our_secrets(settings: Settings, owner_token: str | None) -> set[str | None]:
-    found = {owner_token, settings.rcon.password, settings.control.token}
+    found = {
+        owner_token,
+        settings.rcon.password,
+        settings.control.token,
+        variable("FLEET_KEY"),
+        variable("FLEET_URL"),
+    }
     if folder := settings.server_dir:
         found |= {server_properties(folder).get("rcon.password"), docker_password(folder)}
     if file := settings.rcon.password_file:
@@ -53,8 +63,8 @@ def our_secrets(settings: Settings, owner_token: str | None) -> set[str | None]:
     return found - {""}
 
 
-def standard_input(receiver: Receiver, event: Json) -> bytes:
-    body = body_fields(event, raw=receiver.raw_text)
+def standard_input(receiver: Receiver, event: Json, server: str | None) -> bytes:
+    body = body_fields(event, raw=receiver.raw_text, server=server)
     if receiver.prompt is None:
         return inert_json(body) + b"\n"
     return fill_prompt(receiver.prompt, body, playbook(), raw=receiver.raw_text).encode()
@@ -66,3 +76,17 @@ def without_secrets(text: str, variables: dict[str, str]) -> str:
         if len(value) >= 8 and _NAMES_A_SECRET.search(name):
             text = text.replace(value, f"[{name}]")
     return text
+
+
+@contextlib.asynccontextmanager
+async def empty_folder() -> AsyncIterator[str]:
+    folder = tempfile.mkdtemp(prefix="toolkit-run-")
+    try:
+        yield folder
+    finally:
+        await remove(folder)
+
+
+async def remove(folder: str) -> None:
+    with trio.CancelScope(shield=True):
+        await trio.to_thread.run_sync(lambda: shutil.rmtree(folder, ignore_errors=True))

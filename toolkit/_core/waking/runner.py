@@ -2,11 +2,8 @@
 
 import contextlib
 import logging
-import shutil
-import tempfile
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 
-import trio
 from attrs import frozen
 
 from toolkit._base.errors import ToolkitError
@@ -29,6 +26,11 @@ MAX_ANSWER = 2000  # characters; more would scroll out of the game's chat
 _MAX_STDERR = 4000
 _FAILED = "Sorry, the agent could not finish your request."
 _PARTLY = " Part of it may have been done."
+
+WORKER_LOST = "Its worker stopped, or could no longer be reached."
+
+# Runs the program on another machine, given its token. False if that was never heard to end.
+Elsewhere = Callable[[str, Ending], Awaitable[bool]]
 
 
 @frozen
@@ -53,7 +55,9 @@ class Runner:
         ours = launch.our_secrets(self._settings, self._owner_token) if receiver.env else ()
         return launch.environment(receiver, ours)
 
-    async def run(self, run: Run, receiver: Receiver, event: Json) -> str | None:
+    async def run(
+        self, run: Run, receiver: Receiver, event: Json, elsewhere: Elsewhere | None = None
+    ) -> str | None:
         """Returns what went wrong, if anything. The run's record is complete however this ends."""
         ending, variables = Ending(), self.variables(receiver)
         outcome, error = "interrupted", INTERRUPTED
@@ -63,7 +67,10 @@ class Runner:
                 origin = self._speakers.origin_of(event, run.receiver)
                 variables["MC_AGENT_TOKEN"] = token = agents.lend(receiver.agent or "", origin, run)
                 stack.callback(agents.recall, hash_token(token))
-                await self._execute(run, receiver, event, variables, ending)
+                if not elsewhere:
+                    await self._execute(run, receiver, event, variables, ending)
+                elif not await self._hand_out(run, elsewhere, token, ending):
+                    return (error := WORKER_LOST)
                 outcome, error = _judged(ending, receiver.timeout)
                 if not (error or run.has_answered):
                     answer = launch.without_secrets(readable(ending.stdout), variables)
@@ -94,8 +101,9 @@ class Runner:
 
     async def _tidy(self, left: list[tuple[int, Served, bool, Json]]) -> None:
         for _, _, _, process in left:
-            end_leftover(process)
-            await _remove(process["folder"])
+            if process:
+                end_leftover(process)
+                await launch.remove(process["folder"])
         link = self._dispatcher.reach.gate.link
         for run, speaker, is_owed, _ in left:
             while is_owed and not link.connected:
@@ -111,16 +119,20 @@ class Runner:
         if address := self._address_of("jsonl"):
             host, _, port = address.rpartition(":")
             variables |= {"MC_AGENT_API_HOST": host.strip("[]"), "MC_AGENT_API_PORT": port}
-        given, folder = launch.standard_input(receiver, event), tempfile.mkdtemp(prefix="toolkit-run-")
+        given = launch.standard_input(receiver, event, self._settings.name)
+        async with launch.empty_folder() as folder:
 
-        def remember(process: Json) -> None:
-            with contextlib.suppress(ToolkitError):  # the journal has logged why
-                self._runs.note(run.id, process=encode(process | {"folder": folder}))
+            def remember(process: Json) -> None:
+                with contextlib.suppress(ToolkitError):  # the journal has logged why
+                    self._runs.note(run.id, process=encode(process | {"folder": folder}))
 
-        try:
             await run_program(words, given, variables, folder, receiver.timeout, ending, remember)
-        finally:
-            await _remove(folder)
+
+    async def _hand_out(self, run: Run, elsewhere: Elsewhere, token: str, ending: Ending) -> bool:
+        self._runs.note(run.id, process=encode({}))  # so that, if we stop now, its speaker is told later
+        if not (has_ended := await elsewhere(token, ending)):
+            self._runs.note(run.id, process=None)
+        return has_ended
 
     async def _pass_on(self, run: Run, credential: Credential, answer: str) -> tuple[str, str]:
         """What it printed is its reply, so it needs the agent's right to speak."""
@@ -164,8 +176,3 @@ def _judged(ending: Ending, seconds: float) -> tuple[str, str]:
 
 def _address(speaker: Served) -> str | None:
     return speaker.uuid or speaker.player
-
-
-async def _remove(folder: str) -> None:
-    with trio.CancelScope(shield=True):
-        await trio.to_thread.run_sync(lambda: shutil.rmtree(folder, ignore_errors=True))

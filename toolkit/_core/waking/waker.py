@@ -1,11 +1,12 @@
-"""Which of a receiver's deliveries to start, and what becomes of each."""
+"""A command receiver: it starts runs as they fall due, and decides what becomes of each delivery."""
 
 import contextlib
 import importlib
+import itertools
 import logging
 
 import trio
-from attrs import Factory, define
+from attrs import define
 
 from toolkit._base.errors import ToolkitError
 from toolkit._base.tasks import backoff
@@ -14,31 +15,30 @@ from toolkit._core.events.deliveries import Deliveries
 from toolkit._core.events.fields import served_in
 from toolkit._core.game.connection import GameConnection
 from toolkit._core.policy.runs import Runs
-from toolkit._core.waking.runner import Runner
+from toolkit._core.waking.runner import WORKER_LOST, Elsewhere, Runner
+from toolkit._core.waking.turns import JOURNAL_PAUSE, Turns
 from toolkit._settings.model import Receiver
 
 log = logging.getLogger("toolkit.runs")
 
 MAX_INTERRUPTIONS = 3  # the run may be what brings the daemon down
-_LOOK_AHEAD = 500
-_JOURNAL_PAUSE = 5
 _CAPPED = "The agent has reached its limit of requests for today. Please try again later."
 
 
 @define
 class Waker:
     name: str
-    _receiver: Receiver
+    receiver: Receiver
     _deliveries: Deliveries
     _runs: Runs
     _runner: Runner
     _link: GameConnection
-    _busy: set[str] = Factory(set)  # the speakers whose run is going on
+    turns: Turns
     is_open: bool = True  # it holds the receiver, as a forwarder's connection would
 
     async def serve(self, task_status: trio.TaskStatus[None]) -> None:
         self._deliveries.hold(self.name, None, self)
-        if obstacle := self._runner.obstacle(self._receiver):
+        if obstacle := self._runner.obstacle(self.receiver):
             log.warning("The receiver %s cannot start runs. %s", self.name, obstacle)
         await trio.to_thread.run_sync(importlib.import_module, "psutil")  # so that no run waits for it
         task_status.started()
@@ -48,17 +48,17 @@ class Waker:
                 try:
                     self._start_due(nursery)
                 except ToolkitError:  # the journal has logged why
-                    await trio.sleep(_JOURNAL_PAUSE)
+                    await trio.sleep(JOURNAL_PAUSE)
                 else:
                     await self._deliveries.queued.wait()
 
     def status(self) -> Json:
-        receiver, in_a_day = self._receiver, None
+        receiver, in_a_day = self.receiver, None
         with contextlib.suppress(ToolkitError):  # `status` must answer with a journal that does not
             in_a_day = self._runs.in_a_day(self.name)
         return {
             "agent": receiver.agent,
-            "running": len(self._busy),
+            "running": len(self.turns.busy),
             "inADay": in_a_day,
             "dailyRuns": receiver.daily_runs,
             "problem": self._runner.obstacle(receiver),
@@ -67,8 +67,8 @@ class Waker:
 
     async def probe(self, event: Json) -> int:
         """A run that no delivery stands behind."""
-        run = self._runs.begin(self.name, self._receiver.agent or "", event)
-        await self._runner.run(run, self._receiver, event)
+        run = self._runs.begin(self.name, self.receiver.agent or "", event)
+        await self._runner.run(run, self.receiver, event)
         return run.id
 
     async def _watch_link(self) -> None:
@@ -80,36 +80,17 @@ class Waker:
             was_connected = self._link.connected
 
     def _start_due(self, nursery: trio.Nursery) -> None:
-        """Chat waits for the game, since a run that cannot answer would only cost money."""
-        if len(self._busy) >= self._receiver.parallel_runs:
-            return
-        for delivery in self._deliveries.waiting(self.name, _LOOK_AHEAD):
-            event = delivery["event"]
-            speaker = str(served_in(event).player or event.get("displayName") or "").lower()
-            if speaker not in self._busy and (self._link.connected or event["category"] != "chat"):
-                self._busy.add(speaker)
-                nursery.start_soon(self._take_turn, speaker, delivery)
-                if len(self._busy) >= self._receiver.parallel_runs:
-                    return
+        free = max(self.receiver.parallel_runs - len(self.turns.busy), 0)
+        for delivery in itertools.islice(self.turns.due(), free):
+            self.turns.start(nursery, delivery, self.attempt)
 
-    async def _take_turn(self, speaker: str, delivery: Json) -> None:
-        try:
-            await self._attempt(delivery)
-        except ToolkitError:  # the journal has logged why
-            await trio.sleep(_JOURNAL_PAUSE)
-        except Exception:  # one event must not end the daemon
-            log.exception("A run of %s went wrong inside the Toolkit.", self.name)
-            with contextlib.suppress(ToolkitError):
-                self._deliveries.settle(self.name, delivery["seq"], "the daemon's log has the cause")
-        finally:
-            self._busy.remove(speaker)
-            self._deliveries.queued.fire()
-
-    async def _attempt(self, delivery: Json) -> None:
-        receiver, event, seq = self._receiver, delivery["event"], delivery["seq"]
+    async def attempt(self, delivery: Json, elsewhere: Elsewhere | None = None) -> None:
+        receiver, event, seq = self.receiver, delivery["event"], delivery["seq"]
         speaker, attempt, most = served_in(event), delivery["attempts"] + 1, receiver.max_attempts or 1
         if attempt >= most + MAX_INTERRUPTIONS:
-            self._give_up(seq, f"the daemon stopped during {MAX_INTERRUPTIONS} of its runs")
+            self._give_up(
+                seq, f"{MAX_INTERRUPTIONS} of its runs were cut short when the daemon or a worker stopped"
+            )
             return await self._runner.apologise(speaker, has_acted=False)
         if self._runs.in_a_day(self.name) >= receiver.daily_runs:
             self._give_up(seq, f"daily_runs allows {receiver.daily_runs} runs in 24 hours")
@@ -117,12 +98,12 @@ class Waker:
 
         self._deliveries.attempt(self.name, seq)
         run = self._runs.begin(self.name, receiver.agent or "", event)
-        if not (error := await self._runner.run(run, receiver, event)):
+        if not (error := await self._runner.run(run, receiver, event, elsewhere)):
             log.info("Run %d of %s has ended.", run.id, self.name)
             return self._deliveries.report(self.name, seq, "delivered", None)
         reason = f"{error} See `toolkit runs {run.id}`"
         log.warning("Run %d of %s: %s.", run.id, self.name, reason)
-        if not (has_acted := run.has_acted) and attempt < most:
+        if not (has_acted := run.has_acted) and (attempt < most or error == WORKER_LOST):
             self._deliveries.settle(self.name, seq, reason, is_dead=False)
             pause = backoff(attempt, receiver.backoff, receiver.max_backoff)
             return await trio.sleep(min(pause, delivery["secondsLeft"]))

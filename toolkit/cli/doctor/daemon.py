@@ -43,6 +43,10 @@ def check_daemon(settings: Settings, endpoint: Endpoint, status: Json | ToolkitE
         if transport["state"] == "restarting":
             crash = f"It crashed: {transport.get('lastError')}"
             yield Finding(f"transport {name}", "fail", crash, "The daemon's log has the cause.")
+    if (fleet := status["transports"].get("fleet", {})).get("connected"):
+        yield Finding("fleet", "ok", f"It has joined as {fleet['name']}.")
+    elif "connected" in fleet:
+        yield Finding("fleet", "fail", fleet["lastError"], "Check MC_AGENT_FLEET_URL where the daemon runs.")
     yield _link(endpoint, status)
     if status["connected"]:
         yield _capabilities(status, needs_chat=bool(settings.receivers))

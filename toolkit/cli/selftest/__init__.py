@@ -8,6 +8,7 @@ import typer
 
 from toolkit._base.errors import ToolkitError
 from toolkit._base.files import typed_path
+from toolkit._clients.blocking import SyncClient
 from toolkit.cli.doctor.finding import Finding, show
 from toolkit.cli.options import AsJson, Target, with_target
 from toolkit.cli.output import print_json, say
@@ -39,7 +40,7 @@ def selftest(
     as_json: AsJson = False,
 ) -> None:
     """Try the Toolkit's assumptions on your real server, and write a report. Exits with 1 if one fails."""
-    with target.connect() as client:
+    with SyncClient(target.endpoint()) as client:
         if client.call("whoami")["role"] != "owner":
             raise ToolkitError("forbidden", "Only the owner may run the selftest.")
         trial = Trial.begin(client, player, at, wait)

@@ -5,9 +5,11 @@ import { h, patch } from "./dom.js";
 import { refresh } from "./feeds.js";
 
 /** Call an operation, then refresh the feeds that it changes. Gives `{ result }` or `{ error }`. */
-export async function attempt(method, params, ...feeds) {
+export const attempt = (method, params, ...feeds) => attemptOn(undefined, method, params, ...feeds);
+
+export async function attemptOn(server, method, params, ...feeds) {
   try {
-    return { result: await call(method, params) };
+    return { result: await call(method, params, undefined, server) };
   } catch (error) {
     if (error.code === "unreachable") error.message += " Once it is back, look before you repeat that.";
     return { error };

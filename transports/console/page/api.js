@@ -1,6 +1,7 @@
 // The daemon, and the session with it. Storage is scoped to this origin; a cookie would reach every port.
 
 const SESSION = "toolkit.session.v1";
+const SERVER = "toolkit.server.v1";
 const ENDED = "toolkit.ended.v1";
 
 export const isSignedIn = () => localStorage.getItem(SESSION) !== null;
@@ -17,8 +18,23 @@ export async function signOut() {
   forget("You signed out.");
 }
 
-export const call = (method, params = {}, signal = undefined) =>
-  post("call", localStorage.getItem(SESSION), { method, params }, signal);
+/** The fleet's server that this tab shows, or "" for the daemon's own. An ask's own page is always of that. */
+export const shownServer = (location.pathname === "/" && sessionStorage.getItem(SERVER)) || "";
+
+/** The page starts anew, so that nothing of one server is ever shown as another's. */
+export function showServer(server) {
+  sessionStorage.setItem(SERVER, server);
+  location.reload();
+}
+
+export const call = (method, params = {}, signal = undefined, server = shownServer) =>
+  post("call", localStorage.getItem(SESSION), { method, params, server }, signal);
+
+/** Each server of the fleet with its `approvals` or an `error`, and the `server` to call it by. */
+export async function survey() {
+  const servers = await post("fleet", localStorage.getItem(SESSION), undefined, AbortSignal.timeout(30_000));
+  return servers.map((each) => ({ ...each, server: each.isOwn ? "" : each.name }));
+}
 
 /** The `command` that makes a sign-in link for this daemon, and `where` to enter it. */
 export const wayIn = () =>

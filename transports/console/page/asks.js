@@ -1,10 +1,12 @@
 // Asks. A card never moves or leaves while it is on show: new ones join at the end, and answered ones stay.
 
-import { attempt, dialog } from "./actions.js";
+import { attemptOn, dialog } from "./actions.js";
+import { shownServer } from "./api.js";
 import { showInAudit } from "./audit.js";
 import { argumentRows, json, pictures, summary } from "./call.js";
 import { h } from "./dom.js";
 import { Feed, change } from "./feeds.js";
+import { asksEverywhere, fleet, servers } from "./fleet.js";
 import { badge, button, card, duration, effectBadge, empty, loaded, notice, outcomeBadge, outcomeTone, spaced, when } from "./widgets.js";
 
 const ARMING = 600; // a click that comes this soon after a card appeared was meant for something else
@@ -19,6 +21,7 @@ const OUTCOMES = {
 };
 
 export const approvals = new Feed((read) => read("approvals"));
+export const waitingAsks = () => asksEverywhere() ?? approvals.value?.asks.length;
 
 const seen = new Map(); // by id, in order of arrival: { ask, isArmed, isBusy, isWhole, result }
 
@@ -27,18 +30,25 @@ function remember(ask) {
   return Object.assign(seen.get(ask.id), { ask });
 }
 
+/** The asks of every server. `via` is the server to call about one. */
 const board = new Feed(async (read) => {
-  const { asks, ...answers } = await read("approvals");
+  const everywhere = await servers();
+  const lists = everywhere.length ? everywhere : [{ server: shownServer, approvals: await read("approvals") }];
+  const reached = lists.filter(({ approvals }) => approvals);
+  const asks = reached.flatMap(({ server, approvals }) => approvals.asks.map((ask) => ({ ...ask, via: server })));
   const waiting = new Set(asks.map((ask) => ask.id));
+  const again = async (ask) => {
+    if (reached.every(({ server }) => server !== ask.via)) return { ...ask, blocked: `${ask.server} does not answer.` };
+    return { via: ask.via, ...(await read("ask", { id: ask.id }, ask.via).catch((error) => lost(ask, error))) };
+  };
   // A closed card says what still stands, so it is read again whenever any answer changes.
-  const haveChanged = JSON.stringify(answers) !== board.answers;
+  const answers = JSON.stringify(reached.map(({ approvals }) => ({ ...approvals, asks: null })));
   const isOpen = ({ state, ran }) => state === "pending" || state === "approved" || ran?.outcome === "running";
-  const left = [...seen.values()].filter(({ ask }) => (haveChanged || isOpen(ask)) && !waiting.has(ask.id));
-  for (const { ask } of left) asks.push(await read("ask", { id: ask.id }).catch((error) => lost(ask, error)));
-  board.answers = JSON.stringify(answers);
+  const left = [...seen.values()].filter(({ ask }) => (answers !== board.answers || isOpen(ask)) && !waiting.has(ask.id));
+  for (const { ask } of left) asks.push(await again(ask));
+  board.answers = answers;
   // Only `ask` has the pictures. They are fetched before the card appears, since they make it grow.
-  const whole = async (ask) =>
-    seen.has(ask.id) ? { pictures: seen.get(ask.id).ask.pictures, ...ask } : read("ask", { id: ask.id });
+  const whole = (ask) => (seen.has(ask.id) ? { pictures: seen.get(ask.id).ask.pictures, ...ask } : again(ask));
   return Promise.all(asks.map(whole));
 });
 
@@ -46,6 +56,8 @@ function lost(ask, error) {
   if (error.code !== "bad_request") throw error;
   return { ...ask, state: "expired" };
 }
+
+const isElsewhere = ({ via = shownServer }) => via !== shownServer;
 
 export const askList = {
   feeds: [board],
@@ -78,7 +90,7 @@ function askCard(entry, feed) {
   const off = ask.state !== "pending" || !entry.isArmed || entry.isBusy;
   const answer = (method, params) => async () => {
     change(entry, { isBusy: true, error: null });
-    const { result, error } = await attempt(method, { id: ask.id, ...params }, feed, approvals);
+    const { result, error } = await attemptOn(ask.via, method, { id: ask.id, ...params }, feed, approvals, fleet);
     change(entry, { isBusy: false, result: result?.result, error });
   };
   const deny = async () => {
@@ -95,7 +107,7 @@ function askCard(entry, feed) {
   return h(
     "article.card.ask",
     { key: ask.id, class: ask.state === "pending" ? worst : "closed", "aria-label": `Ask ${ask.id}` },
-    h("h2", h("b", ask.agent), " asks to run ", h("code", ask.operation)),
+    h("h2", h("b", ask.agent), " asks to run ", h("code", ask.operation), fleet.value?.length > 1 && [" on ", h("bdi", ask.server)]),
     h("p.muted.small", "Ask ", h("code", ask.id), " on ", h("bdi", ask.server), " at ", when(ask.at)),
     ask.speaker && speech(ask.speaker),
     ask.summary && summary(ask.summary),
@@ -165,7 +177,9 @@ function coverage(entry) {
   const hint =
     canAllow && (standing || denyEnds)
       ? h("b.since", standing && "You have since allowed this. ", denyEnds && "Deny would end a yes.")
-      : ["You can withdraw an answer under ", h("a", { href: "/#/agents" }, "Agents"), "."];
+      : isElsewhere(entry.ask)
+        ? `To withdraw an answer, switch to ${entry.ask.server} and open Agents.`
+        : ["You can withdraw an answer under ", h("a", { href: "/#/agents" }, "Agents"), "."];
   const rows = Object.entries(meanings ?? {}).map(([name, meaning]) => meaning && [h("dt", name), h("dd", meaning)]);
   return h("div.covers", h("dl", { class: news && "covered" }, rows), news, h("p.hint", hint));
 }
@@ -182,13 +196,14 @@ function outcome({ ask, isBusy }) {
 }
 
 /** What came of the call. It stays for as long as the card. */
-function aftermath({ ask: { ran, standing }, result }) {
+function aftermath({ ask, result }) {
+  const { ran, standing } = ask;
   const showResult = () => dialog("What the call returned", h("div.words", { tabindex: 0, autofocus: "" }, json(result)));
   return h(
     "div.notice.row",
     { class: outcomeTone(ran.outcome), role: "status" },
     h("p", ran.message ?? (ran.outcome === "ok" ? "It ran." : spaced(ran.outcome)), " ", standing),
     result !== undefined && button("See the result", showResult),
-    h("a", { href: "/#/audit", onclick: () => showInAudit(ran.entry) }, "Open in Audit"),
+    !isElsewhere(ask) && h("a", { href: "/#/audit", onclick: () => showInAudit(ran.entry) }, "Open in Audit"),
   );
 }

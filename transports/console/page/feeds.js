@@ -21,9 +21,9 @@ export function change(state, fields) {
   redraw();
 }
 
-async function read(method, params, signal) {
+async function read(method, params, signal, server) {
   if (refusals.has(method)) throw refusals.get(method);
-  return call(method, params, AbortSignal.any([signal, AbortSignal.timeout(DEADLINE)])).catch((error) => {
+  return call(method, params, AbortSignal.any([signal, AbortSignal.timeout(DEADLINE)]), server).catch((error) => {
     if (error.code === "forbidden") refusals.set(method, error);
     throw error;
   });
@@ -49,7 +49,7 @@ export class Feed {
 
   async refresh(signal) {
     const turn = ++this.#asked;
-    const outcome = await this.load((method, params) => read(method, params, signal), this.value).then(
+    const outcome = await this.load((method, params, server) => read(method, params, signal, server), this.value).then(
       (value) => ({ value, error: undefined }),
       (error) => (error.code === "unreachable" ? { error } : { error, value: undefined }),
     );

@@ -53,6 +53,7 @@ export function problems(now) {
     now.connected && chatTrouble(now),
     now.journalError && ["The journal cannot be written.", now.journalError],
     ...stopped.map(([name, { lastError }]) => [`The transport ${name} crashed.`, lastError]),
+    now.transports.fleet?.connected === false && ["This server is cut off from its fleet.", now.transports.fleet.lastError],
     ...receiverProblems(now),
     ...runProblems(now),
     ...Object.entries(now.failedPlugins).map(([name, why]) => [`The plugin ${name} failed to load.`, why]),

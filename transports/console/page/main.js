@@ -2,12 +2,13 @@
 
 import { agents } from "./agents.js";
 import { isSignedIn, signIn, wayIn, whyEnded } from "./api.js";
-import { approvals, askPage } from "./asks.js";
+import { approvals, askPage, waitingAsks } from "./asks.js";
 import { audit } from "./audit.js";
 import { deliveries } from "./deliveries.js";
 import { patch } from "./dom.js";
 import { edits } from "./edits.js";
 import { follow, redraw, status } from "./feeds.js";
+import { fleet } from "./fleet.js";
 import { health } from "./health.js";
 import { keys } from "./keys.js";
 import { live } from "./live.js";
@@ -44,7 +45,7 @@ function draw(byOwner = true) {
   else show(view?.render(), false);
   if (control && Math.abs(control.getBoundingClientRect().top - top) > 1) show(before, true);
   if (!hadFocus.isConnected) document.querySelector("main").focus({ preventScroll: true });
-  const waiting = view && approvals.value?.asks.length;
+  const waiting = view && waitingAsks();
   document.title = `${waiting ? `(${waiting}) ` : ""}${view?.title ?? "Sign in"} · Minecraft Toolkit`;
 }
 
@@ -56,7 +57,7 @@ function frame() {
 
 /** A browser has six connections for all its tabs, so a hidden one holds none: it only counts the asks. */
 function listen() {
-  follow(!view ? [] : document.hidden ? [approvals] : [status, approvals, ...view.feeds]);
+  follow(!view ? [] : document.hidden ? [approvals, fleet] : [status, approvals, fleet, ...view.feeds]);
 }
 
 async function route() {

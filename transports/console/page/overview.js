@@ -1,8 +1,9 @@
 // The first page: what waits for the owner, beside what goes on in the game.
 
-import { approvals, askList } from "./asks.js";
+import { askList, waitingAsks } from "./asks.js";
 import { h } from "./dom.js";
 import { status } from "./feeds.js";
+import { silentServers } from "./fleet.js";
 import { linkState, problems } from "./health.js";
 import { EVENTS, eventLog } from "./live.js";
 import { mapPanel, world } from "./map.js";
@@ -57,12 +58,12 @@ export const overview = {
   feeds: [...askList.feeds, world, terrain, zones, EVENTS.Chat],
   isSteady: true,
   enter: askList.enter,
-  alerts: () => approvals.value?.asks.length,
+  alerts: waitingAsks,
   render: () => [
     tiles(),
     h(
       "div.split",
-      h("div.stack", askList.render()),
+      h("div.stack", askList.render(), silentServers()),
       h(
         "div.stack.glance",
         card("Map", h("a", { href: "#/map" }, "Open the map"), mapPanel(92)),

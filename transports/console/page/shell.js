@@ -4,6 +4,7 @@ import { toast } from "./actions.js";
 import { signOut } from "./api.js";
 import { h } from "./dom.js";
 import { isUnreachable, status } from "./feeds.js";
+import { serverChoice } from "./fleet.js";
 import { linkState } from "./health.js";
 import { badge, button, notice } from "./widgets.js";
 
@@ -56,7 +57,7 @@ export const fullFrame = (views, view, content, heldBy) =>
       h(
         "header",
         h("div", h("h1", view.title), h("p.muted", view.about)),
-        h("div.row", h("bdi.server", status.value?.server), simulated(), badge(...linkState())),
+        h("div.row", serverChoice() ?? h("bdi.server", status.value?.server), simulated(), badge(...linkState())),
       ),
       h("div.stack", { key: view.title }, content),
     ),

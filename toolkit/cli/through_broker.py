@@ -1,0 +1,60 @@
+"""Reaching a fleet's servers from a command, which blocks."""
+
+from collections.abc import Awaitable, Callable, Mapping
+from typing import Any, Self, TypeVar
+
+import trio
+from attrs import frozen
+
+from toolkit._base.errors import ToolkitError, did_you_mean
+from toolkit._clients.endpoint import Endpoint
+from toolkit.cli.process import load_sidecar
+
+T = TypeVar("T")
+
+
+def in_fleet(use: Callable[[Any], Awaitable[T]]) -> T:
+    async def main() -> T:
+        async with load_sidecar("fleet")() as fleet:
+            return await use(fleet)
+
+    return trio.run(main)
+
+
+@frozen
+class FleetMember:
+    """What `SyncClient` is for the daemon here."""
+
+    _server: str
+    _endpoint: Endpoint
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        """Each request has a connection of its own."""
+
+    def call(self, operation: str, /, **params: object) -> Any:
+        return self.request(operation, params)
+
+    def request(self, operation: str, params: Mapping[str, object] | None = None, **options: Any) -> Any:
+        return self.using(lambda client: client.request(operation, params, **options))
+
+    def using(self, use: Callable[[Any], Awaitable[T]]) -> T:
+        async def ask(fleet: Any) -> T:
+            try:
+                return await use(fleet.client(name, self._endpoint.token, self._endpoint.agent))
+            except ToolkitError as error:
+                if error.code == "not_connected":
+                    await _check_name(fleet, name)
+                raise
+
+        name = self._server.strip()
+        return in_fleet(ask)
+
+
+async def _check_name(fleet: Any, name: str) -> None:
+    known = await fleet.servers()
+    if name.lower() not in map(str.lower, known):
+        hint = did_you_mean(name, known) or f" They are: {', '.join(known)}."
+        raise ToolkitError("bad_request", f"There is no server {name[:80]!r} in the fleet.{hint}")

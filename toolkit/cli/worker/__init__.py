@@ -1,0 +1,142 @@
+"""`toolkit forward --fleet`: one of any number of workers. It keeps no state, so it may be killed."""
+
+import contextlib
+import functools
+import logging
+from collections.abc import Awaitable, Callable, Mapping
+from typing import Any
+
+import trio
+from attrs import Factory, asdict, fields, frozen
+
+from toolkit._base.errors import SetupError, ToolkitError
+from toolkit._base.tasks import open_background
+from toolkit._base.values import Json
+from toolkit._clients.client import Client
+from toolkit._core.admin.fleet import RunLimits
+from toolkit._core.waking import launch
+from toolkit._core.waking.jobs import LEASE_SECONDS
+from toolkit._settings.model import Receiver, Settings
+from toolkit.cli.process import load_sidecar
+from toolkit.cli.worker.program import run_job
+
+log = logging.getLogger("toolkit.worker")
+
+_BEAT_SECONDS = 2
+_RETRY_SECONDS = 0.5
+
+
+async def work(settings: Settings, receivers: Mapping[str, Receiver]) -> None:
+    if not receivers:
+        raise SetupError("This worker has nothing to do. Add [receivers.NAME] to its toolkit.toml.")
+    async with load_sidecar("fleet")() as fleet, contextlib.AsyncExitStack() as stack:
+        workers = []
+        for name, receiver in receivers.items():
+            if receiver.command:
+                launch.command_line(receiver, settings.folder)  # a missing program ends the start-up
+                carry_out = functools.partial(run_job, settings, receiver, fleet)
+            else:
+                carry_out = await stack.enter_async_context(load_sidecar("post")(name, receiver))
+            workers.append(_Worker(fleet, name, receiver, carry_out))
+        async with trio.open_nursery() as nursery:
+            for worker in workers:
+                nursery.start_soon(worker.enlist)
+                nursery.start_soon(worker.take_jobs, nursery)
+
+
+@frozen
+class _Worker:
+    _fleet: Any
+    _name: str
+    _receiver: Receiver
+    _carry_out: Callable[[Client, Json], Awaitable[Json | None]]
+    _said: dict[str, str] = Factory(dict)  # of each server
+
+    async def enlist(self) -> None:
+        receiver = self._receiver
+        limits = {each.name: getattr(receiver, each.name) for each in fields(RunLimits)}
+        params = {
+            "receiver": self._name,
+            "wanted": asdict(receiver.filter),
+            "runs": limits if receiver.command else None,
+        }
+        while True:
+            try:
+                answers = await self._fleet.survey(
+                    lambda each: self._fleet.client(each).request("worker_enlist", params)
+                )
+                self._said.pop("the fleet", None)
+            except ToolkitError as error:
+                answers = {"the fleet": error}
+            for server, error_there in answers.items():
+                self._tell(server, error_there)
+            await trio.sleep(_BEAT_SECONDS)
+
+    async def take_jobs(self, nursery: trio.Nursery) -> None:
+        """It waits for an offer only while it has room, so offers go to the workers that are free."""
+        room = trio.Semaphore(self._receiver.parallel_runs)
+
+        async def take(server: str) -> None:
+            try:
+                await self._take(self._fleet.client(server))
+            except ToolkitError as error:
+                log.warning("A job of %s from %s came to nothing. %s", self._name, server, error)
+            finally:
+                room.release()
+
+        while True:
+            await room.acquire()
+            server = None
+            while not server:
+                try:
+                    server = await self._fleet.next_offer(self._name)
+                except ToolkitError:  # `enlist` says why
+                    await trio.sleep(_RETRY_SECONDS)
+            nursery.start_soon(take, server)
+
+    async def _take(self, daemon: Client) -> None:
+        try:
+            job = await daemon.request("job_take", {"receiver": self._name}, timeout=_BEAT_SECONDS * 2)
+        except ToolkitError:  # it offers again, or after the lease takes back what it handed out
+            return
+        if not job:
+            return
+        # It ends here a little before the daemon gives the job to another.
+        with trio.move_on_after(LEASE_SECONDS - 2 * _BEAT_SECONDS) as lease:
+            async with open_background() as nursery:
+                nursery.start_soon(_keep, daemon, job["job"], lease)
+                outcome = await self._carry_out(daemon, job)
+                await _report(daemon, job["job"], outcome or {})
+                return
+        raise ToolkitError("not_connected", "The daemon no longer counts on this worker for it.")
+
+    def _tell(self, server: str, error: ToolkitError | None) -> None:
+        if self._said.get(server) != (news := error.message if error else ""):
+            self._said[server] = news
+            if error:
+                log.warning("Cannot work on %s for %s. %s", self._name, server, error)
+            else:
+                log.info("Working on %s for %s.", self._name, server)
+
+
+async def _keep(daemon: Client, job: str, lease: trio.CancelScope) -> None:
+    while True:
+        await trio.sleep(_BEAT_SECONDS / 2)
+        asked_at = trio.current_time()
+        try:
+            await daemon.request("job_report", {"job": job}, timeout=_BEAT_SECONDS)
+            lease.deadline = asked_at + LEASE_SECONDS - 1
+        except ToolkitError as error:
+            if error.code == "bad_request":
+                lease.deadline = min(
+                    lease.deadline, trio.current_time() + _RETRY_SECONDS
+                )  # or it has just ended
+
+
+async def _report(daemon: Client, job: str, outcome: Json) -> None:
+    """Until it is heard, or the lease ends."""
+    while True:
+        with contextlib.suppress(ToolkitError):
+            await daemon.request("job_report", {"job": job, "outcome": outcome}, timeout=_BEAT_SECONDS)
+            return
+        await trio.sleep(_RETRY_SECONDS)
