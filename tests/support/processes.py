@@ -108,10 +108,10 @@ class Machine:
         self._processes.append(process)
         return process
 
-    def start_game(self, *arguments):
+    def start_game(self, *arguments, player="Wren"):
         """The simulator, with Wren online. `.type("Wren: hi")` is chat; `.ports` has its ports."""
         program = (sys.executable, "-m", "toolkit.sim")
-        game = self.start("--server-dir", self.server_dir, "--player", "Wren", *arguments, program=program)
+        game = self.start("--server-dir", self.server_dir, "--player", player, *arguments, program=program)
         game.ports = json.loads(game.wait_for("{"))
         return game
 

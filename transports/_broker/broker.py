@@ -28,7 +28,7 @@ _COMMAND_SECONDS = BLOCK_SECONDS + 5
 _MAX_CONNECTIONS = 10_000  # coredis goes on counting each that broke while in use
 _TLS_FILES = ("ssl_ca_certs", "ssl_certfile", "ssl_keyfile")
 
-logging.getLogger("coredis").propagate = False  # a traceback for each try; we say it once, in a line
+logging.getLogger("coredis").disabled = True  # a traceback for each try; we say it once, in a line
 
 
 @frozen
@@ -79,8 +79,9 @@ class Broker:
 
     def _failure(self, raised: BaseException) -> ToolkitError:
         causes = [first_cause(raised)]
-        while deeper := causes[-1].__cause__:
-            causes.append(first_cause(deeper))
+        # coredis can make an error its own cause.
+        while (cause := causes[-1].__cause__) and (deeper := first_cause(cause)) not in causes:
+            causes.append(deeper)
         if any(isinstance(cause, AuthenticationError) for cause in causes):
             why = "it refuses the user or password in MC_AGENT_FLEET_URL"
         elif isinstance(root := causes[-1], ssl.SSLCertVerificationError):

@@ -6,6 +6,7 @@ from support.rig import open_daemon, plugin, refused, until
 
 from toolkit import Call, Effect, SetupError, operation
 from transports._broker import calls
+from transports._broker.broker import open_broker
 from transports._broker.fleet import open_fleet
 
 TOKEN = "mct_" + "a" * 43
@@ -143,7 +144,7 @@ async def test_a_long_call_reports_progress_and_outlives_the_broker(valkey, tmp_
     ):
         nursery.start_soon(disturb)
         result = await fleet.client("lobby").request(
-            "long.slow", on_progress=lambda *note: heard.append(note)
+            "long__slow", on_progress=lambda *note: heard.append(note)
         )
     assert (result, len(begun), heard[0]) == ("done", 1, (1, 2, "half"))
 
@@ -200,3 +201,11 @@ async def test_a_wrong_password_and_a_wrong_key_are_named(member, valkey, monkey
                 with refused("not_connected", "refuses the user or password") as raised:
                     await attempt()
                 assert "hunter2" not in str(raised.value)
+
+
+async def test_an_error_that_is_its_own_cause_is_named(valkey):
+    error = ConnectionResetError()
+    error.__cause__ = ExceptionGroup("closing", [error])
+    async with open_broker() as broker:
+        with refused("not_connected", "refused or closed"), broker.asking():
+            raise error
