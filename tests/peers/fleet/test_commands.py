@@ -21,7 +21,7 @@ def test_one_command_manages_every_server_and_names_one_that_is_down(network):
     token = desk.json("agent", "add", "bot", "--fleet", "--json")["token"]
 
     def give(server, player):
-        arguments = ("call", "command", "--server", server, "-p", f"command=give {player} bread")
+        arguments = ("call", "command", "--server", server, f"command=give {player} bread")
         return desk.run(*arguments, env={"MC_AGENT_TOKEN": token})
 
     assert give("survival", "Moss").returncode != 0
