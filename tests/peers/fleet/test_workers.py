@@ -16,14 +16,13 @@ def network(tmp_path):
     with Network(tmp_path) as network:
         for server in PLAYERS:
             network.call(server, "agent_add", name="bot")
-            network.call(server, "allow", agent="bot", key="command:scoreboard")
-            network.call(server, "command", command="scoreboard objectives add done dummy")
+            network.call(server, "allow", agent="bot", key="command:summon")
         yield network
 
 
 def times_done(network, server, text):
-    (answer,) = network.call(server, "command", command=f"scoreboard players get {text} done")["output"]
-    return int(answer.split()[2]) if " has " in answer else 0
+    found = network.call(server, "command", command=f"execute if entity @e[tag={text}]")
+    return 0 if found.get("failed") else int(found["output"][0].split()[-1])
 
 
 def test_chat_is_answered_on_its_own_server_in_order_and_both_workers_share_it(network):
@@ -31,7 +30,7 @@ def test_chat_is_answered_on_its_own_server_in_order_and_both_workers_share_it(n
         event = json.loads(given)
         assert not [name for name in os.environ if "FLEET" in name]
         here = call("status")["result"]["server"]
-        print(event["text"], event["server"], here, os.environ["WORKER"])
+        print(event["data"]["text"], event["server"], here, os.environ["WORKER"])
     """)
     for name in "ab":
         network.start_worker(name, settings + 'env = ["WORKER"]\n', WORKER=name)
@@ -47,8 +46,8 @@ def test_chat_is_answered_on_its_own_server_in_order_and_both_workers_share_it(n
 
 def test_a_dead_workers_run_is_taken_over_unless_it_has_acted(network):
     settings = network.program("""
-        text = json.loads(given)["text"]
-        act = lambda: call("command", command=f"scoreboard players add {text} done 1")
+        text = json.loads(given)["data"]["text"]
+        act = lambda: call("command", command=f"summon pig 0 70 0 {{Tags:[{text}]}}")
         if text == "acts":
             act()
         if os.environ["WORKER"] == "doomed":
@@ -74,8 +73,8 @@ def test_a_dead_workers_run_is_taken_over_unless_it_has_acted(network):
 
 def test_no_event_is_lost_and_no_command_runs_twice_through_kill_9_of_each(network):
     settings = network.program("""
-        text = json.loads(given)["text"]
-        while not (answer := call("command", command=f"scoreboard players add {text} done 1"))["ok"]:
+        text = json.loads(given)["data"]["text"]
+        while not (answer := call("command", command=f"summon pig 0 70 0 {{Tags:[{text}]}}"))["ok"]:
             if answer["code"] != "not_connected":
                 sys.exit(answer["error"])
             time.sleep(0.2)
@@ -136,5 +135,5 @@ def test_a_webhook_carries_its_server_and_goes_out_once(network):
             ours = [post for post in posts if post["server"] == server]
             assert [post["data"]["text"] for post in ours] == ["n0", "n1", "n2", "n3"]
             assert all(post["ticket"] for post in ours)
-            eventually(lambda server=server: not network.call(server, "deliveries")["deliveries"])
+            eventually(lambda server=server: not network.call(server, "deliveries"))
         assert len(receiver.posts) == 12
