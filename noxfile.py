@@ -11,12 +11,12 @@ nox.options.sessions = ["lint", "tests"]
 PROJECT = nox.project.load_toml("pyproject.toml")
 
 
-def install(session: nox.Session, *groups: str) -> None:
+def install(session: nox.Session, *groups: str, package: str = ".") -> None:
     """The package as users get it, not the checkout."""
     again = ["--reinstall-package", "minecraft-toolkit"] * (
         session.venv_backend == "uv"
     )  # uv caches its build
-    session.install(".", *again, *nox.project.dependency_groups(PROJECT, *groups))
+    session.install(package, *again, *nox.project.dependency_groups(PROJECT, *groups))
 
 
 def peer_environment(session: nox.Session, name: str, *requirements: str) -> Path:
@@ -92,10 +92,17 @@ def conformance(session: nox.Session) -> None:
 
 @nox.session
 def browser(session: nox.Session) -> None:
-    """The console in headless Chromium, which must be on PATH."""
-    install(session, "test")
+    """The console in headless Chromium, which must be on PATH with valkey-server."""
+    install(session, "test", package=".[fleet]")
     session.install("playwright")
     session.run("pytest", "-q", "tests/peers/browser", *session.posargs)
+
+
+@nox.session
+def fleet(session: nox.Session) -> None:
+    """Daemons and workers on a real valkey-server, which must be on PATH."""
+    install(session, "test", package=".[fleet]")
+    session.run("pytest", "-q", "tests/peers/fleet", *session.posargs)
 
 
 @nox.session
@@ -123,7 +130,7 @@ def chaos(session: nox.Session) -> None:
 @nox.session
 def bench(session: nox.Session) -> None:
     """Speed and memory beside a baseline. Name measures after `--` to run only those."""
-    install(session, "measure")
+    install(session, "measure", package=".[fleet]")
     session.run("python", "-m", "compileall", "-qq", "-j0", session.virtualenv.location, success_codes=[0, 1])
     session.run("python", "benchmarks/run.py", *session.posargs)
 

@@ -15,6 +15,7 @@ import time
 from collections.abc import Callable, Iterator
 
 import building
+import fleet
 import sight
 from stage import (
     HERE,
@@ -288,6 +289,7 @@ MEASURES = {
         long_journal,
         *sight.MEASURES,
         *building.MEASURES,
+        *fleet.MEASURES,
     )
 }
 
