@@ -115,8 +115,9 @@ def packaging(session: nox.Session) -> None:
 
 @nox.session(python=False)
 def hosting(session: nox.Session) -> None:
-    """The Compose example and the GitHub workflow. It needs docker-compose and actionlint on PATH."""
-    session.run("docker-compose", "config", "--quiet", env={"EULA": "TRUE"})
+    """The Compose examples and the GitHub workflow. It needs docker-compose and actionlint on PATH."""
+    for file in ("compose.yaml", "compose.fleet.yaml"):
+        session.run("docker-compose", "-f", file, "config", "--quiet", env={"EULA": "TRUE", "FLEET_KEY": "k"})
     session.run("actionlint", ".github/workflows/tests.yml")
 
 

@@ -1,8 +1,11 @@
 """Three daemons and two workers as real processes, and what `kill -9` does to them."""
 
 import json
+import sys
+from pathlib import Path
 
 import pytest
+import yaml
 from support.fleet import PLAYERS, Network, eventually
 from support.receiver import Receiver
 
@@ -137,3 +140,24 @@ def test_a_webhook_carries_its_server_and_goes_out_once(network):
             assert all(post["ticket"] for post in ours)
             eventually(lambda server=server: not network.call(server, "deliveries"))
         assert len(receiver.posts) == 12
+
+
+def test_the_compose_example_answers_chat_over_rcon(tmp_path):
+    compose = yaml.safe_load((Path(__file__).parents[3] / "compose.fleet.yaml").read_text())
+
+    def start(service, machine):
+        _, *words, file = compose["services"][service]["command"]
+        settings = compose["configs"][file.lstrip("/")]["content"]
+        for there, here in (("/data", machine.server_dir), ("python", sys.executable)):
+            settings = settings.replace(json.dumps(there), json.dumps(str(here)))
+        (machine.folder / "given.toml").write_text(settings.replace('host = "lobby"', 'host = "127.0.0.1"'))
+        return machine.start(*words, "given.toml")
+
+    with Network(tmp_path, ()) as network:
+        lobby = network.machine("lobby")
+        game = lobby.start_game("--serve", "rcon", "--paper")
+        start("lobby-toolkit", lobby).wait_for("Connected to")
+        network.desk.json("agent", "add", "helper", "--fleet", "--json")
+        start("worker", network.desk).wait_for("Working on helper for lobby")
+        game.type("Wren: @agent where am I?")
+        game.wait_for("to Wren: You are on lobby")
