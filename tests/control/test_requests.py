@@ -26,6 +26,20 @@ async def test_a_batch_beyond_the_server_s_limit_runs_whole_and_in_order(open_ga
         assert game.world.commands == commands
 
 
+async def test_an_agent_has_no_more_ahead_of_others_than_the_server_takes(open_game):
+    async with open_game(max_pending=8) as game, game.daemon() as rig:
+        greedy, other = await rig.agent("greedy", role="observer"), await rig.agent("other")
+        game.server.stall()
+        async with trio.open_nursery() as nursery:
+            for _ in range(100):
+                nursery.start_soon(greedy.request, "command", {"command": "seed"})
+            await trio.testing.wait_all_tasks_blocked()
+            nursery.start_soon(other.request, "command", {"command": "say hi"})
+            await trio.testing.wait_all_tasks_blocked()
+            game.server.resume()
+        assert game.world.commands.index("say hi") == 8
+
+
 async def test_waits_starve_nobody_and_outlast_the_request_timeout(open_game):
     async with open_game(tick_seconds=None, max_pending=8) as game, game.daemon() as rig:
         ended = []

@@ -1,4 +1,5 @@
 import contextlib
+import json
 import os
 
 import pytest
@@ -93,6 +94,35 @@ async def test_a_port_that_is_not_a_daemons_is_named(rig):
                 pass
         with refused("not_connected", "another protocol"):
             await trio.to_thread.run_sync(lambda: toolkit.connect_sync(port=port))
+        nursery.cancel_scope.cancel()
+
+
+@pytest.mark.parametrize("connect", ["connect", "connect_sync"])
+async def test_a_client_that_is_pushed_out_before_its_greeting_tries_again_but_not_for_ever(connect):
+    arrivals = 0
+
+    async def crowded(stream):
+        nonlocal arrivals
+        if (arrivals := arrivals + 1) == 3:
+            greeting = json.loads(await stream.receive_some())
+            answer = {"type": "response", "id": greeting["id"], "ok": True, "result": {}}
+            await stream.send_all(json.dumps(answer).encode() + b"\n")
+            await trio.sleep_forever()
+
+    async def visit():
+        if connect == "connect_sync":
+            return await trio.to_thread.run_sync(lambda: toolkit.connect_sync(port=port).close())
+        async with toolkit.connect(port=port):
+            return None
+
+    async with trio.open_nursery() as nursery:
+        listeners = await trio.open_tcp_listeners(0, host="127.0.0.1")
+        await nursery.start(trio.serve_listeners, crowded, listeners)
+        port = listeners[0].socket.getsockname()[1]
+        await visit()
+        with refused("not_connected"):
+            await visit()
+        assert arrivals == 3 + 5
         nursery.cancel_scope.cancel()
 
 

@@ -14,6 +14,7 @@ from toolkit._clients.cursor import Cursor
 from toolkit._clients.endpoint import Endpoint, find_endpoint
 from toolkit._clients.requests import (
     CONNECT_SECONDS,
+    GREETINGS,
     MAX_RESPONSE_BYTES,
     PING,
     QUIET_SECONDS,
@@ -105,7 +106,7 @@ class SyncClient:
                 pass
         return self._connect()
 
-    def _connect(self) -> socket.socket:
+    def _connect(self, tries: int = GREETINGS) -> socket.socket:
         self.close()
         self._credentials = self._endpoint.credentials()
         self._framer = LineFramer(MAX_RESPONSE_BYTES)
@@ -120,6 +121,10 @@ class SyncClient:
                 self._result(connection, -1)
                 on_failure.pop_all()
         except OSError as error:
+            if tries > 1 and isinstance(
+                error, ConnectionResetError | ConnectionAbortedError | BrokenPipeError
+            ):
+                return self._connect(tries - 1)
             raise self._endpoint.unreachable((error.strerror or "it did not answer").lower()) from None
         connection.settimeout(QUIET_SECONDS)
         self._socket = connection

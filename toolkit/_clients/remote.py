@@ -17,6 +17,7 @@ from toolkit._clients.client import Client, OnProgress
 from toolkit._clients.endpoint import Endpoint, find_endpoint
 from toolkit._clients.requests import (
     CONNECT_SECONDS,
+    GREETINGS,
     MAX_RESPONSE_BYTES,
     PING,
     QUIET_SECONDS,
@@ -123,14 +124,16 @@ class RemoteClient(Client):
 
     async def connection(self) -> _Line:
         async with self._connecting:
+            tries = itertools.count(1)
             while not self._line:
-                if refusal := await self._tasks.start(self._converse):
+                if refusal := await self._tasks.start(self._converse, next(tries) >= GREETINGS):
                     raise refusal
             return self._line
 
-    async def _converse(self, *, task_status: TaskStatus[ToolkitError | None]) -> None:
-        """Starts with None once a token is accepted, or with the reason why not."""
+    async def _converse(self, is_last_try: bool, *, task_status: TaskStatus[ToolkitError | None]) -> None:
+        """Starts with None once a token is accepted or another try is due, or with the reason why not."""
         failure: ToolkitError | None = None
+        stream = None
         try:
             with anyio.move_on_after(CONNECT_SECONDS) as opening:
                 stream = await anyio.connect_tcp(self.endpoint.host, self.endpoint.port)
@@ -151,7 +154,8 @@ class RemoteClient(Client):
         except* ToolkitError as group:
             failure = cast(ToolkitError, first_cause(group))
         except* (OSError, anyio.EndOfStream, anyio.BrokenResourceError, anyio.ClosedResourceError):
-            failure = self.endpoint.unreachable("connection refused or closed")
+            if is_last_try or not stream:
+                failure = self.endpoint.unreachable("connection refused or closed")
         except* (ValueError, LookupError, TypeError):
             failure = self.endpoint.unreachable("what listens there speaks another protocol")
         finally:

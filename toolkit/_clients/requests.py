@@ -8,6 +8,7 @@ from toolkit._base.errors import ToolkitError
 MAX_REQUEST_BYTES = 4 << 20
 MAX_RESPONSE_BYTES = 256 << 20
 CONNECT_SECONDS = 10.0
+GREETINGS = 5  # a crowd of new connections can push ours out before it has shown its token
 QUIET_SECONDS = 30.0
 MADE_UP_KEY = "~made-up:"  # starts a key that a relay gave a call whose caller had chosen none
 PING = b'{"id":0,"method":"ping"}\n'

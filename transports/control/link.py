@@ -33,7 +33,6 @@ _WAIT_STEP = 200  # ticks; a longer wait would hold its slot after its caller ha
 
 class ControlLink(Link):
     name = "control"
-    window = 256  # what the server's limit leaves out waits here, in order
     shares_files = False
 
     _exchange: Exchange
@@ -126,6 +125,7 @@ class ControlLink(Link):
         self.host.offer(self.host.capabilities, withheld)
         self.simulated = bool(welcome.get("simulator"))
         self._exchange = Exchange(Limits.of(welcome), self._writes.name)
+        self.window = self._exchange.limits.pending  # more would wait here, ahead of other agents' requests
         self._may_settle = self._stream.is_recalling = True
         self._stream.begin(welcome)
         self._stream.flush()  # a link that is said to be up already has its place to resume from
