@@ -64,6 +64,14 @@ async def test_chats_in_a_row_are_not_held_back_in_turn(game, mock_clock):
         mock_clock.rate = 1
 
 
+async def test_a_reply_does_not_ask_what_its_speaker_looked_at(game, patient):
+    async with game.daemon() as rig:
+        chat = await rig.chat("hi")
+        game.server.requests.clear()
+        assert (await rig.call("reply", context_id=chat["context_id"], text="Hello."))["delivered"]
+        assert [command.split()[0] for command in game.server.requests] == ["data", "data", "tellraw"]
+
+
 async def test_a_context_goes_ahead_of_queued_work(game, patient):
     async with game.daemon() as rig:
         await rig.call("state")

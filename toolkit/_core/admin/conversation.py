@@ -59,9 +59,8 @@ async def reply(
         raise ToolkitError("bad_request", "reply: give exactly one of context_id, player and everyone.")
     game, target = call.game, None
     if context_id:
-        frozen = await call.invoke("context", context_id=context_id)
-        player = frozen["found"] and frozen["context"].get("uuid")
-        if not player:
+        frozen = await game.context(context_id)
+        if not (player := (frozen["context"] or {}).get("uuid")):
             return _undelivered(f"The context {context_id} is {frozen['status']}, so its speaker is unknown.")
     if player and not (target := await game.online(player)):
         return _undelivered(f"No online player matches {player}.")
