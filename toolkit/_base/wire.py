@@ -1,7 +1,6 @@
 """A TCP connection whose sends never wait.
 
-A lone message goes out at once; the messages of a burst share one system call. That, more than anything else,
-makes the daemon quicker than a plain relay.
+A lone message goes out at once; the messages of a burst share one system call.
 """
 
 import contextlib

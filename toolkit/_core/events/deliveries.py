@@ -2,23 +2,19 @@
 
 import contextlib
 import logging
-import re
-from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Protocol
 
 import msgspec
 import trio
 
 from toolkit._base.errors import ToolkitError, did_you_mean
-from toolkit._base.patterns import BoundedPattern
 from toolkit._base.tasks import Signal
 from toolkit._base.values import Json, encode
 from toolkit._core.events.audience import Audience
 from toolkit._core.events.fields import parse_categories, served_in, spoken_at
 from toolkit._core.events.filters import filter_warning
-from toolkit._core.events.follow_ups import FollowUps
 from toolkit._core.events.history import History
+from toolkit._core.events.inbox import Holder, Inbox, woken_by
 from toolkit._core.storage.journal import Journal
 from toolkit._core.storage.store import JournalStore
 from toolkit._settings.model import Filter, Receiver, Retention
@@ -27,105 +23,7 @@ log = logging.getLogger("toolkit.deliveries")
 
 MAX_BACKLOG = 100_000
 MAX_DEAD_LETTERS = 100_000
-_RATE_SECONDS = 60
 _LOOK_SECONDS = 0.2
-
-
-class Holder(Protocol):
-    """A forwarder's connection, a fleet's workers, or what starts a command receiver's runs."""
-
-    @property
-    def is_open(self) -> bool: ...
-
-
-def _wakes(event: Json) -> str | None:
-    """The receiver that an owner's yes wakes again."""
-    return event.get("wakes", {}).get("receiver") if event["category"] == "approval" else None
-
-
-class _Inbox:
-    """Decides which events are for one receiver."""
-
-    def __init__(self, name: str, wanted: Filter) -> None:
-        self.name = name
-        self.want(wanted)
-        self.holder: Holder | None = None
-        self.delivered = 0
-        self.rate_limited = 0
-        self.last_error: str | None = None
-        self.follow_ups = FollowUps()
-        self._recent: dict[str, deque[float]] = {}
-
-    def want(self, wanted: Filter) -> None:
-        self.filter = wanted
-        if warning := filter_warning(wanted):
-            log.warning("The receiver %s may miss events. %s", self.name, warning)
-        where = f"The pattern of the receiver {self.name}"
-        self.pattern = BoundedPattern(where, wanted.pattern, re.IGNORECASE) if wanted.pattern else None
-
-    def takes(self, event: Json) -> bool:
-        wanted = self.filter
-        if event["category"] == "schedule":
-            return event.get("receiver") == self.name
-        if _wakes(event) == self.name:
-            return True
-        if event.get("private") and not wanted.hears_private:
-            return False
-        if event["category"] not in wanted.events and "*" not in wanted.events:
-            return False
-        if (event.get("echo") and not wanted.echoes) or (
-            wanted.types and event.get("type") not in wanted.types
-        ):
-            return False
-        if event["category"] != "chat":
-            return True
-        sender = str(event.get("sender") or "").lower()
-        if wanted.senders and sender not in (name.strip().lower() for name in wanted.senders):
-            return False
-        at = spoken_at(event)
-        if not (
-            self._is_addressed(event, sender, at)
-            and self._within_rate(sender, at, event["receivedAt"] / 1000)
-        ):
-            return False
-        if wanted.follow_up and sender:
-            self.follow_ups.asked(sender, at)
-        return True
-
-    def _is_addressed(self, chat: Json, sender: str, at: float) -> bool:
-        if (
-            not self.pattern
-            or chat.get("private")
-            or self.follow_ups.is_open(sender, at, self.filter.follow_up)
-        ):
-            return True
-        try:
-            return bool(self.pattern.search(str(chat.get("text") or "")))
-        except TimeoutError:
-            return False
-
-    def _within_rate(self, sender: str, at: float, now: float) -> bool:
-        if not self.filter.sender_rate:
-            return True
-        recent = self._recent.setdefault(sender, deque())
-        while recent and recent[-1] > now:  # the clock was set back
-            recent.pop()
-        while recent and at - recent[0] >= _RATE_SECONDS:
-            recent.popleft()
-        if len(recent) >= self.filter.sender_rate:
-            self.rate_limited += 1
-            return False
-        recent.append(at)
-        return True
-
-    def forget_quiet_senders(self, now: float) -> None:
-        self._recent = {
-            who: recent for who, recent in self._recent.items() if 0 <= now - recent[-1] < _RATE_SECONDS
-        }
-
-    @property
-    def served(self) -> bool:
-        return self.holder is not None and self.holder.is_open
 
 
 def _unserved(name: str, *, is_configured: bool) -> str:
@@ -147,7 +45,7 @@ class Deliveries:
         self._journal = journal
         self.queued = Signal()
         self._inboxes = {
-            name: _Inbox(name, msgspec.convert(self._journal.decode(stored), Filter))
+            name: Inbox(name, msgspec.convert(self._journal.decode(stored), Filter))
             for name, stored in self._journal.read("SELECT name, filter FROM receivers")
         }
         # A separate forwarder may have changed a filter by flags; only an edit of the settings replaces that.
@@ -169,7 +67,7 @@ class Deliveries:
             if name in self._inboxes:
                 self._inboxes[name].want(wanted)
             else:
-                self._inboxes[name] = _Inbox(name, wanted)
+                self._inboxes[name] = Inbox(name, wanted)
 
     def receivers_of(self, event: Json) -> list[str]:
         """Ask once for each event: it counts towards its sender's rate."""
@@ -191,7 +89,7 @@ class Deliveries:
 
     def _body_for(self, name: str, event: Json) -> bytes | None:
         """With the speaker's conversation, if it is wanted. It is fixed now, so each retry has the same."""
-        is_again = _wakes(event) == name
+        is_again = woken_by(event) == name
         if is_again and (request := self.event_at(event["wakes"]["request"])):
             fresh = {key: event[key] for key in ("seq", "eventId", "receivedAt")}
             event = request | fresh | {"approved": event["wakes"]["approved"]}
@@ -370,7 +268,7 @@ class Deliveries:
             return dict(self._journal.decode(body))
         return None
 
-    def _bury_old(self, inbox: _Inbox, now: float) -> None:
+    def _bury_old(self, inbox: Inbox, now: float) -> None:
         buried = self._journal.write(
             "UPDATE deliveries SET dead=1, reason='too old to act on' || coalesce('; ' || reason, '') "
             "WHERE receiver=? AND dead=0 AND since+?<=?",
@@ -383,7 +281,7 @@ class Deliveries:
                 "%d events for %s grew too old to act on. See `toolkit deliveries list`.", buried, inbox.name
             )
 
-    def _inbox(self, name: str) -> _Inbox:
+    def _inbox(self, name: str) -> Inbox:
         if name not in self._inboxes:
             raise ToolkitError(
                 "bad_request", f"There is no receiver {name[:80]!r}.{did_you_mean(name, self._inboxes)}"
