@@ -6,7 +6,7 @@ from typing import Any, Self, TypeVar
 import trio
 from attrs import frozen
 
-from toolkit._base.errors import ToolkitError, did_you_mean
+from toolkit._base.errors import ToolkitError, did_you_mean, first_cause
 from toolkit._clients.endpoint import Endpoint
 from toolkit.cli.process import load_sidecar
 
@@ -18,7 +18,12 @@ def in_fleet(use: Callable[[Any], Awaitable[T]]) -> T:
         async with load_sidecar("fleet")() as fleet:
             return await use(fleet)
 
-    return trio.run(main)
+    try:
+        return trio.run(main)
+    except BaseExceptionGroup as group:
+        if isinstance(cause := first_cause(group), KeyboardInterrupt | BrokenPipeError):
+            raise cause from None  # a command ends quietly on these, but not on a group of them
+        raise
 
 
 @frozen

@@ -100,7 +100,8 @@ class Broker:
 @contextlib.asynccontextmanager
 async def open_broker() -> AsyncIterator[Broker]:
     """The one that `MC_AGENT_FLEET_URL` names. It connects when first used."""
-    url, key = (os.environ.get(f"MC_AGENT_FLEET_{name}", "").strip() for name in ("URL", "KEY"))
+    # Windows's `set` and Docker's --env-file keep quotes, and a key with them would start a fleet of its own.
+    url, key = (os.environ.get(f"MC_AGENT_FLEET_{name}", "").strip().strip("\"'") for name in ("URL", "KEY"))
     parts = _parsed(url)
     if len(key) < MIN_KEY_LENGTH:
         raise SetupError(

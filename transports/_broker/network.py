@@ -83,7 +83,8 @@ class Network(Client):
             server = await self._named(str(named))
         else:
             server, speaker = await self._find(params, ticket)
-            if operation == "reply" and speaker and (now_on := await self._moved_to(server, speaker)):
+            may_follow = operation == "reply" and not params.get("player")  # with both, it is refused
+            if may_follow and speaker and (now_on := await self._moved_to(server, speaker)):
                 # The context and the ticket mean nothing there.
                 server, params, ticket = now_on, params | {"context_id": None, "player": speaker}, None
         try:
@@ -99,9 +100,9 @@ class Network(Client):
 
     async def _overview(self) -> Json:
         async def look(server: str) -> Json:
-            await (client := self._client(server)).call("ping")
+            await self._fleet.client(server).call("ping")  # one that refuses this agent is up all the same
             try:
-                state = await client.request("state", timeout=2)
+                state = await self._client(server).request("state", timeout=2)
             except ToolkitError as error:
                 return {"up": error.code != "not_connected", "error": error.message}
             return {"up": True, "players": [player["name"] for player in state.get("playerList") or ()]}

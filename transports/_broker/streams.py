@@ -72,6 +72,7 @@ async def next_offer(broker: Broker, receiver: str) -> str | None:
     with broker.asking():
         with contextlib.suppress(StreamDuplicateConsumerGroupError):
             await broker.redis.xgroup_create(stream, _GROUP, "0", mkstream=True)
+            await broker.redis.expire(stream, KEPT_SECONDS)
         found = await broker.redis.xreadgroup(
             _GROUP, "any", {stream: ">"}, 1, BLOCK_SECONDS * 1000, noack=True
         )

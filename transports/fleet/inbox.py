@@ -118,7 +118,9 @@ class Inbox:
 
     def _needs_key(self, operation: str) -> bool:
         """A read may run again, and a secret's result is never stored."""
-        if operation not in self._takes_key:  # the owner can add a tool at any time
+        if operation.startswith("server__"):  # the owner can replace a tool that reads by one that writes
+            return True
+        if operation not in self._takes_key:
             catalog = self._host.catalog()
             self._takes_key = {
                 each["name"]: each["effect"] != "read" and "secret" not in each for each in catalog

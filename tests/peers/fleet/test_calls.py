@@ -2,6 +2,7 @@
 
 import pytest
 import trio
+from support.processes import free_port
 from support.rig import open_daemon, plugin, refused, until
 
 from toolkit import Call, Effect, SetupError, operation
@@ -102,6 +103,33 @@ async def test_a_reply_follows_a_player_who_has_moved(network):
             "reply", {"context_id": chat["context_id"], "text": "North."}, ticket=ticket
         )
         assert (sent["server"], wren.messages) == ("Survival", ["North."])
+        with refused("bad_request", "exactly one"):
+            await fleet.network(TOKEN, None).call(
+                "reply", context_id=chat["context_id"], player="Moss", text="For Moss."
+            )
+
+
+async def test_a_server_that_lacks_the_agent_is_up_and_says_why(network):
+    async with network() as (fleet, lobby, _):
+        await add_everywhere(lobby)
+        _, survival = (await fleet.network(TOKEN, None).call("servers"))["servers"]
+        assert survival["up"]
+        assert "not valid here" in survival["error"]
+
+
+async def test_a_worker_cannot_take_a_servers_own_receiver(member):
+    own = {"receivers": {"hook": {"url": f"http://127.0.0.1:{free_port()}", "secret": "s" * 32}}}
+    async with member("lobby", settings=own), open_fleet() as fleet:
+        with refused("bad_request", "its own receiver hook"):
+            await fleet.client("lobby").call("worker_enlist", receiver="hook", wanted={})
+
+
+async def test_quotes_round_the_variables_do_not_make_another_fleet(member, valkey, monkeypatch):
+    async with member("lobby"):
+        for name, value in valkey.env.items():
+            monkeypatch.setenv(name, f'"{value}" ')
+        async with open_fleet() as fleet:
+            assert await fleet.servers() == ["lobby"]
 
 
 async def test_a_server_that_is_down_is_listed_and_is_never_guessed_away(member):

@@ -1,6 +1,8 @@
 """The command line and `toolkit mcp --fleet`, from a machine that runs no daemon."""
 
 import json
+import signal
+import sys
 
 import pytest
 import trio
@@ -8,6 +10,13 @@ from mcp_front.clients import call, over_stdio, tools_of
 from support.fleet import Network, eventually
 
 pytestmark = pytest.mark.timeout(120)
+
+# Under a shell's background job, a child would inherit that SIGINT is ignored.
+INTERRUPTIBLE = """
+import signal, toolkit.cli
+signal.signal(signal.SIGINT, signal.default_int_handler)
+toolkit.cli.main()
+"""
 
 
 @pytest.fixture
@@ -51,6 +60,14 @@ def test_watch_shows_every_servers_chat(network):
     for server in ("survival", "lobby"):
         network.say(server, f"hello from {server}")
         assert json.loads(watcher.wait_for(f"hello from {server}"))["server"] == server
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="it sends SIGINT")
+def test_ctrl_c_ends_watch_quietly(network):
+    watcher = network.desk.start("-c", INTERRUPTIBLE, "watch", "--fleet", program=(sys.executable,))
+    eventually(lambda: network.valkey.command("CLIENT", "LIST").count(b"cmd=xread ") == 2)
+    watcher.popen.send_signal(signal.SIGINT)
+    assert watcher.popen.wait() == 0
 
 
 def test_an_outage_is_one_plain_line_in_the_log(network):

@@ -163,3 +163,30 @@ async def test_tls_works_and_checks_the_certificate_and_its_name(member, tmp_pat
         for host, query, why in [("localhost", "", "self.signed"), ("127.0.0.1", trusting, "mismatch")]:
             with refused("not_connected", f"not trusted: .*{why}"):
                 await ping(host, query)
+
+
+async def test_a_tool_that_once_only_read_runs_once_when_it_writes(member, published, monkeypatch):
+    monkeypatch.setattr(calls, "SILENCE_SECONDS", 0.5)
+    lost = []
+    async with member("lobby") as rig, open_fleet() as fleet:
+
+        async def promote(command, **options):
+            made = await rig.call("propose_tool", name="kit", description="A kit.", commands=[command])
+            await rig.call("tool_promote", id=made["id"], **options)
+            return made["id"]
+
+        reading = await promote("list", effect="read")
+        await fleet.client("lobby").call("server__kit")
+        await rig.call("tool_demote", id=reading, discard=True)
+        await promote("give Wren bread")
+        published.is_withheld = lambda message: "result" in message and not lost and not lost.append(message)
+        await fleet.client("lobby").call("server__kit")
+        assert (len(lost), gives(rig)) == (1, ["give Wren bread"])
+
+
+async def test_the_offers_of_a_receiver_that_never_had_work_expire(valkey):
+    async with open_fleet() as fleet, open_background() as nursery:
+        nursery.start_soon(fleet.next_offer, "idle")
+        await until(lambda: b"cmd=xreadgroup " in valkey.command("CLIENT", "LIST"))
+        (offers,) = valkey.command("KEYS", "*:offers:*")
+        assert valkey.command("TTL", offers) > 0

@@ -30,6 +30,11 @@ async def worker_enlist(
     call: RunningCall, receiver: Name, wanted: Filter, runs: RunLimits | None = None
 ) -> None:
     """For a worker, every few seconds: it serves this receiver. With `runs` it starts a program."""
+    if receiver in core_of(call).settings.receivers:  # else its backlog would go to the worker's address
+        raise ToolkitError(
+            "bad_request",
+            f"This server has its own receiver {receiver}. Rename one of the two, or remove one.",
+        )
     try:
         described = Receiver(**asdict(wanted), **(asdict(runs) if runs else {}))
     except ValueError as error:
