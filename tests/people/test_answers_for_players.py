@@ -92,6 +92,31 @@ async def test_a_no_beats_a_yes(town):
         await town.run(ticket)
 
 
+async def test_an_answer_for_a_player_names_the_one_that_it_replaces_or_yields_to(town):
+    town.write_ops("Opal")
+    ask = await town.asks(await town.ticket("Moss"))
+    await town.allow("Moss", "Opal")
+    denied = await town.call("deny", id=ask["id"], players=["Moss"])
+    assert denied["ended"] == ["command:give (write) for Moss"]
+    assert "warnings" not in await town.allow("Wren")
+    assert (await town.allow("Moss"))["warnings"] == [
+        "This yes replaces your no to command:give (write) for Moss."
+    ]
+    refusal = await town.call("refuse", agent="bot", key="command:give", players=["ops", "Wren"])
+    assert refusal["ended"] == ["command:give (write) for Wren"]
+    for players in (["Opal"], []):
+        assert "for ops still stands" in " ".join((await town.allow(*players))["warnings"])
+
+
+async def test_only_the_lasting_part_of_a_yes_is_said_to_hold_for_every_player(town):
+    with refused("approval_required") as raised:
+        await town.bot.request(
+            "commands", {"commands": ["give Moss bread", "op Moss"]}, ticket=await town.ticket("Moss")
+        )
+    words = (await town.call("ask", id=raised.value.details["ask"]))["ifAllowed"]
+    assert words.index("command:give") < words.index("every player's") < words.index("command:op")
+
+
 async def test_a_players_no_reaches_what_is_free_and_what_carries_the_command(open_town):
     async def assess(call):
         return Assessment(Effect.WRITE, commands=["give Moss bread"], is_free=True)
@@ -297,6 +322,7 @@ def test_on_the_command_line(cli):
     opal = UUIDS["Opal"]
     done = cli("allow", "bot", "command:give", "--for", opal, "--rate", "5/day", "--until", "2d")
     assert f"without asking for {opal}, 5 times in 1 d, until " in done.out
+    assert "once in 1 h" in cli("allow", "bot", "command:give", "--for", opal, "--rate", "1/hour").out
     assert "is refused command:tp (write) for" in cli("deny", "bot", "command:tp", "--for", opal).out
     assert f"no for {opal}" in cli("approvals").out
     assert "named with --for" in cli("approvals", "withdraw", "bot", "command:tp").err
@@ -305,6 +331,15 @@ def test_on_the_command_line(cli):
     assert opal in cli("approver", "list").out
     assert cli("approver", "remove", opal).code == 0
     assert "is no approver" in cli("approver", "remove", opal).err
+
+
+async def test_the_command_line_says_that_a_run_for_a_player_leaves_a_yes(town, cli, monkeypatch):
+    ask = await town.asks(await town.ticket("Moss"))
+    answered = await town.call("approve", id=ask["id"], run=True, players=["Moss"])
+    monkeypatch.setattr("toolkit.cli.approvals.administer", lambda *_, **__: answered)
+    done = await trio.to_thread.run_sync(cli, "approve", ask["id"], "--run", "--for", "Moss")
+    assert "Allowed from now on for Moss" in done.err
+    assert "--for" not in (await trio.to_thread.run_sync(cli, "approvals", "show", ask["id"])).out
 
 
 async def test_an_asks_link_works_through_a_proxy(open_town):

@@ -58,6 +58,31 @@ async def test_always_stands_for_that_player_alone(town):
     assert town.gives() == ["give Moss diamond", "give Moss bread"]
 
 
+async def test_a_request_made_after_the_owners_run_is_no_retry_of_it(town):
+    first, impatient = await town.ticket("Moss"), await town.ticket("Moss", "@agent well?")
+    await town.call("approve", id=(await town.asks(first))["id"], run=True)
+    for ticket in (first, impatient, None):
+        with refused("already_run"):
+            await town.run(ticket)
+    town.clock.ahead = 1
+    again = await town.asks(await town.ticket("Moss"))
+    await town.call("approve", id=again["id"], run=True, players=["Moss"])
+    town.clock.ahead = 2
+    await town.run(await town.ticket("Moss"))
+    assert len(town.gives()) == 3
+
+
+async def test_a_request_that_is_woken_again_does_not_repeat_the_owners_run(open_town):
+    async with open_town(wake_after_yes=True) as town:
+        ticket = await town.ticket("Moss")
+        give, home = await town.asks(ticket), await town.asks(ticket, "tp Moss 0 70 0")
+        await town.call("approve", id=give["id"], run=True, players=["Moss"])
+        town.clock.ahead = 1
+        await town.call("approve", id=home["id"])
+        with refused("already_run"):
+            await town.run((await town.delivery())["ticket"])
+
+
 async def test_no_leaves_no_standing_no(town):
     ask, buttons = await offered(town)
     town.types("Wren", buttons["No"])
@@ -190,6 +215,23 @@ async def test_the_player_is_told_what_came_of_it(town, answer, params, command,
     await town.call(answer, id=ask["id"], **params)
     await town.told("Moss", words)
     assert not town.world.player("Opal").messages
+
+
+async def test_an_answer_to_one_of_a_requests_asks_is_not_told_as_the_whole(town):
+    ticket = await town.ticket("Moss", "@agent both")
+    give, home = await town.asks(ticket), await town.asks(ticket, "tp Moss 0 70 0")
+    await town.call("approve", id=give["id"])
+    await town.told("Moss", 'Part of your request "@agent both" was approved. The rest still waits.')
+    await town.call("approve", id=home["id"], run=True)
+    last = await town.told("Moss", "carried out")
+    assert last.startswith("Part of")
+    assert last.endswith("Ask again for the part that was approved earlier.")
+
+
+async def test_the_player_hears_when_revoking_the_agent_closes_their_ask(town):
+    await town.asks(await town.ticket("Moss"))
+    await town.call("agent_revoke", name="bot")
+    await town.told("Moss", "got no answer")
 
 
 async def test_an_ask_that_expires_is_an_outcome_too_and_it_waits_for_a_player_who_has_left(town):

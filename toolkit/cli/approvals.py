@@ -107,11 +107,10 @@ def show(target: Target, ask_id: AskId, as_json: AsJson = False) -> None:
         say(f"{ask['agent']} asks to run {ask['operation']} on {ask['server']}. The ask is {ask['state']}.")
         if speaker := ask.get("speaker"):
             say(f"{speaker['name']} said: {json.dumps(speaker['words'], ensure_ascii=False)}")
-            say(
-                f"The speaker is not sure: {speaker['doubt']}."
-                if speaker["doubt"]
-                else f"To answer for this player alone, add `--for {speaker['name']}` to approve or deny."
-            )
+            if speaker["doubt"]:
+                say(f"The speaker is not sure: {speaker['doubt']}.")
+            elif ask["state"] == "pending":
+                say(f"To answer for this player alone, add `--for {speaker['name']}` to approve or deny.")
         if "ran" in ask:
             say(_ran(ask["ran"]))
         if "summary" in ask:
@@ -158,7 +157,8 @@ def approve(
     target: Target,
     ask_id: AskId,
     run: Annotated[
-        bool, typer.Option("--run", help="Run the stored call once, and leave no standing yes.")
+        bool,
+        typer.Option("--run", help="Run the stored call once. It leaves a standing yes only with --for."),
     ] = False,
     players: For = None,
     as_json: AsJson = False,
@@ -169,6 +169,8 @@ def approve(
         print_json(ask if as_json else ask["result"])
         if not as_json and ask.get("ran", {}).get("message"):
             print(printable(_ran(ask["ran"])), file=sys.stderr)
+        if not as_json and players and "standing" in ask:
+            print(printable(ask["standing"]), file=sys.stderr)
         return
     for need in ask["needs"]:
         extent = "once, with these exact arguments" if need["once"] else f"from now on{_only(players)}"
@@ -257,7 +259,8 @@ def _extent(answer: dict[str, Any]) -> str:
     words = [f"for {answer['for']}"]
     if rate := answer["rate"]:
         size, unit = next(each for each in _UNITS if rate["seconds"] % each[0] == 0 or each[0] == 1)
-        words.append(f"{rate['times']} times in {rate['seconds'] / size:g} {unit}")
+        times = "once" if rate["times"] == 1 else f"{rate['times']} times"
+        words.append(f"{times} in {rate['seconds'] / size:g} {unit}")
     if answer["endsAt"]:
         words.append(f"until {local_time(answer['endsAt'])}")
     return ", ".join(words)

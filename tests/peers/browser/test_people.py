@@ -41,6 +41,30 @@ def test_a_card_shows_who_spoke_and_answers_for_that_player_first(stage):
     assert [each["for"] for each in stage.call("approvals")["playerAnswers"]] == ["Moss"]
 
 
+def test_a_no_for_one_player_asks_before_it_ends_their_yes(stage):
+    stage.start({"policy": {"trust_names_that_can_be_faked": True}})
+    ask = ask_for(stage, "Wren", "give Wren bread")
+    stage.call("allow", agent="bot", key="command:give", players=["Wren"])
+    assert "since allowed command:give (write) for Wren" in stage.call("ask", id=ask)["standing"]
+    page = stage.open("Overview")
+    button(page, "Deny for Wren").click()
+    expect(page.get_by_role("dialog")).to_contain_text("ends your yes to command:give (write) for Wren")
+    button(page.get_by_role("dialog"), "Deny").click()
+    expect(page.get_by_role("article", name=ask)).to_contain_text("Refused for Wren")
+
+
+def test_an_ask_that_the_owner_is_running_is_not_shown_as_an_unused_yes(stage):
+    stage.start()
+    ask, asks = ask_for(stage, "Wren", "give Wren bread"), stage.rig.core.approvals.asks
+    page = stage.open("Overview")
+    card = page.get_by_role("article", name=ask)
+    expect(card).to_contain_text("Expires in")
+    stage.do(lambda: asks.begin_run(asks.get(ask)))
+    expect(card).to_contain_text("Working…")
+    expect(card).not_to_contain_text("That yes expires")
+    expect(button(card, "Withdraw")).to_have_count(0)
+
+
 def test_a_proposed_tool_is_read_promoted_and_demoted(stage):
     stage.start()
     params = {"kit": {"type": "choice", "choices": {"food": "bread 3"}}}

@@ -86,8 +86,12 @@ async def agent_rotate(call: RunningCall, name: str, secret: Token = None) -> Js
 @Declaration(effect=Effect.WRITE, owner_only=True)
 async def agent_revoke(call: RunningCall, name: str) -> Json:
     """Shut an agent out, and close its asks."""
-    agent = core_of(call).agents.change(name, revoked=True)
-    core_of(call).approvals.asks.close_for(agent.name)
+    core = core_of(call)
+    agent = core.agents.change(name, revoked=True)
+    waiting = [ask for ask in core.approvals.asks.pending() if ask.agent == agent.name]
+    core.approvals.asks.close_for(agent.name)
+    for ask in waiting:  # a player was promised a word
+        core.outcomes.announce(ask, "expired")
     return agent.describe()
 
 

@@ -38,7 +38,7 @@ async def allow(
     terms, chosen = terms_of(until, rate, call.now()), await resolve(call, players, is_yes=True)
     general = approvals.answers.standing(name, key, level)
     done: Json = {"agent": name, "key": key, "effect": str(level), "answer": "yes", "askEveryTime": False}
-    if warnings := grant_warnings(core_of(call), name, key, level, is_for_all=not chosen):
+    if warnings := grant_warnings(core_of(call), name, key, level, chosen):
         done["warnings"] = warnings
     withdrawal = f"`toolkit approvals withdraw {name} {key}`"
     if chosen and general.answer is Answer.NO:
@@ -60,7 +60,7 @@ async def allow(
 @Declaration(effect=Effect.READ, owner_only=True)
 async def allow_warnings(call: RunningCall, agent: str, key: Key, effect: Level = None) -> list[str]:
     """What `allow` would warn of: a misspelt or destructive key, one it cannot use, or a no that stands."""
-    return grant_warnings(core_of(call), *_resolved(call, agent, key, effect), is_for_all=True)
+    return grant_warnings(core_of(call), *_resolved(call, agent, key, effect))
 
 
 @Declaration(effect=Effect.WRITE, owner_only=True, aliases={"for": "players"})
@@ -71,10 +71,10 @@ async def refuse(
     approvals, (name, key, level) = core_of(call).approvals, _resolved(call, agent, key, effect)
     chosen, general = await resolve(call, players, is_yes=False), approvals.answers.standing(name, key, level)
     done: Json = {"agent": name, "key": key, "effect": str(level), "answer": "no"}
+    if ended := yeses_under(core_of(call), name, [Need(key, level, once=False)], chosen):
+        done["ended"] = ended
     with core_of(call).journal.transaction():
         if not chosen:
-            if ended := yeses_under(core_of(call), name, [Need(key, level, once=False)]):
-                done["ended"] = ended
             approvals.personal.withdraw(name, key, level, ANYONE.id)
             approvals.answers.record(name, key, level, Answer.NO, every_time=general.every_time)
             return done

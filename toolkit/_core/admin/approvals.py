@@ -91,7 +91,7 @@ async def deny(call: RunningCall, id: str, players: Players = None) -> Json:  # 
     """Say no to an ask. The no stands until it is withdrawn."""
     core, chosen = core_of(call), await _for_speaker(call, id, players, is_yes=False)
     found = core.approvals.asks.get_pending(id)
-    ended = [] if chosen else yeses_under(core, found.agent, found.needs)
+    ended = yeses_under(core, found.agent, found.needs, chosen)
     answered = core.approvals.answer(id, allow=False, players=chosen)
     core.outcomes.announce(answered, "denied", _answerer(call))
     more = {"ended": ended, "spares": spared_by(core, found.needs)}

@@ -1,6 +1,6 @@
 """What an answer covers as things stand now, in the words that the console and the command line show."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from toolkit._base.effect import Effect
 from toolkit._base.errors import did_you_mean
@@ -8,7 +8,7 @@ from toolkit._base.values import Json
 from toolkit._core.core import Core
 from toolkit._core.policy.answers import UNKNOWN_PLACE, Answer
 from toolkit._core.policy.asks import Ask, AskState, Need
-from toolkit._core.policy.people import ANYONE
+from toolkit._core.policy.people import ANYONE, UUID, Whom
 from toolkit._interfaces.plugin import Role
 from toolkit._minecraft.classifier import PREFIX, usual_effect
 from toolkit._minecraft.verbs import USUAL, canonical_verb
@@ -24,8 +24,8 @@ def described(core: Core, ask: Ask) -> Json:
     return core.approvals.asks.describe(ask) | more | core.audit.of_ask(ask.id)
 
 
-def yeses_under(core: Core, agent: str, needs: Iterable[Need]) -> list[str]:
-    """The yeses that a no to these, for everyone, would end or overrule."""
+def yeses_under(core: Core, agent: str, needs: Iterable[Need], players: Sequence[Whom] = ()) -> list[str]:
+    """The yeses that a no to these would end or overrule. With `players`, those that are theirs."""
     answers = [
         *core.approvals.answers.list(agent),
         *(each.describe() for each in core.approvals.personal.all(agent)),
@@ -36,6 +36,7 @@ def yeses_under(core: Core, agent: str, needs: Iterable[Need]) -> list[str]:
         for each in answers
         if (each["key"], each["answer"]) == (need.key, "yes")
         and Effect[each["effect"].upper()] >= need.effect
+        and (not players or each.get("forId") in [whom.id for whom in players])
     ]
 
 
@@ -50,7 +51,9 @@ def spared_by(core: Core, needs: Iterable[Need]) -> list[str]:
     return [need.key for need in needs if usual(need.key) < need.effect == Effect.DESTRUCTIVE]
 
 
-def grant_warnings(core: Core, name: str, key: str, effect: Effect, *, is_for_all: bool) -> list[str]:
+def grant_warnings(
+    core: Core, name: str, key: str, effect: Effect, players: Sequence[Whom] = ()
+) -> list[str]:
     """Why a standing yes may not be what the owner means."""
     agent, verb, warnings = core.agents.get(name), key.removeprefix(PREFIX), []
     known = {*USUAL, *(canonical_verb(each.removeprefix(PREFIX)) for each in core.settings.policy.commands)}
@@ -65,19 +68,32 @@ def grant_warnings(core: Core, name: str, key: str, effect: Effect, *, is_for_al
         warnings.append(f"{name} cannot use {key}: what it needs is not among its tools, or is switched off.")
     if effect is Effect.DESTRUCTIVE:
         warnings.append(f"{key} is destructive, and this yes covers any arguments, without asking.")
-    for each in core.approvals.answers.list(name) if is_for_all else ():
+    for each in core.approvals.answers.list(name) if not players else ():
         if (each["key"], each["answer"]) == (key, "no") and (
             level := Effect[each["effect"].upper()]
         ) <= effect:
             fate = "This yes replaces" if level is effect else "This yes does nothing beside"
             warnings.append(f"{fate} your no to {key} ({level}).")
+    for no in core.approvals.personal.all(name, key):
+        if no.is_yes or no.effect > effect:
+            continue
+        theirs = f"no to {key} ({no.effect}) for {no.whom.name}"
+        if no.whom in players and no.effect is effect:
+            warnings.append(f"This yes replaces your {theirs}.")
+        elif not players or any(_may_overlap(no.whom, whom) for whom in players):
+            warnings.append(f"Your {theirs} still stands, and comes before this yes.")
     return warnings
+
+
+def _may_overlap(one: Whom, other: Whom) -> bool:
+    return one.id == other.id or not (UUID.fullmatch(one.id) and UUID.fullmatch(other.id))
 
 
 def _choices(core: Core, ask: Ask) -> Json:
     lasting, once = (_listed(need for need in ask.needs if need.once is each) for each in (False, True))
+    whose = " That holds for every player's requests." if ask.speaker else ""
     yes = [
-        lasting and f"Lets {ask.agent} use {lasting} from now on, with any arguments.",
+        lasting and f"Lets {ask.agent} use {lasting} from now on, with any arguments.{whose}",
         once and f"Covers {once} with these exact arguments, once, within an hour.",
     ]
     if any(need.key == UNKNOWN_PLACE for need in ask.needs):
@@ -85,8 +101,6 @@ def _choices(core: Core, ask: Ask) -> Json:
     choices: Json = {"ifAllowed": _joined(yes), "ifDenied": f"Refuses {_refusal(core, ask.needs)}"}
     if speaker := ask.speaker:
         theirs = f"for requests of {speaker.name}"
-        if lasting:
-            choices["ifAllowed"] += " That holds for every player's requests."
         if lasting and speaker.sure_uuid:
             narrow = f"Lets {ask.agent} use {lasting} from now on, with any arguments, only {theirs}."
             choices["ifAllowedForSpeaker"] = _joined([narrow, *yes[1:]])
@@ -99,9 +113,8 @@ def _choices(core: Core, ask: Ask) -> Json:
             f"You have since said no to {refused}, so this cannot run until you withdraw that."
         )
     elif len(_having(core, ask, Answer.YES)) == len(ask.needs):
-        choices["standing"] = (
-            f"You have since allowed {_listed(ask.needs)}, so it runs if the agent calls again."
-        )
+        allowed = _listed(ask.needs) + _whose(core, ask, ask.needs)
+        choices["standing"] = f"You have since allowed {allowed}, so it runs if the agent calls again."
     return choices
 
 

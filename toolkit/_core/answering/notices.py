@@ -11,7 +11,7 @@ from toolkit._base.values import Json, decode
 from toolkit._clients.client import Client
 from toolkit._core.events.log import Events
 from toolkit._core.hosting.reminders import Reminders
-from toolkit._core.policy.asks import Ask, Asks
+from toolkit._core.policy.asks import Ask, Asks, AskState
 
 log = logging.getLogger("toolkit.approvals")
 
@@ -49,12 +49,12 @@ class Notices:
     async def _pass_on(self, event: Json, ask: Ask) -> None:
         if not (speaker := ask.speaker) or not (who := speaker.uuid or speaker.serves.player):
             return
-        request = f'Your request "{printable(clipped(speaker.words, 60))}"'
+        request = f'request "{printable(clipped(speaker.words, 60))}"'
         if "outcome" not in event:
             if not any(other.origin == speaker and other.at < ask.at for other in self._asks.pending()):
-                await self._tell(who, f"{request} {_WAITS}")
+                await self._tell(who, f"Your {request} {_WAITS}")
             return
-        text = f"{request} {_WOKEN if 'wakes' in event else _OUTCOMES[event['outcome']]}"
+        text = _outcome(request, event, self._asks.beside(ask))
         if not await self._tell(who, text):  # it waits until they are back
             self._reminders.add(None, speaker.name, speaker.uuid, text, event["receivedAt"] / 1000)
 
@@ -62,3 +62,21 @@ class Notices:
         with contextlib.suppress(ToolkitError):
             return bool((await self._owner.call("reply", player=who, text=text))["delivered"])
         return False
+
+
+def _outcome(request: str, event: Json, others: list[Ask]) -> str:
+    """One request may have led to several asks, and an answer settles only its own."""
+    outcome = event["outcome"]
+    if "wakes" in event:
+        return f"Your {request} {_WOKEN}"
+    if not others:
+        return f"Your {request} {_OUTCOMES[outcome]}"
+    if any(other.state is AskState.PENDING for other in others):
+        # To ask again now could have it done twice, since the last yes may wake the agent.
+        words = "was approved." if outcome == "allowed" else _OUTCOMES[outcome]
+        return f"Part of your {request} {words} The rest still waits."
+    is_owed = outcome != "allowed" and any(
+        other.state in (AskState.ALLOWED, AskState.APPROVED) and other.run_at is None for other in others
+    )
+    rest = " Ask again for the part that was approved earlier." if is_owed else ""
+    return f"Part of your {request} {_OUTCOMES[outcome]}{rest}"

@@ -57,6 +57,8 @@ class Approvals:
         for ask in self.asks.run_by_owner(agent.name, operation, params):
             if speaker and speaker_key(ask.origin) not in (None, speaker):
                 continue
+            if self._is_asked_anew(ask, origin):
+                continue
             if key != ask.run_key and not (_is_chosen(key) and _is_chosen(ask.key)):
                 raise self._already_run(ask)
         for ask in self.asks.for_call(agent.name, call, AskState.APPROVED):
@@ -208,6 +210,11 @@ class Approvals:
                     f"{no.whom.name}`.",
                     {"key": key},
                 )
+
+    def _is_asked_anew(self, ask: Ask, origin: Origin | None) -> bool:
+        """Its speaker was told of the owner's run, so what they ask for after it is no retry."""
+        has_ended = ask.state is AskState.USED and ask.id not in self.asks.in_use
+        return bool(has_ended and ask.speaker and origin and ask.run_at and origin.said_at > ask.run_at)
 
     def _already_run(self, ask: Ask) -> ToolkitError:
         details = {"ask": ask.id, "runAt": int((ask.run_at or 0) * 1000)}

@@ -173,6 +173,10 @@ class Asks:
         """Those with a yes for one call, which the agent has yet to make."""
         return self._select("state='approved' AND run_at IS NULL AND expires>?", self._journal.now())
 
+    def beside(self, ask: Ask) -> list[Ask]:
+        """The others that the same request led to."""
+        return self._select("origin=? AND id!=? AND state!='expired'", encode(ask.origin), ask.id)
+
     def overdue(self) -> list[Ask]:
         return self._select("state='pending' AND expires<=?", self._journal.now())
 
@@ -270,6 +274,7 @@ class Asks:
             "state": self.state_now(ask),
             "at": int(ask.at * 1000),
             "expiresAt": int(ask.expires * 1000),
+            **({"runAt": int(ask.run_at * 1000)} if ask.run_at else {}),
             "url": self.url(ask),
         }
 

@@ -4,7 +4,7 @@ from attrs import frozen
 
 from toolkit._base.printable import clipped
 from toolkit._base.values import Json
-from toolkit._core.events.fields import served_in
+from toolkit._core.events.fields import served_in, spoken_at
 from toolkit._interfaces.plugin import Served
 from toolkit._interfaces.store import Store
 from toolkit._minecraft.server_folder import server_properties
@@ -25,6 +25,7 @@ class Origin:
     words: str = ""
     is_private: bool = False
     doubt: str | None = None  # why the speaker is not sure
+    said_at: float = 0  # 0 for a request that is woken again, which is no new one
 
     @property
     def sure_uuid(self) -> str | None:
@@ -69,6 +70,7 @@ class Speakers:
             words=clipped(str(event.get("text") or ""), _MAX_WORDS),
             is_private=event.get("private") is True,
             doubt=self._doubt(event, serves),
+            said_at=0 if "approved" in event else spoken_at(event),
         )
 
     def open_logins(self, uuid: str | None = None) -> str | None:

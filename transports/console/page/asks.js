@@ -93,12 +93,13 @@ function askCard(entry, feed) {
     const { result, error } = await attemptOn(ask.via, method, { id: ask.id, ...params }, feed, approvals, fleet);
     change(entry, { isBusy: false, result: result?.result, error });
   };
-  const deny = async () => {
-    const ended = `That ends your yes to ${ask.denyEnds?.join(", ")}. Dismiss closes this ask alone.`;
-    if (!ask.denyEnds || (await dialog("Replace a yes with a no?", ended, "Deny"))) await answer("deny")();
+  const deny = (yeses, params) => async () => {
+    const ended = `That ends your yes to ${yeses?.join(", ")}. Dismiss closes this ask alone.`;
+    if (!yeses?.length || (await dialog("Replace a yes with a no?", ended, "Deny"))) await answer("deny", params)();
   };
+  const speakersYeses = ask.denyEnds?.filter((yes) => yes.endsWith(` for ${ask.speaker?.name}`));
   const cannotRun = off || isCut || Boolean(ask.blocked);
-  const canClose = ["pending", "approved"].includes(ask.state) && entry.isArmed && !entry.isBusy;
+  const canClose = (ask.state === "pending" || isUnused(ask)) && entry.isArmed && !entry.isBusy;
   if (ask.state === "pending") entry.choices = ask;
   const narrowly = entry.choices ?? {};
   const forSpeaker = { players: [ask.speaker?.uuid] };
@@ -130,9 +131,9 @@ function askCard(entry, feed) {
       button(names.allow, answer("approve"), { class: !narrowly.ifAllowedForSpeaker && "primary", off: cannotRun }),
       button("Run once", answer("approve", { run: true }), { off: cannotRun }),
       narrowly.ifDeniedForSpeaker &&
-        button(`Deny for ${ask.speaker.name}`, answer("deny", forSpeaker), { class: "danger", off }),
-      button(names.deny, deny, { class: "danger", off }),
-      button(ask.state === "approved" ? "Withdraw" : "Dismiss", answer("dismiss"), { off: !canClose }),
+        button(`Deny for ${ask.speaker.name}`, deny(speakersYeses, forSpeaker), { class: "danger", off }),
+      button(names.deny, deny(ask.denyEnds), { class: "danger", off }),
+      button(isUnused(ask) ? "Withdraw" : "Dismiss", answer("dismiss"), { off: !canClose }),
       h("span.outcome", outcome(entry)),
     ),
     entry.error && !hasRun(ask) && notice("bad", entry.error.message),
@@ -168,7 +169,7 @@ function coverage(entry) {
     [names.deny]: entry.choices.ifDenied,
     Dismiss: "Closes this ask, and leaves no standing no.",
   };
-  const expiry = state === "approved" && `That yes expires in ${duration((expiresAt - Date.now()) / 1000)}.`;
+  const expiry = isUnused(entry.ask) && `That yes expires in ${duration((expiresAt - Date.now()) / 1000)}.`;
   const stands = [blocked ?? standing, expiry].filter(Boolean).join(" ");
   const canAllow = state === "pending" && !blocked;
   const news = hasRun(entry.ask)
@@ -184,12 +185,14 @@ function coverage(entry) {
   return h("div.covers", h("dl", { class: news && "covered" }, rows), news, h("p.hint", hint));
 }
 
+// An ask is also "approved" while the owner's run of it waits for the game.
+const isUnused = ({ state, runAt }) => state === "approved" && !runAt;
 const hasRun = ({ state, ran }) => state === "used" && Boolean(ran);
 
 function outcome({ ask, isBusy }) {
   if (ask.state === "pending" && !isBusy)
     return `Expires in ${duration((ask.expiresAt - Date.now()) / 1000)}`;
-  if (isBusy) return badge("Working…");
+  if (isBusy || (ask.state === "approved" && ask.runAt)) return badge("Working…");
   const { outcome } = (ask.state === "used" && ask.ran) || {};
   const shown = !outcome ? badge(...OUTCOMES[ask.state]) : outcome === "ok" ? badge("Ran once", "good") : outcomeBadge(outcome);
   return h("span", { role: "status" }, shown);
