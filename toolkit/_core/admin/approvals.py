@@ -47,7 +47,7 @@ async def ask(call: RunningCall, id: str) -> Json:  # noqa: A002
 async def approve(
     call: RunningCall,
     id: str,  # noqa: A002
-    run: Annotated[bool, Param(description="Run the stored call once, and leave no standing yes")] = False,
+    run: Annotated[bool, Param(description="Run it once; only `players` then get a standing yes")] = False,
     players: Players = None,
 ) -> Json:
     """Say yes to an ask. With `players` the yes stands for them alone, even with `run`."""
