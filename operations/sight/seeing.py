@@ -27,7 +27,7 @@ CONTENTS_SECONDS = 5  # no test tells whether a chest's items have changed, so i
 _CONFIRM_SECONDS = _VIEW_SECONDS = 2
 _LATE_WRITE_SECONDS = 0.5
 _COMMAND_BYTES = 1400
-_MAX_PATH_COMMANDS = 3
+_NEAR_CELLS = 64  # as far as these, a player keeps the chunks loaded
 _PLAIN_STATE = re.compile(r"[a-z0-9_.-]+:[a-z0-9_./-]+(\[[a-z0-9_=,]{1,500}\])?")
 _SEEN_THROUGH = re.compile(r"glass|_bars\b|vine\b")
 _CLOCKWISE = {"north": (1, 0), "east": (0, 1), "south": (-1, 0), "west": (0, -1)}  # from a chest's facing
@@ -167,27 +167,31 @@ async def _confirm(call: Call, seen: _Seen) -> bool | None:
     """Whether the game has these blocks now. None if it cannot say, as for a chunk that is not loaded."""
     if "command" not in call.game.capabilities or not call.link.connected:
         return None
-    # A chain of tests fails in silence where a chunk is not loaded, so the furthest block goes first, alone.
-    cells = [*seen.path, seen.block] if seen.block else seen.path[:64]
-    if not (first := _tests(seen.dimension, cells[-1:])):
-        return None
+    cells = [*seen.path, seen.block] if seen.block else seen.path
     with trio.move_on_after(_CONFIRM_SECONDS):
         try:
-            said = "".join(await call.game.command(first[0]))
-            if "not loaded" in said:  # the game saved it as it let it go
-                return None
-            if not said.startswith("Test passed"):
-                return False
-            crossed = [(cell, state.partition("[")[0]) for cell, state in cells[:-1]]
-            for command in _tests(seen.dimension, crossed)[:_MAX_PATH_COMMANDS]:
-                if not "".join(await call.game.command(command)).startswith("Test passed"):
-                    return False
+            is_same = await _has_all(call, seen.dimension, cells)
+            if is_same is None and len(cells) > _NEAR_CELLS:  # something new may still be in the way
+                return False if await _has_all(call, seen.dimension, cells[:_NEAR_CELLS]) is False else None
         except ToolkitError as error:
             if not error.retryable and error.code != "game_error":
                 raise
             return None
-        return True
+        return is_same
     return None
+
+
+async def _has_all(call: Call, dimension: str, cells: list[tuple[Position, str]]) -> bool | None:
+    """A chain of tests fails in silence where a chunk is not loaded, so the furthest goes first, alone."""
+    if not (first := _tests(dimension, cells[-1:])):
+        return None
+    crossed = [(cell, state.partition("[")[0]) for cell, state in cells[:-1]]
+    for command in (*first, *_tests(dimension, crossed)):
+        if "not loaded" in (said := "".join(await call.game.command(command))):
+            return None  # the game saved it as it let it go
+        if not said.startswith("Test passed"):
+            return False
+    return True
 
 
 def _tests(dimension: str, blocks: list[tuple[Position, str]]) -> list[str]:

@@ -86,6 +86,17 @@ async def test_what_the_game_confirms_needs_no_save_and_what_it_denies_gets_one(
         assert saves_of(rig) == ["save-all flush", "save-all", "save-all"]
 
 
+@pytest.mark.parametrize("distance", [10, 100])
+async def test_a_new_block_anywhere_on_an_empty_ray_is_seen(live, distance):
+    async with live() as rig:
+        await rig.call("command", command="forceload add 8 0 8 143")
+        await rig.call("command", command="save-all flush")
+        before = await rig.call("look", player="Wren")
+        assert (before["found"], before["confirmed"]) == (False, True)
+        rig.world.set_block(8, 71, distance, "dirt")
+        assert (await rig.call("look", player="Wren"))["block"]["z"] == distance
+
+
 async def test_a_write_that_ends_long_after_the_games_answer_is_waited_for(live, monkeypatch):
     async with live(paper=True) as rig:
         monkeypatch.setattr("toolkit.sim._disk.saving._WRITE_DELAY_TICKS", 10**6)
