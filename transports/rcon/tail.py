@@ -135,7 +135,7 @@ class Tail:
         status, unread = self.path.stat(), _unread(place, None, folder)
         is_same_log = place.head and place.head == head_of(start_of(self.path))
         if is_same_log or (status.st_mtime_ns < place.modified and not unread):
-            end = self._read(self.path, Place(status.st_size, None, 0), 0)
+            end = self._read(self.path, Place(status.st_size, None, 0), reads_on=False)
             gap = f"{self.path.name} was replaced by an earlier copy, so it is followed from its end."
             return Batch([], _past_all(end.end if end else Place(0, None, place.modified), folder), gap=gap)
         start = evolve(place, offset=0, fingerprint=None, head=None)
@@ -148,8 +148,9 @@ class Tail:
             [], start, gap=f"{self.path.name} was emptied or replaced, and no whole copy is beside it."
         )
 
-    def _read(self, path: Path, place: Place, step: int = _STEP) -> Batch | None:
+    def _read(self, path: Path, place: Place, *, reads_on: bool = True) -> Batch | None:
         """None if the place is not in this file."""
+        step = _STEP if reads_on else 0
         kept, modified, start = min(place.offset, _PRINT_BYTES), path.stat().st_mtime_ns, start_of(path)
         if place.head not in (None, head := head_of(start)):
             return None
