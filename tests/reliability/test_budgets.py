@@ -1,6 +1,7 @@
 """No agent can starve the rest. The chaos run shows the same with a real daemon under real load."""
 
 import contextlib
+import gc
 import json
 import time
 import tracemalloc
@@ -14,6 +15,7 @@ from toolkit import Call, Effect, ToolkitError, operation
 from toolkit._base.tasks import open_background
 from toolkit._core.calls import keys
 from toolkit._core.policy import budgets
+from toolkit.links import Request
 from toolkit.serving import _listener as listener
 
 
@@ -114,6 +116,18 @@ async def test_an_agents_queue_at_the_game_is_not_ahead_of_others(tmp_path):
             rig.server.resume()
     asked = [command for command in rig.world.commands if command in ("seed", "say hi")]
     assert (asked.index("say hi"), len(asked)) == (1, 101)
+
+
+async def test_a_finished_batch_is_freed_without_a_collection(rig):
+    agent = await rig.agent()
+    gc.collect()
+    gc.disable()
+    try:
+        await agent.call("commands", commands=["seed", "say hi"] * 150)
+        await rig.call("state")
+        assert sum(type(each) is Request for each in gc.get_objects()) < 10
+    finally:
+        gc.enable()
 
 
 async def test_an_agent_cannot_take_every_wait(rig):

@@ -102,5 +102,7 @@ class Request:
     def _finish(self) -> None:
         self.done = True
         self._done.fire()
-        for callback in reversed(self.on_done):  # the link's own first
+        # They lead back to its call, and such a cycle would keep a whole batch until a full collection.
+        callbacks, self.on_done, self.before_send = self.on_done, [], None
+        for callback in reversed(callbacks):  # the link's own first
             callback(self)

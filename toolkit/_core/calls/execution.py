@@ -142,6 +142,7 @@ class Execution:
         return ToolkitError(error.code, error.message, details)
 
     def finish(self, result: object, error: ToolkitError | None) -> None:
+        self.report = None  # it leads back here, and that cycle would keep all that the call held
         # An operation with no use for the game may have changed something that we cannot see.
         unseen = self.entry is not None and error is not None and error.code in ("result_unknown", "internal")
         used = error is None or self.changes_sent > 0 or unseen

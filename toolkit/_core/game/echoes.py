@@ -56,7 +56,7 @@ class Echoes:
         self._publish = publish
         self._is_client = is_client
         self._hears_speech = hears_speech
-        self._said: dict[Request, _Words] = {}
+        self._said: dict[Request | _Words, _Words] = {}  # once answered, it lets go of its request
         self._commands: dict[Request, int] = {}  # in flight, each with its number
         self.commands_sent = 0
         self._output: Counter[str] = Counter()
@@ -82,9 +82,9 @@ class Echoes:
 
     def answered(self, request: Request) -> None:
         now = trio.current_time()
-        if words := self._said.get(request):
-            words.until = now + _GRACE
-            self._forget_words(now)
+        if words := self._said.pop(request, None):
+            self._said[words], words.until = words, now + _GRACE
+        self._forget_words(now)
         if self._commands.pop(request, None) is None:
             return
         if now > self._output_until or len(self._output) > _MAX_KEPT:
@@ -142,16 +142,16 @@ class Echoes:
         if event["type"] == "chat" and not self._hears_speech:
             return False
         self._forget_words(now := trio.current_time())
-        for request, words in self._said.items():
+        for key, words in self._said.items():
             if words.kind == event["type"] and now <= words.until and words.match(event):
                 if _timing(event) != "broadcast":  # only a command to many speakers echoes more than once
-                    del self._said[request]
+                    del self._said[key]
                 return True
         return False
 
     def _forget_words(self, now: float) -> None:
         while self._said:
-            request, words = next(iter(self._said.items()))
+            key, words = next(iter(self._said.items()))
             if now <= words.until and len(self._said) <= _MAX_KEPT:
                 break
-            del self._said[request]
+            del self._said[key]
