@@ -6,7 +6,7 @@ from typing import Any, Self, TypeVar
 import trio
 from attrs import frozen
 
-from toolkit._base.errors import ToolkitError, did_you_mean, first_cause
+from toolkit._base.errors import ToolkitError, first_cause
 from toolkit._clients.endpoint import Endpoint
 from toolkit.cli.process import load_sidecar
 
@@ -51,15 +51,8 @@ class FleetMember:
                 return await use(fleet.client(name, self._endpoint.token, self._endpoint.agent))
             except ToolkitError as error:
                 if error.code == "not_connected":
-                    await _check_name(fleet, name)
+                    await fleet.named(name)  # it may be misspelt, and not down
                 raise
 
         name = self._server.strip()
         return in_fleet(ask)
-
-
-async def _check_name(fleet: Any, name: str) -> None:
-    known = await fleet.servers()
-    if name.lower() not in map(str.lower, known):
-        hint = did_you_mean(name, known) or f" They are: {', '.join(known)}."
-        raise ToolkitError("bad_request", f"There is no server {name[:80]!r} in the fleet.{hint}")

@@ -8,7 +8,8 @@ from typing import Any
 
 import trio
 
-from toolkit._base.errors import ToolkitError, error_to_json
+from toolkit._base.envelope import failure, method_and_params, success
+from toolkit._base.errors import ToolkitError
 from toolkit._base.values import Json, decode, encode
 from toolkit._clients.requests import MAX_REQUEST_BYTES, request_too_large
 from toolkit._core.calls.request import CallRequest, Connection
@@ -73,15 +74,9 @@ class Session:
             request_id = request.get("id")
             credential = self._authenticate(request)
             self._cancels_on_close |= request.get("cancel_on_close") is True
-            method, params = request.get("method"), request.get("params") or {}
-            if not isinstance(method, str) or not isinstance(params, dict):
-                raise ToolkitError(
-                    "bad_request", 'A request needs "method" as text, and "params" as an object.'
-                )
+            method, params = method_and_params(request)
             if method in ("subscribe", "unsubscribe", "cancel"):
-                self._outlet.send(
-                    [_success(request_id, self._manage(method, params, credential))], alone=True
-                )
+                self._outlet.send([success(request_id, self._manage(method, params, credential))], alone=True)
             elif len(self._in_flight) >= MAX_IN_FLIGHT:
                 raise ToolkitError(
                     "busy", f"A connection may have {MAX_IN_FLIGHT} calls in flight. Wait for some."
@@ -159,9 +154,9 @@ class Session:
         request_id, call, scope, room = self._starting.popleft()
         with room:
             try:
-                answer = _success(request_id, await self._dispatcher.dispatch(call, scope))
+                answer = success(request_id, await self._dispatcher.dispatch(call, scope))
             except ToolkitError as error:
-                answer = _failure(request_id, error)
+                answer = failure(request_id, error)
             finally:
                 del self._in_flight[scope]
             if self._outlet.is_full:
@@ -196,15 +191,7 @@ class Session:
             self._outlet.send([encode(progress)], alone=False)
 
     def _fail(self, request_id: object, error: ToolkitError) -> None:
-        self._outlet.send([_failure(request_id, error)], alone=True)
-
-
-def _success(request_id: object, result: object) -> bytes:
-    return encode({"type": "response", "id": request_id, "ok": True, "result": result})
-
-
-def _failure(request_id: object, error: ToolkitError) -> bytes:
-    return encode({"type": "response", "id": request_id} | error_to_json(error))
+        self._outlet.send([failure(request_id, error)], alone=True)
 
 
 def _parsed(message: bytes) -> Json:

@@ -7,7 +7,7 @@ from typing import Any
 import trio
 
 from toolkit import Client, ToolkitError
-from toolkit.helpers import Json, open_background
+from toolkit.helpers import Json, did_you_mean, open_background
 
 from . import streams
 from .broker import KEPT_SECONDS, Broker, open_broker
@@ -52,6 +52,14 @@ class Fleet:
                 "Start one with `toolkit serve --transport fleet`, or check the key.",
             )
         return names
+
+    async def named(self, name: str) -> str:
+        """That server's name as it joined."""
+        known = {server.lower(): server for server in await self.servers()}
+        if server := known.get(name.strip().lower()):
+            return server
+        hint = did_you_mean(name, known) or f" They are: {', '.join(known.values())}."
+        raise ToolkitError("bad_request", f"There is no server {name[:80]!r} in the fleet.{hint}")
 
     async def forget(self, server: str) -> bool:
         with self._broker.asking():

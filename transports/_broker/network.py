@@ -6,7 +6,7 @@ from typing import Any, Protocol
 import trio
 
 from toolkit import Client, ToolkitError
-from toolkit.helpers import Json, did_you_mean
+from toolkit.helpers import Json
 
 from .calls import OnProgress
 
@@ -27,6 +27,8 @@ class Servers(Protocol):
     def client(self, server: str, token: str | None = None, agent: str | None = None) -> Client: ...
 
     async def servers(self) -> list[str]: ...
+
+    async def named(self, name: str) -> str: ...
 
     async def survey(self, read: Callable[[str], Awaitable[Any]]) -> dict[str, Any]: ...
 
@@ -80,7 +82,7 @@ class Network(Client):
             return await self._overview()
         params = dict(params or {})
         if named := params.pop("server", None):
-            server = await self._named(str(named))
+            server = await self._fleet.named(str(named))
         else:
             server, speaker = await self._find(params, ticket)
             may_follow = operation == "reply" and not params.get("player")  # with both, it is refused
@@ -114,13 +116,6 @@ class Network(Client):
                 for name, seen in (await self._fleet.survey(look)).items()
             ]
         }
-
-    async def _named(self, name: str) -> str:
-        known = {server.lower(): server for server in await self._fleet.servers()}
-        if server := known.get(name.strip().lower()):
-            return server
-        hint = did_you_mean(name, known) or f" They are: {', '.join(known.values())}."
-        raise ToolkitError("bad_request", f"There is no server {name[:80]!r}.{hint}")
 
     async def _find(self, params: Json, ticket: str | None) -> tuple[str, str | None]:
         """The server, and for a context who spoke. It never guesses: one that is down may be meant."""

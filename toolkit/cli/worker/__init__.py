@@ -127,10 +127,8 @@ async def _keep(daemon: Client, job: str, lease: trio.CancelScope) -> None:
             await daemon.request("job_report", {"job": job}, timeout=_BEAT_SECONDS)
             lease.deadline = asked_at + LEASE_SECONDS - 1
         except ToolkitError as error:
-            if error.code == "bad_request":
-                lease.deadline = min(
-                    lease.deadline, trio.current_time() + _RETRY_SECONDS
-                )  # or it has just ended
+            if error.code == "bad_request":  # it was taken back, or it has just ended
+                lease.deadline = min(lease.deadline, trio.current_time() + _RETRY_SECONDS)
 
 
 async def _report(daemon: Client, job: str, outcome: Json) -> None:

@@ -5,7 +5,8 @@ import hmac
 
 import trio
 
-from toolkit._base.errors import ToolkitError, error_to_json
+from toolkit._base.envelope import failure, method_and_params, success
+from toolkit._base.errors import ToolkitError
 from toolkit._base.lines import LineFramer
 from toolkit._base.values import Json, decode, encode
 from toolkit._clients.client import Client
@@ -63,14 +64,14 @@ class _Conversation:
             request = _parsed(line)
             self._admit(request)
         except ToolkitError as error:
-            await self._send(request, error_to_json(error))
+            await self._send(failure(request.get("id"), error))
             return task_status.started()
         task_status.started()
         try:
-            outcome = {"ok": True, "result": await self._result(request)}
+            answer = success(request.get("id"), await self._result(request))
         except ToolkitError as error:
-            outcome = error_to_json(error)
-        return await self._send(request, outcome)
+            answer = failure(request.get("id"), error)
+        return await self._send(answer)
 
     def _admit(self, request: Json) -> None:
         if (shown := request.get("auth")) or not self._is_admitted:
@@ -79,9 +80,7 @@ class _Conversation:
             raise ToolkitError("unauthorized", 'Send the token of this run, MC_AGENT_TOKEN, as "auth".')
 
     async def _result(self, request: Json) -> object:
-        method, params = request.get("method"), request.get("params") or {}
-        if not isinstance(method, str) or not isinstance(params, dict):
-            raise ToolkitError("bad_request", 'A request needs "method" as text, and "params" as an object.')
+        method, params = method_and_params(request)
         if method == "ping":
             return {"pong": True}
         if method == "cancel":  # a call that has left for the daemon goes on
@@ -92,11 +91,9 @@ class _Conversation:
             method, params, key=request.get("key"), timeout=request.get("timeout")
         )
 
-    async def _send(self, request: Json, outcome: Json) -> None:
+    async def _send(self, answer: bytes) -> None:
         async with self._sending:
-            await self._stream.send_all(
-                encode({"type": "response", "id": request.get("id"), **outcome}) + b"\n"
-            )
+            await self._stream.send_all(answer + b"\n")
         self._room.release()
 
 
