@@ -13,6 +13,7 @@ from support.rig import Clock, open_daemon, open_game, open_rig, refused, until
 
 from toolkit import SetupError
 from toolkit._core.waking import launch
+from toolkit._core.waking.waker import Waker
 from toolkit._settings.loading import settings_from
 from toolkit.cli.settings_file import toml_value
 
@@ -280,7 +281,18 @@ async def test_a_run_that_cannot_start_says_why(tmp_path, program, wrong, cause)
         assert cause in run["error"]
 
 
-async def test_chat_that_waits_starts_no_run_until_the_game_is_back(tmp_path, program):
+@pytest.mark.parametrize("is_watched_late", [False, True])
+async def test_chat_that_waits_starts_no_run_until_the_game_is_back(
+    tmp_path, program, monkeypatch, is_watched_late
+):
+    watch = Waker._watch_link
+
+    async def watch_late(self):
+        await until(lambda: self._link.connected)
+        await watch(self)
+
+    if is_watched_late:  # the game can connect before that task's first step
+        monkeypatch.setattr(Waker, "_watch_link", watch_late)
     settings = program('print("Back")')
     async with open_game(tmp_path) as game:
         async with open_daemon(tmp_path, game, settings) as rig:  # with no transport, nothing is started

@@ -72,12 +72,11 @@ class Waker:
         return run.id
 
     async def _watch_link(self) -> None:
-        was_connected = self._link.connected
+        """It looks before it waits, since the game may have connected before this task began."""
         while True:
-            await self._link.changed()
-            if self._link.connected and not was_connected:
+            if self._link.connected:
                 self._deliveries.queued.fire()
-            was_connected = self._link.connected
+            await self._link.changed()
 
     def _start_due(self, nursery: trio.Nursery) -> None:
         free = max(self.receiver.parallel_runs - len(self.turns.busy), 0)
