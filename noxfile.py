@@ -33,9 +33,11 @@ def lint(session: nox.Session) -> None:
     install(session, "lint", "test")
     session.run("ruff", "check", ".")
     session.run("ruff", "format", "--check", ".")
-    for platform in ("linux", "win32", "darwin"):
-        session.run("mypy", "--platform", platform)
     session.run("lint-imports")
+    settings = Path("pyproject.toml").absolute()
+    with session.chdir(session.create_tmp()):  # so that it finds the package as the wheel lays it out
+        for platform in ("linux", "win32", "darwin"):
+            session.run("mypy", "--config-file", settings, "--platform", platform, "-p", "toolkit")
 
 
 @nox.session

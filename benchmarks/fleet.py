@@ -11,9 +11,9 @@ from collections.abc import Iterator
 import psutil
 import trio
 from stage import Daemon, Result, Stage, dial
+from toolkit._transports.fleet import open_fleet
 
 import toolkit
-from transports.fleet import open_fleet
 
 BURST = 10_000  # events, shared between the daemons
 

@@ -11,11 +11,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
+from toolkit._operations.building import schematics
+from toolkit._operations.building.planning import plan
+from toolkit._operations.building.site import Site
+from toolkit._operations.building.steps import Step, design
 
-from operations.building import schematics
-from operations.building.planning import plan
-from operations.building.site import Site
-from operations.building.steps import Step, design
 from toolkit.sim import World, run_command
 from toolkit.worlds import Dimension, Kind, Places, SavedWorld, Use, is_wall, kind_of
 from toolkit.worlds._creatures import creatures_in

@@ -1,6 +1,6 @@
 from collections.abc import Iterable
 
-from toolkit.formats import plain_decimal
+from toolkit._minecraft.text import plain_decimal
 
 
 def decimals(values: Iterable[float]) -> str:

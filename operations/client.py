@@ -7,7 +7,8 @@ import re
 from typing import Annotated, Literal
 
 from toolkit import Assessment, Call, Effect, Param, ToolkitError, operation
-from toolkit.formats import check_line, classify
+from toolkit._minecraft.text import check_line
+from toolkit.formats import classify
 from toolkit.helpers import Json
 
 MAX_CHAT = 256  # UTF-16 units

@@ -1,7 +1,8 @@
 """How well the server keeps up."""
 
 from toolkit import Call, Effect, operation
-from toolkit.formats import ReplyError, is_unknown_command, parse_tick_query
+from toolkit._minecraft.failures import is_unknown_command
+from toolkit.formats import ReplyError, parse_tick_query
 from toolkit.helpers import Json
 
 

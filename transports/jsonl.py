@@ -7,7 +7,8 @@ import re
 import trio
 
 from toolkit import Host, SetupError
-from toolkit.helpers import LineFramer, Wire, is_loopback, open_wire
+from toolkit._base.addresses import is_loopback
+from toolkit.helpers import LineFramer, Wire, open_wire
 from toolkit.serving import MAX_REQUEST_BYTES, Peer, Session, listen
 
 log = logging.getLogger("toolkit.jsonl")

@@ -10,7 +10,8 @@ from msgspec.json import encode
 from trio_websocket import ConnectionClosed, WebSocketConnection, WebSocketRequest, wrap_server_stream
 
 from toolkit import Host, ToolkitError
-from toolkit.helpers import Signal, error_to_json, open_background
+from toolkit._base.errors import error_to_json
+from toolkit.helpers import Signal, open_background
 from toolkit.serving import (
     MAX_REQUEST_BYTES,
     Peer,

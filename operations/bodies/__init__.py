@@ -6,7 +6,8 @@ from typing import Annotated, Any, Literal
 import trio
 
 from toolkit import Assessment, Call, Effect, Param, ToolkitError, operation
-from toolkit.formats import ReplyError, is_failure, is_unknown_command, parse_data
+from toolkit._minecraft.failures import is_unknown_command
+from toolkit.formats import ReplyError, is_failure, parse_data
 from toolkit.helpers import Json
 
 from . import grammar

@@ -4,8 +4,9 @@ import re
 from collections.abc import Sequence
 
 from toolkit import ToolkitError, player_target, resource_id
-from toolkit.formats import check_line
-from toolkit.helpers import clipped, did_you_mean
+from toolkit._base.errors import did_you_mean
+from toolkit._base.printable import clipped
+from toolkit._minecraft.text import check_line
 
 from .._coordinates import decimals
 

@@ -6,7 +6,8 @@ import unicodedata
 from pathlib import Path
 
 from toolkit import ToolkitError
-from toolkit.helpers import clipped, did_you_mean
+from toolkit._base.errors import did_you_mean
+from toolkit._base.printable import clipped
 
 MAX_FILES = 5000
 MAX_FILE_BYTES = 16 << 20

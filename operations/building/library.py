@@ -13,7 +13,7 @@ import trio
 from attrs import Factory, define, evolve
 
 from toolkit import Call, ToolkitError
-from toolkit.helpers import clipped
+from toolkit._base.printable import clipped
 from toolkit.worlds import split_state, whole_state
 
 from . import folder, states

@@ -5,7 +5,8 @@ import re
 from collections.abc import Mapping
 
 from toolkit import ToolkitError
-from toolkit.helpers import clipped, did_you_mean
+from toolkit._base.errors import did_you_mean
+from toolkit._base.printable import clipped
 from toolkit.worlds import block_type, block_types, split_state
 
 SIDES = {"north": (0, -1), "east": (1, 0), "south": (0, 1), "west": (-1, 0)}  # clockwise, with x and z

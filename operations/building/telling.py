@@ -3,7 +3,8 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping
 
-from toolkit.helpers import Json, clipped
+from toolkit._base.printable import clipped
+from toolkit.helpers import Json
 from toolkit.worlds import Block, Creature, Kind, Use, kind_of, split_state
 
 from ..sight.contents import count_of, inside

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 
 from toolkit import Call, ToolkitError
-from toolkit.helpers import clipped
+from toolkit._base.printable import clipped
 from toolkit.worlds import Difference
 
 from .states import is_sure, unknown_block

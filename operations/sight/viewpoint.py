@@ -7,7 +7,8 @@ from typing import Annotated
 from attrs import frozen
 
 from toolkit import Call, Param, ToolkitError
-from toolkit.helpers import Json, clipped
+from toolkit._base.printable import clipped
+from toolkit.helpers import Json
 from toolkit.worlds import SavedWorld
 
 OVERWORLD = "minecraft:overworld"

@@ -7,8 +7,9 @@ from typing import Any
 
 from attrs import frozen
 
+from toolkit._base.printable import clipped
 from toolkit.formats import snbt
-from toolkit.helpers import Json, clipped
+from toolkit.helpers import Json
 
 from .recording import Recording, Row, order_hash
 

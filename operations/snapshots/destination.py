@@ -11,7 +11,8 @@ import trio
 from attrs import frozen
 
 from toolkit import Call, ToolkitError, selector
-from toolkit.helpers import Json, clipped
+from toolkit._base.printable import clipped
+from toolkit.helpers import Json
 
 from .._coordinates import decimals
 from .checking import look

@@ -4,8 +4,12 @@ import os
 from pathlib import Path
 
 from toolkit import Call, ToolkitError
-from toolkit.formats import MOD_FOLDER, check_snapshot_name
-from toolkit.helpers import Json, clipped, digest, typed_path
+from toolkit._base.files import typed_path
+from toolkit._base.printable import clipped
+from toolkit._base.values import digest
+from toolkit._minecraft.server_folder import MOD_FOLDER
+from toolkit._minecraft.text import check_snapshot_name
+from toolkit.helpers import Json
 
 _FORMAT = 1
 SHOWS_ALL = "A snapshot holds the entities of a whole dimension."

@@ -13,7 +13,8 @@ import trio
 from attrs import Factory, define
 
 from toolkit import Call, Effect, Plugin, ToolkitError, operation
-from toolkit.formats import is_failure, tick_status
+from toolkit._minecraft.replies import tick_status
+from toolkit.formats import is_failure
 from toolkit.helpers import Json, Signal, backoff, open_background
 
 from .sending import outputs_of, within

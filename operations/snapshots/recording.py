@@ -12,7 +12,9 @@ import msgspec
 from attrs import frozen
 
 from toolkit import ToolkitError
-from toolkit.helpers import Json, clipped, digest
+from toolkit._base.printable import clipped
+from toolkit._base.values import digest
+from toolkit.helpers import Json
 
 ROWS, META = "entities.jsonl", "meta.json"
 MAX_BYTES = 256 << 20

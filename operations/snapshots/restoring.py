@@ -6,8 +6,10 @@ import trio
 from attrs import evolve
 
 from toolkit import Assessment, Call, Effect, Param, ToolkitError, operation
-from toolkit.formats import check_line, snbt
-from toolkit.helpers import Json, clipped
+from toolkit._base.printable import clipped
+from toolkit._minecraft.text import check_line
+from toolkit.formats import snbt
+from toolkit.helpers import Json
 
 from .._coordinates import decimals
 from .._listings import with_snapshots

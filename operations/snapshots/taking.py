@@ -11,7 +11,8 @@ from typing import Annotated, Any
 import trio
 
 from toolkit import Assessment, Call, Effect, Param, ToolkitError, operation
-from toolkit.formats import check_snapshot_name, is_failure
+from toolkit._minecraft.text import check_snapshot_name
+from toolkit.formats import is_failure
 from toolkit.helpers import Json
 
 from . import copying

@@ -183,7 +183,7 @@ async def test_carpets_refusal_is_an_error(rig):
 
 @pytest.mark.parametrize("arrives", ["fake", "person"])
 async def test_a_spawn_that_outlives_its_call_yields_a_body_but_never_a_person(rig, monkeypatch, arrives):
-    monkeypatch.setattr("operations.bodies.PATIENCE", 0.01)
+    monkeypatch.setattr("toolkit._operations.bodies.PATIENCE", 0.01)
     rig.world.script(re.compile("player Bot spawn"), [])
     with refused("result_unknown", "has not joined"):
         await rig.call("body_spawn", name="Bot", **SPOT)

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from support.rig import refused
+from toolkit._operations.bodies.grammar import action_command, say_command, spawn_command
 
-from operations.bodies.grammar import action_command, say_command, spawn_command
 from toolkit import Effect, ToolkitError
 from toolkit._minecraft.classifier import classify
 

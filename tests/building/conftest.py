@@ -2,8 +2,8 @@ import contextlib
 
 import pytest
 from support.rig import open_linked_game
+from toolkit._operations.pictures import views
 
-from operations.pictures import views
 from toolkit._core.edits import sending
 from toolkit._core.game import saves
 from toolkit.sim import World, _world

@@ -9,8 +9,7 @@ from PIL import Image
 from support.building import asked, box, fills, name_at, trusted
 from support.rig import refused
 from support.worlds import filled
-
-from operations.building.keys import keys_of
+from toolkit._operations.building.keys import keys_of
 
 AT = [0, 70, 0]
 

@@ -8,8 +8,8 @@ from importlib.metadata import EntryPoint
 import pytest
 from support.building import asked, box, fills, name_at, trusted
 from support.rig import open_linked_game, refused
+from toolkit._operations.claims import griefprevention, worldguard
 
-from operations.claims import griefprevention, worldguard
 from toolkit import Claim
 from toolkit._core.edits import claims
 from toolkit.sim import World

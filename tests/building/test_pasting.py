@@ -14,9 +14,9 @@ import pytest
 from support.building import box, differences, items_at, name_at, snapshot, trusted
 from support.processes import SHARED
 from support.rig import refused
+from toolkit._operations.building import folder
+from toolkit._operations.building.schematics import Piece, Schematic, write
 
-from operations.building import folder
-from operations.building.schematics import Piece, Schematic, write
 from toolkit.worlds import AIR, nbt, whole_state
 
 SAMPLES = SHARED / "samples" / "schematics"

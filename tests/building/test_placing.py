@@ -11,9 +11,9 @@ import pytest
 from support.building import HUT, asked, box, differences, items_at, snapshot, trusted
 from support.processes import SHARED, symlink
 from support.rig import refused
+from toolkit._operations.building import schematics
+from toolkit._operations.building.copying import exported
 
-from operations.building import schematics
-from operations.building.copying import exported
 from toolkit.formats import snbt
 from toolkit.worlds import SavedWorld, whole_state
 

@@ -11,8 +11,8 @@ from pathlib import Path
 import nbtlib
 import numpy as np
 import pytest
+from toolkit._operations.building.schematics import VOID, Piece, Schematic, for_version, packing, read, write
 
-from operations.building.schematics import VOID, Piece, Schematic, for_version, packing, read, write
 from toolkit import ToolkitError
 from toolkit.formats import snbt
 from toolkit.sim import World, run_command

@@ -8,10 +8,10 @@ import pytest
 import trio
 from support.processes import free_port
 from support.rig import Clock, open_daemon, open_game, open_rig, refused, until
+from toolkit._transports.console.app import MAX_BODY_BYTES
 
 from toolkit._core.policy.sign_ins import LINK_SECONDS, MAX_KEPT, SESSION_SECONDS
 from toolkit.serving._listener import MAX_WAITING
-from transports.console.app import MAX_BODY_BYTES
 
 
 class Visitor:
@@ -213,7 +213,7 @@ async def test_idle_strangers_do_not_keep_the_owner_out(visitor):
 
 
 async def test_every_file_is_served_under_a_strict_policy_and_needs_only_its_neighbours(visitor):
-    page = {file.name: file for file in files("transports.console").joinpath("page").iterdir()}
+    page = {file.name: file for file in files("toolkit._transports.console").joinpath("page").iterdir()}
     for name in page:
         response = await visitor.send("GET", f"/page/{name}")
         policy = response.headers["content-security-policy"]

@@ -17,4 +17,4 @@ async def game(open_game):
 
 @pytest.fixture(autouse=True)
 def _settle_quickly(monkeypatch):
-    monkeypatch.setattr("transports.control.link.OVERDUE_SECONDS", 0.02)
+    monkeypatch.setattr("toolkit._transports.control.link.OVERDUE_SECONDS", 0.02)

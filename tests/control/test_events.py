@@ -120,7 +120,7 @@ async def test_an_event_that_waits_for_its_verdict_is_not_lost_with_the_daemon(g
 
 
 async def test_writes_are_forgotten_once_their_echoes_are_in(game, monkeypatch):
-    monkeypatch.setattr("transports.control.link._ECHO_SECONDS", 0)
+    monkeypatch.setattr("toolkit._transports.control.link._ECHO_SECONDS", 0)
     async with game.daemon() as rig:
         await rig.call("mark", text="here")
         await until(lambda: rig.core.store("link").get("control.writes.v1") == {})

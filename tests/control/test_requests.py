@@ -7,10 +7,10 @@ import trio
 from hypothesis import given
 from hypothesis import strategies as st
 from support.rig import refused, until
+from toolkit._transports.control.protocol import Unpacker, conclude, pack
 
 from toolkit._interfaces.link import LinkError
 from toolkit._interfaces.request import Request
-from transports.control.protocol import Unpacker, conclude, pack
 
 
 def sent(game, op):

@@ -3,10 +3,10 @@
 import pytest
 import trio
 from support.rig import open_daemon, refused, until
+from toolkit._transports.control.target import find_target
 
 from toolkit._settings.loading import settings_from
 from toolkit.sim import ControlServer, ModServer, World
-from transports.control.target import find_target
 
 HEX = "0123456789abcdef" * 4
 COLONS = ":".join(HEX[at : at + 2] for at in range(0, 64, 2)).upper()
@@ -77,7 +77,9 @@ async def test_a_port_that_speaks_no_tls_is_explained(game, nursery):
 
 async def test_a_rejected_token_is_tried_once_and_its_replacement_at_once(game, tmp_path, monkeypatch):
     file, reads = tmp_path / "token.txt", []
-    monkeypatch.setattr("transports.control.link.find_target", lambda s: reads.append(s) or find_target(s))
+    monkeypatch.setattr(
+        "toolkit._transports.control.link.find_target", lambda s: reads.append(s) or find_target(s)
+    )
     file.write_text(game.server.token)
     async with game.daemon(token=None, token_file=str(file)) as rig:
         game.server.revoke(game.server.token)

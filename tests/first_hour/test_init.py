@@ -6,11 +6,11 @@ import pytest
 import yaml
 from hypothesis import example, given
 from hypothesis import strategies as st
+from toolkit._transports.rcon.address import find_address
 
 from toolkit._settings.loading import load_settings
 from toolkit.cli.neighbours import own_suffix, ports_of
 from toolkit.cli.settings_file import toml_value
-from transports.rcon.address import find_address
 
 RCON = {"server.properties": "enable-rcon=true\nrcon.password=hunter2\n"}
 PLAIN = {"server.properties": "enable-rcon=false\n"}

@@ -97,11 +97,11 @@ async def test_the_sky_is_asked_for_once_in_a_while(rig, monkeypatch):
         return sum("weather_check" in command for command in rig.world.commands)
 
     assert "weather" not in await rig.call("state", sky=False)
-    monkeypatch.setattr("operations._sky.KEEP_SECONDS", 1000)
+    monkeypatch.setattr("toolkit._operations._sky.KEEP_SECONDS", 1000)
     for _ in range(5):
         await rig.call("state", sky=True)
     assert asked() == 1
-    monkeypatch.setattr("operations._sky.KEEP_SECONDS", 0)
+    monkeypatch.setattr("toolkit._operations._sky.KEEP_SECONDS", 0)
     rig.world.weather = "rain"
     assert (await rig.call("state", sky=True))["weather"] == "rain"
 
@@ -126,7 +126,7 @@ def fill_a_pen(world, chickens):
 
 
 async def test_a_crowd_is_counted_exactly_and_placed(rig, monkeypatch):
-    monkeypatch.setattr("transports.rcon.entities.MAX_ENTITIES", 20)
+    monkeypatch.setattr("toolkit._transports.rcon.entities.MAX_ENTITIES", 20)
     fill_a_pen(rig.world, 700)
     summary = await rig.call("entity_summary", radius=0)
     counts = {"chicken": 700, "cow": 12, "player": 1, "glow_squid": 1}
@@ -141,8 +141,8 @@ async def test_a_crowd_is_counted_exactly_and_placed(rig, monkeypatch):
 
 @pytest.mark.parametrize("rig", ["paper"], indirect=True)
 async def test_a_wide_radius_gives_the_server_no_box_to_walk(rig, monkeypatch):
-    monkeypatch.setattr("transports.rcon.entities.MAX_ENTITIES", 5)
-    monkeypatch.setattr("transports.rcon.census.MAX_PLACES", 20)
+    monkeypatch.setattr("toolkit._transports.rcon.entities.MAX_ENTITIES", 5)
+    monkeypatch.setattr("toolkit._transports.rcon.census.MAX_PLACES", 20)
     fill_a_pen(rig.world, 50)
     rig.world.summon("mod:yeti", (9, 70, 2))
     run_command(rig.world, "forceload add 5000 0")
@@ -150,6 +150,6 @@ async def test_a_wide_radius_gives_the_server_no_box_to_walk(rig, monkeypatch):
     wide, widest = [await rig.call("entity_summary", radius=radius) for radius in (1000, 30_000_000)]
     assert (wide["total"], widest["total"], widest["counts"]["unknown"]) == (65, 66, 1)
     assert (wide["crowded"][0]["count"], wide["crowded"][0]["estimated"]) == (50, True)
-    monkeypatch.setattr("transports.rcon.entities.MAX_ENTITIES", 100)
+    monkeypatch.setattr("toolkit._transports.rcon.entities.MAX_ENTITIES", 100)
     assert len((await rig.call("entities", radius=1000))["entities"]) == 65
     assert not [command for command in rig.world.commands if "distance=.." in command]

@@ -2,8 +2,7 @@ import pytest
 from mcp import types
 from mcp_front.clients import answering, body_of, call, changes_in, over_http
 from support.rig import refused
-
-from transports.mcp import asking
+from toolkit._transports.mcp import asking
 
 GIVE = {"command": "give Wren minecraft:dirt 1"}
 OP = {"command": "op Wren"}

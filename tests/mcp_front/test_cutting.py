@@ -2,9 +2,9 @@ import json
 
 from hypothesis import given
 from hypothesis import strategies as st
+from toolkit._transports.mcp.results import MAX_BYTES, success
 
 from toolkit import Image
-from transports.mcp.results import MAX_BYTES, success
 
 _leaves = (
     st.none() | st.integers() | st.builds(str.__mul__, st.text(max_size=4), st.sampled_from([1, 90, 20_000]))

@@ -6,10 +6,10 @@ import pytest
 import trio
 from mcp_front.clients import call, over_http, url_of
 from support.rig import open_rig, until
+from toolkit._transports.mcp import http as front
 
 from toolkit._clients.requests import MAX_REQUEST_BYTES
 from toolkit.serving._listener import MAX_WAITING
-from transports.mcp import http as front
 
 INITIALIZE = {
     "jsonrpc": "2.0",

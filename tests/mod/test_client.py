@@ -5,10 +5,10 @@ import contextlib
 import pytest
 from support.processes import free_port
 from support.rig import open_rig, refused
+from toolkit._transports.mod.protocol import with_plain_sender
 
 from toolkit._interfaces.request import Request
 from toolkit.sim import World
-from transports.mod.protocol import with_plain_sender
 
 OPERATIONS = {"chat", "screen", "connect", "world", "lan", "record_start", "record_stop"}
 

@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from support.rig import refused, until
+from toolkit._transports.mod.protocol import Matcher
 
 from toolkit._interfaces.link import LinkError
 from toolkit._interfaces.request import Request
-from transports.mod.protocol import Matcher
 
 STATE = {
     "type": "state",
@@ -33,7 +33,7 @@ async def test_a_reply_of_16_mib_arrives_whole(scripted):
 
 
 async def test_a_reply_past_the_limit_names_it(scripted, monkeypatch):
-    monkeypatch.setattr("transports.mod.lane.MAX_LINE_BYTES", 1 << 20)
+    monkeypatch.setattr("toolkit._transports.mod.lane.MAX_LINE_BYTES", 1 << 20)
     async with scripted({"STATE": [{"type": "state", "pad": "x" * (2 << 20)}]}) as rig:
         with refused("too_large", "over 1 MiB"):
             await rig.call("state")

@@ -5,10 +5,10 @@ import math
 import numpy as np
 import pytest
 from support.processes import SHARED
+from toolkit._operations.pictures import colours, sites, views
+from toolkit._operations.pictures.materials import HIDDEN, SOLID, Materials
+from toolkit._operations.pictures.rays import Grid
 
-from operations.pictures import colours, sites, views
-from operations.pictures.materials import HIDDEN, SOLID, Materials
-from operations.pictures.rays import Grid
 from toolkit.worlds import UNKNOWN, Blocks, SavedWorld
 
 RED, BLUE, WHITE = "minecraft:red_wool", "minecraft:blue_wool", "minecraft:white_wool"

@@ -142,9 +142,9 @@ async def test_a_transport_that_crashes_is_restarted_and_shown(install):
 
 
 @pytest.mark.parametrize("name", ["operations", "transports"])
-def test_a_local_module_that_hides_ours_is_named_and_skipped(tmp_path, name):
+def test_a_local_module_with_a_common_name_hides_nothing_of_ours(tmp_path, name):
     (tmp_path / f"{name}.py").write_text("mine = 1")
     command = [sys.executable, "-m", "toolkit", "call", "--sim", "status"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
-    assert f"{tmp_path / name}.py hides the Toolkit's package" in done.stderr
+    assert "hides" not in done.stderr
     assert json.loads(done.stdout)["failedPlugins"] == {}

@@ -12,13 +12,10 @@ NAMES = {
     "toolkit": """Assessment Batch Call Caller Client Config Effect EventStream Game Host HttpApi Image Key
         Outcome Param Plugin Scope SetupError Store SyncClient ToolkitError __version__ connect connect_sync
         on open_toolkit operation player_target resource_id selector text_component to_snbt Reading Claim""",
-    "toolkit.formats": """ListedPlayer MOD_FOLDER PlayerList ReplyError Truncated check_line
-        check_snapshot_name classify has_rcon is_failure is_unknown_command parse_data parse_list
-        parse_properties parse_tick_query plain_decimal server_properties snbt spoken_text strip_colours
-        tellraw_commands tick_status verdict_of docker_password namespaced_command""",
-    "toolkit.helpers": """BoundedPattern Json LineFramer Signal Wire backoff clipped did_you_mean digest
-        error_to_json first_cause is_loopback open_background open_wire read_text typed_path MADE_UP_KEY
-        NO_TICKET""",
+    "toolkit.formats": """ListedPlayer PlayerList ReplyError Truncated classify is_failure namespaced_command
+        parse_data parse_list parse_tick_query snbt verdict_of""",
+    "toolkit.helpers": """BoundedPattern Json LineFramer Signal Wire backoff open_background open_wire
+        read_text""",
     "toolkit.links": "Link LinkError LinkHost LinkStatus Op Request may_be_echo",
     "toolkit.serving": """MAX_REQUEST_BYTES Outlet Peer Session SignIns bearer_token check_headers header
         listen refusal_status serve_http""",
@@ -65,6 +62,7 @@ def test_built_ins_import_those_names_alone():
         for file in files
         for node in ast.walk(ast.parse(file.read_text("utf-8")))
         if isinstance(node, ast.ImportFrom) and (node.module or "").startswith("toolkit")
+        if not node.module.startswith(("toolkit._base", "toolkit._minecraft"))
         for alias in node.names
     }
     assert ("toolkit", "operation") in imported

@@ -17,4 +17,4 @@ async def game(open_game):
 
 @pytest.fixture(autouse=True)
 def _poll_quickly(monkeypatch):
-    monkeypatch.setattr("transports.rcon.follower.POLL_SECONDS", 0.005)
+    monkeypatch.setattr("toolkit._transports.rcon.follower.POLL_SECONDS", 0.005)

@@ -3,7 +3,7 @@ import pytest
 
 @pytest.mark.parametrize("paper", [False, True])
 async def test_a_busy_world_gives_the_nearest_and_says_so(open_game, monkeypatch, paper):
-    monkeypatch.setattr("transports.rcon.entities.MAX_ENTITIES", 20)
+    monkeypatch.setattr("toolkit._transports.rcon.entities.MAX_ENTITIES", 20)
     async with open_game(paper=paper) as game, game.daemon() as rig:
         cows = [game.world.summon("cow", (x, 70, 2.5)) for x in range(60, 8, -1)]
         found = await rig.call("entities", radius=100)

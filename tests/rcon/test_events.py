@@ -128,7 +128,7 @@ async def test_chat_needs_no_rcon(game):
 
 
 async def test_a_stalled_server_holds_chat_back_only_briefly(game, monkeypatch):
-    monkeypatch.setattr("transports.rcon.chat_contexts.PATIENCE", 0.05)
+    monkeypatch.setattr("toolkit._transports.rcon.chat_contexts.PATIENCE", 0.05)
     async with game.daemon() as rig:
         game.server.stall()
         for text in ("one", "two"):

@@ -7,10 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from support.processes import SHARED
-
-from transports.rcon.lines import LineReader
-from transports.rcon.log_events import LogEvents
-from transports.rcon.roster import Roster
+from toolkit._transports.rcon.lines import LineReader
+from toolkit._transports.rcon.log_events import LogEvents
+from toolkit._transports.rcon.roster import Roster
 
 HEAD = "[12:00:01] [Server thread/INFO]: "
 HEADERS = [

@@ -1,10 +1,10 @@
 import pytest
 from support.processes import free_port
 from support.rig import open_daemon, refused, until
+from toolkit._transports.rcon.address import find_address
 
 from toolkit._base.errors import SetupError
 from toolkit._settings.loading import settings_from
-from transports.rcon.address import find_address
 
 
 @pytest.mark.parametrize(

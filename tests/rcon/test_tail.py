@@ -8,10 +8,10 @@ from pathlib import Path
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from toolkit._transports.rcon.log_files import _Reopened
+from toolkit._transports.rcon.tail import Place, Tail
 
 from toolkit.sim import RconServer, World
-from transports.rcon.log_files import _Reopened
-from transports.rcon.tail import Place, Tail
 
 START = Place(0, None, 0)
 

@@ -7,9 +7,9 @@ import threading
 import pytest
 import trio
 from support.rig import Clock, open_daemon, refused, until
+from toolkit._transports.rcon.follower import Follower
 
 from toolkit.links import Op, Request
-from transports.rcon.follower import Follower
 
 CHAT = "[12:00:00] [Server thread/INFO]: <Wren> {}\n"
 
@@ -17,8 +17,8 @@ CHAT = "[12:00:00] [Server thread/INFO]: <Wren> {}\n"
 @pytest.fixture
 def patient(monkeypatch):
     """For tests that count commands, however slow the machine is."""
-    monkeypatch.setattr("transports.rcon.chat_contexts.PATIENCE", 30)
-    monkeypatch.setattr("transports.rcon.chat_contexts._LATE", 30)
+    monkeypatch.setattr("toolkit._transports.rcon.chat_contexts.PATIENCE", 30)
+    monkeypatch.setattr("toolkit._transports.rcon.chat_contexts._LATE", 30)
 
 
 async def chats(rig, count, *categories):
@@ -145,8 +145,8 @@ async def test_a_suspension_while_the_game_is_asked_leaves_no_context(game):
 
 
 async def test_a_backlog_is_caught_up_on_in_order_behind_a_daemon_that_answers(game, monkeypatch):
-    monkeypatch.setattr("transports.rcon.follower._START_SECONDS", 0)
-    monkeypatch.setattr("transports.rcon.tail._STEP", 256)
+    monkeypatch.setattr("toolkit._transports.rcon.follower._START_SECONDS", 0)
+    monkeypatch.setattr("toolkit._transports.rcon.tail._STEP", 256)
     async with game.daemon() as rig:
         await rig.chat("first")
     with game.server.log.path.open("a") as log:
@@ -166,8 +166,8 @@ async def test_a_backlog_is_caught_up_on_in_order_behind_a_daemon_that_answers(g
 
 
 async def test_history_is_no_news_however_soon_the_daemon_starts(game, monkeypatch):
-    monkeypatch.setattr("transports.rcon.follower._START_SECONDS", 0)
-    monkeypatch.setattr("transports.rcon.tail._STEP", 256)
+    monkeypatch.setattr("toolkit._transports.rcon.follower._START_SECONDS", 0)
+    monkeypatch.setattr("toolkit._transports.rcon.tail._STEP", 256)
     for number in range(200):
         game.world.chat("Wren", str(number))
     async with game.daemon(wait=False) as rig:

@@ -10,12 +10,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support.processes import SHARED, free_port
 from support.rig import open_daemon, refused, until
+from toolkit._transports.rcon.address import Address
+from toolkit._transports.rcon.connection import open_connection
+from toolkit._transports.rcon.packets import Packet, PacketReader
 
 from toolkit._base.tasks import open_background
 from toolkit._interfaces.link import LinkError
-from transports.rcon.address import Address
-from transports.rcon.connection import open_connection
-from transports.rcon.packets import Packet, PacketReader
 
 INTS = st.integers(-(2**31), 2**31 - 1)
 OUTPUTS = ["", "short", "x" * 4096, "x" * 8192, "y" * 9000, "漢" * 5000, "z" * 4086, "é" * 2043]
@@ -148,7 +148,7 @@ async def test_a_change_in_flight_as_the_link_drops_is_unknown(game):
 
 async def test_a_frozen_server_shows_though_nobody_calls(game, monkeypatch):
     monkeypatch.setattr("toolkit._core.game.connection.PROBE_EVERY", 0.01)
-    monkeypatch.setattr("transports.rcon.console.SILENCE_SECONDS", 0.3)
+    monkeypatch.setattr("toolkit._transports.rcon.console.SILENCE_SECONDS", 0.3)
     async with game.daemon() as rig:
         game.server.stall()
         await rig.link_is(connected=False)

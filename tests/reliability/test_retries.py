@@ -10,10 +10,10 @@ import httpx
 import pytest
 import trio
 from support.rig import open_bare_core
+from toolkit._transports.forwarder.sender import Sender
 
 from toolkit._core.events import deliveries
 from toolkit.webhooks import Destination
-from transports.forwarder.sender import Sender
 
 
 @contextlib.asynccontextmanager

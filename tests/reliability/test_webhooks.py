@@ -7,9 +7,9 @@ import standardwebhooks
 import trio
 from support.receiver import SECRET, Receiver
 from support.rig import open_daemon, open_game, open_rig, refused, until
+from toolkit._transports.forwarder import post as posting
 
 from toolkit.webhooks import Destination, body_of
-from transports.forwarder import post as posting
 
 
 def open_forwarding(folder, settings, **options):

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 from PIL import Image
 from support.rig import Rig, open_daemon, open_linked_game, refused
+from toolkit._operations.pictures import views
 
-from operations.pictures import views
 from toolkit._core.game import saves
 from toolkit.sim import World
 

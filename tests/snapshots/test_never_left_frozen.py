@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 import trio
 from support.rig import open_daemon, open_game, open_linked_game, refused, until
+from toolkit._operations.snapshots import copying
 
-from operations.snapshots import copying
 from toolkit import ToolkitError
 from toolkit._base.tasks import open_background
 from toolkit.cli.process import HARD_EXIT_SECONDS

@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 from support.processes import symlink
 from support.rig import RawClient, open_daemon, open_rig, refused
+from toolkit._operations.snapshots import restoring
 
-from operations.snapshots import restoring
 from toolkit import Assessment
 from toolkit._base.tasks import open_background
 from toolkit._minecraft.snbt import uuid_to_ints
@@ -316,7 +316,7 @@ async def test_a_snapshot_saved_on_windows_reads_the_same(rig, mill, encoding):
 
 @pytest.mark.parametrize("lacks", ["forceload query", r"execute in \S+ if loaded"])
 async def test_a_server_without_a_query_about_chunks_keeps_its_own_forced(mill, open_lab, monkeypatch, lacks):
-    monkeypatch.setattr("operations.snapshots.hold._BLIND_LOAD_SECONDS", 0.01)
+    monkeypatch.setattr("toolkit._operations.snapshots.hold._BLIND_LOAD_SECONDS", 0.01)
     async with open_lab() as lab:
         lab.world.script(re.compile(lacks), "Incorrect argument for command")
         await lab.call("command", command="forceload add 0 0")
@@ -331,7 +331,7 @@ async def test_the_tick_state_needs_no_figures(rig):
 
 
 async def test_replacing_does_not_wait_for_ever_on_a_paused_server(tmp_path, populated, monkeypatch):
-    monkeypatch.setattr("operations.snapshots.destination._DEATH_PATIENCE", 0.05)
+    monkeypatch.setattr("toolkit._operations.snapshots.destination._DEATH_PATIENCE", 0.05)
     async with open_rig(tmp_path, world=populated, game={"tick_seconds": None}) as rig:
         await rig.call("snapshot", name="mill")
         options = {"replace_existing": True, "freeze_timeout_seconds": 5}

@@ -17,8 +17,8 @@ PROBES = {"tick ": "1.20.3", "execute if predicate {": "1.20.5", "time query min
 PROBES["dialog "] = "1.21.6"
 _CARPET = ("player ", "script ")
 _PLUMBING = ("toolkit._core.game.gate", "toolkit._core.game.port", "toolkit._interfaces", __name__)
-_RELAYS = ("operations.commands", "toolkit._core.admin.tools")  # of what a caller or an owner wrote
-_OURS = ("operations.", "transports.", "toolkit._core.")
+_RELAYS = ("toolkit._operations.commands", "toolkit._core.admin.tools")  # of what a caller or an owner wrote
+_OURS = ("toolkit._operations.", "toolkit._transports.", "toolkit._core.", "toolkit._features.")
 
 
 def _is_written_by_us():
@@ -28,7 +28,7 @@ def _is_written_by_us():
         frame = frame.f_back
     writer, *callers = (name for name in modules if not name.startswith(_PLUMBING))
     if writer.startswith(_RELAYS):
-        return any(name.startswith("operations.") and name != writer for name in callers)
+        return any(name.startswith("toolkit._operations.") and name != writer for name in callers)
     return writer.startswith(_OURS)
 
 

@@ -6,14 +6,14 @@ import re
 import pytest
 import trio
 from support.rig import open_linked_game, refused, until
+from toolkit._transports.mod.lane import open_lane
+from toolkit._transports.rcon.address import Address
+from toolkit._transports.rcon.connection import open_connection
+from toolkit._transports.rcon.packets import Packet, PacketReader
 
 from toolkit._base.tasks import open_background
 from toolkit._interfaces.link import LinkError
 from toolkit.sim import World
-from transports.mod.lane import open_lane
-from transports.rcon.address import Address
-from transports.rcon.connection import open_connection
-from transports.rcon.packets import Packet, PacketReader
 
 
 @contextlib.asynccontextmanager
@@ -100,7 +100,7 @@ async def test_a_plugins_error_stops_a_batch(tmp_path):
 
 @pytest.mark.parametrize("version", ["1.21.8", "1.21.9"])
 async def test_lag_on_paper_is_one_event(tmp_path, monkeypatch, version):
-    monkeypatch.setattr("transports.rcon.lag.LOOK_EVERY", 0.01)
+    monkeypatch.setattr("toolkit._transports.rcon.lag.LOOK_EVERY", 0.01)
     async with playing(tmp_path, version=version, paper=True) as rig:
         events = rig.owner.events("game")
         rig.server.log.lag(2500)
@@ -134,8 +134,8 @@ async def test_a_section_sign_in_one_byte_is_a_colour_code():
 @pytest.mark.parametrize("answer", [None, b"", b'\x7f\x00}{"text":"Outdated client!"}'])
 async def test_the_games_own_port_is_suggested(monkeypatch, answer):
     """It waits for a handshake, and then hangs up, with or without a reason."""
-    monkeypatch.setattr("transports.rcon.connection.LOGIN_SECONDS", 0.3)
-    monkeypatch.setattr("transports.mod.lane.GREETING_SECONDS", 0.3)
+    monkeypatch.setattr("toolkit._transports.rcon.connection.LOGIN_SECONDS", 0.3)
+    monkeypatch.setattr("toolkit._transports.mod.lane.GREETING_SECONDS", 0.3)
 
     async def talk(stream):
         await stream.receive_some()
@@ -153,7 +153,7 @@ async def test_the_games_own_port_is_suggested(monkeypatch, answer):
 async def test_a_paused_empty_server_is_woken_for_a_caller_and_not_before(tmp_path, monkeypatch):
     monkeypatch.setattr("toolkit._core.game.connection.PROBE_EVERY", 0.01)
     for limit in ("SILENCE_SECONDS", "WAKE_SECONDS"):
-        monkeypatch.setattr(f"transports.rcon.console.{limit}", 0.2)
+        monkeypatch.setattr(f"toolkit._transports.rcon.console.{limit}", 0.2)
     async with playing(tmp_path, players=(), paper=True) as rig:
         await rig.call("state")
         rig.server.pause()
@@ -173,7 +173,7 @@ async def test_commands_may_come_as_the_text_of_a_list(tmp_path):
 
 
 async def test_without_quick_acknowledgement_the_mod_is_sent_empty_lines(tmp_path, monkeypatch):
-    monkeypatch.setattr("transports.mod.lane.QUICKACK", None)
+    monkeypatch.setattr("toolkit._transports.mod.lane.QUICKACK", None)
     async with playing(tmp_path, "mod", nagle=True) as rig:
         commands = [f"time set {number}" for number in range(300)]
         batch = await rig.call("commands", commands=commands)

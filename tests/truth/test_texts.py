@@ -5,9 +5,10 @@ import re
 
 import pytest
 from support.command_trees import GAME, needs_trees
+from toolkit._transports.rcon.lines import read_player_events
 
-from toolkit.formats import is_failure, tick_status
-from transports.rcon.lines import read_player_events
+from toolkit._minecraft.replies import tick_status
+from toolkit.formats import is_failure
 
 pytestmark = needs_trees
 

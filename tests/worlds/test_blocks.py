@@ -2,10 +2,10 @@
 
 import pytest
 from support.rig import refused
+from toolkit._operations._shapes import CUBE, shape_of
+from toolkit._operations.building import states
+from toolkit._operations.sight import contents
 
-from operations._shapes import CUBE, shape_of
-from operations.building import states
-from operations.sight import contents
 from toolkit._minecraft import block_data, block_states
 from toolkit.formats import snbt
 from toolkit.worlds import Block, Kind, block_type, block_types, kind_of, whole_state

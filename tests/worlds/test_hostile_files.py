@@ -9,8 +9,8 @@ import zlib
 
 import pytest
 from support.worlds import PACKERS, chunk_nbt, filled, packed_indexes, palette_entry, write_region
+from toolkit._operations.sight import contents
 
-from operations.sight import contents
 from toolkit.worlds import UNKNOWN, SavedWorld, WorldError, _compression, _nbt, nbt
 
 BOOK = {"id": "written_book", "components": {"minecraft:written_book_content": {"pages": [{"raw": "a"}]}}}

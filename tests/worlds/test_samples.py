@@ -7,8 +7,8 @@ from collections import Counter
 import nbtlib
 import pytest
 from support.worlds import SAMPLES, needs_samples, truth
+from toolkit._operations.sight import contents
 
-from operations.sight import contents
 from toolkit.formats import snbt
 from toolkit.worlds import Kind, SavedWorld, kind_of, nbt
 from toolkit.worlds._decoding import decode_chunk

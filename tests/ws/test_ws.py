@@ -11,13 +11,13 @@ import pytest
 import trio
 from support.processes import free_port
 from support.rig import open_rig, until
+from toolkit._transports.ws import HIGH_WATER, STRANGER_BYTES
 from trio_websocket import open_websocket
 
 from toolkit._clients.requests import MAX_REQUEST_BYTES
+from toolkit._transports import ws
 from toolkit.serving import _listener as listener
 from toolkit.serving._listener import MAX_WAITING
-from transports import ws
-from transports.ws import HIGH_WATER, STRANGER_BYTES
 
 TEXT, BINARY, CLOSE, PING, PONG = 1, 2, 8, 9, 10
 HANDSHAKE = {

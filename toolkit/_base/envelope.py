@@ -3,6 +3,9 @@
 from toolkit._base.errors import ToolkitError, error_to_json
 from toolkit._base.values import Json, encode
 
+NO_TICKET = "nobody"  # as a ticket: the call serves nobody, even where no receiver names its agent
+MADE_UP_KEY = "~made-up:"  # starts a key that a relay gave a call whose caller had chosen none
+
 
 def method_and_params(request: Json) -> tuple[str, Json]:
     method, params = request.get("method"), request.get("params") or {}

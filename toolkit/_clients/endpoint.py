@@ -4,12 +4,12 @@ import os
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from toolkit._base.addresses import is_loopback
 from toolkit._base.errors import SetupError, ToolkitError
 from toolkit._settings.home import (
     DEFAULT_HOST,
     DEFAULT_PORT,
     find_home,
-    is_loopback,
     normal_key,
     port_folder,
     read_daemon_file,

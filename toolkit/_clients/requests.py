@@ -10,8 +10,6 @@ MAX_RESPONSE_BYTES = 256 << 20
 CONNECT_SECONDS = 10.0
 GREETINGS = 5  # a crowd of new connections can push ours out before it has shown its token
 QUIET_SECONDS = 30.0
-NO_TICKET = "nobody"  # as a ticket: the call serves nobody, even where no receiver names its agent
-MADE_UP_KEY = "~made-up:"  # starts a key that a relay gave a call whose caller had chosen none
 PING = b'{"id":0,"method":"ping"}\n'
 
 

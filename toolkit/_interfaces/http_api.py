@@ -12,11 +12,11 @@ import httpx
 import trio
 from attrs import field, frozen
 
+from toolkit._base.addresses import is_loopback
 from toolkit._base.errors import SetupError, ToolkitError
 from toolkit._base.printable import clipped, printable
 from toolkit._base.values import Json, decode, to_plain
 from toolkit._interfaces.keyring import current_keyring
-from toolkit._settings.home import is_loopback
 
 MAX_RESPONSE_BYTES = 8 << 20
 _SHORTEST_SECRET = 16  # a shorter one could be part of an ordinary answer

@@ -67,14 +67,3 @@ def read_toml(path: Path) -> dict[str, Any]:
         elif "```" in text:
             hint = " Remove the ``` lines that were pasted with it."
         raise SetupError(f"{path} is not valid TOML: {error}.{hint}") from None
-
-
-def is_loopback(host: str) -> bool:
-    if host.lower() in (DEFAULT_HOST, "localhost"):
-        return True
-    import ipaddress
-
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return False

@@ -3,9 +3,9 @@
 import sys
 from typing import Any
 
+from toolkit._base.addresses import is_loopback
 from toolkit._base.errors import ToolkitError
 from toolkit._base.printable import printable
-from toolkit._settings.home import is_loopback
 from toolkit.cli.options import Target
 from toolkit.cli.output import progress_bar
 

@@ -11,7 +11,6 @@ from typing import Any
 import trio
 
 from toolkit._base.errors import SetupError
-from toolkit._core.plugins.entry_points import load_builtin
 
 HARD_EXIT_SECONDS = 1.7
 _LONGEST_DELAY_SECONDS = 20
@@ -57,7 +56,7 @@ def _exit_when_due() -> None:
 def load_sidecar(name: str) -> Any:
     """The part of a built-in transport that runs outside the daemon. We import no transport by name."""
     for entry in entry_points(group="toolkit.sidecars", name=name):
-        return load_builtin(entry)
+        return entry.load()
     raise SetupError(
         f"Cannot load {name}: the package minecraft-toolkit is not installed. Install it with pip."
     )

@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
+from toolkit._base.addresses import is_loopback
 from toolkit._base.errors import SetupError
 from toolkit._minecraft.properties import parse_properties
 from toolkit._minecraft.server_folder import MOD_FOLDER, docker_password, has_rcon, server_properties
-from toolkit._settings.home import is_loopback
 
 
 def obstacles(server_dir: Path, *, has_password: bool = False) -> dict[str, str | None]:

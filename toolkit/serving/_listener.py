@@ -7,6 +7,7 @@ from collections.abc import Awaitable, Callable
 
 import trio
 
+from toolkit._base.addresses import is_loopback
 from toolkit._base.errors import SetupError, ToolkitError, first_cause
 from toolkit._clients.client import Client
 from toolkit._core.calls.client import LocalClient
@@ -14,7 +15,6 @@ from toolkit._core.hosting.transports import TransportHost
 from toolkit._core.policy.agents import Credential
 from toolkit._core.policy.budgets import Budget
 from toolkit._interfaces.host import Host
-from toolkit._settings.home import is_loopback
 from toolkit.serving._hosted import hosted
 
 log = logging.getLogger("toolkit.listeners")

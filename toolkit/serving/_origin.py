@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable
 
+from toolkit._base.addresses import is_loopback
 from toolkit._base.errors import ToolkitError
-from toolkit._settings.home import is_loopback
 from toolkit._settings.model import Config
 
 Headers = Iterable[tuple[bytes, bytes]]

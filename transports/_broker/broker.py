@@ -16,7 +16,9 @@ from coredis.exceptions import AuthenticationError, AuthorizationError, RedisErr
 from coredis.retry import NoRetryPolicy
 
 from toolkit import SetupError, ToolkitError
-from toolkit.helpers import Json, clipped, first_cause, open_background
+from toolkit._base.errors import first_cause
+from toolkit._base.printable import clipped
+from toolkit.helpers import Json, open_background
 
 from .seal import Seal
 

@@ -7,7 +7,8 @@ from typing import Any
 import trio
 
 from toolkit import Client, ToolkitError
-from toolkit.helpers import Json, did_you_mean, open_background
+from toolkit._base.errors import did_you_mean
+from toolkit.helpers import Json, open_background
 
 from . import streams
 from .broker import KEPT_SECONDS, Broker, open_broker

@@ -6,7 +6,8 @@ from typing import Any, Protocol
 import trio
 
 from toolkit import Client, ToolkitError
-from toolkit.helpers import NO_TICKET, Json
+from toolkit._base.envelope import NO_TICKET
+from toolkit.helpers import Json
 
 from .calls import OnProgress
 

@@ -8,7 +8,7 @@ import re
 from collections.abc import Collection, Iterable
 
 from toolkit import ToolkitError
-from toolkit.formats import check_snapshot_name
+from toolkit._minecraft.text import check_snapshot_name
 from toolkit.helpers import Json
 from toolkit.links import Op, Request
 

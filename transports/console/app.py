@@ -11,7 +11,8 @@ from starlette.responses import PlainTextResponse, Response
 from starlette.types import Receive, Scope, Send
 
 from toolkit import Client, Host, ToolkitError
-from toolkit.helpers import Json, error_to_json
+from toolkit._base.errors import error_to_json
+from toolkit.helpers import Json
 from toolkit.serving import SignIns, bearer_token
 
 from .other_servers import OtherServers

@@ -11,7 +11,7 @@ from toolkit import Client, Host, ToolkitError
 from toolkit.helpers import Json
 
 if TYPE_CHECKING:
-    from transports._broker.fleet import Fleet
+    from .._broker.fleet import Fleet
 
 
 @frozen
@@ -51,7 +51,7 @@ async def open_other_servers(host: Host) -> AsyncIterator[OtherServers]:
     if "fleet" not in names or not importlib.util.find_spec("coredis"):  # that transport says what it lacks
         yield OtherServers(None, "")
         return
-    from transports._broker.fleet import open_fleet
+    from .._broker.fleet import open_fleet
 
     async with open_fleet() as fleet:
         yield OtherServers(fleet, (host.config.name or "").strip())

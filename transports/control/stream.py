@@ -3,7 +3,7 @@
 from collections import defaultdict, deque
 from collections.abc import Callable
 
-from toolkit.formats import spoken_text
+from toolkit._minecraft.classifier import spoken_text
 from toolkit.helpers import Json
 from toolkit.links import LinkHost, may_be_echo
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from attrs import field, frozen
 
 from toolkit import Config, SetupError
-from toolkit.formats import MOD_FOLDER, server_properties
+from toolkit._minecraft.server_folder import MOD_FOLDER, server_properties
 from toolkit.helpers import read_text
 
 GAME_PORT = 25565

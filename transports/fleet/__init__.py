@@ -19,7 +19,7 @@ async def serve(host: Host, *, task_status: trio.TaskStatus[None]) -> None:
 def open_fleet() -> Any:
     """For the command line."""
     with _needing_the_extra():
-        from transports._broker import fleet
+        from .._broker import fleet
 
     return fleet.open_fleet()
 

@@ -8,9 +8,12 @@ from collections import Counter
 import trio
 
 from toolkit import Host, SetupError, ToolkitError
-from toolkit.helpers import MADE_UP_KEY, Json, error_to_json
-from transports._broker.broker import Broker
-from transports._broker.calls import inbox_of
+from toolkit._base.envelope import MADE_UP_KEY
+from toolkit._base.errors import error_to_json
+from toolkit.helpers import Json
+
+from .._broker.broker import Broker
+from .._broker.calls import inbox_of
 
 MAX_IN_FLIGHT = 256  # for each caller
 MAX_ANSWER_BYTES = 16 << 20  # a broker cuts off a listener at twice that

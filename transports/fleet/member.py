@@ -6,11 +6,12 @@ import re
 import trio
 
 from toolkit import Client, Host, SetupError, ToolkitError
-from toolkit.helpers import Json, backoff, first_cause, open_background
-from transports._broker import streams
-from transports._broker.broker import Broker, open_broker
-from transports._broker.fleet import enrol
+from toolkit._base.errors import first_cause
+from toolkit.helpers import Json, backoff, open_background
 
+from .._broker import streams
+from .._broker.broker import Broker, open_broker
+from .._broker.fleet import enrol
 from .inbox import Inbox
 
 log = logging.getLogger("toolkit.fleet")

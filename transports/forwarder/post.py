@@ -16,7 +16,8 @@ import trio
 from attrs import frozen
 
 from toolkit import __version__
-from toolkit.helpers import clipped, is_loopback
+from toolkit._base.addresses import is_loopback
+from toolkit._base.printable import clipped
 from toolkit.webhooks import Destination
 
 _MAX_ANSWER_BYTES = 4096

@@ -12,7 +12,8 @@ from mcp.server.context import ServerRequestContext
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
 from toolkit import Client, ToolkitError
-from toolkit.helpers import Json, digest
+from toolkit._base.values import digest
+from toolkit.helpers import Json
 
 from .results import failure, success
 

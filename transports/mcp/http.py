@@ -9,7 +9,8 @@ from starlette.responses import JSONResponse
 from starlette.types import Receive, Scope, Send
 
 from toolkit import Client, Host, ToolkitError
-from toolkit.helpers import error_to_json, open_background
+from toolkit._base.errors import error_to_json
+from toolkit.helpers import open_background
 from toolkit.serving import MAX_REQUEST_BYTES, bearer_token, header, serve_http
 
 from .calls import Calls, cancelled_only_after

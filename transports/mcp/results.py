@@ -7,7 +7,8 @@ from mcp import types
 from msgspec.json import encode
 
 from toolkit import ToolkitError
-from toolkit.helpers import Json, error_to_json
+from toolkit._base.errors import error_to_json
+from toolkit.helpers import Json
 
 # Hermes passes 60,000 characters whole, counted after it has escaped ours as a JSON string.
 MAX_BYTES = 30_000

@@ -14,7 +14,8 @@ from mcp.server.models import InitializationOptions
 from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler, ToolsListChanged
 
 from toolkit import Client, Config, ToolkitError, __version__
-from toolkit.helpers import Json, Signal, did_you_mean, first_cause, open_background
+from toolkit._base.errors import did_you_mean, first_cause
+from toolkit.helpers import Json, Signal, open_background
 
 from .asking import Asker, Context
 from .calls import Calls

@@ -6,7 +6,8 @@ from collections.abc import Callable, Collection
 from mcp import types
 
 from toolkit import Config, SetupError, ToolkitError
-from toolkit.helpers import Json, did_you_mean
+from toolkit._base.errors import did_you_mean
+from toolkit.helpers import Json
 
 log = logging.getLogger("toolkit.mcp")
 

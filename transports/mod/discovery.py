@@ -5,7 +5,7 @@ from pathlib import Path
 from attrs import frozen
 
 from toolkit import Config, SetupError
-from toolkit.formats import MOD_FOLDER, has_rcon
+from toolkit._minecraft.server_folder import MOD_FOLDER, has_rcon
 from toolkit.helpers import Json, read_text
 
 DEFAULT_CLIENT_PORT = 25580

@@ -2,7 +2,8 @@
 
 import trio
 
-from toolkit.helpers import Json, first_cause
+from toolkit._base.errors import first_cause
+from toolkit.helpers import Json
 from toolkit.links import Link, LinkError, LinkHost, Op, Request
 
 from .._shared.waits import Waits, wait_ack

@@ -9,7 +9,7 @@ from collections import deque
 from collections.abc import Collection
 
 from toolkit import ToolkitError
-from toolkit.formats import plain_decimal
+from toolkit._minecraft.text import plain_decimal
 from toolkit.helpers import Json
 from toolkit.links import LinkError, Op, Request
 

@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator
 
 import trio
 
-from toolkit.formats import strip_colours
+from toolkit._minecraft.text import strip_colours
 from toolkit.helpers import open_background
 from toolkit.links import LinkError
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from attrs import field, frozen
 
 from toolkit import SetupError
-from toolkit.formats import strip_colours
+from toolkit._minecraft.text import strip_colours
 from toolkit.helpers import BoundedPattern, Json
 
 from .chat_plugins import BRIDGE, NO_SENDER, PRIVATE_CHANNEL, PUBLIC_CHANNEL, RANKED, TAGGED

@@ -6,15 +6,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from toolkit import ToolkitError, player_target, selector
-from toolkit.formats import (
-    PlayerList,
-    ReplyError,
-    is_failure,
-    is_unknown_command,
-    parse_data,
-    parse_list,
-    snbt,
-)
+from toolkit._minecraft.failures import is_unknown_command
+from toolkit.formats import PlayerList, ReplyError, is_failure, parse_data, parse_list, snbt
 from toolkit.helpers import Json
 
 from .console import Console

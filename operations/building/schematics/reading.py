@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from attrs import evolve
 
-from toolkit.helpers import clipped
+from toolkit._base.printable import clipped
 from toolkit.worlds import AIR, WorldError, block_types, nbt, split_state, whole_state
 
 from . import mcedit, numbers

@@ -18,10 +18,10 @@ from pathlib import Path
 import pytest
 import trio
 from support.rig import open_rig
+from toolkit._transports.mcp import http
 
 from toolkit import Call, Effect, operation
 from toolkit._core.plugins.registry import Operation
-from transports.mcp import http
 
 BOTH = [
     "tools-list",

@@ -3,9 +3,9 @@ import contextlib
 import pytest
 from support.rig import open_rig
 from support.valkey import Valkey
+from toolkit._transports._broker.fleet import open_fleet
 
 from toolkit.sim import World
-from transports._broker.fleet import open_fleet
 
 
 @pytest.fixture

@@ -4,11 +4,11 @@ import pytest
 import trio
 from support.processes import free_port
 from support.rig import open_daemon, plugin, refused, until
+from toolkit._transports._broker import calls
+from toolkit._transports._broker.broker import open_broker
+from toolkit._transports._broker.fleet import open_fleet
 
 from toolkit import Call, Effect, SetupError, operation
-from transports._broker import calls
-from transports._broker.broker import open_broker
-from transports._broker.fleet import open_fleet
 
 TOKEN = "mct_" + "a" * 43
 

@@ -10,11 +10,11 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from support.processes import free_port
 from support.rig import refused, until
 from support.valkey import KEY, Valkey
+from toolkit._transports._broker import calls, streams
+from toolkit._transports._broker.broker import Broker
+from toolkit._transports._broker.fleet import open_fleet
 
 from toolkit._base.tasks import open_background
-from transports._broker import calls, streams
-from transports._broker.broker import Broker
-from transports._broker.fleet import open_fleet
 
 
 @pytest.fixture

@@ -6,8 +6,7 @@ from subprocess import PIPE, STDOUT
 
 import pytest
 from peers.hermes.gateway import Gateway, Model, serving
-
-from transports.mcp.asking import QUICKEST_ANSWER
+from toolkit._transports.mcp.asking import QUICKEST_ANSWER
 
 
 @pytest.mark.timeout(240)

@@ -9,7 +9,7 @@ from attrs import frozen
 
 from toolkit._base.errors import ToolkitError
 from toolkit._base.tasks import contained
-from toolkit._base.values import Json, decode, encode, to_plain
+from toolkit._base.values import Json, Record, decode, encode, to_json, to_plain
 from toolkit._clients.client import Client, EventStream
 from toolkit._core.calls.execution import Execution
 from toolkit._core.edits.author import Tally
@@ -266,6 +266,8 @@ class RunningCall(Call):
             result = await operation.handler(self, **arguments)
         if isinstance(result, Image):
             result = {"image": result}
+        elif isinstance(result, Record):
+            result = to_json(result)
         if operation.plugin.builtin:  # their tests show that they return JSON, and some results are large
             return (
                 result | {"edit": edit}

@@ -11,10 +11,10 @@ import trio
 from attrs import Factory, evolve, frozen
 
 from toolkit._base.effect import Effect
+from toolkit._base.envelope import NO_TICKET
 from toolkit._base.errors import ToolkitError, first_cause
 from toolkit._base.printable import clipped
 from toolkit._base.values import Json, digest, to_plain
-from toolkit._clients.requests import NO_TICKET
 from toolkit._core.calls.authorising import authorise
 from toolkit._core.calls.call import Reach, RunningCall
 from toolkit._core.calls.execution import Execution

@@ -11,7 +11,7 @@ import trio
 from attrs import evolve, field, frozen
 
 from toolkit._core.game.world_files import WorldFiles
-from toolkit._core.plugins.entry_points import installed, load_entry
+from toolkit._core.plugins.entry_points import installed
 from toolkit._interfaces.claim import Claim
 from toolkit._minecraft.places import OVERWORLD
 from toolkit._minecraft.server_folder import server_properties
@@ -73,7 +73,7 @@ class Claims:
         for entry in _systems():
             if entry.name not in self._config.policy.ignored_claims:
                 try:
-                    if found := list(load_entry(entry)(server)):
+                    if found := list(entry.load()(server)):
                         dimensions = _dimensions_by_world(server, world)
                         claims[entry.name] = [_tidied(claim, dimensions) for claim in found]
                 except Exception as error:  # a plugin's, which may be of any kind

@@ -12,7 +12,7 @@ from toolkit._base.values import Json, to_plain
 from toolkit._core.calls.client import LocalClient
 from toolkit._core.calls.dispatch import Dispatcher
 from toolkit._core.calls.request import Connection
-from toolkit._core.plugins.entry_points import explain_shadowing, installed, load_entry
+from toolkit._core.plugins.entry_points import explain_shadowing, installed
 from toolkit._core.policy.agents import Credential, hash_token
 from toolkit._core.policy.sign_ins import ConsolePasses
 from toolkit._interfaces.host import Host
@@ -37,7 +37,7 @@ def load_transports(names: Iterable[str]) -> tuple[type[Link] | None, dict[str, 
             hint = did_you_mean(name, entries) or f" These are installed: {', '.join(sorted(entries))}."
             raise SetupError(f"There is no transport {name!r}.{hint}")
         try:
-            loaded = load_entry(entry)
+            loaded = entry.load()
         except Exception as error:
             cause = explain_shadowing(entry) or f"{type(error).__name__}: {error}"
             raise SetupError(f"The transport {name} failed to load: {cause}") from None

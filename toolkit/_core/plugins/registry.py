@@ -16,7 +16,7 @@ from attrs import define, field, frozen
 from toolkit._base.effect import Effect
 from toolkit._base.errors import ToolkitError, did_you_mean
 from toolkit._base.values import Json
-from toolkit._core.plugins.entry_points import explain_shadowing, installed, is_ours, load_entry
+from toolkit._core.plugins.entry_points import explain_shadowing, installed, is_ours
 from toolkit._core.plugins.signature import Signature
 from toolkit._interfaces.listener import Listener, listener_of
 from toolkit._interfaces.operation import Declaration, Handler, declaration_of
@@ -113,10 +113,10 @@ class Registry:
         for entry in installed(OPERATIONS_GROUP):
             if is_ours(entry) or entry.name not in modules:
                 plugin = LoadedPlugin(entry.name, builtin=is_ours(entry))
-                plugin.is_core = plugin.builtin and entry.module.startswith("toolkit.")
+                plugin.is_core = plugin.builtin and entry.module.startswith("toolkit._core.")
                 if entry.dist and not plugin.builtin:
                     plugin.package, plugin.version = entry.dist.name, entry.dist.version
-                self._load(plugin, functools.partial(load_entry, entry), None if plugin.builtin else entry)
+                self._load(plugin, entry.load, None if plugin.builtin else entry)
         for name, module in modules.items():
             self._load(LoadedPlugin(name), functools.partial(lambda given: given, module))
 

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from attrs import Factory, evolve, frozen
 
 from toolkit._base.effect import Effect
+from toolkit._base.envelope import MADE_UP_KEY
 from toolkit._base.errors import ToolkitError
 from toolkit._base.values import Json, digest
-from toolkit._clients.requests import MADE_UP_KEY
 from toolkit._core.plugins.registry import Operation
 from toolkit._core.policy.agents import Agent
 from toolkit._core.policy.asks import Ask, Asks, AskState

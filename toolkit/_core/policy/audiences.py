@@ -2,7 +2,7 @@
 
 from attrs import frozen
 
-from toolkit._clients.requests import NO_TICKET
+from toolkit._base.envelope import NO_TICKET
 from toolkit._core.events.audience import Audience
 from toolkit._core.events.deliveries import Deliveries
 from toolkit._core.policy.agents import Agent

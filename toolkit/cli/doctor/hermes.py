@@ -7,13 +7,13 @@ from typing import Any
 
 from attrs import field, frozen
 
+from toolkit._base.addresses import is_loopback
 from toolkit._base.errors import SetupError, ToolkitError
 from toolkit._base.files import read_text
 from toolkit._base.skill import SKILL_NAME
 from toolkit._base.values import Json
 from toolkit._clients.blocking import SyncClient
 from toolkit._clients.endpoint import Endpoint
-from toolkit._settings.home import is_loopback
 from toolkit.cli.doctor.finding import Finding
 from toolkit.cli.doctor.risks import OTHERS_ANY, loose_mode
 from toolkit.cli.setup.entry import SERVER_NAME, describe_skill

@@ -4,8 +4,9 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
+from toolkit._base.addresses import is_loopback
 from toolkit._base.values import Json
-from toolkit._settings.home import DAEMON_FILE, is_loopback, port_folder
+from toolkit._settings.home import DAEMON_FILE, port_folder
 from toolkit._settings.model import Settings
 from toolkit.cli.doctor.finding import Finding
 from toolkit.cli.survey import rcon_is_exposed
