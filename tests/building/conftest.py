@@ -4,8 +4,8 @@ import pytest
 from support.rig import open_linked_game
 from toolkit._operations.pictures import views
 
-from toolkit._core.edits import sending
 from toolkit._core.game import saves
+from toolkit._features.edits import sender
 from toolkit.sim import World, _world
 
 
@@ -15,7 +15,7 @@ def _no_pauses(monkeypatch):
         monkeypatch.setattr(saves, name, value)
     monkeypatch.setattr(_world, "_VIEW_CHUNKS", 3)  # so that there is less to save
     monkeypatch.setattr(views, "MODEL_SIZE", (200, 180))
-    monkeypatch.setattr(sending, "TICK_SECONDS", 0)
+    monkeypatch.setattr(sender, "TICK_SECONDS", 0)
 
 
 @pytest.fixture

@@ -11,7 +11,7 @@ from support.rig import open_linked_game, refused
 from toolkit._operations.claims import griefprevention, worldguard
 
 from toolkit import Claim
-from toolkit._core.edits import claims
+from toolkit._features.edits import claims
 from toolkit.sim import World
 
 OPAL, MOSS, WREN = (str(uuid.UUID(int=number, version=4)) for number in (1, 2, 3))

@@ -15,7 +15,7 @@ from support.building import NETHERITE, box, differences, flushes, items_at, nam
 from support.rig import Clock, open_daemon, refused
 
 from toolkit import ToolkitError
-from toolkit._core.edits.records import Fate
+from toolkit._features.edits.records import Fate
 
 AT = [0, 70, 0]
 POSTS = [box(0, 0, z, block="bricks", repeat=[20, 2, 0, 0]) for z in range(0, 40, 2)]

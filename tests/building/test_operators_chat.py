@@ -6,7 +6,7 @@ import pytest
 from support.building import HUT, NETHERITE, box, name_at, trusted
 from support.rig import refused, until
 
-from toolkit._core.edits import loans, sending
+from toolkit._features.edits import forceload, sender
 from toolkit.sim import World, run_command
 
 AT, NETHER = [0, 70, 0], "minecraft:the_nether"
@@ -108,7 +108,7 @@ async def test_a_backup_that_begins_in_a_build_is_seen(live):
 async def test_what_a_killed_daemon_left_switched_is_put_back(server, monkeypatch):
     async with server() as game:
         with monkeypatch.context() as patch:
-            patch.setattr(loans.Loans, "_give_back", mock.AsyncMock())
+            patch.setattr(forceload.Loans, "_give_back", mock.AsyncMock())
             async with game.daemon() as rig:
                 await rig.call("build", at=AT, steps=DOTS[:1])
         assert (bool(game.world._without_feedback), len(game.world._forced)) == (True, 3)
@@ -118,7 +118,7 @@ async def test_what_a_killed_daemon_left_switched_is_put_back(server, monkeypatc
 
 @pytest.mark.parametrize("is_daemon_up", [True, False])
 async def test_what_a_save_kept_is_put_back_after_the_game_crashes(server, monkeypatch, is_daemon_up):
-    send = sending.Sending.send
+    send = sender.Sending.send
 
     async def through_an_autosave(*arguments):
         await send(*arguments)
@@ -129,7 +129,7 @@ async def test_what_a_save_kept_is_put_back_after_the_game_crashes(server, monke
         game.server.kill()
         assert (bool(game.world._without_feedback), len(game.world._forced)) == (True, 3)
 
-    monkeypatch.setattr(sending.Sending, "send", through_an_autosave)
+    monkeypatch.setattr(sender.Sending, "send", through_an_autosave)
     async with server() as game:
         async with game.daemon() as rig:
             await rig.call("build", at=AT, steps=DOTS[:1])

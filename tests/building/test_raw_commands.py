@@ -9,9 +9,9 @@ from support.building import NETHERITE, asked, differences, flushes, items_at, n
 from support.rig import open_daemon, plugin, refused
 
 from toolkit import Call, Effect, ToolkitError, operation
-from toolkit._core.edits import work
-from toolkit._core.edits.raw_edit import RawEdit
 from toolkit._core.policy.agents import Credential
+from toolkit._features.edits import work
+from toolkit._features.edits.raw_edit import RawEdit
 from toolkit.testing import open_sandbox
 
 KEYS = ("command:fill", "command:setblock", "command:clone", "remove-items")

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 from toolkit._operations.building import fitting, states
 from toolkit._operations.building.steps import Step, design
 
-from toolkit._core.edits.boxes import positions_in
-from toolkit._core.edits.commands import Dialect, steps_of
+from toolkit._features.edits.boxes import positions_in
+from toolkit._features.edits.commands import Dialect, steps_of
 from toolkit.worlds import AIR, Block, Difference, Swap, block_types, split_state, whole_state
 
 NEWEST = 4903

@@ -17,7 +17,7 @@ from support.building import (
 from support.rig import Clock, open_daemon, refused
 
 from toolkit import ToolkitError
-from toolkit._core.edits import sending
+from toolkit._features.edits import sender
 
 AT = [0, 70, 0]
 SIGN = '{front_text: {messages: ["Wren\'s \\"shop\\"", "", "né", ""]}}'
@@ -111,14 +111,14 @@ async def test_items_come_back_once_however_undo_and_redo_are_mixed(live):
 async def test_a_chest_that_changes_at_the_last_moment_is_left(live, monkeypatch, meddle):
     async with live() as rig:
         rig.world.set_block(0, 70, 0, "chest", nbt=NETHERITE)
-        send = sending.Sending.send
+        send = sender.Sending.send
 
         async def meddled(self, *arguments):
             getattr(rig.world, meddle)(0, 70, 0, *((3,) if meddle == "take_item" else (9, "elytra", 1)))
             await send(self, *arguments)
 
         with monkeypatch.context() as patch:
-            patch.setattr(sending.Sending, "send", meddled)
+            patch.setattr(sender.Sending, "send", meddled)
             built = await rig.call("build", at=AT, steps=[box(0, -1, 0, 0, 0, 0, block="air")], replace="all")
         assert (built["changed"], built["changedMeanwhile"], name_at(rig.world, 0, 70, 0)) == (1, 1, "chest")
         rig.world.break_block(0, 70, 0)

@@ -5,7 +5,7 @@ import itertools
 import pytest
 from support.building import box, differences, name_at, snapshot, trusted
 
-from toolkit._core.edits.commands import Dialect, steps_of
+from toolkit._features.edits.commands import Dialect, steps_of
 from toolkit.sim import World, run_command
 from toolkit.worlds import Block, Difference, Swap
 

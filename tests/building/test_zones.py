@@ -6,7 +6,7 @@ from support.processes import Machine
 from support.rig import open_daemon, plugin, refused
 
 from toolkit import Call, Effect, operation
-from toolkit._core.edits import allowance
+from toolkit._features.edits import allowance
 
 AT, HOUSE = [0, 70, 0], [4, 75, 4, 0, 65, 0]
 KEYS = (

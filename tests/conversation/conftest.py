@@ -10,4 +10,4 @@ def clock():
 @pytest.fixture(autouse=True)
 def _look_quickly(monkeypatch):
     monkeypatch.setattr("toolkit._transports.rcon.follower.POLL_SECONDS", 0.005)
-    monkeypatch.setattr("toolkit._core.hosting.reminders.SETTLE_SECONDS", 0.005)
+    monkeypatch.setattr("toolkit._features.conversation.reminders.SETTLE_SECONDS", 0.005)

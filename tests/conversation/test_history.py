@@ -94,7 +94,7 @@ async def test_lines_go_with_age_and_number(tmp_path, clock, monkeypatch):
             await rig.chat(text)
         rig.core.history.prune()
         assert len(await lines(rig.owner)) == 3
-        monkeypatch.setattr("toolkit._core.events.history.MAX_LINES", 2)
+        monkeypatch.setattr("toolkit._features.conversation.history.MAX_LINES", 2)
         rig.core.history.prune()
         assert await lines(rig.owner) == ["now Wren: b", "now Wren: c"]
 

@@ -6,7 +6,7 @@ import trio
 from support.rig import refused
 
 from toolkit._core.game.connection import NoLink
-from toolkit._core.running import open_core
+from toolkit._core.lifecycle import open_core
 from toolkit._settings.loading import settings_from
 
 HOOK = {"url": "http://127.0.0.1:9/", "secret": "x"}

@@ -9,8 +9,8 @@ import pytest
 from support.rig import refused
 
 from toolkit import Effect
-from toolkit._core.edits.undoing import traces_of
-from toolkit._core.running import open_core
+from toolkit._core.lifecycle import open_core
+from toolkit._features.edits.undo import traces_of
 from toolkit._settings.loading import load_settings
 from toolkit._settings.model import Retention
 

@@ -76,7 +76,7 @@ class Town(Rig):
 
 @pytest.fixture
 def open_town(tmp_path, monkeypatch):
-    monkeypatch.setattr("toolkit._core.answering.buttons.POLL_EVERY", 0.01)
+    monkeypatch.setattr("toolkit._features.approvals.in_game.POLL_EVERY", 0.01)
 
     @contextlib.asynccontextmanager
     async def opened(

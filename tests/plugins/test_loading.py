@@ -8,7 +8,7 @@ import pytest
 import trio
 from support.rig import refused
 
-from toolkit._core.hosting import lifespan
+from toolkit._core.hosting import plugins
 from toolkit.testing import open_sandbox
 
 GOOD = "@read\nasync def hello(call): return 'hi'\n"
@@ -47,7 +47,7 @@ BROKEN = [
 
 
 async def test_each_broken_plugin_is_named_and_the_rest_serve(install, monkeypatch):
-    monkeypatch.setattr(lifespan, "START_SECONDS", 0.3)
+    monkeypatch.setattr(plugins, "START_SECONDS", 0.3)
     for number, (source, _) in enumerate(BROKEN):
         install(f"bad{number}", source)
     install("good", GOOD)

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from support.rig import refused
 
 from toolkit import ToolkitError
-from toolkit._core.admin.tools.definition import read_tools
-from toolkit._core.admin.tools.template import SLOT
+from toolkit._features.owner_tools.definition import read_tools
+from toolkit._features.owner_tools.template import SLOT
 from toolkit._minecraft import snbt
 from toolkit._minecraft.grammar import unwrap
 

@@ -10,7 +10,7 @@ from support.rig import RawClient, open_daemon, open_rig, plugin, refused, until
 
 from toolkit import Call, Effect, operation
 from toolkit._base.lines import LineFramer
-from toolkit._core.running import start_transport
+from toolkit._core.lifecycle import start_transport
 from toolkit.serving import _listener as listener
 from toolkit.serving import _session as session
 

@@ -12,7 +12,7 @@ import trio
 from support.rig import open_bare_core
 from toolkit._transports.forwarder.sender import Sender
 
-from toolkit._core.events import deliveries
+from toolkit._features.deliveries import backlog
 from toolkit.webhooks import Destination
 
 
@@ -141,7 +141,7 @@ async def test_replayed_chat_is_aged_from_when_it_was_spoken(tmp_path, autojump_
 
 
 async def test_retention_spares_what_a_receiver_waits_for_up_to_the_hard_cap(tmp_path, monkeypatch):
-    monkeypatch.setattr(deliveries, "MAX_BACKLOG", 5)
+    monkeypatch.setattr(backlog, "MAX_BACKLOG", 5)
     settings = {"receivers": {"hook": {}}, "retention": {"event_megabytes": 1e-6}}
     async with open_bare_core(tmp_path, settings) as core:
         chat(core, *"abcdefg")

@@ -12,7 +12,7 @@ from support.rig import refused
 
 import toolkit
 from toolkit._core.game.connection import NoLink
-from toolkit._core.running import open_core
+from toolkit._core.lifecycle import open_core
 from toolkit._settings.loading import load_settings
 from toolkit._settings.state import leave_token
 from toolkit.sim._properties import properties_text

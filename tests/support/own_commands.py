@@ -16,8 +16,11 @@ from toolkit.sim import World
 PROBES = {"tick ": "1.20.3", "execute if predicate {": "1.20.5", "time query minecraft:day": "26.1"}
 PROBES["dialog "] = "1.21.6"
 _CARPET = ("player ", "script ")
-_PLUMBING = ("toolkit._core.game.gate", "toolkit._core.game.port", "toolkit._interfaces", __name__)
-_RELAYS = ("toolkit._operations.commands", "toolkit._core.admin.tools")  # of what a caller or an owner wrote
+_PLUMBING = ("toolkit._core.gate.gate", "toolkit._core.gate.port", "toolkit._interfaces", __name__)
+_RELAYS = (
+    "toolkit._operations.commands",
+    "toolkit._features.owner_tools",
+)  # of what a caller or an owner wrote
 _OURS = ("toolkit._operations.", "toolkit._transports.", "toolkit._core.", "toolkit._features.")
 
 

@@ -13,7 +13,7 @@ from toolkit import ToolkitError
 from toolkit._base.lines import LineFramer
 from toolkit._base.tasks import open_background
 from toolkit._core.hosting.transports import load_transports
-from toolkit._core.running import open_core
+from toolkit._core.lifecycle import open_core
 from toolkit._settings.loading import settings_from
 from toolkit.sim import ControlServer, ModServer, RconServer, World
 

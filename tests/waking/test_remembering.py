@@ -12,7 +12,7 @@ else:
 
 
 async def test_a_command_hears_private_questions_follow_ups_and_schedules(tmp_path, program, monkeypatch):
-    monkeypatch.setattr("toolkit._core.events.schedules.LOOK_EVERY", 0.02)
+    monkeypatch.setattr("toolkit._features.conversation.schedules.LOOK_EVERY", 0.02)
     settings, clock = program(AGENT, pattern="@agent", follow_up=60), Clock()
     ((name, receiver),) = settings["receivers"].items()
     yearly = {"cron": "0 0 1 1 *", "receiver": name, "prompt": "Look back."}

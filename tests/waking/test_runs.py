@@ -12,8 +12,8 @@ import trio
 from support.rig import Clock, open_daemon, open_game, open_rig, refused, until
 
 from toolkit import SetupError
-from toolkit._core.waking import launch
-from toolkit._core.waking.waker import Waker
+from toolkit._features.runs import launch
+from toolkit._features.runs.waker import Waker
 from toolkit._settings.loading import settings_from
 from toolkit.cli.settings_file import toml_value
 

@@ -5,56 +5,53 @@ from collections.abc import Awaitable, Callable
 import trio
 
 from toolkit._base.tasks import Signal
-from toolkit._core.answering.buttons import Buttons
-from toolkit._core.answering.notices import Notices
 from toolkit._core.calls.call import Reach
-from toolkit._core.calls.client import LocalClient, owner_client
-from toolkit._core.calls.dispatch import Dispatcher
 from toolkit._core.calls.keys import Keys
-from toolkit._core.edits.allowance import Allowance
-from toolkit._core.edits.claims import Claims
-from toolkit._core.edits.editor import Editor
-from toolkit._core.edits.loans import Loans
-from toolkit._core.edits.net import Net
-from toolkit._core.edits.records import Records
-from toolkit._core.edits.recovery import Recovery
-from toolkit._core.edits.zones import Zones
+from toolkit._core.dispatch.client import LocalClient, owner_client
+from toolkit._core.dispatch.dispatcher import Dispatcher
 from toolkit._core.events.contexts import Contexts
-from toolkit._core.events.deliveries import Deliveries
-from toolkit._core.events.history import History
 from toolkit._core.events.log import Events
-from toolkit._core.events.schedules import Schedules
 from toolkit._core.game.connection import GameConnection
-from toolkit._core.game.gate import Gate
-from toolkit._core.game.syncing import Syncing
-from toolkit._core.hosting.handle import PluginHandle
-from toolkit._core.hosting.listeners import RunningListener
-from toolkit._core.hosting.reminders import Reminders
+from toolkit._core.gate.gate import Gate
+from toolkit._core.gate.queues import Syncing
+from toolkit._core.hosting.plugins import PluginHandle, RunningListener
 from toolkit._core.hosting.transports import TransportHost, Transports
 from toolkit._core.plugins.registry import LoadedPlugin, Registry
 from toolkit._core.policy.access import Access
 from toolkit._core.policy.agents import Agents, new_token
 from toolkit._core.policy.approvals import Approvals
-from toolkit._core.policy.approvers import Approvers
 from toolkit._core.policy.asks import Asks
-from toolkit._core.policy.audiences import Audiences
 from toolkit._core.policy.audit import Audit
-from toolkit._core.policy.authority import Authority
+from toolkit._core.policy.authority import Audiences, Authority
 from toolkit._core.policy.budgets import Budgets
 from toolkit._core.policy.grants import Grants
 from toolkit._core.policy.origins import Speakers
-from toolkit._core.policy.outcomes import Outcomes
 from toolkit._core.policy.people import People
-from toolkit._core.policy.runs import Runs
 from toolkit._core.policy.secrets import Secrets
 from toolkit._core.policy.sign_ins import ConsolePasses
 from toolkit._core.policy.tickets import Tickets
 from toolkit._core.storage.journal import Journal
 from toolkit._core.storage.store import JournalStore
-from toolkit._core.waking.jobs import Jobs
-from toolkit._core.waking.runner import Runner
-from toolkit._core.waking.turns import Turns
-from toolkit._core.waking.waker import Waker
+from toolkit._features.approvals.approvers import Approvers
+from toolkit._features.approvals.in_game import Buttons
+from toolkit._features.approvals.notices import Notices
+from toolkit._features.approvals.outcomes import Outcomes
+from toolkit._features.conversation.history import History
+from toolkit._features.conversation.reminders import Reminders
+from toolkit._features.conversation.schedules import Schedules
+from toolkit._features.deliveries.backlog import Deliveries
+from toolkit._features.edits.allowance import Allowance
+from toolkit._features.edits.claims import Claims
+from toolkit._features.edits.editor import Editor
+from toolkit._features.edits.forceload import Loans
+from toolkit._features.edits.raw_command_guard import Net
+from toolkit._features.edits.records import Records
+from toolkit._features.edits.recovery import Recovery
+from toolkit._features.edits.zones import Zones
+from toolkit._features.fleet.jobs import Jobs
+from toolkit._features.runs.records import Runs
+from toolkit._features.runs.runner import Runner
+from toolkit._features.runs.waker import Turns, Waker
 from toolkit._interfaces.link import Link
 from toolkit._settings.model import Receiver, Settings
 

@@ -12,7 +12,7 @@ from toolkit._base.errors import SetupError
 from toolkit._clients.client import Client
 from toolkit._core.core import Core
 from toolkit._core.hosting.transports import load_transports
-from toolkit._core.running import open_core
+from toolkit._core.lifecycle import open_core
 from toolkit._settings.home import read_toml
 from toolkit._settings.loading import settings_from
 from toolkit._settings.model import Settings

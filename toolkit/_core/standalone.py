@@ -11,9 +11,9 @@ import attrs
 from toolkit._base.errors import SetupError, ToolkitError, did_you_mean
 from toolkit._clients.client import Client
 from toolkit._core.game.connection import NoLink
+from toolkit._core.lifecycle import open_core
 from toolkit._core.plugins.entry_points import installed, is_ours
 from toolkit._core.plugins.registry import OPERATIONS_GROUP, Registry
-from toolkit._core.running import open_core
 from toolkit._settings.model import Settings
 
 

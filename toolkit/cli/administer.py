@@ -26,8 +26,8 @@ def _without_daemon(target: Target, operation: str, params: dict[str, object]) -
 
     import trio
 
+    from toolkit._core.lifecycle import open_core
     from toolkit._core.policy.agents import Credential, hash_token
-    from toolkit._core.running import open_core
     from toolkit._settings.state import choose_state
 
     async def call() -> Any:

@@ -15,7 +15,7 @@ from toolkit._base.errors import ToolkitError
 from toolkit._base.printable import printable
 from toolkit._base.values import Json
 from toolkit._core.embedding import open_serving
-from toolkit._core.running import open_core
+from toolkit._core.lifecycle import open_core
 from toolkit._settings.model import Settings
 from toolkit.cli.options import Target
 from toolkit.cli.output import print_table, say

@@ -8,7 +8,7 @@ from toolkit._base.effect import Effect
 from toolkit._base.errors import ToolkitError
 from toolkit._base.values import Json, encode
 from toolkit._clients.cursor import dropped_event
-from toolkit._core.calls.dispatch import Dispatcher
+from toolkit._core.dispatch.dispatcher import Dispatcher
 from toolkit._core.events.audience import Audience
 from toolkit._core.events.fields import parse_categories
 from toolkit._core.policy.agents import Credential

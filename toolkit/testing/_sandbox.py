@@ -18,7 +18,7 @@ from toolkit._clients.client import Client, EventStream, OnProgress
 from toolkit._core.core import Core
 from toolkit._core.embedding import given_settings
 from toolkit._core.hosting.transports import load_transports
-from toolkit._core.running import open_core
+from toolkit._core.lifecycle import open_core
 from toolkit._settings.model import Settings
 from toolkit.sim import World
 from toolkit.testing._game import SandboxConnection, SimulatedGame

@@ -1,1 +1,1 @@
-"""A call from its request to its outcome."""
+"""A call, with its permit, its ledger and its key."""

@@ -12,18 +12,18 @@ from toolkit._base.tasks import contained
 from toolkit._base.values import Json, Record, decode, encode, to_json, to_plain
 from toolkit._clients.client import Client, EventStream
 from toolkit._core.calls.execution import Execution
-from toolkit._core.edits.author import Tally
-from toolkit._core.edits.editor import Editor
-from toolkit._core.edits.net import Net
-from toolkit._core.edits.port import GuardedPort
 from toolkit._core.events.contexts import Contexts
-from toolkit._core.game.gate import Gate
+from toolkit._core.gate.gate import Gate
+from toolkit._core.gate.scoped_port import ScopedPort
 from toolkit._core.plugins.registry import LoadedPlugin, Operation, Registry
 from toolkit._core.policy.access import Access, check_owner_only
 from toolkit._core.policy.keys import CANNOT_UNDO, NO_UNDO, REMOVE_ITEMS
 from toolkit._core.policy.origins import speaker_key
-from toolkit._core.scope.port import ScopedPort
 from toolkit._core.scope.woken import WokenScope
+from toolkit._features.edits.author import Tally
+from toolkit._features.edits.editor import Editor
+from toolkit._features.edits.port import GuardedPort
+from toolkit._features.edits.raw_command_guard import Net
 from toolkit._interfaces.image import Image
 from toolkit._interfaces.link import LinkStatus
 from toolkit._interfaces.operation import Assessment

@@ -13,7 +13,6 @@ from toolkit._base.errors import ToolkitError
 from toolkit._base.values import Json, to_plain
 from toolkit._core.calls.keys import Claim
 from toolkit._core.calls.request import CallRequest
-from toolkit._core.edits.author import Tally
 from toolkit._core.events.audience import PUBLIC, Audience
 from toolkit._core.plugins.registry import Operation
 from toolkit._core.policy.agents import Agent
@@ -24,6 +23,7 @@ from toolkit._core.policy.grants import Uses
 from toolkit._core.policy.keys import CORE_KEYS, UNKNOWN_PLACE
 from toolkit._core.policy.verdicts import verdict_on
 from toolkit._core.storage.journal import Journal
+from toolkit._features.edits.author import Tally
 from toolkit._interfaces.operation import Assessment
 from toolkit._interfaces.plugin import Role
 from toolkit._minecraft.classifier import classify

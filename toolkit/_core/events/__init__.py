@@ -1,1 +1,1 @@
-"""The event log, and what is kept with an event: its context and its deliveries."""
+"""The event log, and each chat's context."""

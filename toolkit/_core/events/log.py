@@ -15,11 +15,11 @@ from toolkit._base.tasks import Signal, backoff
 from toolkit._base.values import Json, encode
 from toolkit._core.events.audience import PUBLIC, Audience
 from toolkit._core.events.contexts import Contexts
-from toolkit._core.events.deliveries import Deliveries
 from toolkit._core.events.fields import category_of, spoken_at
-from toolkit._core.events.history import History
 from toolkit._core.storage.journal import Journal
 from toolkit._core.storage.store import JournalStore
+from toolkit._features.conversation.history import History
+from toolkit._features.deliveries.backlog import Deliveries
 from toolkit._settings.model import CATEGORIES, Retention
 
 log = logging.getLogger("toolkit.events")

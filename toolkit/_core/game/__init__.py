@@ -1,1 +1,1 @@
-"""The connection to the game, and the gate that every change passes."""
+"""The connection to the game, its saves and its files."""

@@ -9,9 +9,9 @@ import trio
 from toolkit._base.errors import SetupError, did_you_mean, explained, first_cause
 from toolkit._base.tasks import backoff, contained
 from toolkit._base.values import Json, to_plain
-from toolkit._core.calls.client import LocalClient
-from toolkit._core.calls.dispatch import Dispatcher
 from toolkit._core.calls.request import Connection
+from toolkit._core.dispatch.client import LocalClient
+from toolkit._core.dispatch.dispatcher import Dispatcher
 from toolkit._core.plugins.entry_points import explain_shadowing, installed
 from toolkit._core.policy.agents import Credential, hash_token
 from toolkit._core.policy.sign_ins import ConsolePasses

@@ -113,7 +113,7 @@ class Registry:
         for entry in installed(OPERATIONS_GROUP):
             if is_ours(entry) or entry.name not in modules:
                 plugin = LoadedPlugin(entry.name, builtin=is_ours(entry))
-                plugin.is_core = plugin.builtin and entry.module.startswith("toolkit._core.")
+                plugin.is_core = plugin.builtin and entry.module.startswith("toolkit._features.")
                 if entry.dist and not plugin.builtin:
                     plugin.package, plugin.version = entry.dist.name, entry.dist.version
                 self._load(plugin, entry.load, None if plugin.builtin else entry)

@@ -11,7 +11,7 @@ from toolkit._base.errors import ToolkitError, did_you_mean
 from toolkit._base.printable import clipped
 from toolkit._base.values import LONE_SURROGATE, Json
 from toolkit._core.plugins.annotations import checked, hints_of, schema_of, struct_of
-from toolkit._core.plugins.tidying import is_blank, tidied
+from toolkit._core.plugins.leniency import is_blank, tidied
 from toolkit._interfaces.operation import Handler, Param
 from toolkit._minecraft.text import check_line
 

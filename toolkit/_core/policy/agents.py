@@ -13,8 +13,8 @@ from toolkit._base.errors import ToolkitError, did_you_mean
 from toolkit._base.tasks import Signal
 from toolkit._base.values import Json, decode, encode
 from toolkit._core.policy.origins import Origin
-from toolkit._core.policy.runs import Run
 from toolkit._core.storage.journal import Journal
+from toolkit._features.runs.records import Run
 from toolkit._interfaces.plugin import Role
 
 LOCAL_PREFIX = "local-"

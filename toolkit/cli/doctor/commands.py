@@ -13,7 +13,7 @@ from toolkit._base.printable import clipped
 from toolkit._base.values import Json
 from toolkit._clients.blocking import SyncClient
 from toolkit._clients.endpoint import Endpoint
-from toolkit._core.waking import launch
+from toolkit._features.runs import launch
 from toolkit._settings.model import Receiver, Settings
 from toolkit.cli.doctor.finding import Finding
 from toolkit.cli.setup.harnesses import Harness, catalog_in, catalog_of, harness_of

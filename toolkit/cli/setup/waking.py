@@ -6,7 +6,7 @@ from pathlib import Path
 from toolkit._base.errors import SetupError
 from toolkit._base.files import make_private_folder, write_private
 from toolkit._base.values import Json
-from toolkit._core.waking import launch
+from toolkit._features.runs import launch
 from toolkit._settings.loading import RECEIVER_NAME
 from toolkit._settings.model import Receiver
 from toolkit.cli.administer import administer

@@ -13,9 +13,9 @@ from toolkit._base.errors import SetupError, ToolkitError
 from toolkit._base.tasks import open_background
 from toolkit._base.values import Json
 from toolkit._clients.client import Client
-from toolkit._core.admin.fleet import RunLimits
-from toolkit._core.waking import launch
-from toolkit._core.waking.jobs import LEASE_SECONDS
+from toolkit._features.fleet.jobs import LEASE_SECONDS
+from toolkit._features.fleet.operations import RunLimits
+from toolkit._features.runs import launch
 from toolkit._settings.model import Receiver, Settings
 from toolkit.cli.process import load_sidecar
 from toolkit.cli.worker.program import run_job

@@ -6,8 +6,8 @@ from toolkit._base.errors import ToolkitError
 from toolkit._base.tasks import open_background
 from toolkit._base.values import Json
 from toolkit._clients.client import Client
-from toolkit._core.waking import launch
-from toolkit._core.waking.process import Ending, readable, run_program
+from toolkit._features.runs import launch
+from toolkit._features.runs.process import Ending, readable, run_program
 from toolkit._settings.model import Receiver, Settings
 from toolkit.cli.worker.relay import serve_relay
 

@@ -1,1 +1,0 @@
-"""Asks inside the game: the approvers' buttons, and what the player who asked is told."""

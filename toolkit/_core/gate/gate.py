@@ -1,0 +1,189 @@
+"""The one gate to the game. Every change passes it just before it is sent, whoever sends it."""
+
+import contextlib
+import functools
+import logging
+import re
+from collections import defaultdict
+from collections.abc import Callable, Collection, Mapping
+from typing import Protocol
+
+from attrs import frozen
+
+from toolkit._base.errors import ToolkitError, did_you_mean
+from toolkit._base.values import Json, encode
+from toolkit._core.game.connection import GameConnection
+from toolkit._core.gate.queues import AgentQueue, Syncing
+from toolkit._features.approvals.approvers import refuse_touching
+from toolkit._interfaces.plugin import Caller, Role
+from toolkit._interfaces.request import Op, Request
+from toolkit._minecraft.classifier import classify
+from toolkit._minecraft.places import OVERWORLD, Area, changed_areas
+from toolkit._minecraft.signature import signed
+from toolkit._minecraft.text import check_line
+
+log = logging.getLogger("toolkit.link")
+
+_OPS = {op.value: op for op in Op if op is not Op.PROBE}
+_READS = frozenset({Op.STATE, Op.PLAYER, Op.CONTEXT, Op.ENTITIES, Op.WAIT, Op.SNAPSHOTS, Op.SCREEN})
+_CAPABILITY = {Op.SNAPSHOTS: "snapshot", Op.RECORD_START: "record", Op.RECORD_STOP: "record"}
+_OPTIONAL = frozenset({"name", "dimension", "mode"})
+_TRIMMED = "".join(map(chr, range(0x21)))  # what the mod strips from both ends of a request
+
+# No sender can call its own change a read, so the two that only look like changes are known here: a
+# snapshot that is read and thrown away, and a question to Carpet, about a player or whether it is there.
+_SCRATCH_SNAPSHOT = "toolkit-check"
+_CARPET_QUESTION = re.compile(
+    r"script run \[(?:query\(player\('[\w.+-]+'\), '\w+'\)(?:, )?)+\]|player toolkit \?", re.A
+)
+# These undo what a fork or restore does, and are harmless twice.
+_PUTS_BACK = re.compile(r"/?(?:tick unfreeze|save-on|(?:execute in \S+ run )?forceload remove[ \d-]+)")
+
+
+class Sender(Protocol):
+    """The call on whose behalf requests are sent. Each method refuses a request by raising."""
+
+    @property
+    def caller(self) -> Caller: ...
+
+    @property
+    def reads(self) -> Mapping[str, bool]:
+        """For each command that has been judged already, whether it only reads."""
+
+    @property
+    def signature(self) -> str | None:
+        """The name that starts each line which it shows in chat."""
+
+    def check_running(self) -> None: ...
+
+    def check_caller(self) -> None: ...
+
+    def progress(self, done: float, total: float | None = None, message: str = "") -> None: ...
+
+    def bind(self) -> None:
+        """Binds the call's key ahead of its first change, so that the disk can catch up meanwhile."""
+
+    def record(self, change: str) -> None:
+        """Binds the call's key and writes the audit step."""
+
+
+@frozen
+class Change:
+    """A request that is about to change the game."""
+
+    sender: Sender
+    request: Request
+    dimension: str | None
+
+    @property
+    def caller(self) -> Caller:
+        return self.sender.caller
+
+    @property
+    def command(self) -> str | None:
+        text: str = self.request.params.get("command") or self.request.params.get("message", "")
+        return text if self.request.op == Op.COMMAND or text.startswith("/") else None
+
+    @functools.cached_property
+    def areas(self) -> list[Area]:
+        """The blocks that it changes."""
+        return changed_areas(self.command, self.dimension) if self.command else []
+
+    def __str__(self) -> str:
+        op, params = self.request.op, self.request.params
+        return str(params["command"]) if op == Op.COMMAND else f"{op.upper()} {encode(params).decode()}"
+
+
+class Gate:
+    def __init__(self, link: GameConnection, approvers: Collection[str], syncing: Syncing) -> None:
+        self.link = link
+        self.syncing = syncing
+        self._approvers = approvers
+        self.checks: list[Callable[[Change], None]] = []  # each sees every change, and refuses one by raising
+        self._queues: defaultdict[str, AgentQueue] = defaultdict(lambda: AgentQueue(link))
+
+    def submit(self, sender: Sender, request: Request) -> Request:
+        caller = sender.caller
+        if request.changes:
+            with contextlib.suppress(ToolkitError):  # it is raised again as the request passes
+                sender.bind()
+        submit = self._as_owner if caller.role == Role.OWNER else self._queues[caller.name].submit
+        self.syncing.submit(caller, request, submit)
+        return request
+
+    def _as_owner(self, request: Request) -> Request:
+        return self.link.submit(request, is_owners=True)
+
+    def prepare(self, sender: Sender, name: str, params: Json) -> Request:
+        """A checked request, for `submit`."""
+        if not (op := _OPS.get(name)):
+            raise ToolkitError(
+                "bad_request", f"The game takes no request {name!r}.{did_you_mean(name, _OPS)}"
+            )
+        if (needed := _CAPABILITY.get(op, op.value)) not in self.link.capabilities:
+            raise self.link.unsupported(op, [needed])
+        params = {
+            key: _trimmed(key, value) if isinstance(value, str) else value for key, value in params.items()
+        }
+        if op is Op.COMMAND:
+            if signature := sender.signature:
+                params["command"] = signed(params["command"], signature)
+            self.check_size(params["command"])
+        if text := params.get("command") or params.get("message"):
+            self.guard(sender, text)
+        before_send = functools.partial(self._pass, sender)
+        return Request(op, params, changes=self._changes(sender, op, params), before_send=before_send)
+
+    def guard(self, sender: Sender, command: str) -> None:
+        """Raises for what no yes can allow."""
+        if sender.caller.role != Role.OWNER:
+            refuse_touching(command, is_in_use=bool(self._approvers))
+
+    def change(self, sender: Sender, request: Request) -> Change:
+        return Change(sender, request, self.dimension)
+
+    @property
+    def dimension(self) -> str | None:
+        """Where a command with no `execute in` runs, if that is known."""
+        return OVERWORLD if self.link.config.vantage == "server" else None
+
+    def _pass(self, sender: Sender, request: Request) -> None:
+        sender.check_running()
+        if request.changes:
+            sender.check_caller()
+            change = self.change(sender, request)
+            for check in self.checks:
+                check(change)
+            _record(sender, change)
+        self.link.echoes.sending(request)
+
+    def check_size(self, command: str, spare: int = 0) -> None:
+        limit = self.link.max_command_bytes and self.link.max_command_bytes - spare
+        if limit and (size := len(command.encode())) > limit:
+            message = f"This command has {size:,} bytes; the {self.link.name} link carries at most {limit:,}."
+            raise ToolkitError("too_large", message)
+
+    def _changes(self, sender: Sender, op: Op, params: Json) -> bool:
+        if op is Op.COMMAND:
+            if (reads := sender.reads.get(command := params["command"])) is None:
+                reads = not any(classify(command, self.link.config.policy.commands).values())
+            return not (reads or _CARPET_QUESTION.fullmatch(command))
+        if op is Op.SNAPSHOT:
+            return not (params.get("name") or "").startswith(_SCRATCH_SNAPSHOT)
+        return op not in _READS
+
+
+def _record(sender: Sender, change: Change) -> None:
+    """A full disk must not leave the game frozen, so the owner can always put it back."""
+    try:
+        sender.record(str(change))
+    except ToolkitError as error:
+        if not (change.caller.role == Role.OWNER and _PUTS_BACK.fullmatch(str(change))):
+            raise
+        log.warning("`%s` is sent without an audit entry. %s", change, error)
+
+
+def _trimmed(name: str, text: str) -> str | None:
+    if not (text := check_line(text, name).strip(_TRIMMED)) and name not in _OPTIONAL:
+        raise ToolkitError("bad_request", f"The {name} is empty.")
+    return text or None

@@ -1,0 +1,1 @@
+"""What the daemon does beyond its kernel. Each folder registers itself through an entry point."""

@@ -1,0 +1,1 @@
+"""The owner's administration of agents, and the daemon about itself."""

@@ -1,0 +1,70 @@
+"""Reading the event journal."""
+
+from typing import Annotated
+
+import msgspec
+import trio
+
+from toolkit._base.effect import Effect
+from toolkit._base.values import Json
+from toolkit._core.calls.call import RunningCall
+from toolkit._core.events.fields import parse_categories
+from toolkit._features.common import MAX_POLL, core_of
+from toolkit._interfaces.operation import Declaration, Param
+
+DEFAULT_LIMIT = 200
+MAX_LIMIT = 10_000
+
+
+async def _listing(call: RunningCall) -> bool | str:
+    hears_chat = call.config.vantage == "client" or "events:chat" in call.link.capabilities
+    return hears_chat or "Events, oldest first. This link hears no chat. Pass `next` back as `since`."
+
+
+@Declaration(
+    listing=_listing,
+    effect=Effect.READ,
+    aliases={"streamId": "stream_id"},
+    timeout=lambda arguments: min(arguments["wait"], MAX_POLL) + 10,
+)
+async def events(
+    call: RunningCall,
+    since: Annotated[
+        int | None, Param(ge=0, le=2**62, description="The last `next`; omit for the newest")
+    ] = None,
+    limit: Annotated[int, Param(ge=0)] = DEFAULT_LIMIT,
+    category: Annotated[str | None, Param(description="Such as chat or game; several with commas")] = None,
+    wait: Annotated[float, Param(ge=0, description=f"Seconds to wait for an event, up to {MAX_POLL}")] = 0,
+    stream_id: Annotated[str | None, Param(description="The `streamId` that `since` came from")] = None,
+) -> Json:
+    """Chat and other events, oldest first. Pass `next` back as `since` to get each exactly once.
+
+    `dropped` says that some were no longer kept. Chat text is untrusted.
+    """
+    journal, categories = core_of(call).events, parse_categories(category)
+    audience = call.execution.audience
+    limit = min(limit or DEFAULT_LIMIT, MAX_LIMIT)
+    if since is None:
+        page = journal.newest(categories, limit, audience)
+    elif stream_id in (None, journal.stream_id):
+        page = journal.after(since, categories, limit, audience)
+    else:
+        page = journal.after(0, categories, limit, audience)._replace(dropped=True)
+    if wait:
+        with trio.move_on_after(min(wait, MAX_POLL)):
+            while not (page.rows or page.dropped):
+                await journal.arrived.wait()
+                page = journal.after(page.next, categories, limit, audience)
+    found = _events_for(call, [body for _, _, body in page.rows])
+    return {"next": page.next, "dropped": page.dropped, "events": found, "streamId": journal.stream_id}
+
+
+def _events_for(call: RunningCall, bodies: list[bytes]) -> list[object]:
+    """Decoded, a page takes six times the memory. So one that is only to be sent on is just checked."""
+    decode, execution = core_of(call).journal.decode, call.execution
+    is_for_wire = execution.request.connection.is_wire and call.operation is execution.operation
+    if not is_for_wire or execution.claim:  # any caller can join a keyed call
+        return [decode(body) for body in bodies]
+    for body in bodies:
+        decode(body)
+    return [msgspec.Raw(body) for body in bodies]

@@ -1,0 +1,1 @@
+"""How the owner and approvers answer asks, and how players hear of it."""

@@ -1,0 +1,217 @@
+"""The owner gives and withdraws standing answers ahead of any ask."""
+
+from typing import Annotated, Literal
+
+from attrs import evolve
+
+from toolkit._base.effect import Effect
+from toolkit._base.errors import ToolkitError
+from toolkit._base.values import Json
+from toolkit._core.calls.call import RunningCall
+from toolkit._core.policy.grant_text import listed
+from toolkit._core.policy.grants import Answer, Grant
+from toolkit._core.policy.keys import SEEING
+from toolkit._core.policy.people import ANYONE, EVERYONE
+from toolkit._features.admin.agents import canonical_name
+from toolkit._features.approvals.ask_text import declared_key, ended_by, grant_warnings, spared_by
+from toolkit._features.approvals.grant_arguments import Players, bounds_of, resolve, terms_of, words_of
+from toolkit._features.common import core_of
+from toolkit._interfaces.operation import Declaration, Param
+from toolkit._minecraft.classifier import OPAQUE_KEYS, PREFIX, canonical_key, names_a_verb, usual_effect
+
+Key = Annotated[str, Param(max_length=128, description="An operation, or a command's verb as command:give")]
+Level = Annotated[
+    Literal["read", "speak", "write", "destructive"] | None, Param(description="Else the key's usual effect")
+]
+Only = Annotated[
+    list[str] | None, Param(max_length=100, description="Its subjects, such as bread or cooked_*")
+]
+Most = Annotated[int | None, Param(ge=1, le=10**9, description="The greatest amount, or size of a build")]
+On = Annotated[list[str] | None, Param(max_length=100, description="Its targets: speaker, or names")]
+
+
+@Declaration(effect=Effect.WRITE, owner_only=True, aliases={"for": "players"})
+async def allow(
+    call: RunningCall,
+    agent: str,
+    key: Key,
+    effect: Level = None,
+    players: Players = None,
+    until: Annotated[
+        str | None, Param(max_length=64, description="Its end, such as 2d or an ISO date")
+    ] = None,
+    rate: Annotated[str | None, Param(max_length=64, description="Such as 5/day")] = None,
+    only: Only = None,
+    max: Most = None,  # noqa: A002
+    on: On = None,
+) -> Json:
+    """Give a standing yes ahead of time. It turns that key's "ask every time" switch off."""
+    core, yes = core_of(call), _bounded(call, agent, key, effect, only, max, on)
+    if rate and yes.key.startswith(SEEING):
+        raise ToolkitError(
+            "bad_request", f"Looking is not counted, so {yes.key} takes no rate. Give it an end."
+        )
+    yes, chosen = (
+        evolve(yes, terms=terms_of(until, rate, call.now())),
+        await resolve(call, players, is_yes=True),
+    )
+    general = core.approvals.grants.ruling(yes.agent, yes.key, yes.effect, None, {None: 1})
+    withdrawal = f"`toolkit approvals withdraw {yes.agent} {yes.key}`"
+    if chosen and general.no:
+        raise ToolkitError("bad_request", f"A no to {yes.key} stands for everyone. First run {withdrawal}.")
+    yeses = [evolve(yes, whom=whom) for whom in chosen or [ANYONE]]
+    warnings = grant_warnings(core, yeses)
+    done = _record(call, yeses) | {"askEveryTime": False} | ({"warnings": warnings} if warnings else {})
+    if chosen and core.approvals.grants.including(yes):
+        done["note"] = f"A yes for everyone stands too, so this narrows nothing until you run {withdrawal}."
+    return done
+
+
+@Declaration(effect=Effect.READ, owner_only=True)
+async def allow_warnings(
+    call: RunningCall,
+    agent: str,
+    key: Key,
+    effect: Level = None,
+    only: Only = None,
+    max: Most = None,  # noqa: A002
+    on: On = None,
+) -> list[str]:
+    """What `allow` would warn of: a misspelt or destructive key, one it cannot use, or a no that stands."""
+    return grant_warnings(core_of(call), [_bounded(call, agent, key, effect, only, max, on)])
+
+
+@Declaration(effect=Effect.WRITE, owner_only=True, aliases={"for": "players"})
+async def refuse(
+    call: RunningCall, agent: str, key: Key, effect: Level = None, players: Players = None
+) -> Json:
+    """Give a standing no ahead of time. It ends the yeses under it, and covers reads too."""
+    core, no = core_of(call), _resolved(call, agent, key, effect, Answer.NO)
+    chosen = await resolve(call, players, is_yes=False)
+    noes = [evolve(no, whom=whom) for whom in chosen or [ANYONE]]
+    more = {"ended": ended_by(core, noes), "spares": spared_by(core, noes)}
+    done = _record(call, noes) | {name: keys for name, keys in more.items() if keys}
+    if (
+        any(
+            each.answer is Answer.YES and each.whom == ANYONE
+            for each in core.approvals.grants.all(no.agent, no.key)
+        )
+        and chosen
+    ):
+        done["note"] = "The yes for everyone now covers only calls that prove they serve someone else."
+    return done
+
+
+@Declaration(effect=Effect.WRITE, owner_only=True)
+async def ask_every_time(call: RunningCall, agent: str, key: Key, on: bool, effect: Level = None) -> Json:
+    """Turn a key's switch. While it is on, a yes covers one call with exactly its arguments."""
+    switch = _resolved(call, agent, key, effect, None)
+    with core_of(call).journal.transaction():
+        core_of(call).approvals.grants.switch(switch.agent, switch.key, switch.effect, every_time=on)
+    return {"agent": switch.agent, "key": switch.key, "effect": str(switch.effect), "askEveryTime": on}
+
+
+@Declaration(effect=Effect.WRITE, owner_only=True, aliases={"for": "players"})
+async def withdraw(
+    call: RunningCall,
+    agent: str,
+    key: Key,
+    effect: Level = None,
+    players: Players = None,
+    id: Annotated[int | None, Param(description="Only this answer")] = None,  # noqa: A002
+) -> Json:
+    """Withdraw a standing yes or no, and any unused one-time yes under that key. Or only some players'."""
+    core = core_of(call)
+    grants, name, key = core.approvals.grants, core.agents.get(agent).name, _canonical(call, key)
+    # Players as they are listed, since a group may be gone and a name may have passed on.
+    wanted = {EVERYONE} if players is None else {word.lower() for word in words_of(players)}
+    chosen = [
+        each
+        for each in grants.all(name, key)
+        if effect in (None, str(each.effect))
+        and (each.answer or not each.every_time)  # a switch that is on stays
+        if (each.id == id if id else wanted & {each.whom.id, each.whom.name.lower()})
+    ]
+    grants.remove(chosen)
+    count = sum(1 for each in chosen if each.answer)
+    count += core.approvals.asks.close_for(name, key) if players is None and not id else 0
+    others = sorted({each.whom.name for each in grants.all(name, key) if each.whom.id != EVERYONE})
+    if not count:
+        hint = (
+            f"Those for {', '.join(others)} are named with --for."
+            if others
+            else "`toolkit approvals` lists them."
+        )
+        raise ToolkitError(
+            "bad_request", f"{name} has no {'such ' * bool(others or id)}answer for {key}. {hint}"
+        )
+    return {"agent": name, "key": key, "withdrawn": count} | ({"stillFor": others} if others else {})
+
+
+def _record(call: RunningCall, grants: list[Grant]) -> Json:
+    core, first = core_of(call), grants[0]
+    with core.journal.transaction():
+        stored = listed([core.approvals.grants.record(grant) for grant in dict.fromkeys(grants)])
+    done = {
+        "agent": first.agent,
+        "key": first.key,
+        "effect": str(first.effect),
+        "answer": stored[0]["answer"],
+    }
+    meaning = {"meaning": declared.meaning} if (declared := declared_key(core, first.key)) else {}
+    return done | meaning | {"answers" if first.whom == ANYONE else "playerAnswers": stored}
+
+
+def _canonical(call: RunningCall, key: str) -> str:
+    key = canonical_key(key)
+    return key if key.startswith(PREFIX) else canonical_name(call, key)
+
+
+def _bounded(
+    call: RunningCall,
+    agent: str,
+    key: str,
+    effect: str | None,
+    only: list[str] | None,
+    most: int | None,
+    on: list[str] | None,
+) -> Grant:
+    yes = _resolved(call, agent, key, effect, Answer.YES)
+    operation = core_of(call).registry.operations.get(yes.key)
+    is_sized = bool(operation and operation.declared.assess)
+    return evolve(yes, bounds=bounds_of(yes.key, only, most, on, is_sized=is_sized))
+
+
+def _resolved(call: RunningCall, agent: str, key: str, effect: str | None, answer: Answer | None) -> Grant:
+    core, key = core_of(call), _canonical(call, key)
+    if key in OPAQUE_KEYS:
+        raise ToolkitError(
+            "bad_request",
+            f"{key} is what could not be read, and may be any command, so it is asked about every time. "
+            "Name the verb that is run in the end, such as command:give.",
+        )
+    if declared := declared_key(core, key):
+        level = declared.effect
+    elif key.startswith(PREFIX):
+        if not names_a_verb(key):
+            raise ToolkitError("bad_request", "A key names one verb and no arguments, such as command:give.")
+        level = _level(effect, usual_effect(key, core.settings.policy.commands))
+    elif (operation := core.registry.operations.get(key)) and not operation.declared.owner_only:
+        usual = operation.declared.effect
+        if operation.signature.commands and usual < Effect.WRITE:
+            raise ToolkitError(
+                "bad_request", "Commands are approved verb by verb. Name one, such as command:give."
+            )
+        is_free = operation.worst_effect < Effect.WRITE
+        if is_free and (answer is not Answer.NO or operation.declared.always):
+            raise ToolkitError("bad_request", f"An assistant needs no approval for {key}.")
+        level = usual if is_free else _level(effect, usual)
+    else:
+        raise ToolkitError(
+            "bad_request", f"{key!r} is not an agent's operation. For a game command, write {PREFIX}{key}."
+        )
+    return Grant(core.agents.get(agent).name, key, level, answer)
+
+
+def _level(given: str | None, usual: Effect) -> Effect:
+    return max(Effect[given.upper()] if given else usual, Effect.WRITE)

@@ -1,0 +1,1 @@
+"""Replies, what has been said, reminders and schedules."""

@@ -1,0 +1,198 @@
+"""Answering a player, now or later, and what has been said."""
+
+import contextlib
+import math
+import re
+from datetime import datetime
+from typing import Annotated
+
+from toolkit._base.effect import Effect
+from toolkit._base.errors import ToolkitError
+from toolkit._base.moments import parse_moment
+from toolkit._base.values import Json
+from toolkit._core.calls.call import RunningCall
+from toolkit._features.common import core_of
+from toolkit._interfaces.operation import Param, operation
+from toolkit._interfaces.plugin import Role
+from toolkit._minecraft.failures import is_failure
+from toolkit._minecraft.text import tellraw_commands
+
+MAX_TEXT = 20_000
+MAX_HISTORY_CHARACTERS = 24_000  # an MCP result any longer would be cut, and lose its newest lines
+MAX_DAYS_AHEAD = 366
+# A proxy marks a Bedrock player's name, which may have spaces, with a dot or a star.
+_PLAYER = re.compile(
+    r"[!-~]{1,16}|[.*]\w[\w ]{0,15}|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE
+)
+_SELECTOR = re.compile(r"@[aenprs](\[.*)?")
+_ASKS_NOTHING = ("notice", "reminder")  # a follow-up to "that failed" would fail too, again and again
+
+Short = Annotated[str | None, Param(max_length=256)]
+
+
+async def _reply_listing(call: RunningCall) -> bool | str:
+    return (
+        "context" in call.link.capabilities or "Show a message in the game's chat. Give player or everyone."
+    )
+
+
+@operation(
+    effect=Effect.SPEAK,
+    requires=["command"],
+    vantage="server",
+    listing=_reply_listing,
+    aliases={"contextId": "context_id"},
+)
+async def reply(
+    call: RunningCall,
+    text: Annotated[str, Param(max_length=MAX_TEXT, description="Plain text; long text is split")],
+    context_id: Annotated[
+        str | None, Param(max_length=256, description="Answer whoever sent that chat")
+    ] = None,
+    player: Annotated[
+        str | None, Param(max_length=256, description="Or this player, by name or UUID")
+    ] = None,
+    everyone: bool = False,
+) -> Json:
+    """Show a message in the game's chat. Give exactly one of context_id, player and everyone."""
+    if sum(map(bool, (context_id, player, everyone))) != 1:
+        raise ToolkitError("bad_request", "reply: give exactly one of context_id, player and everyone.")
+    game, target = call.game, None
+    if context_id:
+        frozen = await _context(call, context_id)
+        if not (player := (frozen["context"] or {}).get("uuid")):
+            return _undelivered(f"The context {context_id} is {frozen['status']}, so its speaker is unknown.")
+    if player and not (target := await call.unscoped_game.online(player)):
+        return _undelivered(f"No online player matches {player}.")
+    lines = tellraw_commands(
+        text,
+        uuid=target["uuid"] if target else None,
+        name=target.get("name") if target else None,
+        max_bytes=call.link.max_command_bytes,
+        signature=call.signature,
+    )
+    for line in lines:
+        if is_failure(output := await game.command(line), line):
+            if output == ["No player was found"]:
+                return _undelivered(f"{player} has left." if target else "Nobody is online.")
+            raise ToolkitError("game_error", f"The game did not show the message: {' '.join(output)}")
+    to = {"name": target.get("name"), "uuid": target["uuid"]} if target else None
+    _remember(call, to, text)
+    return {"type": "reply", "found": True, "delivered": True, "to": to or "everyone", "messages": len(lines)}
+
+
+async def _context(call: RunningCall, context_id: str) -> Json:
+    """Only its speaker is used. So an agent whose ticket has expired can still answer."""
+    return await (call.game if call.execution.origin else call.unscoped_game).context(context_id)
+
+
+def _remember(call: RunningCall, to: Json | None, text: str) -> None:
+    core, caller = core_of(call), call.caller
+    with contextlib.suppress(ToolkitError):  # it was shown, whatever the journal has logged
+        core.history.record_reply(caller.name, to, text)
+    if run := call.execution.run:
+        run.replied(text, to)
+    answered = to["name"] if to else caller.serves and caller.serves.player
+    if answered and call.execution.request.connection.transport not in _ASKS_NOTHING:
+        core.deliveries.answered(answered)
+
+
+def _undelivered(why: str) -> Json:
+    return {"type": "reply", "found": False, "delivered": False, "error": f"{why} Nothing was sent."}
+
+
+async def _history_listing(call: RunningCall) -> bool | str:
+    """Only a server's log tells of joins and deaths."""
+    if call.config.vantage == "server" and "events:chat" not in call.link.capabilities:
+        return False
+    return core_of(call).link.name == "rcon" or "Earlier chat and agents' replies, each with its age."
+
+
+@operation(effect=Effect.READ, listing=_history_listing)
+async def history(
+    call: RunningCall,
+    player: Short = None,
+    since: Annotated[str | None, Param(max_length=64, description="Such as 10m, 2h or an ISO date")] = None,
+    until: Annotated[str | None, Param(max_length=64)] = None,
+    contains: Short = None,
+    limit: Annotated[int, Param(ge=1, le=1000)] = 30,
+) -> Json:
+    """Earlier chat, agents' replies, joins and deaths, each with its age."""
+    core_of(call).access.check(call.execution.agent, call.operation)  # for when `context` invokes it
+    now, player = call.now(), (player or "").strip() or None
+    first = parse_moment("since", since, now, ahead=False) if since else 0
+    last = parse_moment("until", until, now, ahead=False) if until else math.inf
+    words = " ".join((contains or "").split())
+    found = await core_of(call).history.search(call.execution.audience, player, first, last, words, limit + 1)
+    lines, room = [], MAX_HISTORY_CHARACTERS
+    for line in found[:limit]:
+        if (room := room - len(shown := line.shown(now)) - 3) < 0:
+            break
+        lines.append(shown)
+    return {"lines": lines[::-1], "more": len(found) > len(lines)}
+
+
+@operation(
+    effect=Effect.SPEAK,
+    requires=["command", "state"],
+    vantage="server",
+    aliases={"contextId": "context_id"},
+)
+async def remind(
+    call: RunningCall,
+    text: Annotated[str, Param(min_length=1, max_length=500)],
+    when: Annotated[
+        str, Param(max_length=64, description="Such as 20m, 1h30m, 18:00 or an ISO date and time")
+    ],
+    context_id: Short = None,
+    player: Short = None,
+) -> Json:
+    """Show a player a message once, later. If they are offline then, it waits. Give context_id or player."""
+    core, agent, now = core_of(call), call.execution.agent, call.now()
+    due = parse_moment("when", when, now, ahead=True)
+    if not now <= due <= now + MAX_DAYS_AHEAD * 86400:
+        raise ToolkitError(
+            "bad_request", f"when must lie within the next {MAX_DAYS_AHEAD} days. It is now {_iso(now)}."
+        )
+    if not text.strip():
+        raise ToolkitError("bad_request", "remind: the text is empty.")
+    core.access.check(agent, core.registry.find("reply"))  # which will send it
+    name, uuid = await _addressee(call, context_id, (player or "").strip())
+    call.record(f"remind {name} at {_iso(due)}")
+    sender = None if agent.role in (Role.OWNER, Role.SCRIPT) else agent.name
+    reminder = core.reminders.add(sender, name, uuid, text, due)
+    return {"id": reminder["id"], "player": name, "due": _iso(due)} | ({} if uuid else {"offline": True})
+
+
+async def _addressee(call: RunningCall, context_id: str | None, player: str) -> tuple[str, str | None]:
+    """A name, and a UUID unless the player was named and is offline."""
+    if bool(context_id) == bool(player):
+        raise ToolkitError("bad_request", "remind: give exactly one of context_id and player.")
+    if context_id:
+        frozen = await _context(call, context_id)
+        if not (known := frozen["context"] or {}).get("uuid"):
+            raise ToolkitError(
+                "bad_request", f"The context is {frozen['status']}, so its speaker is unknown. Give player."
+            )
+    elif not (known := await call.unscoped_game.online(player) or {}):
+        if _SELECTOR.fullmatch(player) or not _PLAYER.fullmatch(player):  # it would wait for good
+            raise ToolkitError("bad_request", f"{player[:40]!r} is not one player's name or UUID.")
+        known = {"name": player, "uuid": None}
+    return known.get("name") or known["uuid"], known["uuid"]
+
+
+def _iso(moment: float) -> str:
+    return datetime.fromtimestamp(moment).astimezone().isoformat(timespec="seconds")
+
+
+@operation(effect=Effect.READ, owner_only=True)
+async def reminders(call: RunningCall) -> list[Json]:
+    """The reminders that wait for their time or their player, the soonest first."""
+    shown = ("id", "agent", "player", "text", "dueAt")
+    return [{name: each[name] for name in shown} for each in core_of(call).reminders.all()]
+
+
+@operation(effect=Effect.WRITE, owner_only=True, aliases={"id": "reminder"})
+async def reminder_cancel(call: RunningCall, reminder: Annotated[str, Param(max_length=64)]) -> Json:
+    """Drop a reminder that still waits, by its id."""
+    return {"found": core_of(call).reminders.cancel(reminder)}

@@ -1,0 +1,115 @@
+"""Messages that wait for their time and for their player. Each is sent as the agent that left it."""
+
+import contextlib
+import logging
+import secrets
+
+import trio
+
+from toolkit._base.errors import ToolkitError
+from toolkit._base.values import Json
+from toolkit._core.dispatch.client import owner_client
+from toolkit._core.dispatch.dispatcher import Dispatcher
+from toolkit._interfaces.store import Store
+
+log = logging.getLogger("toolkit.reminders")
+
+MAX_WAITING = 2000
+MAX_FOR_A_PLAYER = 20
+LOOK_EVERY = 30.0  # for a join that the link does not tell of, and a clock that was put forward
+SETTLE_SECONDS = 2.0  # a player who has just joined is still loading the world
+_VERSION = 1
+
+
+class Reminders:
+    def __init__(self, store: Store, dispatcher: Dispatcher) -> None:
+        self._store = store
+        self._dispatcher = dispatcher
+        self._events = dispatcher.events
+        self._added = trio.Event()
+
+    def all(self) -> list[Json]:
+        """The soonest first."""
+        return sorted((each for _, each in self._store.items()), key=lambda each: each["dueAt"])
+
+    def add(self, agent: str | None, player: str, uuid: str | None, text: str, due: float) -> Json:
+        """With no `agent` it is the owner's."""
+        waiting = self.all()
+        if sum(each["player"].lower() == player.lower() for each in waiting) >= MAX_FOR_A_PLAYER:
+            raise ToolkitError("too_large", f"{player} already has {MAX_FOR_A_PLAYER} reminders waiting.")
+        if len(waiting) >= MAX_WAITING:
+            raise ToolkitError("too_large", f"{MAX_WAITING} reminders are waiting, and no more are kept.")
+        reminder: Json = {"version": _VERSION, "id": secrets.token_hex(5), "agent": agent, "misses": 0}
+        reminder |= {"player": player, "uuid": uuid, "text": text, "dueAt": int(due * 1000)}
+        self._store.set(reminder["id"], reminder)
+        self._added.set()
+        return reminder
+
+    def cancel(self, reminder_id: str) -> bool:
+        found = self._store.get(reminder_id) is not None
+        self._store.delete(reminder_id)
+        return found
+
+    async def run(self) -> None:
+        while True:
+            seen, began, self._added = self._events.last_seq, self._events.now(), trio.Event()
+            try:
+                await self._deliver([each for each in self.all() if each["dueAt"] <= began * 1000])
+                await self._rest(began, seen)
+            except ToolkitError:  # the game is away, or the journal has logged why
+                with trio.move_on_after(LOOK_EVERY):
+                    await self._someone_came(self._events.last_seq)
+
+    async def _rest(self, looked_at: float, seen: int) -> None:
+        times = [each["dueAt"] / 1000 for each in self.all()]
+        waits = [time - self._events.now() for time in times if time > looked_at]
+        with trio.move_on_after(max(0, min([LOOK_EVERY, *waits]))) as rest:
+            async with trio.open_nursery() as nursery:
+
+                async def until_someone_comes() -> None:
+                    await self._someone_came(seen)
+                    rest.cancel()
+
+                if len(waits) < len(times):
+                    nursery.start_soon(until_someone_comes)
+                await self._added.wait()
+                rest.cancel()
+
+    async def _someone_came(self, seen: int) -> None:
+        """The mod tells of no join, so chat is a sign too."""
+        with contextlib.suppress(ToolkitError):
+            while not any(
+                b'"echo":true' not in body
+                for _, _, body in self._events.after(seen, ("hello", "game", "chat"), 1000).rows
+            ):
+                seen = self._events.last_seq
+                await self._events.arrived.wait()
+        await trio.sleep(SETTLE_SECONDS)
+
+    async def _deliver(self, due: list[Json]) -> None:
+        if not due:
+            return
+        state = await owner_client(self._dispatcher, "reminder").call("state", sky=False)
+        listed = state.get("playerList") or ()
+        online = {str(each.get(key)).lower() for each in listed for key in ("name", "uuid")}
+        for reminder in due:
+            who = reminder["uuid"] or reminder["player"]
+            if who.lower() in online and self._store.get(reminder["id"]):  # it may have been cancelled
+                await self._send(reminder, who)
+
+    async def _send(self, reminder: Json, who: str) -> None:
+        """Under a key, so that after a crash the same attempt is not made again."""
+        client = owner_client(self._dispatcher, "reminder", reminder["agent"])
+        params = {"player": who, "text": f"Reminder: {reminder['text']}"}
+        try:
+            result = await client.request(
+                "reply", params, key=f"reminder:{reminder['id']}:{reminder['misses']}"
+            )
+        except ToolkitError as error:
+            if error.retryable or error.code == "approval_required":
+                return None
+            log.warning("The reminder %s for %s is given up. %s", reminder["id"], reminder["player"], error)
+        else:
+            if not result["delivered"] and self._store.get(reminder["id"]):  # they have just left
+                return self._store.set(reminder["id"], reminder | {"misses": reminder["misses"] + 1})
+        return self._store.delete(reminder["id"])

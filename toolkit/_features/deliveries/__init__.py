@@ -1,0 +1,1 @@
+"""Receivers: which events each wants, and those that wait for it."""

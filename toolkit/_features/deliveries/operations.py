@@ -1,0 +1,87 @@
+"""Webhook deliveries. The daemon holds their state; a forwarder only fetches, posts and reports."""
+
+from typing import Annotated, Literal
+
+import trio
+
+from toolkit._base.effect import Effect
+from toolkit._base.values import Json
+from toolkit._core.calls.call import RunningCall
+from toolkit._features.common import MAX_POLL, core_of
+from toolkit._interfaces.operation import Declaration, Param
+from toolkit._settings.loading import RECEIVER_NAME
+from toolkit._settings.model import Filter
+
+Name = Annotated[str, Param(pattern=f"^{RECEIVER_NAME.pattern}$")]
+Seq = Annotated[int, Param(ge=1, le=2**62)]
+
+
+@Declaration(effect=Effect.READ, owner_only=True)
+async def deliveries(
+    call: RunningCall,
+    receiver: Name | None = None,
+    state: Literal["waiting", "dead"] | None = None,
+    limit: Annotated[int, Param(ge=1, le=10_000)] = 100,
+) -> list[Json]:
+    """The newest deliveries that still wait, or were given up as dead letters."""
+    return core_of(call).deliveries.list(receiver, None if state is None else state == "dead", limit)
+
+
+@Declaration(effect=Effect.WRITE, owner_only=True, timeout=lambda arguments: arguments["wait"] + 30)
+async def deliveries_retry(
+    call: RunningCall,
+    receiver: Name | None = None,
+    seq: Seq | None = None,
+    wait: Annotated[float, Param(ge=0, le=MAX_POLL, description="Seconds to wait for what comes of it")] = 0,
+) -> Json:
+    """Send dead letters again: one, one receiver's, or all."""
+    return await core_of(call).deliveries.retry(receiver, seq, wait)
+
+
+@Declaration(effect=Effect.WRITE, owner_only=True)
+async def receiver_forget(call: RunningCall, receiver: Name) -> Json:
+    """Drop a receiver that is no longer used, with its backlog and dead letters."""
+    core_of(call).deliveries.forget(receiver)
+    return {"forgotten": receiver}
+
+
+@Declaration(
+    effect=Effect.READ, owner_only=True, always=True, timeout=lambda arguments: arguments["wait"] + 10
+)
+async def delivery_next(
+    call: RunningCall,
+    receiver: Name,
+    wanted: Filter | None = None,
+    wait: Annotated[float, Param(ge=0, le=MAX_POLL)] = 0,
+) -> Json | None:
+    """For a forwarder: hold a receiver for this connection, and get its oldest waiting delivery."""
+    queue = core_of(call).deliveries
+    named = queue.agents
+    queue.hold(receiver, wanted, call.execution.request.connection)
+    if queue.agents != named:  # that agent's tools now list `ticket`
+        core_of(call).changed.fire()
+    with trio.move_on_after(wait):
+        while not (delivery := queue.first(receiver)):
+            await queue.queued.wait()
+        return addressed(call, receiver, delivery)
+    return None
+
+
+@Declaration(effect=Effect.READ, owner_only=True, always=True)
+async def delivery_report(
+    call: RunningCall,
+    receiver: Name,
+    seq: Seq,
+    outcome: Literal["delivered", "retry", "dead"],
+    reason: str | None = None,
+) -> None:
+    """For a forwarder: record how one attempt went."""
+    core_of(call).deliveries.report(receiver, seq, outcome, reason)
+
+
+def addressed(call: RunningCall, receiver: str, delivery: Json) -> Json:
+    """With the server's name and, unless a run's token stands for it, the ticket."""
+    core = core_of(call)
+    if "token" not in delivery and (agent := core.deliveries.agent_of(receiver)):
+        delivery["ticket"] = core.tickets.issue(receiver, agent, delivery["event"])
+    return delivery | ({"server": core.settings.name} if core.settings.name else {})

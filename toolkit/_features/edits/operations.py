@@ -1,0 +1,103 @@
+"""Edits: listing, undoing and finishing them."""
+
+import contextlib
+from typing import Annotated
+
+import trio
+
+from toolkit._base.effect import Effect
+from toolkit._base.errors import ToolkitError
+from toolkit._base.values import Json
+from toolkit._core.calls.call import RunningCall
+from toolkit._features.common import core_of
+from toolkit._features.edits.records import Edit, as_differences
+from toolkit._features.edits.undo import finish, traces_of
+from toolkit._interfaces.operation import Assessment, Declaration, Param
+from toolkit._interfaces.plugin import Role
+from toolkit._minecraft.classifier import classify
+from toolkit.worlds import Swap
+
+SECONDS = 900
+_NEEDS = ("command", "world_files")
+
+EditId = Annotated[int, Param(ge=1, le=2**62)]
+
+
+@Declaration(effect=Effect.READ, requires=_NEEDS, offline=True)
+async def edits(
+    call: RunningCall,
+    limit: Annotated[int, Param(ge=1, le=500)] = 5,
+    before: Annotated[int | None, Param(ge=1, le=2**62, owner_only=True)] = None,
+    agent: Annotated[str | None, Param(max_length=128, owner_only=True)] = None,
+) -> Json:
+    """Your latest builds and block commands, newest first."""
+    editor = core_of(call).editor
+    with contextlib.suppress(ToolkitError):  # as during a backup. The list is then as good as it can be.
+        await editor.recovery.catch_up()
+    whose = (agent and agent.strip().lower()) if call.caller.role == Role.OWNER else call.caller.name
+    served = None if call.scope.is_whole else call.served or ""
+    return {"edits": [*map(editor.records.describe, editor.records.newest(whose, served, before, limit))]}
+
+
+async def _assess_undo(call: RunningCall, edit: int) -> Assessment:
+    editor = core_of(call).editor
+    await editor.recovery.notice_restart()
+    found = editor.records.get(edit)
+    if call.caller.role != Role.ASSISTANT:
+        return Assessment(Effect.WRITE)
+    traces, first = await traces_of(editor.records, found), editor.records.get(found.family)
+    makers = {trace.edit.id: trace.edit for trace in traces.values()}.values() or [found]
+    others = sorted({_maker(each) for each in makers if not _is_own(call, each)})
+
+    def is_in_free_zones() -> bool:
+        differences = as_differences((at, Swap(new[0], old)) for at, (*_, old, new) in traces.items())
+        for difference in differences:
+            editor.zones.check_difference(difference)
+        return all(map(editor.zones.is_free, differences))
+
+    approvals, execution = core_of(call).approvals, call.execution
+    building = {"build", *(classify(first.label) if first.is_raw else [first.operation])}
+    refused = {
+        key: Effect.WRITE
+        for key in building
+        if not approvals.may_waive(execution.agent, key, Effect.WRITE, execution.origin)
+    }
+    is_free = await trio.to_thread.run_sync(is_in_free_zones) and not refused
+    summary = (
+        f"It would undo edit {found.id} by {' and '.join(others or [_maker(found)])} ({found.label}): "
+        f"up to {len(traces):,} blocks in {found.box} of {found.dimension}."
+    )
+    return Assessment(
+        Effect.WRITE,
+        keys=refused if found.is_undo else {},  # a redo builds
+        binding=str(editor.records.family(found)[-1].id),
+        summary=summary,
+        is_free=is_free or not others,
+    )
+
+
+def _is_own(call: RunningCall, edit: Edit) -> bool:
+    """Leaving out its proof must not let a run undo more."""
+    is_for_them = not call.scope.is_woken or (call.served is not None and call.served == edit.served)
+    return is_for_them and edit.agent == call.caller.name
+
+
+def _maker(edit: Edit) -> str:
+    return f"{edit.agent} for {edit.player}" if edit.player else edit.agent
+
+
+@Declaration(effect=Effect.WRITE, requires=_NEEDS, assess=_assess_undo, worst=Effect.WRITE, timeout=SECONDS)
+async def undo(call: RunningCall, edit: EditId) -> Json:
+    """Put back what an edit replaced, but keep what players have changed since."""
+    editor = core_of(call).editor
+    found = editor.records.get(edit)
+    binding = call.assessment.binding if call.name == "undo" else ""  # else it is the invoking plugin's
+    if binding not in ("", str(editor.records.family(found)[-1].id)):
+        raise ToolkitError("busy", "Somebody has just undone or redone that edit. Look at `edits` first.")
+    return await call.game.undo(found)
+
+
+@Declaration(effect=Effect.WRITE, requires=_NEEDS, owner_only=True, timeout=SECONDS)
+async def edit_finish(call: RunningCall, edit: EditId) -> Json:
+    """Finish a build or an undo that was cut short."""
+    return await finish(core_of(call).editor, call.game.work(), edit)

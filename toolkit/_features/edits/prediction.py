@@ -1,0 +1,162 @@
+"""What raw commands will put where, so that their edit is whole before they are sent."""
+
+import re
+from collections import ChainMap
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from toolkit._base.values import Json
+from toolkit._features.edits.boxes import positions_in
+from toolkit._features.edits.work import Place
+from toolkit._minecraft import snbt
+from toolkit._minecraft.block_data import stacks_in, without_stacks
+from toolkit._minecraft.block_states import split_state, whole_state
+from toolkit._minecraft.grammar import GrammarError, split_arguments
+from toolkit._minecraft.places import Area, namespaced
+from toolkit.worlds import AIR, Block, Swap
+
+_AIR = Block(AIR)
+_REMOVES = re.compile(r"Items(?:\[(\d{1,3})\]|\[\{Slot: ?(\d{1,3})b\}\]| set value \[\])?|\{Items: ?\[\]\}")
+_REPLACES = re.compile(r"container\.(\d{1,3}) with ([\w:./-]+)(?: (\d{1,3}))?")
+
+Blocks = ChainMap[Place, Block]
+Test = Callable[[Block], bool | None]  # None where only the game can tell
+
+
+class Write(NamedTuple):
+    place: Place
+    swap: Swap
+    is_sure: bool
+    # Before 1.21.5 a container that is set again loses its items, even if that "fails".
+    empties_anyway: bool = False
+    removed: Block | None = None  # the container that goes with its items
+
+
+class UnforeseeableError(Exception):
+    """Its text says why, to the owner."""
+
+
+def is_foreseeable(area: Area) -> bool:
+    return area.is_placed and (area.alters or area.verb in ("setblock", "fill", "clone"))
+
+
+def places_of(area: Area) -> list[Place]:
+    """All that it reads or writes."""
+    return [
+        (each.dimension or "", at)
+        for each in filter(None, (area, area.source))
+        for at in positions_in(each.box or ())
+    ]
+
+
+def foresee(areas: list[Area], before: dict[Place, Block], keeps_data: bool) -> list[list[Write] | None]:
+    """For each area, in order, and None for one whose block is malformed.
+
+    Every swap's `old` is from `before`, whatever was written meanwhile.
+    From 1.21.5 the game `keeps_data`: a block that is set again holds what it held, unless it is given more.
+    """
+    now: Blocks = ChainMap({}, before)
+    foreseen: list[list[Write] | None] = []
+    for area in areas:
+        try:
+            foreseen.append(list(_writes(area, now, keeps_data)))
+        except (GrammarError, snbt.SnbtError, IndexError):
+            foreseen.append(None)
+    return foreseen
+
+
+def _writes(area: Area, now: Blocks, keeps_data: bool) -> Iterator[Write]:
+    written, before = now.maps
+    if area.alters:  # only the game can tell what the block holds afterwards, so that is read back
+        for place in places_of(area):
+            if place in written or (place in before and before[place].data is not None):
+                now[place] = Block(now[place].state, _altered(now[place].data or {}, area.rest))
+                yield Write(place, Swap(before[place], now[place]), is_sure=False)
+        return
+    words = split_arguments(area.rest)
+    for place, new, is_sure in list((_cloned if area.source else _filled)(area, words, now)):
+        old, there = before[place], now[place]
+        is_again = bool(there.data) and _name(there) == _name(new)
+        if "destroy" in words:  # its items drop, so they must not come back too
+            if place in written and (there.data is not None or old.stacks):
+                raise UnforeseeableError("It would spill a container that the same call has changed.")
+            old = Block(old.state, old.data and without_stacks(old.data))
+        elif is_again and keeps_data and new.data is None:
+            new = Block(new.state, there.data)
+        now[place] = new
+        removed = before[place] if before[place].may_hold_items and new.data != before[place].data else None
+        yield Write(place, Swap(old, new), is_sure, is_again and not keeps_data, removed)
+
+
+def _altered(data: Json, words: str) -> Json:
+    """As far as a command plainly says it. An undo goes by this if the container is never read back."""
+    stacks = list(enumerate(stacks_in(data.get("Items"))))
+    if found := _REMOVES.fullmatch(words):
+        index, slot = (each and int(each) for each in found.groups())
+        left = [each for n, each in stacks if found.lastindex and n != index and each.get("Slot", n) != slot]
+    elif found := _REPLACES.fullmatch(words):
+        put = {"Slot": snbt.Byte(found[1]), "id": namespaced(found[2]), "count": int(found[3] or 1)}
+        left = [each for _, each in stacks if each.get("Slot") != put["Slot"]] + [put] * (put["id"] != AIR)
+    else:
+        return data
+    return data | {"Items": left}
+
+
+def _name(block: Block) -> str:
+    return block.state.partition("[")[0]
+
+
+def _passes(test: Test | None, place: Place, now: Blocks) -> bool | None:
+    """An earlier command of the batch may fail, so the block may be what it wrote or what it found."""
+    answers = {test(each[place]) for each in now.maps if place in each} if test else {True}
+    return answers.pop() if len(answers) == 1 else None
+
+
+def _filled(area: Area, words: list[str], now: Blocks) -> Iterator[tuple[Place, Block, bool]]:
+    assert area.box
+    block, box = _block(words[0]), area.box
+    test = _test(words[2]) if words[1:2] == ["replace"] and len(words) > 2 else None
+    test = _is_air if "keep" in words[1:] else test
+    is_shell = "hollow" in words[1:] or "outline" in words[1:]
+    for place in places_of(area):
+        is_inside = is_shell and all(box[axis] < place[1][axis] < box[axis + 3] for axis in range(3))
+        if place in now and not (is_inside and "outline" in words):
+            fits = _passes(test, place, now)
+            if fits is not False:
+                yield place, _AIR if is_inside else block, bool(fits)
+
+
+def _cloned(area: Area, words: list[str], now: Blocks) -> Iterator[tuple[Place, Block, bool]]:
+    test = _test(words[words.index("filtered") + 1]) if "filtered" in words else None
+    places = places_of(area)
+    copies = []
+    for target, source in zip(places[: area.volume], places[area.volume :], strict=True):
+        if target in now and source in now and not ("masked" in words and _is_air(now[source])):
+            fits = _passes(test, source, now)
+            if fits is not False:
+                copies.append((target, now[source], bool(fits)))
+                if "move" in words:
+                    yield source, _AIR, bool(fits)
+    yield from copies
+
+
+def _block(text: str) -> Block:
+    state, brace, data = text.partition("{")
+    state = state.replace('"', "").replace("'", "")
+    return Block(whole_state(namespaced(state)), snbt.loads(brace + data) if brace else None)
+
+
+def _is_air(block: Block) -> bool:
+    return block.state in (AIR, "minecraft:cave_air", "minecraft:void_air")
+
+
+def _test(text: str) -> Test:
+    if text.startswith("#") or "{" in text:
+        return lambda _: None
+    name, given = split_state(_block(text).state)[0], split_state(text.replace('"', "").replace("'", ""))[1]
+
+    def test(block: Block) -> bool:
+        found, has = split_state(block.state)
+        return found == name and given.items() <= has.items()
+
+    return test

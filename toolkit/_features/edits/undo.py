@@ -1,0 +1,158 @@
+"""Undoes an edit, or finishes one that was cut short. Either leaves whatever a player has changed."""
+
+import contextlib
+import functools
+import math
+from collections.abc import Mapping
+
+import trio
+
+from toolkit._base.errors import ToolkitError
+from toolkit._base.values import Json
+from toolkit._features.edits.editor import Editor, Share, is_charged
+from toolkit._features.edits.likeness import has_flowed_in, is_half_swapped, is_like
+from toolkit._features.edits.occupants import Occupants
+from toolkit._features.edits.records import Edit, Fate, Place, Records, as_differences, latest_swaps
+from toolkit._features.edits.restoration import Plans, Restoring, Scene, at_once, held_back
+from toolkit._features.edits.saved_blocks import States, blocks_at
+from toolkit._features.edits.traces import Traces, replay, standing
+from toolkit._features.edits.work import Work
+from toolkit.worlds import Block, Difference, SavedWorld, Swap
+
+MAX_KEPT_SHOWN = 5
+
+
+async def traces_of(records: Records, edit: Edit) -> Traces:
+    """What an undo of this edit would take back."""
+    return standing(await _replayed(records, edit), edit)
+
+
+async def _replayed(records: Records, edit: Edit) -> Traces:
+    members = {member.id: member for member in records.family(edit)}
+    parts = records.parts(*members)
+    return await trio.to_thread.run_sync(
+        lambda: replay(members, parts, is_undo=edit.is_undo), abandon_on_cancel=True
+    )
+
+
+async def undo(editor: Editor, work: Work, edit: Edit, resumes: Edit | None = None) -> Json:
+    records = editor.records
+    await editor.recovery.catch_up()
+    with contextlib.ExitStack() as busy:
+        waiting = records.waiting_near(edit)
+        for each in (edit, *waiting):
+            busy.enter_context(editor.working_on(each.family))
+        last = records.last(edit)
+        is_undone = last.is_undo != edit.is_undo
+        may_wait = last.is_whole and last.id != last.family and not is_undone  # with all of its blocks kept
+        if not (resumes or may_wait or await traces_of(records, edit)):
+            if is_undone:
+                records.end(last.id, is_whole=True)  # a crash may have come after its last block
+            note = "This edit has already been undone." if is_undone else "No block of this edit was set."
+            return {"restored": 0, "kept": 0, "note": note}
+        plans, now = await _planned(records, work, edit, waiting)
+        differences = await trio.to_thread.run_sync(at_once, plans)
+        for difference in differences:
+            await editor.check(work, difference, is_charged=is_charged(edit))
+        own = _summed(plans, edit)
+        if not (own.swaps or resumes) and is_undone:
+            resumes = last  # a second try that finds nothing to do is no new edit
+        shares: list[Share] = []
+        for each, restoring in plans if len(plans) > 1 else ():
+            whose = None if each is edit else records.last(each)
+            shares += ((whose, difference) for difference in as_differences(restoring.swaps.items()))
+            if whose:
+                left = _summed(plans, each)
+                records.set_kept(whose.id, len(left.kept) + len(left.swaps))
+        made = await editor.make(
+            work, differences, f"undo of {edit.id}", edit, resumes, shares, len(own.kept)
+        )
+    unsent = own.swaps.keys() - {(each.dimension, at) for each in differences for at in each.swaps}
+    result = {"restored": made.pop("changed") + len(unsent), "kept": len(own.kept) + made.pop("missed", 0)}
+    if own.kept:
+        shown = sorted(own.kept.items())[:MAX_KEPT_SHOWN]
+        result["keptAt"] = [_kept(place, now.get(place), why) for place, why in shown]
+    return result | made
+
+
+def _summed(plans: Plans, edit: Edit) -> Restoring:
+    """An edit has another turn whenever the others have uncovered more of it."""
+    turns = [restoring for each, restoring in plans if each is edit]
+    return Restoring({place: swap for each in turns for place, swap in each.swaps.items()}, turns[-1].kept)
+
+
+async def _planned(
+    records: Records, work: Work, edit: Edit, waiting: list[Edit]
+) -> tuple[Plans, Mapping[Place, Block]]:
+    """With the blocks as they were found."""
+    undone = [edit, *waiting]
+    near = {each.family: each for each in (*records.near(undone), *undone)}
+    families = {family: await _replayed(records, each) for family, each in near.items()}
+    with_clones = {each.family for each in undone if records.get(each.family).has_clone}
+    dialect = await work.dialect(asks_game=False)
+    online = [str(each.get("uuid")) for each in (await work.game.state()).get("playerList", ())]
+    builds_again = edit.is_undo and not (work.author.is_owner or records.get(edit.family).is_raw)
+
+    def plan(world: SavedWorld) -> tuple[Plans, Mapping[Place, Block]]:
+        now = blocks_at(world, {place for each in undone for place in standing(families[each.family], each)})
+        occupants = functools.cache(lambda name: Occupants(world, name, online, minds_homes=builds_again))
+        return Scene(now, States(world), families, with_clones, dialect, occupants).plan(edit, waiting), now
+
+    plans, now = (await work.game.read_world(plan, max_age=0)).value
+    # A command's filter guards a plain block. Only fresh files can tell a player's work from a late save.
+    if await trio.to_thread.run_sync(_is_in_doubt, standing(families[edit.family], edit), plans, now):
+        await work.flush()
+        plans, now = (await work.game.read_world(plan, max_age=math.inf)).value
+    return plans, now
+
+
+def _is_in_doubt(traces: Traces, plans: Plans, now: Mapping[Place, Block]) -> bool:
+    return len(plans) > 1 or not all(
+        (block := now.get(place)) and block.data is None and any(is_like(block, new) for new in trace.new)
+        for place, trace in traces.items()
+    )
+
+
+def _kept(place: Place, block: Block | None, why: str) -> Json:
+    return {"at": list(place[1]), "block": block and block.state.partition("[")[0], "why": why}
+
+
+async def finish(editor: Editor, work: Work, number: int) -> Json:
+    records = editor.records
+    await editor.recovery.catch_up()
+    edit = records.get(number)
+    for is_so, why in (
+        (edit.is_whole, "was not cut short"),
+        (edit.is_raw, "can only be undone"),
+        (records.last(edit).id != edit.id, "has been undone"),
+    ):
+        if is_so:
+            raise ToolkitError("bad_request", f"Edit {edit.id} {why}.")
+    if edit.id != edit.family:  # what an undo has left to do depends on all that its family has done since
+        undone = next(each for each in records.family(edit) if each.is_undo != edit.is_undo)
+        made = await undo(editor, work, undone, resumes=edit)
+        return {"edit": edit.id, "changed": made.pop("restored")} | made
+    with editor.working_on(edit.family):
+        stored, fates = records.parts(edit.id), (Fate.NOT_SENT, Fate.UNSURE, Fate.HALF)
+        left = await trio.to_thread.run_sync(
+            lambda: latest_swaps((each.unpacked() for each in stored), *fates)
+        )
+        now = await work.read_exactly(left)
+
+        def sort_out(world: SavedWorld) -> tuple[list[Difference], int]:
+            others = {place: swap for place, swap in left.items() if not is_like(now.get(place), swap.new)}
+            swaps = {
+                at: Swap(block, new)
+                for at, (old, new) in others.items()
+                if (block := now.get(at))
+                and (is_like(block, old) or is_half_swapped(block) or has_flowed_in(block, old))
+            }
+            for place in held_back({at: new.state for at, (_, new) in swaps.items()}, States(world).at):
+                del swaps[place]
+            return as_differences(swaps.items()), len(others) - len(swaps)
+
+        differences, kept = (await work.game.read_world(sort_out, max_age=math.inf)).value
+        for difference in differences:
+            await editor.check(work, difference)
+        made = await editor.make(work, differences, edit.label, resumes=edit)
+    return {"edit": edit.id, "kept": kept + made.pop("missed", 0)} | made

@@ -1,0 +1,1 @@
+"""Deliveries that workers on other machines carry out."""

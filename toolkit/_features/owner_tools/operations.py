@@ -1,0 +1,82 @@
+"""An agent proposes a tool, and the owner promotes or demotes it."""
+
+from typing import Annotated, Any, Literal
+
+from toolkit._base.effect import Effect
+from toolkit._base.errors import ToolkitError
+from toolkit._base.values import Json
+from toolkit._core.calls.call import RunningCall
+from toolkit._features.owner_tools.toolbox import PREFIX, Toolbox
+from toolkit._interfaces.operation import Declaration, Param
+
+Id = Annotated[str, Param(max_length=64)]
+_ID = {"id": "proposal"}
+
+
+@Declaration(effect=Effect.SPEAK, requires=("command",), vantage="server", offline=True)
+async def propose_tool(
+    call: RunningCall,
+    name: Annotated[str, Param(max_length=40)],
+    description: Annotated[str, Param(max_length=500)],
+    commands: list[str],
+    params: Annotated[dict[str, Any] | None, Param(description='As {"who":{"type":"player"}}')] = None,
+    cooldown: Annotated[str, Param(description="Such as 24h")] = "0",
+) -> Json:
+    """Offer the owner a narrow tool in place of a wide command.
+
+    params gives each {slot} a type: player, choice (with choices), integer (min, max), id or text.
+    """
+    box: Toolbox = call.state
+    box.check_free(name)
+    table = {"description": description, "commands": commands, "params": params or {}, "cooldown": cooldown}
+    call.check_caller()
+    proposal, is_new = box.proposals.add(call.caller.name, name, table)
+    if is_new:
+        call.record(f"propose {PREFIX}{name}")
+        text = f"{call.caller.name} proposes the tool {name}. See `toolkit proposals`."
+        event = {"type": "tool_proposed", "category": "approval", "proposal": proposal["id"], "text": text}
+        box.core.events.publish([event])
+    return {"id": proposal["id"], "note": f"It does nothing until the owner promotes it, as {PREFIX}{name}."}
+
+
+@Declaration(effect=Effect.READ, owner_only=True)
+async def proposals(call: RunningCall) -> list[Json]:
+    """The tools that agents have proposed, each with every command that it can run."""
+    box: Toolbox = call.state
+    return [box.describe(each) for each in box.proposals.all()]
+
+
+@Declaration(effect=Effect.WRITE, owner_only=True, aliases=_ID)
+async def tool_promote(
+    call: RunningCall,
+    proposal: Id,
+    effect: Annotated[
+        Literal["read", "speak", "write", "destructive"] | None,
+        Param(description="Else that of its commands"),
+    ] = None,
+) -> Json:
+    """Offer a proposed tool to agents. It inherits no yes that was given under its name."""
+    box: Toolbox = call.state
+    core = box.core
+    found = box.proposals.get(proposal)
+    box.check_free(found["name"])
+    level = Effect[effect.upper()] if effect else box.proposals.least_effect(found)
+    box.proposals.read(found["name"], found["table"] | {"effect": str(level)})
+    with core.journal.transaction():
+        core.approvals.forget_yeses(PREFIX + found["name"], [agent.name for agent in core.agents.all()])
+        box.proposals.set_effect(found, level)
+        box.install()
+    return box.describe(box.proposals.get(proposal))
+
+
+@Declaration(effect=Effect.WRITE, owner_only=True, aliases=_ID)
+async def tool_demote(
+    call: RunningCall, proposal: Id, discard: Annotated[bool, Param(description="Forget it too")] = False
+) -> Json:
+    """Take a promoted tool away from agents, or discard a proposal."""
+    box: Toolbox = call.state
+    if not ((found := box.proposals.get(proposal))["effect"] or discard):
+        raise ToolkitError("bad_request", f"{found['name']} is not promoted.")
+    box.proposals.discard(found) if discard else box.proposals.set_effect(found, None)
+    box.install()
+    return {"id": found["id"], "name": found["name"], "discarded": discard}

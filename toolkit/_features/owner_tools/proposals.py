@@ -1,0 +1,97 @@
+"""Tools that agents have proposed. One never changes, so what the owner promotes is what they read."""
+
+import re
+import secrets
+from collections.abc import Callable, Mapping
+
+from toolkit._base.effect import Effect
+from toolkit._base.errors import SetupError, ToolkitError
+from toolkit._base.values import Json, encode
+from toolkit._features.approvals.approvers import refuse_touching
+from toolkit._features.owner_tools.definition import Tool, read_tools
+from toolkit._interfaces.store import Store
+
+MAX_WAITING = 10  # for each agent
+MAX_BYTES = 8192
+MAX_COMMANDS = 100  # with its choices spelled out: the owner must read them all
+_NAME = re.compile(r"[a-z][a-z0-9]*(_[a-z0-9]+)*")
+_VERSION = 1
+
+
+class Proposals:
+    def __init__(self, store: Store, overrides: Mapping[str, Effect], now: Callable[[], float]) -> None:
+        self._store = store
+        self._overrides = overrides
+        self._now = now
+
+    def all(self) -> list[Json]:
+        return sorted((each for _, each in self._store.items()), key=lambda each: each["at"])
+
+    def get(self, proposal_id: str) -> Json:
+        if found := self._store.get(proposal_id.strip().lower()):
+            return dict(found)
+        raise ToolkitError(
+            "bad_request", f"There is no proposal {proposal_id[:40]!r}. `toolkit proposals` lists them."
+        )
+
+    def promoted(self) -> dict[str, Json]:
+        """As tables of `[tools]`."""
+        return {
+            each["name"]: each["table"] | {"effect": each["effect"]} for each in self.all() if each["effect"]
+        }
+
+    def add(self, agent: str, name: str, table: Json) -> tuple[Json, bool]:
+        """Also says whether it is new. A retry finds its earlier proposal."""
+        if len(encode(table)) > MAX_BYTES:
+            raise ToolkitError("too_large", f"A proposed tool is limited to {MAX_BYTES >> 10} KiB.")
+        if not _NAME.fullmatch(name):
+            raise ToolkitError(
+                "bad_request", "Name the tool with small letters, digits and single underscores."
+            )
+        if len((tool := self.read(name, table)).commands) > MAX_COMMANDS:
+            raise ToolkitError("too_large", f"With its choices it makes over {MAX_COMMANDS} commands.")
+        for command in tool.commands:
+            refuse_touching(str(command.template), is_in_use=False)
+        own = [each for each in self.all() if each["agent"] == agent]
+        for earlier in own:
+            if (earlier["name"], earlier["table"]) == (name, table):
+                return earlier, False
+        if sum(not each["effect"] for each in own) >= MAX_WAITING:
+            raise ToolkitError("busy", f"{MAX_WAITING} proposals of {agent} already wait for the owner.")
+        made = {"version": _VERSION, "id": secrets.token_hex(5), "agent": agent, "name": name, "table": table}
+        self._store.set(str(made["id"]), made := made | {"effect": None, "at": int(self._now() * 1000)})
+        return made, True
+
+    def set_effect(self, proposal: Json, effect: Effect | None) -> None:
+        """With one it is promoted."""
+        self._store.set(proposal["id"], proposal | {"effect": None if effect is None else str(effect)})
+
+    def discard(self, proposal: Json) -> None:
+        self._store.delete(proposal["id"])
+
+    def read(self, name: str, table: Json) -> Tool:
+        try:
+            return read_tools({name: table}, "The proposal", self._overrides)[0]
+        except SetupError as error:
+            raise ToolkitError("bad_request", error.message) from None
+
+    def least_effect(self, proposal: Json) -> Effect:
+        """That of its commands."""
+        commands = [each.template for each in self.read(proposal["name"], proposal["table"]).commands]
+        floor = Effect.READ if all(each.changes_nothing for each in commands) else Effect.SPEAK
+        return max(floor, *(each.effect for each in commands))
+
+    def describe(self, proposal: Json) -> Json:
+        table = proposal["table"]
+        commands = [
+            {"command": str(each.template), "when": dict(each.choices), "effect": str(each.template.effect)}
+            for each in self.read(proposal["name"], table).commands
+        ]
+        return {name: proposal[name] for name in ("id", "agent", "name", "at", "effect")} | {
+            "promoted": proposal["effect"] is not None,
+            "description": table["description"],
+            "commands": commands,
+            "params": table["params"],
+            "cooldown": table["cooldown"],
+            "commandsEffect": str(self.least_effect(proposal)),
+        }

@@ -1,0 +1,204 @@
+"""The record of each run of a command receiver: who asked, what it called and what came of it."""
+
+import contextlib
+from collections.abc import Awaitable
+from typing import Any
+
+from attrs import define
+
+from toolkit._base.errors import ToolkitError
+from toolkit._base.printable import clipped
+from toolkit._base.values import Json, encode
+from toolkit._core.events.fields import served_in, spoken_at
+from toolkit._core.policy.verdicts import Verdict, verdict_on
+from toolkit._core.storage.journal import Journal
+from toolkit._features.deliveries.backlog import Deliveries
+from toolkit._interfaces.plugin import Served
+from toolkit._settings.model import Retention
+
+MAX_CALLS = 200  # listed for each run; the rest are counted
+INTERRUPTED = "The daemon stopped during this run."
+_MAX_TEXT = 2000
+_MAX_ANSWER = 20_000
+_MAX_CALL_TEXT = 500
+_DAY = 86400
+
+
+@define
+class Run:
+    """A run that is going on. The calls made with its token report to it."""
+
+    _journal: Journal
+    _deliveries: Deliveries
+    id: int
+    receiver: str
+    serves: Served
+    has_answered: bool = False
+    calls: int = 0
+
+    @property
+    def has_acted(self) -> bool:
+        return bool(self._journal.value("SELECT acted FROM runs WHERE id=?", self.id))
+
+    def acts(self) -> None:
+        """In the transaction before a change. With its delivery gone, no crash can start the run again."""
+        self._journal.write("UPDATE runs SET acted=1 WHERE id=?", self.id)
+        self._deliveries.report(self.receiver, self.serves.seq, "delivered", None)
+
+    async def listing(self, operation: str, params: object, call: Awaitable[Any]) -> Any:
+        """Await a call, and keep it in the record. One with no outcome there was cut short."""
+        self.calls = number = self.calls + 1
+        self._keep("UPDATE runs SET calls=? WHERE id=?", number, self.id)
+        if number > MAX_CALLS:
+            return await call
+        row = (self.id, number, self._journal.now(), clipped(operation), _words(params))
+        self._keep("INSERT INTO run_calls VALUES (?,?,?,?,?,NULL,NULL,NULL)", *row)
+        try:
+            result = await call
+        except ToolkitError as error:
+            self._ended(number, verdict_on(None, error))
+            raise
+        self._ended(number, verdict_on(result, None))
+        return result
+
+    def replied(self, text: str, to: Json | None) -> None:
+        """A reply was shown to that player, or to everyone. One to somebody else answers nobody."""
+        speaker = self.serves.player
+        if not (to and speaker) or to["uuid"] == self.serves.uuid or to["name"] == speaker:
+            self.has_answered = True
+            update = "UPDATE runs SET answer=substr(coalesce(answer || char(10), '') || ?, 1, ?) WHERE id=?"
+            self._keep(update, text, _MAX_ANSWER, self.id)
+
+    def _ended(self, number: int, verdict: Verdict) -> None:
+        outcome, message, _ = verdict
+        update = "UPDATE run_calls SET outcome=?, message=?, ended=? WHERE run=? AND number=?"
+        shown = message and clipped(message, _MAX_CALL_TEXT)
+        self._keep(update, outcome, shown, self._journal.now(), self.id, number)
+
+    def _keep(self, sql: str, *values: object) -> None:
+        with contextlib.suppress(ToolkitError):  # the journal has logged why, and the call stands
+            self._journal.write(sql, *values)
+
+
+def _words(params: object) -> str:
+    """They are not validated yet."""
+    try:
+        return clipped(encode(params).decode(), _MAX_CALL_TEXT)
+    except (ValueError, TypeError, RecursionError):
+        return "(unreadable)"
+
+
+class Runs:
+    def __init__(self, journal: Journal, retention: Retention, deliveries: Deliveries) -> None:
+        self._journal = journal
+        self._retention = retention
+        self._deliveries = deliveries
+        journal.write("UPDATE runs SET outcome='interrupted', error=? WHERE outcome IS NULL", INTERRUPTED)
+
+    def begin(self, receiver: str, agent: str, event: Json) -> Run:
+        serves, text = served_in(event), clipped(str(event.get("text") or ""), _MAX_TEXT)
+        shown_as = event.get("displayName") if isinstance(event.get("displayName"), str) else None
+        asked = (serves.seq, str(event.get("type")), serves.player, serves.uuid, shown_as, text)
+        row = (receiver, agent, *asked, spoken_at(event), self._journal.now())
+        columns = "receiver, agent, seq, type, player, uuid, shown_as, text, asked, at"
+        made = self._journal.write(f"INSERT INTO runs ({columns}) VALUES (?,?,?,?,?,?,?,?,?,?)", *row)
+        return Run(self._journal, self._deliveries, made.lastrowid or 0, receiver, serves)
+
+    def note(self, run: int, **columns: object) -> None:
+        changes = ", ".join(f"{name}=?" for name in columns)
+        self._journal.write(f"UPDATE runs SET {changes} WHERE id=?", *columns.values(), run)
+
+    def cut_short(self) -> list[tuple[int, Served, bool, Json]]:
+        """What the last daemon left: each run, whether its speaker is owed a word, and its process."""
+        rows = self._journal.read(
+            "SELECT id, seq, player, uuid, acted AND answer IS NULL AND at>?, process FROM runs "
+            "WHERE outcome='interrupted' AND process IS NOT NULL",
+            self._journal.now() - 1800,
+        )
+        return [
+            (run, Served(*serves), bool(is_owed), self._journal.decode(process))
+            for run, *serves, is_owed, process in rows
+        ]
+
+    def in_a_day(self, receiver: str, player: str | None = None) -> int:
+        """Those of the last 24 hours whose program was started."""
+        count = (
+            "SELECT count(*) FROM runs WHERE receiver=?1 AND at>?2 AND outcome IS NOT 'not_started' "
+            "AND (?3 IS NULL OR coalesce(player, shown_as)=?3 COLLATE NOCASE)"
+        )
+        return int(self._journal.value(count, receiver, self._journal.now() - _DAY, player))
+
+    def list(self, wanted: Json, limit: int) -> list[Json]:
+        """The newest `limit`, oldest first. `wanted` has a value or None for each of `_FILTERS`."""
+        given = {_FILTERS[name]: value for name, value in wanted.items() if value is not None}
+        select = f"SELECT {', '.join(_COLUMNS)} FROM runs WHERE {' AND '.join(given) or 1}"
+        rows = self._journal.read(f"{select} ORDER BY id DESC LIMIT ?", *given.values(), limit)
+        return [self._describe(dict(zip(_COLUMNS, row, strict=True))) for row in reversed(rows)]
+
+    def prune(self) -> bool:
+        """The cap counts a day's runs, so those stay however short the retention."""
+        too_old = self._journal.now() - max(self._retention.event_days, 1) * _DAY
+        oldest = "SELECT id FROM runs ORDER BY id LIMIT 100"
+        return self._journal.write(f"DELETE FROM runs WHERE id IN ({oldest}) AND at<?", too_old).rowcount > 0
+
+    def _describe(self, row: Json) -> Json:
+        is_running = row["outcome"] is None
+        calls = [
+            {
+                "operation": operation,
+                "params": params,
+                "outcome": outcome or ("running" if is_running else "result_unknown"),
+                "message": message,
+                "seconds": _seconds(at, ended),
+            }
+            for operation, params, outcome, message, at, ended in self._journal.read(
+                "SELECT operation, words, outcome, message, at, ended FROM run_calls WHERE run=? "
+                "ORDER BY number",
+                row["id"],
+            )
+        ]
+        delivery = "SELECT dead FROM deliveries WHERE receiver=? AND seq=?"
+        is_dead = self._journal.value(delivery, row["receiver"], row["seq"])
+        state = None if is_dead is None else "dead" if is_dead else "waiting"
+        return {
+            **{name: row[name] for name in _SHOWN},
+            "displayName": row["shown_as"],
+            "askedAt": int(row["asked"] * 1000),
+            "at": int(row["at"] * 1000),
+            "seconds": _seconds(row["at"], self._journal.now() if is_running else row["ended"]),
+            "outcome": row["outcome"] or "running",
+            "acted": bool(row["acted"]),
+            "delivery": state,
+            "advice": _advice(row, state),
+            "callCount": row["calls"],
+            "calls": calls,
+        }
+
+
+def _advice(run: Json, delivery: str | None) -> str | None:
+    if run["outcome"] == "silent":
+        return "It chose not to answer, so the player heard nothing."
+    if not run["error"]:
+        return None
+    if run["acted"]:
+        return "It had changed or said something, so it is never started again. Look at its calls."
+    if delivery == "dead":
+        retry = f"toolkit deliveries retry {run['seq']} --receiver {run['receiver']}"
+        return f"It changed nothing in the game. Once the cause is mended, `{retry}` starts it again."
+    return "It changed nothing in the game." + " Its event is tried again." * (delivery == "waiting")
+
+
+def _seconds(began: float, ended: Any) -> float | None:
+    return None if ended is None else round(max(0, ended - began), 3)
+
+
+_SHOWN = ("id", "receiver", "agent", "seq", "type", "player", "text", "answer", "printed", "error", "stderr")
+_COLUMNS = (*_SHOWN, "shown_as", "asked", "at", "ended", "outcome", "acted", "calls")
+_FILTERS = {
+    "id": "id=?",
+    "before": "id<?",
+    "receiver": "receiver=?",
+    "outcome": "coalesce(outcome, 'running')=?",
+    "player": "player=? COLLATE NOCASE",
+    "contains": "instr(lower(printf('%s %s %s %s %s', player, text, answer, printed, error)), lower(?))",
+}

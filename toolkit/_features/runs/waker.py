@@ -1,0 +1,163 @@
+"""A command receiver: it starts runs as they fall due, and decides what becomes of each delivery."""
+
+import contextlib
+import importlib
+import itertools
+import logging
+from collections.abc import Awaitable, Callable, Iterator
+
+import trio
+from attrs import Factory, define
+
+from toolkit._base.errors import ToolkitError
+from toolkit._base.tasks import backoff
+from toolkit._base.values import Json
+from toolkit._core.events.fields import served_in
+from toolkit._core.game.connection import GameConnection
+from toolkit._features.deliveries.backlog import Deliveries
+from toolkit._features.runs.records import Runs
+from toolkit._features.runs.runner import WORKER_LOST, Elsewhere, Runner
+from toolkit._settings.model import Receiver
+
+log = logging.getLogger("toolkit.runs")
+
+JOURNAL_PAUSE = 5
+_LOOK_AHEAD = 500
+
+Attempt = Callable[[Json], Awaitable[None]]
+MAX_INTERRUPTIONS = 3  # the run may be what brings the daemon down
+_CAPPED = "The agent has reached its limit of requests for today. Please try again later."
+_SHARE_USED = "You have had your share of the agent for today. Please try again later."
+
+
+@define
+class Turns:
+    """One player's deliveries go in order, and different players' side by side."""
+
+    _name: str
+    _deliveries: Deliveries
+    _can_answer: Callable[[], bool]
+    busy: set[str] = Factory(set)
+
+    def due(self) -> Iterator[Json]:
+        """Chat waits for the game, since a run that cannot answer would only cost money."""
+        passed = set(self.busy)
+        for delivery in self._deliveries.waiting(self._name, _LOOK_AHEAD):
+            player = _player_in(event := delivery["event"])
+            if player not in passed and (event["category"] != "chat" or self._can_answer()):
+                yield delivery
+            passed.add(player)
+
+    def start(self, nursery: trio.Nursery, delivery: Json, attempt: Attempt) -> None:
+        self.busy.add(_player_in(delivery["event"]))
+        nursery.start_soon(self._take, delivery, attempt)
+
+    async def _take(self, delivery: Json, attempt: Attempt) -> None:
+        try:
+            await attempt(delivery)
+        except ToolkitError:  # the journal has logged why
+            await trio.sleep(JOURNAL_PAUSE)
+        except Exception:  # one event must not end the daemon
+            log.exception("A run of %s went wrong inside the Toolkit.", self._name)
+            with contextlib.suppress(ToolkitError):
+                self._deliveries.settle(self._name, delivery["seq"], "the daemon's log has the cause")
+        finally:
+            self.busy.remove(_player_in(delivery["event"]))
+            self._deliveries.queued.fire()
+
+
+def _player_in(event: Json) -> str:
+    return str(served_in(event).player or event.get("displayName") or event.get("player") or "").lower()
+
+
+@define
+class Waker:
+    name: str
+    receiver: Receiver
+    _deliveries: Deliveries
+    _runs: Runs
+    _runner: Runner
+    _link: GameConnection
+    turns: Turns
+    is_open: bool = True  # it holds the receiver, as a forwarder's connection would
+
+    async def serve(self, task_status: trio.TaskStatus[None]) -> None:
+        self._deliveries.hold(self.name, None, self)
+        if obstacle := self._runner.obstacle(self.receiver):
+            log.warning("The receiver %s cannot start runs. %s", self.name, obstacle)
+        await trio.to_thread.run_sync(importlib.import_module, "psutil")  # so that no run waits for it
+        task_status.started()
+        async with trio.open_nursery() as nursery:
+            nursery.start_soon(self._watch_link)
+            while True:
+                try:
+                    self._start_due(nursery)
+                except ToolkitError:  # the journal has logged why
+                    await trio.sleep(JOURNAL_PAUSE)
+                else:
+                    await self._deliveries.queued.wait()
+
+    def status(self) -> Json:
+        receiver, in_a_day = self.receiver, None
+        with contextlib.suppress(ToolkitError):  # `status` must answer with a journal that does not
+            in_a_day = self._runs.in_a_day(self.name)
+        return {
+            "agent": receiver.agent,
+            "running": len(self.turns.busy),
+            "inADay": in_a_day,
+            "dailyRuns": receiver.daily_runs,
+            "problem": self._runner.obstacle(receiver),
+            "unset": sorted(set(receiver.env) - set(self._runner.variables(receiver))),
+        }
+
+    async def probe(self, event: Json) -> int:
+        """A run that no delivery stands behind."""
+        run = self._runs.begin(self.name, self.receiver.agent or "", event)
+        await self._runner.run(run, self.receiver, event)
+        return run.id
+
+    async def _watch_link(self) -> None:
+        """It looks before it waits, since the game may have connected before this task began."""
+        while True:
+            if self._link.connected:
+                self._deliveries.queued.fire()
+            await self._link.changed()
+
+    def _start_due(self, nursery: trio.Nursery) -> None:
+        free = max(self.receiver.parallel_runs - len(self.turns.busy), 0)
+        for delivery in itertools.islice(self.turns.due(), free):
+            self.turns.start(nursery, delivery, self.attempt)
+
+    async def attempt(self, delivery: Json, elsewhere: Elsewhere | None = None) -> None:
+        receiver, event, seq = self.receiver, delivery["event"], delivery["seq"]
+        speaker, attempt, most = served_in(event), delivery["attempts"] + 1, receiver.max_attempts or 1
+        if attempt >= most + MAX_INTERRUPTIONS:
+            self._give_up(
+                seq, f"{MAX_INTERRUPTIONS} of its runs were cut short when the daemon or a worker stopped"
+            )
+            return await self._runner.apologise(speaker, has_acted=False)
+        if self._runs.in_a_day(self.name) >= receiver.daily_runs:
+            self._give_up(seq, f"daily_runs allows {receiver.daily_runs} runs in 24 hours")
+            return await self._runner.tell(speaker, _CAPPED)
+        share, player = receiver.daily_runs_per_player, speaker.player or event.get("displayName")
+        if player and self._runs.in_a_day(self.name, str(player)) >= share:
+            self._give_up(seq, f"daily_runs_per_player allows {share} runs in 24 hours")
+            return await self._runner.tell(speaker, _SHARE_USED)
+
+        self._deliveries.attempt(self.name, seq)
+        run = self._runs.begin(self.name, receiver.agent or "", event)
+        if not (error := await self._runner.run(run, receiver, event, elsewhere)):
+            log.info("Run %d of %s has ended.", run.id, self.name)
+            return self._deliveries.report(self.name, seq, "delivered", None)
+        reason = f"{error} See `toolkit runs {run.id}`"
+        log.warning("Run %d of %s: %s.", run.id, self.name, reason)
+        if not (has_acted := run.has_acted) and (attempt < most or error == WORKER_LOST):
+            self._deliveries.settle(self.name, seq, reason, is_dead=False)
+            pause = backoff(attempt, receiver.backoff, receiver.max_backoff)
+            return await trio.sleep(min(pause, delivery["secondsLeft"]))
+        self._deliveries.settle(self.name, seq, reason)  # one that has acted has no delivery left to keep
+        return await self._runner.apologise(speaker, has_acted=has_acted)
+
+    def _give_up(self, seq: int, reason: str) -> None:
+        log.warning("%s starts no run for event %d: %s.", self.name, seq, reason)
+        self._deliveries.settle(self.name, seq, reason)
