@@ -15,22 +15,30 @@ _UNITS = {
 _PART = r"(\d{1,9}(?:\.\d{1,9})?) ?([a-z]+) ?"
 
 
+def parse_span(text: str) -> float | None:
+    """The seconds in a span such as `90s`, `1h30m` or `2 days`. None for other text, a bare number too."""
+    text = " ".join(text.lower().split())
+    parts = re.findall(_PART, text) if re.fullmatch(f"(?:{_PART})+", text) else []
+    if not parts or any(unit not in _UNITS for _, unit in parts):
+        return None
+    return sum(float(amount) * _UNITS[unit] for amount, unit in parts)
+
+
 def parse_moment(name: str, text: str, now: float, *, ahead: bool) -> float:
     """Unix seconds, from an ISO 8601 date, or a span or time of day that lies `ahead` of now or behind it."""
     text = " ".join(text.split())
     span = text.lower().removeprefix("in ") if ahead else text.lower().removesuffix(" ago")
     if span == "now":
         return now
+    if (seconds := parse_span(span)) is not None:
+        return now + seconds if ahead else now - seconds
     try:
         if re.fullmatch(r"\d\d?:\d\d", span):  # a model seldom knows today's date
             moment = datetime.combine(datetime.fromtimestamp(now), time.fromisoformat(span.zfill(5)))
             if (moment.timestamp() > now) != ahead:
                 moment += timedelta(days=1 if ahead else -1)
             return moment.timestamp()
-        if not re.fullmatch(f"(?:{_PART})+", span):
-            return datetime.fromisoformat(text.upper()).timestamp()
-        seconds = sum(float(amount) * _UNITS[unit] for amount, unit in re.findall(_PART, span))
-    except (KeyError, ValueError, OverflowError, OSError):
+        return datetime.fromisoformat(text.upper()).timestamp()
+    except (ValueError, OverflowError, OSError):
         forms = "a span such as 20m or 1h30m, a time such as 18:00, or a date such as 2030-05-17T18:00"
         raise ToolkitError("bad_request", f"{name} must be {forms}, not {text[:40]!r}.") from None
-    return now + seconds if ahead else now - seconds
