@@ -1,4 +1,4 @@
-"""An event as it is journalled."""
+"""An event as it is journalled. One that waits for a receiver is a `Delivery`, in `delivery.py`."""
 
 from typing import Any, NoReturn, Self
 
@@ -52,7 +52,8 @@ class Event(dict[str, Any]):
     @property
     def uuid(self) -> str | None:
         """That player's. The mod gives it in a chat's context."""
-        return _text(self.get("uuid") or (self.context or {}).get("uuid"))
+        in_context = self.category == "chat" and (self.context or {}).get("uuid")
+        return _text(self.get("uuid") or in_context)
 
     @property
     def display_name(self) -> str | None:

@@ -266,7 +266,7 @@ class RunningCall(Call):
             result = await operation.handler(self, **arguments)
         if isinstance(result, Image):
             result = {"image": result}
-        elif isinstance(result, Record):
+        elif isinstance(result, Record | list):
             result = to_json(result)
         if operation.plugin.builtin:  # their tests show that they return JSON, and some results are large
             return (
