@@ -29,7 +29,7 @@ def load(folder, content, flags=None, **variables):
     [
         CLEAN.encode("utf-8-sig"),
         CLEAN.replace("\n", "\r\n").encode("utf-16"),
-        CLEAN.encode("utf-16-be"),
+        f"\ufeff{CLEAN}".encode("utf-16-be"),
         CLEAN.replace("\n", " \r"),
         CLEAN.replace("[api]\nport", "[API]\nPort")
         .replace("server_dir", "Server-Dir")
@@ -65,6 +65,9 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(tmp_path, saved):
         ("name = \u201cmine\u201d", "curly quotes"),
         ("version = 2\nunheard_of = 1", "newer Toolkit"),
         ("name = 'é'".encode("cp1252"), "line 1.*Save it as UTF-8"),
+        (CLEAN.encode("utf-16-be"), "Save it as UTF-8"),
+        ("name = 'a'".encode("utf-16-le"), "UTF-16 with no BOM.*Save it as UTF-8"),
+        (CLEAN.encode("utf-32"), "Save it as UTF-8"),
     ],
 )
 def test_a_wrong_setting_is_named(tmp_path, content, message):

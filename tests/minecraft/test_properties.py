@@ -23,12 +23,20 @@ def test_javas_rules(text, expected):
     assert parse_properties(text.encode()) == expected
 
 
-@pytest.mark.parametrize(
-    "encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "latin-1"]
-)
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "latin-1"])
 def test_a_file_reads_alike_however_it_was_saved(encoding):
     data = "enable-rcon=true\r\nmotd=café\r\n".encode(encoding)
     assert parse_properties(data) == {"enable-rcon": "true", "motd": "café"}
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be", "utf-32"])
+def test_an_encoding_that_notepad_does_not_write_is_refused(encoding):
+    with pytest.raises(SetupError, match="Save it as UTF-8"):
+        parse_properties("enable-rcon=true\r\nmotd=café\r\n".encode(encoding))
+
+
+def test_a_line_that_powershell_appended_spoils_no_other():
+    assert parse_properties(b"level-name=a\n" + "b=1\r\n".encode("utf-16-le"))["level-name"] == "a"
 
 
 def test_a_bad_escape_names_its_line_and_not_the_password():

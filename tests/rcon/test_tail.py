@@ -41,16 +41,25 @@ def test_every_line_is_read_once_whenever_the_log_rolls(steps):
         assert read == written
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be"])
-def test_only_whole_lines_are_read_and_only_lf_ends_one(tmp_path, encoding):
+@pytest.mark.parametrize(
+    ("encoding", "mark"), [("utf-8", ""), ("utf-8-sig", ""), ("utf-16", ""), ("utf-16-be", "\ufeff")]
+)
+def test_only_whole_lines_are_read_and_only_lf_ends_one(tmp_path, encoding, mark):
     path, lines = tmp_path / "latest.log", ["[a\u2028b\x85c\rd 😀", "[ĊĀ\u0a41"]
-    data = "".join(f"{line}\r\n" for line in lines).encode(encoding)
+    data = (mark + "".join(f"{line}\r\n" for line in lines)).encode(encoding)
     place, read = START, []
     for size in range(len(data) + 1):
         path.write_bytes(data[:size])
         new, place = drain(Tail(path), place)
         read += new
     assert read == lines
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_utf_16_with_no_mark_is_refused(tmp_path, encoding):
+    (path := tmp_path / "latest.log").write_text("[a\n", encoding)
+    with pytest.raises(OSError, match="UTF-16 with no BOM"):
+        drain(Tail(path))
 
 
 @pytest.mark.parametrize(("saved", "named", "text"), [("cp1252", None, "café"), ("gbk", "gbk", "你好")])

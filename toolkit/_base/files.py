@@ -1,6 +1,5 @@
 """Files as people really save them, and files that only their owner may read."""
 
-import codecs
 import os
 import time
 from pathlib import Path
@@ -18,6 +17,8 @@ def typed_path(text: str | Path) -> Path:
 
 def read_text(path: Path) -> str:
     """Read a small text file, whatever Notepad or PowerShell made of it. Lines end in LF."""
+    import webencodings  # a client that reads no settings does without it
+
     try:
         with path.open("rb") as file:
             data = file.read(_MAX_TEXT_BYTES + 1)
@@ -26,21 +27,13 @@ def read_text(path: Path) -> str:
     if len(data) > _MAX_TEXT_BYTES:
         raise SetupError(f"{path} is larger than 1 MiB, which is too large for a settings file.")
     try:
-        text = data.decode(_encoding(data))
+        text: str = webencodings.decode(data, "utf-8", errors="strict")[0]
     except UnicodeDecodeError as error:
-        line = data[: error.start].count(b"\n") + 1
+        line = error.object[: error.start].count(b"\n") + 1
         raise SetupError(f"{path} is not UTF-8 or UTF-16 text (line {line}). Save it as UTF-8.") from None
+    if "\0" in text:
+        raise SetupError(f"{path} has NUL characters, as UTF-16 with no BOM does. Save it as UTF-8.")
     return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a")
-
-
-def _encoding(data: bytes) -> str:
-    if data.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        return "utf-32"
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"
-    if data[1:2] == b"\0":
-        return "utf-16-le"
-    return "utf-16-be" if data[:1] == b"\0" else "utf-8"
 
 
 def make_private_folder(path: Path) -> None:

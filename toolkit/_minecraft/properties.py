@@ -1,8 +1,9 @@
 """`server.properties`, by the rules of java.util.Properties."""
 
-import codecs
 import re
 from collections.abc import Iterator
+
+import webencodings
 
 from toolkit._base.errors import SetupError
 from toolkit._minecraft.snbt import join_surrogates
@@ -25,17 +26,15 @@ def parse_properties(data: bytes) -> dict[str, str]:
 
 
 def _decode(data: bytes) -> str:
-    if data.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        return data.decode("utf-32", "replace")
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return data.decode("utf-16", "replace")
-    if b"\0" in data[:2]:  # UTF-16 with no mark: the file begins with an ASCII character
-        return data.decode("utf-16-le" if data[0] else "utf-16-be", "replace")
-    data = data.removeprefix(codecs.BOM_UTF8)
     try:
-        return data.decode()
-    except UnicodeDecodeError:
-        return data.decode("latin-1")
+        text: str = webencodings.decode(data, "utf-8", errors="strict")[0]
+    except UnicodeDecodeError as error:  # the server then reads all of it as Latin-1
+        text = error.object.decode("latin-1")
+    if "\0" in text[:2]:
+        raise SetupError(
+            "server.properties has NUL characters, as UTF-16 with no BOM does. Save it as UTF-8."
+        )
+    return text
 
 
 def _logical_lines(text: str) -> Iterator[tuple[int, str]]:

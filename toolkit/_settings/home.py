@@ -40,8 +40,8 @@ def port_folder(home: Path, api_port: int) -> Path:
 
 def read_daemon_file(folder: Path) -> dict[str, Any]:
     try:
-        stored = json.loads(read_text(folder / DAEMON_FILE))
-    except (SetupError, ValueError):
+        stored = json.loads((folder / DAEMON_FILE).read_bytes())
+    except (OSError, ValueError):
         return {}
     return stored if isinstance(stored, dict) else {}
 

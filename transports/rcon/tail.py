@@ -2,12 +2,14 @@
 
 import codecs
 import contextlib
+import errno
 import heapq
 import locale
 import time
 from collections.abc import Iterator
 from pathlib import Path
 
+import webencodings
 from attrs import evolve, frozen
 
 from toolkit import SetupError
@@ -18,7 +20,6 @@ from .rolled import Folder, Rolled, archive_rank, look_beside
 _STEP = 64 << 10  # few enough events that journalling them holds up no call
 _PRINT_BYTES = 1024
 _DAY = 86_400
-_WIDE = {b"\xff\xfe": "utf-16-le", b"[\0": "utf-16-le", b"\xfe\xff": "utf-16-be", b"\0[": "utf-16-be"}
 
 
 @frozen
@@ -163,7 +164,9 @@ class Tail:
         before, data = data[:kept], data[kept:]
         if len(before) < kept or place.fingerprint not in (None, fingerprint(before)):
             return None
-        lines, used = self._split(before, data, _WIDE.get(start[:2]))
+        if path == self.path and start[:2] in (b"[\0", b"\0["):
+            raise OSError(errno.EILSEQ, "it is UTF-16 with no BOM, so have it written as UTF-8")
+        lines, used = self._split(before, data, webencodings.decode(start[:2], "utf-8")[1].name)
         if not used and len(data) == _STEP:
             used = _STEP
         last = fingerprint((before + data[:used])[-_PRINT_BYTES:])
@@ -171,12 +174,12 @@ class Tail:
         rank = archive_rank(path.name)
         return Batch(lines, end, rank[0] if rank else None, is_last=path == self.path and len(data) < _STEP)
 
-    def _split(self, before: bytes, data: bytes, wide: str | None) -> tuple[list[str], int]:
+    def _split(self, before: bytes, data: bytes, encoding: str) -> tuple[list[str], int]:
         """The whole lines, and their size in bytes. Only LF ends one: chat may hold U+2028 and its like."""
-        newline = "\n".encode(wide or "ascii")
-        if wide:
-            *lines, rest = data[: len(data) & ~1].decode(wide, "replace").split("\n")
-            used = (len(data) & ~1) - len(rest.encode(wide))
+        newline = "\n".encode(encoding)
+        if encoding != "utf-8":
+            *lines, rest = data[: len(data) & ~1].decode(encoding, "replace").split("\n")
+            used = (len(data) & ~1) - len(rest.encode(encoding))
         else:
             used = data.rfind(newline) + 1
             lines = [self._decode(line) for line in data[:used].split(newline)[:-1]]
