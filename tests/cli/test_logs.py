@@ -3,7 +3,7 @@ import logging
 import sys
 
 from toolkit._core.policy.agents import new_token
-from toolkit.cli.logs import _Formatter
+from toolkit.cli.process import _Formatter
 
 
 def test_no_secret_and_no_forged_line_reaches_a_log():

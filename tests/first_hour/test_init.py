@@ -9,8 +9,7 @@ from hypothesis import strategies as st
 from toolkit._transports.rcon.address import find_address
 
 from toolkit._settings.loading import load_settings
-from toolkit.cli.neighbours import own_suffix, ports_of
-from toolkit.cli.settings_file import toml_value
+from toolkit.cli.settings_file import own_suffix, ports_of, toml_value
 
 RCON = {"server.properties": "enable-rcon=true\nrcon.password=hunter2\n"}
 PLAIN = {"server.properties": "enable-rcon=false\n"}
@@ -105,7 +104,7 @@ def test_any_path_comes_out_as_valid_toml(text):
 
 def test_a_second_and_a_third_server_collide_with_nothing(cli, machine, monkeypatch):
     monkeypatch.delenv("MC_AGENT_API_PORT")
-    monkeypatch.setattr("toolkit.cli.neighbours._is_free", lambda port: port != 8780)
+    monkeypatch.setattr("toolkit.cli.settings_file._is_free", lambda port: port != 8780)
     files = {
         "survival": machine.home / "toolkit.toml",
         "a/My World": "a/t.toml",

@@ -5,8 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from toolkit.cli.administer import administer
-from toolkit.cli.every_server import name_failures, on_each, on_every_server
+from toolkit.cli.administration import administer, name_failures, on_each, on_every_server
 from toolkit.cli.options import AsJson, Target, with_fleet
 from toolkit.cli.output import print_json, print_table, say
 

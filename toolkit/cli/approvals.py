@@ -1,4 +1,4 @@
-"""Asks and standing answers."""
+"""Asks, standing answers, and the players who may answer in the game."""
 
 import enum
 import json
@@ -8,13 +8,14 @@ from typing import Annotated, Any
 import typer
 
 from toolkit._base.printable import clipped, printable
-from toolkit.cli.administer import administer
-from toolkit.cli.every_server import on_every_server
-from toolkit.cli.options import AsJson, Target
-from toolkit.cli.output import local_time, print_json, print_table, say
-from toolkit.cli.saving import without_pictures
+from toolkit.cli.administration import administer, on_every_server
+from toolkit.cli.options import AsJson, Target, with_server
+from toolkit.cli.output import local_time, print_json, print_table, say, without_pictures
 
 approvals = typer.Typer(help="List asks and standing answers, withdraw an answer, or turn a switch.")
+approver = typer.Typer(help="Let players answer asks in the game.", no_args_is_help=True)
+
+Player = Annotated[str, typer.Argument(help="A name or UUID.")]
 
 
 class Level(enum.StrEnum):
@@ -302,3 +303,27 @@ def _needs(ask: dict[str, Any]) -> str:
 
 def _brief(params: dict[str, Any]) -> str:
     return clipped(json.dumps(params, ensure_ascii=False), 120)
+
+
+@approver.command("add")
+@with_server
+def add_approver(target: Target, player: Player) -> None:
+    """Let a player answer asks in the game, with buttons in their chat."""
+    added = administer(target, "approver_add", player=player)
+    say(f"{added['name']} ({added['uuid']}) gets each ask in the game, and can answer it there.")
+
+
+@approver.command("remove")
+@with_server
+def remove_approver(target: Target, player: Player) -> None:
+    """Take that away."""
+    say(f"{administer(target, 'approver_remove', player=player)['name']} can no longer answer asks.")
+
+
+@approver.command("list")
+@with_server
+def list_approvers(target: Target, as_json: AsJson = False) -> None:
+    """List the approvers."""
+    listed = administer(target, "approvers")
+    rows = [(each["name"], each["uuid"]) for each in listed]
+    print_json(listed) if as_json else print_table(("Player", "UUID"), rows, empty="There is no approver.")

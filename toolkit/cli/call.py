@@ -11,12 +11,28 @@ from typing import Annotated, Any
 import typer
 
 from toolkit._base.errors import ToolkitError
+from toolkit._base.files import typed_path
 from toolkit._clients.blocking import SyncClient
-from toolkit.cli import report, saving
+from toolkit.cli import report
 from toolkit.cli.options import Target, command_options, with_fleet, with_server
-from toolkit.cli.output import print_json, progress_bar
+from toolkit.cli.output import print_json, print_result, progress_bar
 
 _Describe = Callable[[], dict[str, Any]]
+
+
+def _file_to_save(out: Path | None) -> Path | None:
+    """Before the call, which may change something."""
+    if out is None:
+        return None
+    path = typed_path(out)
+    try:
+        if path.is_dir():
+            raise typer.BadParameter(f"{path} is a folder. Name a file, such as view.png.")
+        if not path.parent.is_dir():
+            raise typer.BadParameter(f"There is no folder {path.parent}.")
+    except OSError as error:
+        raise typer.BadParameter(f"{error.strerror}.") from None
+    return path
 
 
 @command_options(add_help_option=False)
@@ -37,7 +53,7 @@ def call(
     sim: Annotated[bool, typer.Option("--sim", help="Try it on the simulator, with no daemon.")] = False,
     out: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="Save the result's picture here.", callback=saving.checked),
+        typer.Option(metavar="FILE", help="Save the result's picture here.", callback=_file_to_save),
     ] = None,
     world: Annotated[
         Path | None, typer.Option(metavar="FOLDER", help="Read this saved world, with no daemon or server.")
@@ -63,7 +79,7 @@ def call(
         if show_help:
             trial.print_operation_help(target, method)
         else:
-            saving.print_result(
+            print_result(
                 trial.call_without_daemon(
                     target,
                     method,
@@ -91,7 +107,7 @@ def call(
             if isinstance(interrupt.__cause__, ToolkitError):
                 report(interrupt.__cause__)
             raise
-    saving.print_result(result, out)
+    print_result(result, out)
 
 
 @with_fleet
@@ -104,7 +120,7 @@ def watch(
     """Print events as they happen, one a line. It rides out a restart of the daemon."""
     with contextlib.suppress(KeyboardInterrupt):
         if target.fleet or target.server is not None:
-            from toolkit.cli.servers import watch_fleet
+            from toolkit.cli.fleet import watch_fleet
 
             return watch_fleet(target, events, since)
         with SyncClient(target.endpoint()) as client:

@@ -11,9 +11,8 @@ from toolkit._clients.client import Client
 from toolkit._clients.endpoint import Endpoint
 from toolkit._clients.remote import open_remote
 from toolkit._settings.model import Settings, Vantage
-from toolkit.cli.logs import start_logging
 from toolkit.cli.options import Target, with_target
-from toolkit.cli.process import load_sidecar, run_until_signalled
+from toolkit.cli.process import run_until_signalled, start_logging
 
 
 @with_target
@@ -50,12 +49,15 @@ def mcp(
         run_until_signalled(functools.partial(beside, settings, endpoint, target.timeout))
     else:
         from toolkit._core.standalone import open_standalone
+        from toolkit._transports.mcp.stdio import serve_alone
 
-        serve, opening = load_sidecar("mcp-standalone"), open_standalone(settings, standalone)
-        run_until_signalled(functools.partial(serve, settings, standalone, opening, target.timeout))
+        opening = open_standalone(settings, standalone)
+        run_until_signalled(functools.partial(serve_alone, settings, standalone, opening, target.timeout))
 
 
 async def _serve_beside(settings: Settings, endpoint: Endpoint, timeout: float | None) -> None:
+    from toolkit._transports.mcp.stdio import serve_beside
+
     async with open_remote(endpoint._replace(token=None, agent=None)) as owner:
 
         def connect(usual_agent: str) -> Client:
@@ -63,18 +65,21 @@ async def _serve_beside(settings: Settings, endpoint: Endpoint, timeout: float |
             return owner.acting_for(endpoint if is_named else endpoint._replace(agent=usual_agent))
 
         installed = functools.cache(lambda: _installed_here(settings))
-        await load_sidecar("mcp")(settings, connect, owner, installed, timeout)
+        await serve_beside(settings, connect, owner, installed, timeout)
 
 
 async def _serve_fleet(settings: Settings, endpoint: Endpoint, timeout: float | None) -> None:
     """It is handed no owner, so no ask is answered in place."""
-    async with load_sidecar("fleet")() as fleet:
+    from toolkit._transports.fleet import open_fleet
+    from toolkit._transports.mcp.stdio import serve_beside
+
+    async with open_fleet() as fleet:
 
         def connect(usual_agent: str) -> Any:
             return fleet.network(endpoint.token, endpoint.agent or (None if endpoint.token else usual_agent))
 
         installed = functools.cache(lambda: connect("").widened(_installed_here(settings)))
-        await load_sidecar("mcp")(settings, connect, None, installed, timeout)
+        await serve_beside(settings, connect, None, installed, timeout)
 
 
 def _installed_here(settings: Settings) -> list[Json]:

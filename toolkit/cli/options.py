@@ -16,7 +16,7 @@ from toolkit._clients.endpoint import Endpoint, find_endpoint
 
 if TYPE_CHECKING:
     from toolkit._settings.model import Settings
-    from toolkit.cli.through_broker import FleetMember
+    from toolkit.cli.broker import FleetMember
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
@@ -70,7 +70,7 @@ class Target(NamedTuple):
 
     def connect(self) -> "SyncClient | FleetMember":
         if self.server is not None:
-            from toolkit.cli.through_broker import FleetMember
+            from toolkit.cli.broker import FleetMember
 
             return FleetMember(self.server, self.endpoint())
         return SyncClient(self.endpoint())

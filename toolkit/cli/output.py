@@ -5,8 +5,10 @@ import json
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
 from typing import Any, TextIO
 
+from toolkit._base.errors import ToolkitError
 from toolkit._base.printable import printable
 
 
@@ -64,3 +66,41 @@ def progress_bar() -> Iterator[Callable[[float, float | None, str], None] | None
 
     with contextlib.ExitStack() as stack:
         yield draw if sys.stderr.isatty() else None
+
+
+def print_result(result: Any, out: Path | None) -> None:
+    """With `out`, the first picture goes there, and the file's name takes the place of its data."""
+    try:
+        if out:
+            _save_image(next(_images(result), None), out)
+    finally:
+        print_json(result)
+
+
+def without_pictures(result: Any) -> Any:
+    """Their data would fill a terminal many times over."""
+    for image in _images(result):
+        del image["data"]
+    return result
+
+
+def _save_image(image: dict[str, Any] | None, out: Path) -> None:
+    import base64
+
+    if image is None:
+        raise ToolkitError("bad_request", f"The call ran, but it gave no picture to save as {out}.")
+    try:
+        out.write_bytes(base64.b64decode(image["data"]))
+    except (OSError, ValueError) as error:
+        raise ToolkitError("bad_request", f"The call ran, but its picture was not saved: {error}.") from None
+    del image["data"]
+    image["file"] = str(out)
+
+
+def _images(value: Any) -> Iterator[dict[str, Any]]:
+    match value:
+        case {"mediaType": str(kind), "data": str()} if kind.startswith("image/"):
+            yield value
+        case dict() | list():
+            for each in value.values() if isinstance(value, dict) else value:
+                yield from _images(each)

@@ -1,6 +1,8 @@
-"""`toolkit plugins` and `toolkit plugin new`."""
+"""What adds operations: `toolkit plugins`, `plugin new` and `proposals`."""
 
+import enum
 import importlib.util
+import json
 import re
 import sys
 from importlib.resources import files
@@ -12,14 +14,18 @@ import typer
 
 from toolkit._base.errors import SetupError
 from toolkit._base.files import typed_path
-from toolkit.cli.administer import administer
-from toolkit.cli.options import AsJson, Target, with_target
+from toolkit._base.printable import printable
+from toolkit.cli.administration import administer
+from toolkit.cli.options import AsJson, Target, with_server, with_target
 from toolkit.cli.output import command_line, print_json, print_table, say
 
 plugin = typer.Typer(help="Start a plugin of your own.", no_args_is_help=True)
 
 _NAME = re.compile(r"[a-z][a-z0-9]*(_[a-z0-9]+)*")
 _MAX_NAME = 24  # half of an operation's name
+proposals = typer.Typer(help="Read the tools that agents propose, and promote or demote them.")
+
+Id = Annotated[str, typer.Argument(metavar="ID", help="The proposal.")]
 
 
 @with_target
@@ -88,3 +94,61 @@ def _installer() -> list[str]:
     if importlib.util.find_spec("pip"):
         return [sys.executable, "-m", "pip", "install"]
     return ["uv", "pip", "install", "--python", sys.executable]
+
+
+class Effect(enum.StrEnum):
+    read = "read"
+    speak = "speak"
+    write = "write"
+    destructive = "destructive"
+
+
+@proposals.callback(invoke_without_command=True)
+@proposals.command("list")
+@with_server
+def list_proposals(target: Target, as_json: AsJson = False) -> None:
+    """Read the tools that agents propose, and promote or demote them."""
+    listed = administer(target, "proposals")
+    if as_json:
+        return print_json(listed)
+    for each in listed:
+        state = f"promoted as {each['effect']}" if each["promoted"] else "not promoted"
+        lines = [
+            f"{each['id']}: {each['tool']}, from {each['agent']}, is {state}. {each.get('problem', '')}",
+            f"  In the agent's own words: {each['description']}",
+            f"  Parameters: {json.dumps(each['params'], ensure_ascii=False)}. Cooldown: {each['cooldown']}.",
+            *(f"  [{command['effect']}] {command['command']}" for command in each["commands"]),
+        ]
+        say("\n".join(printable(line).rstrip() for line in lines))
+    return None if listed else say("No agent has proposed a tool.")
+
+
+@proposals.command()
+@with_server
+def promote(
+    target: Target,
+    proposal: Id,
+    effect: Annotated[
+        Effect | None, typer.Option(case_sensitive=False, help="In place of that of its commands.")
+    ] = None,
+) -> None:
+    """Offer a proposed tool to agents."""
+    done = administer(target, "tool_promote", proposal=proposal, effect=effect)
+    asks = (
+        "asks before it uses it"
+        if done["effect"] in ("write", "destructive")
+        else "may use it without asking"
+    )
+    say(f"Agents are offered {done['tool']}, with the effect {done['effect']}. An assistant {asks}.")
+
+
+@proposals.command()
+@with_server
+def demote(
+    target: Target,
+    proposal: Id,
+    discard: Annotated[bool, typer.Option("--discard", help="Forget the proposal too.")] = False,
+) -> None:
+    """Take a promoted tool away, or discard a proposal."""
+    done = administer(target, "tool_demote", proposal=proposal, discard=discard)
+    say(f"{done['name']} is {'discarded' if discard else 'no longer offered'}.")

@@ -22,8 +22,8 @@ from toolkit._settings.loading import settings_from
 from toolkit._settings.model import Settings
 from toolkit.cli.demo.scenery import PLAYER, demo_world
 from toolkit.cli.demo.stand_in import open_receiver, open_stand_in
-from toolkit.cli.logs import start_logging
 from toolkit.cli.output import command_line, say
+from toolkit.cli.process import start_logging
 from toolkit.cli.setup.entry import this_program
 from toolkit.sim import ModServer, World
 

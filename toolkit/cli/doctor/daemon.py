@@ -8,10 +8,9 @@ from toolkit._clients.blocking import SyncClient
 from toolkit._clients.endpoint import Endpoint
 from toolkit._core.plugins.registry import Registry
 from toolkit._settings.model import Settings
+from toolkit._transports.mod.discovery import discover
 from toolkit.cli.doctor.finding import Finding
-from toolkit.cli.process import load_sidecar
-from toolkit.cli.setup.hearing import CHAT_FIXES, USUAL_FIX
-from toolkit.cli.survey import obstacles
+from toolkit.cli.survey import CHAT_FIXES, USUAL_FIX, obstacles
 
 _GAME_SECONDS = 5
 _MAIN_JOB = {"events:chat": "hear chat", "context": "give a chat's context", "command": "reply"}
@@ -74,7 +73,7 @@ def _link_on_paper(settings: Settings) -> Finding:
     """With no daemon, only the files are looked at."""
     obstacle = None
     if settings.link == "mod":
-        obstacle = load_sidecar("discover")(settings).error
+        obstacle = discover(settings).error
     elif settings.link == "rcon" and settings.server_dir and not settings.rcon.password:
         obstacle = obstacles(settings.server_dir, has_password=bool(settings.rcon.password_file))["rcon"]
     if obstacle:

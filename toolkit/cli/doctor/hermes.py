@@ -16,9 +16,9 @@ from toolkit._clients.blocking import SyncClient
 from toolkit._clients.endpoint import Endpoint
 from toolkit.cli.doctor.finding import Finding
 from toolkit.cli.doctor.risks import OTHERS_ANY, loose_mode
-from toolkit.cli.setup.entry import SERVER_NAME, describe_skill
+from toolkit.cli.setup.entry import SERVER_NAME
 from toolkit.cli.setup.hermes import DEFAULT_PORT, hermes_home, route_of
-from toolkit.cli.skill import is_current, skill_path
+from toolkit.cli.setup.skill import describe_skill, is_current, skill_path
 from toolkit.webhooks import Destination, Receiver
 
 _AS_PRINTED = "as `toolkit setup hermes` prints it, and restart the gateway."

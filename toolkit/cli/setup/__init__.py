@@ -7,18 +7,19 @@ import textwrap
 from pathlib import Path
 from typing import Annotated
 
+import tomlkit
 import typer
 
 from toolkit._base.printable import printable
 from toolkit._base.values import Json
 from toolkit.cli.options import AsJson, Target, with_target
 from toolkit.cli.output import print_json, say
-from toolkit.cli.settings_file import toml_value
 from toolkit.cli.setup import hermes
-from toolkit.cli.setup.entry import Enrolment, describe_skill, enrol, look_up
+from toolkit.cli.setup.entry import Enrolment, enrol, look_up
 from toolkit.cli.setup.harnesses import CLAUDE_CODE, CODEX
-from toolkit.cli.setup.hearing import deaf_link
+from toolkit.cli.setup.skill import describe_skill
 from toolkit.cli.setup.waking import prepare_waking
+from toolkit.cli.survey import deaf_link
 
 setup = typer.Typer(help="Make an agent for a harness, and print that harness's side.", no_args_is_help=True)
 
@@ -109,15 +110,11 @@ def for_codex(
     agent = enrol(target, name or "codex", rotate=rotate)
     home = Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex")
     skill, file = describe_skill(Path.home() / ".agents" / "skills"), str(home / "config.toml")
+    config = {"mcp_servers": {agent.server: agent.entry}}
     if as_json:
-        config = {"mcp_servers": {agent.server: agent.entry}}
         return print_json(agent.describe() | {"configFile": file, "config": config, "skill": skill})
     _comment(*agent.notes, *_steps(file, skill))
-    program = {key: agent.entry[key] for key in ("command", "args")}
-    for table, values in {agent.server: program, f"{agent.server}.env": agent.entry["env"]}.items():
-        say(f"\n[mcp_servers.{table}]")
-        say("\n".join(f"{key} = {toml_value(value)}" for key, value in values.items()))
-    return None
+    return say(f"\n{tomlkit.dumps(config).rstrip()}")
 
 
 @setup.command("json")

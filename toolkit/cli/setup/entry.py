@@ -9,11 +9,9 @@ from attrs import field, frozen
 from toolkit._base.errors import SetupError
 from toolkit._base.values import Json
 from toolkit._settings.home import DEFAULT_HOST
-from toolkit.cli.administer import administer
-from toolkit.cli.neighbours import own_suffix
+from toolkit.cli.administration import administer
 from toolkit.cli.options import Target
-from toolkit.cli.output import command_line
-from toolkit.cli.skill import skill_path
+from toolkit.cli.settings_file import own_suffix
 
 SERVER_NAME = "mc-agent"
 
@@ -64,11 +62,6 @@ def enrol(target: Target, name: str, *, rotate: bool, unattended: bool = False) 
             f"Chat wakes {name} too, so players can use each yes that you give. --name makes another."
         )
     return Enrolment(name, _entry(target, name, token), token, notes, SERVER_NAME + own_suffix(settings))
-
-
-def describe_skill(skills: Path) -> Json:
-    command = command_line("toolkit", "skill", "install", "--dir", str(skills))
-    return {"dir": str(skills), "path": str(skill_path(skills)), "install": command}
 
 
 def _entry(target: Target, name: str, token: str | None) -> Json:

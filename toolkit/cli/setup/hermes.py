@@ -13,9 +13,8 @@ from toolkit._base.skill import SKILL_NAME
 from toolkit._base.values import Json
 from toolkit._settings.home import DEFAULT_HOST
 from toolkit._settings.state import choose_state
-from toolkit.cli.neighbours import own_suffix
 from toolkit.cli.options import Target
-from toolkit.cli.settings_file import add_to_settings, settings_path, toml_value
+from toolkit.cli.settings_file import add_to_settings, own_suffix, settings_path, toml_value
 from toolkit.cli.setup.entry import Enrolment
 from toolkit.webhooks import Destination, Receiver, destination_of
 

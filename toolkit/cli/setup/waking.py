@@ -9,12 +9,12 @@ from toolkit._base.values import Json
 from toolkit._features.runs import launch
 from toolkit._settings.loading import RECEIVER_NAME
 from toolkit._settings.model import Receiver
-from toolkit.cli.administer import administer
+from toolkit.cli.administration import administer
 from toolkit.cli.options import Target
 from toolkit.cli.settings_file import add_to_settings, settings_path, toml_value
 from toolkit.cli.setup.entry import look_up, this_program
 from toolkit.cli.setup.harnesses import Harness, catalog_in, catalog_of, dollars_a_run
-from toolkit.cli.setup.hearing import deaf_link
+from toolkit.cli.survey import deaf_link
 
 _RECEIVER = '''\
 [receivers.{name}]

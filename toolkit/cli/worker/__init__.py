@@ -16,27 +16,31 @@ from toolkit._clients.client import Client
 from toolkit._features.fleet.jobs import LEASE_SECONDS
 from toolkit._features.fleet.operations import RunLimits
 from toolkit._features.runs import launch
+from toolkit._features.runs.process import Ending, readable, run_program
 from toolkit._settings.model import Receiver, Settings
-from toolkit.cli.process import load_sidecar
-from toolkit.cli.worker.program import run_job
+from toolkit._transports.fleet import open_fleet
+from toolkit._transports.forwarder import open_poster
+from toolkit.cli.worker.relay import serve_relay
 
 log = logging.getLogger("toolkit.worker")
 
 _BEAT_SECONDS = 2
 _RETRY_SECONDS = 0.5
 
+_CarryOut = Callable[[Client, Json], Awaitable[Json | None]]
+
 
 async def work(settings: Settings, receivers: Mapping[str, Receiver]) -> None:
     if not receivers:
         raise SetupError("This worker has nothing to do. Add [receivers.NAME] to its toolkit.toml.")
-    async with load_sidecar("fleet")() as fleet, contextlib.AsyncExitStack() as stack:
+    async with open_fleet() as fleet, contextlib.AsyncExitStack() as stack:
         workers = []
         for name, receiver in receivers.items():
             if receiver.command:
                 launch.command_line(receiver, settings.folder)  # a missing program ends the start-up
-                carry_out = functools.partial(run_job, settings, receiver, fleet)
+                carry_out: _CarryOut = functools.partial(_run_job, settings, receiver, fleet)
             else:
-                carry_out = await stack.enter_async_context(load_sidecar("post")(name, receiver))
+                carry_out = await stack.enter_async_context(open_poster(name, receiver))
             workers.append(_Worker(fleet, name, receiver, carry_out))
         async with trio.open_nursery() as nursery:
             for worker in workers:
@@ -49,7 +53,7 @@ class _Worker:
     _fleet: Any
     _name: str
     _receiver: Receiver
-    _carry_out: Callable[[Client, Json], Awaitable[Json | None]]
+    _carry_out: _CarryOut
     _said: dict[str, str] = Factory(dict)  # of each server
 
     async def enlist(self) -> None:
@@ -138,3 +142,28 @@ async def _report(daemon: Client, job: str, outcome: Json) -> None:
             await daemon.request("job_report", {"job": job, "outcome": outcome}, timeout=_BEAT_SECONDS)
             return
         await trio.sleep(_RETRY_SECONDS)
+
+
+async def _run_job(settings: Settings, receiver: Receiver, fleet: Any, _: Client, job: Json) -> Json:
+    """A run is given what one beside the daemon is, and never the fleet's key. Returns its outcome."""
+    ending, token = Ending(), job["token"]
+    variables = launch.environment(receiver, launch.our_secrets(settings, settings.owner_token))
+    try:
+        async with open_background() as nursery, launch.empty_folder() as folder:
+            port = await nursery.start(serve_relay, fleet.client(job["server"], token), token)
+            variables |= {
+                "MC_AGENT_TOKEN": token,
+                "MC_AGENT_API_HOST": "127.0.0.1",
+                "MC_AGENT_API_PORT": str(port),
+            }
+            words = launch.command_line(receiver, settings.folder)
+            given = launch.standard_input(receiver, job["event"], job["server"])
+            await run_program(words, given, variables, folder, receiver.timeout, ending, lambda _: None)
+    except ToolkitError as error:
+        return {"error": error.message}
+    except OSError as error:
+        return {"error": f"The program could not be started: {error.strerror}."}
+    stdout, stderr = (
+        launch.without_secrets(readable(each), variables) for each in (ending.stdout, ending.stderr)
+    )
+    return {"code": ending.code, "stdout": stdout, "stderr": stderr}

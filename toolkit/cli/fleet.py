@@ -8,9 +8,9 @@ from toolkit._base.errors import ToolkitError
 from toolkit._base.values import Json
 from toolkit._clients.client import Client
 from toolkit._core.events.fields import parse_categories
+from toolkit.cli.broker import FleetMember, in_fleet
 from toolkit.cli.options import AsJson, Target, with_target
 from toolkit.cli.output import print_json, print_table, say
-from toolkit.cli.through_broker import FleetMember, in_fleet
 
 servers = typer.Typer(help="List the servers of a fleet, and who plays on each.")
 

@@ -1,4 +1,4 @@
-"""`--fleet`: a command for each server in turn. One that fails is named, and stops none of the others."""
+"""How an owner's command reaches the daemon, or with `--fleet` each server in turn."""
 
 import contextlib
 import functools
@@ -10,17 +10,54 @@ from typing import Any, TypeVar
 
 import typer
 
+from toolkit._base.addresses import is_loopback
 from toolkit._base.errors import ToolkitError
 from toolkit._base.printable import printable
-from toolkit.cli.administer import administer
 from toolkit.cli.options import Command, Target, with_fleet
-from toolkit.cli.output import print_json, say
+from toolkit.cli.output import print_json, progress_bar, say
 
 T = TypeVar("T")
 
 
+def administer(target: Target, operation: str, /, **params: object) -> Any:
+    """With no daemon running, it opens the same core under the state lock."""
+    try:
+        client = target.connect()
+    except ToolkitError as error:
+        if error.code != "not_connected" or not is_loopback(target.endpoint().host):
+            raise
+        return _without_daemon(target, operation, params)
+    with client, progress_bar() as on_progress:
+        return client.request(operation, params, timeout=target.timeout, on_progress=on_progress)
+
+
+def _without_daemon(target: Target, operation: str, params: dict[str, object]) -> Any:
+    import logging
+
+    import trio
+
+    from toolkit._core.lifecycle import open_core
+    from toolkit._core.policy.agents import Credential, hash_token
+    from toolkit._settings.state import choose_state
+
+    async def call() -> Any:
+        endpoint, settings = target.endpoint(), target.settings()
+        if warning := choose_state(settings).warning:
+            print(f"warning: {printable(warning)}", file=sys.stderr)
+        async with open_core(settings) as core:
+            client = core.host_for("cli").client(
+                Credential(hash_token(endpoint.token or core.owner_token), endpoint.agent)
+            )
+            return await client.request(operation, params)
+
+    # A broken plugin is not this command's news.
+    logging.getLogger("toolkit").addHandler(logging.NullHandler())
+    return trio.run(call)
+
+
 def on_each(target: Target, act: Callable[[Target], T]) -> tuple[dict[str, T], dict[str, ToolkitError]]:
-    from toolkit.cli.through_broker import in_fleet
+    """One that fails stops none of the others."""
+    from toolkit.cli.broker import in_fleet
 
     done, failed = {}, {}
     for server in in_fleet(lambda fleet: fleet.servers()):

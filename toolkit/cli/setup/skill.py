@@ -9,13 +9,19 @@ import typer
 from toolkit._base.errors import SetupError
 from toolkit._base.files import read_text, typed_path
 from toolkit._base.skill import SKILL_NAME, skill_text
-from toolkit.cli.output import say
+from toolkit._base.values import Json
+from toolkit.cli.output import command_line, say
 
 skill = typer.Typer(help="The Skill that teaches an agent to use the Toolkit.", no_args_is_help=True)
 
 
 def skill_path(skills: Path) -> Path:
     return skills / SKILL_NAME / "SKILL.md"
+
+
+def describe_skill(skills: Path) -> Json:
+    command = command_line("toolkit", "skill", "install", "--dir", str(skills))
+    return {"dir": str(skills), "path": str(skill_path(skills)), "install": command}
 
 
 def is_current(path: Path) -> bool:

@@ -1,11 +1,14 @@
-"""The daemon, the forwarder as its own process, and port discovery."""
+"""Running the daemon or its forwarder, finding the mod, and opening the console."""
 
 import contextlib
 import enum
 import functools
+import html
 import logging
+import os
 import re
 import sys
+import webbrowser
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
@@ -15,14 +18,13 @@ import trio
 import typer
 
 from toolkit._base.errors import SetupError, did_you_mean
+from toolkit._base.files import write_private
 from toolkit._clients.remote import open_remote
-from toolkit._core.embedding import open_serving
 from toolkit._settings.loading import override_receiver
 from toolkit._settings.model import Settings
-from toolkit.cli.logs import start_logging
 from toolkit.cli.options import Target, with_target
-from toolkit.cli.output import print_json
-from toolkit.cli.process import exit_delays, exit_soon, load_sidecar, run_until_signalled
+from toolkit.cli.output import print_json, say
+from toolkit.cli.process import exit_delays, exit_soon, run_until_signalled, start_logging
 
 log = logging.getLogger("toolkit")
 
@@ -140,6 +142,8 @@ def _has_webhooks(settings: Settings) -> bool:
 
 
 async def _serve(settings: Settings, names: list[str]) -> None:
+    from toolkit._core.embedding import open_serving
+
     async with open_serving(settings, names) as core:
         if _has_webhooks(settings) and "forwarder" not in names:
             log.info("Webhooks wait for `toolkit forward`: forwarder is not among the transports.")
@@ -201,8 +205,10 @@ def forward(
             from toolkit.cli.worker import work
 
             return await work(settings, receivers)
+        from toolkit._transports.forwarder import forward as send_webhooks
+
         async with open_remote(target.endpoint()) as client:
-            await load_sidecar("forward")(client, receivers, settings.reconnect_delay)
+            await send_webhooks(client, receivers, settings.reconnect_delay)
         return None
 
     start_logging(settings, as_json=log_json)
@@ -218,7 +224,41 @@ def discover(
     port_file: PortFile = None,
 ) -> None:
     """Show where the mod's port would be found. Exits with 2 if nowhere."""
+    from toolkit._transports.mod import discovery
+
     flags = {"server_dir": server_dir, "vantage": vantage, "mod.port": mod_port, "mod.port_file": port_file}
-    found = load_sidecar("discover")(target.settings(flags))
+    found = discovery.discover(target.settings(flags))
     print_json(found.describe())
     raise typer.Exit(0 if found.port else 2)
+
+
+@with_target
+def console(
+    target: Target,
+    ask: Annotated[str | None, typer.Argument(help="An ask's id, to open that ask alone.")] = None,
+    no_open: Annotated[bool, typer.Option("--no-open", help="Only print the link.")] = False,
+    public: Annotated[
+        bool, typer.Option("--public", help="Print it with console.public_url, as for your phone.")
+    ] = False,
+) -> None:
+    """Open the web console, signed in by a one-use link."""
+    with target.connect() as client:
+        links = client.request("console_link", {"ask": ask}, timeout=target.timeout)
+    if not (url := links.get("publicUrl" if public else "url")):
+        raise SetupError("Set public_url under [console], and restart the daemon.")
+    say(url)
+    print("This link signs one browser in as the owner. It works once, within ten minutes.", file=sys.stderr)
+    if not (no_open or public):
+        open_in_browser(url, target.endpoint().home)
+
+
+def open_in_browser(url: str, home: Path) -> None:
+    """With no desktop, Python would hand the terminal to a text browser, which cannot run the page."""
+    has_desktop = sys.platform in ("win32", "darwin") or any(
+        os.environ.get(name) for name in ("BROWSER", "DISPLAY", "WAYLAND_DISPLAY")
+    )
+    if has_desktop:
+        # Other users can read a browser's command line, so the link goes by a file that they cannot.
+        page = home / "sign-in.html"
+        write_private(page, f'<!doctype html><meta http-equiv="refresh" content="0; url={html.escape(url)}">')
+        webbrowser.open(page.absolute().as_uri())

@@ -8,14 +8,14 @@ from attrs import frozen
 
 from toolkit._base.errors import ToolkitError, first_cause
 from toolkit._clients.endpoint import Endpoint
-from toolkit.cli.process import load_sidecar
+from toolkit._transports.fleet import open_fleet
 
 T = TypeVar("T")
 
 
 def in_fleet(use: Callable[[Any], Awaitable[T]]) -> T:
     async def main() -> T:
-        async with load_sidecar("fleet")() as fleet:
+        async with open_fleet() as fleet:
             return await use(fleet)
 
     try:

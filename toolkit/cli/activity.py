@@ -1,0 +1,208 @@
+"""What agents did, and what woke them: `toolkit audit`, `runs` and `deliveries`."""
+
+import json
+from collections import Counter
+from typing import Annotated, Any
+
+import typer
+
+from toolkit._base.errors import SetupError
+from toolkit._base.printable import clipped, printable
+from toolkit._base.values import Json
+from toolkit.cli.administration import administer
+from toolkit.cli.options import AsJson, Target, with_server
+from toolkit.cli.output import local_time, print_json, print_table, say
+
+_ALL_STEPS = 10_000
+deliveries = typer.Typer(help="Webhooks that wait or were given up.", no_args_is_help=True)
+
+Receiver = Annotated[str | None, typer.Option(help="Only this receiver's.")]
+
+
+@with_server
+def audit(
+    target: Target,
+    entry: Annotated[int | None, typer.Argument(metavar="[ID]", help="Show this entry whole.")] = None,
+    limit: Annotated[int, typer.Option(help="How many of the newest entries.")] = 50,
+    of: Annotated[str | None, typer.Option(help="Only this agent's.")] = None,
+    outcome: Annotated[str | None, typer.Option(help="Such as failed, or not_ok for all but ok.")] = None,
+    contains: Annotated[str | None, typer.Option(help="Only entries that hold this text.")] = None,
+    before: Annotated[int | None, typer.Option(help="Only entries older than this id.")] = None,
+    steps: Annotated[int, typer.Option(help="How many of each entry's changes to give in JSON.")] = 20,
+    as_json: AsJson = False,
+) -> None:
+    """Show every change and every refusal: who, what and the outcome."""
+    wanted = {"id": entry, "agent": of, "outcome": outcome, "contains": contains, "before": before}
+    entries = administer(target, "audit", limit=limit, steps=_ALL_STEPS if entry else steps, **wanted)
+    if as_json:
+        return print_json(entries)
+    if entry and entries:
+        return _show_entry(entries[0])
+    rows = [
+        (
+            each["id"],
+            local_time(each["at"]),
+            clipped(each["agent"], 24),
+            f"{each['operation']} {clipped(json.dumps(each['params'], ensure_ascii=False), 120)}",
+            each["effect"],
+            each["stepCount"],
+            each["outcome"],
+            clipped(each["message"] or "", 120),
+        )
+        for each in entries
+    ]
+    columns = ("Id", "When", "Who", "What", "Effect", "Sent", "Outcome", "Detail")
+    empty = "No entry matches." if any(wanted.values()) else "Nothing has happened."
+    return print_table(columns, rows, empty=empty)
+
+
+def _show_entry(entry: dict[str, Any]) -> None:
+    say(f"{local_time(entry['at'])}  {entry['agent']} called {entry['operation']}: {entry['outcome']}")
+    lines = [entry["message"], f"Its arguments: {json.dumps(entry['params'], ensure_ascii=False)}"]
+    lines += [
+        f"Command {each['number']}, {each['status'].replace('_', ' ')}: {each['command']}  {each['reason']}"
+        for each in entry["faults"]
+    ]
+    lines += [f"Changes sent: {entry['stepCount']:,}", *(f"  {step}" for step in entry["steps"])]
+    say("\n".join(printable(line.rstrip()) for line in lines if line))
+
+
+@with_server
+def runs(
+    target: Target,
+    run: Annotated[int | None, typer.Argument(metavar="[ID]", help="Show this run in full.")] = None,
+    receiver: Annotated[str | None, typer.Option(help="Only this receiver's.")] = None,
+    player: Annotated[str | None, typer.Option(help="Only those that this player asked for.")] = None,
+    outcome: Annotated[str | None, typer.Option(help="Only with this outcome, such as failed.")] = None,
+    contains: Annotated[str | None, typer.Option(help="Only with this in the request or answer.")] = None,
+    limit: Annotated[int, typer.Option(help="How many of the newest.")] = 20,
+    as_json: AsJson = False,
+) -> None:
+    """Show the runs of command receivers: who asked, the calls, the answer, errors and time."""
+    wanted = {"receiver": receiver, "player": player, "outcome": outcome, "contains": contains}
+    listed = administer(target, "runs", id=run, limit=limit, **wanted)
+    if run is not None and not listed:
+        raise SetupError(f"There is no run {run}. `toolkit runs` lists those that are kept.")
+    if as_json:
+        return print_json(listed if run is None else listed[0])
+    if run is not None:
+        return _show_run(listed[0])
+    rows = [
+        (
+            each["id"],
+            local_time(each["at"]),
+            each["receiver"],
+            f"{_asker(each)}: {clipped(each['text'], 50)}",
+            _tally(each),
+            _words(each["outcome"]),
+            _time(each),
+            clipped(" ".join((each["error"] or each["answer"] or each["printed"] or "").split()), 100),
+        )
+        for each in listed
+    ]
+    columns = ("Id", "When", "Receiver", "Asked", "Calls", "Outcome", "Time", "Answer or error")
+    none = "No runs yet. `toolkit setup claude-code --wake` lets chat start them."
+    print_table(columns, rows, empty="No run matches." if any(wanted.values()) else none)
+    if len(listed) == limit:
+        say(f"These are the newest {limit}. --limit shows more.")
+    return None
+
+
+def _show_run(run: Json) -> None:
+    say(f"Run {run['id']} of {run['receiver']}, as {run['agent']}: {_words(run['outcome'])}, {_time(run)}")
+    print(printable(f"{local_time(run['askedAt'])} {_asker(run)}: {run['text']}"), end="\n\n")
+    rows = [
+        (call["operation"], call["params"], _words(call["outcome"]), _time(call), call["message"])
+        for call in run["calls"]
+    ]
+    print_table(("Call", "Arguments", "Outcome", "Time", "Message"), rows, empty="It made no calls.")
+    if run["callCount"] > len(rows):
+        say(f"These are the first {len(rows)} of {run['callCount']}. `toolkit audit` has every change.")
+    parts = {
+        "Shown in the game": run["answer"],
+        "Printed, and not sent": run["printed"] != run["answer"] and run["printed"],
+        "Error": run["error"],
+        "Standard error": run["stderr"],
+        "What now": run["advice"],
+    }
+    for title, text in parts.items():
+        if text:
+            say(f"\n{title}:\n  " + text.replace("\n", "\n  "))
+
+
+def _asker(run: Json) -> str:
+    return str(run["player"] or (f'"{run["displayName"]}"' if run["displayName"] else f"({run['type']})"))
+
+
+def _tally(run: Json) -> str:
+    """Such as `context, command x2 (denied), reply`."""
+    counts = Counter((call["operation"], call["outcome"]) for call in run["calls"])
+    kinds = [
+        f"{name}{f' x{count}' * (count > 1)}{f' ({_words(outcome)})' * (outcome != 'ok')}"
+        for (name, outcome), count in counts.items()
+    ]
+    unlisted = run["callCount"] - len(run["calls"])
+    return ", ".join([*kinds, *[f"{unlisted} more"] * (unlisted > 0)])
+
+
+def _words(outcome: str) -> str:
+    return outcome.replace("_", " ")
+
+
+def _time(timed: Json) -> str:
+    return "time unknown" if timed["seconds"] is None else f"{timed['seconds']:.1f} s"
+
+
+@deliveries.command("list")
+@with_server
+def list_deliveries(
+    target: Target,
+    receiver: Receiver = None,
+    dead: Annotated[bool, typer.Option("--dead", help="Only dead letters.")] = False,
+    limit: Annotated[int, typer.Option(help="How many of the newest.")] = 100,
+    as_json: AsJson = False,
+) -> None:
+    """Show the backlog and the dead letters."""
+    listed = administer(target, "deliveries", receiver=receiver, state="dead" if dead else None, limit=limit)
+    if as_json:
+        return print_json(listed)
+    rows = [
+        (
+            each["seq"],
+            each["receiver"],
+            each["state"],
+            each["attempts"],
+            local_time(each["event"].get("happenedAt", each["event"]["receivedAt"])),
+            clipped(" ".join(str(each["event"].get(name) or "") for name in ("type", "sender", "text")), 60),
+            each["reason"],
+        )
+        for each in listed
+    ]
+    columns = ("Seq", "Receiver", "State", "Tries", "When", "Event", "Reason")
+    return print_table(columns, rows, empty="Nothing waits, and there are no dead letters.")
+
+
+@deliveries.command()
+@with_server
+def retry(
+    target: Target,
+    seq: Annotated[int | None, typer.Argument(help="One dead letter; else all of them.")] = None,
+    receiver: Receiver = None,
+    as_json: AsJson = False,
+) -> None:
+    """Send dead letters again, with the same id and body."""
+    done = administer(target, "deliveries_retry", receiver=receiver, seq=seq, wait=0 if as_json else 3)
+    if as_json:
+        return print_json(done)
+    say(f"Dead letters queued again: {done['retried']}.")
+    if done["retried"]:
+        say("Delivered: {delivered}. Failed again: {failed}. Still waiting: {waiting}.".format(**done))
+    return say(done["reason"]) if done["reason"] else None
+
+
+@deliveries.command()
+@with_server
+def forget(target: Target, receiver: str) -> None:
+    """Drop a receiver that is no longer used, with its backlog and dead letters."""
+    administer(target, "receiver_forget", receiver=receiver)
+    say(f"{receiver} is forgotten.")
