@@ -8,6 +8,8 @@ from standardwebhooks import Webhook
 from support.processes import free_port
 from support.receiver import SECRET
 
+from toolkit import __version__
+
 ROUTE = "platforms.webhook.extra.routes.mc-chat"
 
 
@@ -97,6 +99,19 @@ def test_a_running_daemons_flags_and_receivers_count(cli, machine, doctor, recei
     assert "fail deliveries default: Nothing forwards" in found
     assert "fail deliveries hermes: The daemon started before this receiver was added. Restart it." in found
     assert "cannot be reached (ConnectError). Start it with `hermes gateway run`" in found
+
+
+def test_a_daemon_that_was_not_restarted_after_an_upgrade_fails(machine, doctor, monkeypatch):
+    machine.start_game()
+    machine.start_daemon()
+    for installed in ("1.0.0", __version__):
+        monkeypatch.setattr("toolkit.cli.doctor.daemon.__version__", installed)
+        assert f"ok daemon: Version {__version__} answers" in doctor()
+
+    monkeypatch.setattr("toolkit.cli.doctor.daemon.__version__", "10.0.0")
+    assert "fail daemon: Version" in (found := doctor())
+    assert "is older than this command (10.0.0). End it with `toolkit call stop`" in found
+    assert "ok game" in found
 
 
 def test_a_misspelled_setting_is_a_finding(doctor, settings_file):

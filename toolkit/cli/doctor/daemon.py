@@ -1,5 +1,6 @@
 """The daemon, its link to the game, its transports and its plugins."""
 
+import re
 from collections.abc import Iterator
 
 from toolkit._base.errors import ToolkitError
@@ -9,6 +10,7 @@ from toolkit._clients.endpoint import Endpoint
 from toolkit._core.plugins.registry import Registry
 from toolkit._settings.model import Settings
 from toolkit._transports.mod.discovery import discover
+from toolkit._version import __version__
 from toolkit.cli.doctor.finding import Finding
 from toolkit.cli.survey import CHAT_FIXES, USUAL_FIX, obstacles
 
@@ -35,7 +37,7 @@ def check_daemon(settings: Settings, endpoint: Endpoint, status: Json | ToolkitE
         yield _link_on_paper(settings)
         yield from _plugins({each.name: each.error for each in Registry(settings).plugins if each.error})
         return
-    yield Finding("daemon", "ok", f"Version {status['version']} answers at {endpoint!r}.")
+    yield _version(status["version"], endpoint)
     if error := status["journalError"]:
         yield Finding("journal", "fail", error, f"Free some space, or restore access, in {settings.state}.")
     for name, transport in status["transports"].items():
@@ -53,6 +55,20 @@ def check_daemon(settings: Settings, endpoint: Endpoint, status: Json | ToolkitE
     yield from _patterns(status)
     yield from _private_questions(settings, status["link"])
     yield from _plugins(status["failedPlugins"])
+
+
+def _version(version: str, endpoint: Endpoint) -> Finding:
+    """An upgrade does not reach a daemon that is already running."""
+    theirs, ours = (
+        [int(number) for number in re.findall(r"\d+", each)[:3]] for each in (version, __version__)
+    )
+    answers = f"Version {version} answers at {endpoint!r}"
+    if theirs >= ours:
+        return Finding("daemon", "ok", f"{answers}.")
+    fix = (
+        "End it with `toolkit call stop`, and start it again from this installation. Or restart its service."
+    )
+    return Finding("daemon", "fail", f"{answers}, and is older than this command ({__version__}).", fix)
 
 
 def _link(endpoint: Endpoint, status: Json) -> Finding:
