@@ -12,6 +12,7 @@ from toolkit._version import __version__
 if TYPE_CHECKING:
     from toolkit._base.effect import Effect
     from toolkit._base.errors import SetupError, ToolkitError
+    from toolkit._base.event import Event
     from toolkit._clients.blocking import SyncClient, connect_sync
     from toolkit._clients.client import Client, EventStream
     from toolkit._clients.remote import connect
@@ -34,6 +35,7 @@ else:
         {
             "_base.effect": "Effect",
             "_base.errors": "SetupError ToolkitError",
+            "_base.event": "Event",
             "_clients.blocking": "SyncClient connect_sync",
             "_clients.client": "Client EventStream",
             "_clients.remote": "connect",
@@ -62,6 +64,7 @@ __all__ = [
     "Client",
     "Config",
     "Effect",
+    "Event",
     "EventStream",
     "Game",
     "Host",

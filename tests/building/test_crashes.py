@@ -15,6 +15,7 @@ from support.building import NETHERITE, box, differences, flushes, items_at, nam
 from support.rig import Clock, open_daemon, refused
 
 from toolkit import ToolkitError
+from toolkit._features.edits.editor import Editor
 from toolkit._features.edits.records import Fate
 
 AT = [0, 70, 0]
@@ -140,7 +141,7 @@ async def test_an_edit_that_a_save_has_covered_is_not_doubted_for_what_players_d
         game.world.advance()
         game.world._disk.save_all(flush=True)
         async with game.daemon() as rig:
-            while rig.core.editor.records.provisional():
+            while rig.core.parts[Editor].records.provisional():
                 await trio.testing.wait_all_tasks_blocked()
             await kill(rig)
             assert await listed(rig) == [("done", 1)]
@@ -239,7 +240,7 @@ async def test_a_bookshelf_that_a_player_has_emptied_is_not_filled_again(paper):
 @contextlib.contextmanager
 def daemon_killed_at(rig, words, *, with_game=False):
     """A command with these words is sent, but neither its answer nor anything later reaches the journal."""
-    records, sent = rig.core.editor.records, []
+    records, sent = rig.core.parts[Editor].records, []
 
     def set_fates(*args, store=records.set_fates):
         if any(words in change.command for change in sent):
@@ -349,7 +350,9 @@ async def test_the_game_tells_whether_a_player_or_an_unanswered_command_took_the
             bot = await trusted(rig, "command:setblock", "remove-items")
             await rig.call("allow", agent="bot", key="command:data", effect="destructive")
             if command and was_sent:
-                rig.core.editor.records.set_fates = lambda *_: rig.core.journal.write("PRAGMA query_only=ON")
+                rig.core.parts[Editor].records.set_fates = lambda *_: rig.core.journal.write(
+                    "PRAGMA query_only=ON"
+                )
             with (daemon_killed_at if was_sent else daemon_killed_before)(rig, command or "fill 0 70 0"):
                 await (bot.call("command", command=command) if command else over(rig, 0, 0, 0, block="air"))
         if not was_sent:

@@ -10,7 +10,7 @@ from support.rig import open_daemon, plugin, refused
 
 from toolkit import Call, Effect, ToolkitError, operation
 from toolkit._core.policy.agents import Credential
-from toolkit._features.edits import work
+from toolkit._features.edits import saved_blocks
 from toolkit._features.edits.raw_edit import RawEdit
 from toolkit.testing import open_sandbox
 
@@ -498,7 +498,7 @@ async def test_a_place_that_the_game_has_and_the_files_lack_asks(live, monkeypat
     async with live() as rig:
         bot = await trusted(rig, *KEYS)
         assert (await bot.call("command", command="setblock 90000 70 0 stone"))["failed"]
-        monkeypatch.setattr(work, "blocks_at", lambda *_: {})
+        monkeypatch.setattr(saved_blocks, "blocks_at", lambda *_: {})
         await run_once(rig, bot, "setblock 0 70 0 stone", why="files lack that place")
 
 

@@ -18,6 +18,7 @@ from support.rig import Clock, open_daemon, refused
 
 from toolkit import ToolkitError
 from toolkit._features.edits import sender
+from toolkit._features.edits.editor import Editor
 
 AT = [0, 70, 0]
 SIGN = '{front_text: {messages: ["Wren\'s \\"shop\\"", "", "né", ""]}}'
@@ -212,7 +213,7 @@ async def test_an_edit_and_its_undo_are_kept_for_30_days(server, tmp_path):
         server() as game,
         open_daemon(tmp_path, (game.world, None), {"link": "rcon"}, clock=clock) as rig,
     ):
-        records, edit = rig.core.editor.records, await over(rig, 0, 0, 0)
+        records, edit = rig.core.parts[Editor].records, await over(rig, 0, 0, 0)
         clock.ahead = 20 * 86400
         await rig.call("undo", edit=edit)
         clock.ahead = 49 * 86400

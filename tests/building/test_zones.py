@@ -7,6 +7,7 @@ from support.rig import open_daemon, plugin, refused
 
 from toolkit import Call, Effect, operation
 from toolkit._features.edits import allowance
+from toolkit._features.edits.editor import Editor
 
 AT, HOUSE = [0, 70, 0], [4, 75, 4, 0, 65, 0]
 KEYS = (
@@ -81,7 +82,7 @@ async def test_only_the_owner_builds_or_undoes_in_a_protected_zone_after_a_resta
 
 async def test_a_zone_stops_a_build_that_is_under_way(live):
     async with live() as rig:
-        bot, zones = await trusted(rig, "build"), rig.core.editor.zones
+        bot, zones = await trusted(rig, "build"), rig.core.parts[Editor].zones
         await rig.call("zone_add", name="late", kind="protect", box=[0, 0, 0, 99, 99, 99])
         late = zones.remove("late")
         steps = [box(0, 0, z, repeat=[20, 2, 0, 0]) for z in range(0, 20, 2)]

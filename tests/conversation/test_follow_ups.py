@@ -1,6 +1,8 @@
 import pytest
 from support.rig import open_rig, until
 
+from toolkit._features.conversation.reminders import Reminders
+
 
 @pytest.fixture
 async def rig(tmp_path, clock):
@@ -49,6 +51,6 @@ async def test_a_greeting_opens_nothing_and_an_answer_to_all_opens_only_for_who_
 async def test_a_reminder_opens_nothing(rig):
     await rig.chat("@agent remind me")
     await rig.call("remind", player="Wren", when="now", text="the furnace")
-    await until(lambda: not rig.core.reminders.all())
+    await until(lambda: not rig.core.parts[Reminders].all())
     await rig.chat("talk with Moss")
     assert await woken_by(rig, "keen") == ["@agent remind me"]

@@ -2,6 +2,7 @@ import pytest
 from support.rig import open_daemon, open_game, open_linked_game, open_rig, refused
 
 from toolkit._base.values import encode
+from toolkit._features.conversation.history import History
 
 
 async def lines(client, **filters):
@@ -82,7 +83,7 @@ async def test_nobody_passes_for_another_and_odd_text_is_kept(rig):
         ]
     )
     assert await lines(rig.owner) == ["now ?bot to Wren x: a now Moss: b", "now ?: c"]
-    rig.core.history.record_reply("bot", None, "\ud800")
+    rig.core.parts[History].record_reply("bot", None, "\ud800")
     assert (await lines(rig.owner))[-1] == "now bot to all: ?"
 
 
@@ -92,10 +93,10 @@ async def test_lines_go_with_age_and_number(tmp_path, clock, monkeypatch):
         clock.ahead += 8 * 86400
         for text in "abc":
             await rig.chat(text)
-        rig.core.history.prune()
+        rig.core.parts[History].prune()
         assert len(await lines(rig.owner)) == 3
         monkeypatch.setattr("toolkit._features.conversation.history.MAX_LINES", 2)
-        rig.core.history.prune()
+        rig.core.parts[History].prune()
         assert await lines(rig.owner) == ["now Wren: b", "now Wren: c"]
 
 

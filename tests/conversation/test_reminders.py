@@ -4,11 +4,12 @@ import pytest
 from support.rig import open_daemon, open_game, open_linked_game, open_rig, refused, until
 
 from toolkit._base.moments import parse_moment
+from toolkit._features.conversation.reminders import Reminders
 
 
 async def told(rig):
     """Once none waits."""
-    await until(lambda: not rig.core.reminders.all())
+    await until(lambda: not rig.core.parts[Reminders].all())
     return [line.partition(" ")[2] for line in (await rig.call("history", contains="Reminder"))["lines"]]
 
 
@@ -16,7 +17,7 @@ async def test_it_comes_at_its_time_as_the_agent_that_left_it(rig):
     bot, chat = await rig.agent(), await rig.chat("@agent remind me")
     later = await bot.call("remind", context_id=chat["context_id"], when="2 days", text="not yet")
     await bot.call("remind", context_id=chat["context_id"], when="in 0.05s", text="the furnace")
-    await until(lambda: len(rig.core.reminders.all()) == 1)
+    await until(lambda: len(rig.core.parts[Reminders].all()) == 1)
 
     assert [each["id"] for each in await rig.call("reminders")] == [later["id"]]
     assert await rig.call("reminder_cancel", id=later["id"]) == {"found": True}
@@ -33,7 +34,7 @@ async def test_it_waits_through_a_restart_for_a_player_who_is_offline(tmp_path, 
             assert (await rig.call("remind", player="moss", when="now", text="hello"))["offline"]
         async with game.daemon() as rig:
             await rig.call("remind", player="Wren", when="now", text="first")
-            await until(lambda: len(rig.core.reminders.all()) == 1)
+            await until(lambda: len(rig.core.parts[Reminders].all()) == 1)
             game.world.add_player("Moss")
             if link == "mod":  # which tells of no join
                 game.world.chat("Moss", "hi")
@@ -50,12 +51,12 @@ async def test_a_crash_after_it_was_sent_does_not_send_it_again(tmp_path, clock)
     async with open_game(tmp_path) as game:
         async with open_daemon(tmp_path, game, clock=clock) as rig:
             await rig.call("remind", player="Wren", when="1h", text="once")
-            (stored,) = rig.core.reminders.all()
+            (stored,) = rig.core.parts[Reminders].all()
         clock.ahead += 3601
         for _ in range(2):
             async with open_daemon(tmp_path, game, clock=clock) as rig:
                 assert await told(rig) == ["owner to Wren: Reminder: once"]
-                rig.core.store("reminders").set(stored["id"], stored)  # as if it had died before the delete
+                rig.core.store("reminders").set(stored.id, stored)  # as if it had died before the delete
 
 
 async def test_a_revoked_agents_reminder_is_not_sent(tmp_path, clock, caplog):

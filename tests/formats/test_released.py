@@ -10,6 +10,7 @@ from support.rig import refused
 
 from toolkit import Effect
 from toolkit._core.lifecycle import open_core
+from toolkit._features.edits.editor import Editor
 from toolkit._features.edits.undo import traces_of
 from toolkit._settings.loading import load_settings
 from toolkit._settings.model import Retention
@@ -81,10 +82,10 @@ async def test_what_format_2_added(tmp_path):
         assert (run["answer"], run["calls"][0]["operation"]) == ("Hello.", "reply")
         (limited,) = (await core.client("test").call("approvals"))["playerAnswers"]
         assert (limited["for"], limited["rate"]) == ("ops", {"times": 5, "seconds": 86400})
-        records = core.editor.records
+        records = core.parts[Editor].records
         (trace,) = (await traces_of(records, records.get(1))).values()
         assert (trace.old.stacks[0]["id"], trace.new[0].state) == ("minecraft:cake", "minecraft:stone")
-        assert [zone["name"] for zone in core.editor.zones.describe()] == ["spawn"]
+        assert [zone["name"] for zone in core.parts[Editor].zones.describe()] == ["spawn"]
         (answer,) = (await core.client("test", "plugin:sky").call("whoami"))["answers"]
         assert (answer["key"], answer["answer"]) == ("command:weather", "yes")
 
@@ -97,7 +98,7 @@ async def test_what_format_3_added(tmp_path):
             60,
             True,
         )
-        assert core.editor.records.get(1).player == "Wren"
+        assert core.parts[Editor].records.get(1).player == "Wren"
 
 
 async def test_an_agent_that_was_attended_only_by_default_no_longer_is(tmp_path):

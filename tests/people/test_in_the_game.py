@@ -4,6 +4,9 @@ import pytest
 from people.conftest import UUIDS
 from support.rig import refused, until
 
+from toolkit._features.approvals.in_game import Buttons
+from toolkit._features.approvals.outcomes import Outcomes
+from toolkit._features.conversation.reminders import Reminders
 from toolkit.sim import World, run_command
 
 OBJECTIVE = "toolkit_answer"
@@ -131,7 +134,7 @@ async def test_two_approvers_who_click_at_once_run_it_once(town):
     town.types("Wren", wrens["Once"])
     town.types("Opal", opals["Always"])
     await town.told("Moss", "carried out")
-    await until(lambda: not town.core.buttons._seats)
+    await until(lambda: not town.core.parts[Buttons]._seats)
     assert town.gives() == ["give Moss bread"]
 
 
@@ -205,7 +208,7 @@ async def test_an_approver_who_joins_is_asked_and_one_who_was_removed_cannot_ans
         buttons = await town.buttons("Wren", 3)
         await town.call("approver_remove", player="Wren")
         town.types("Wren", buttons["Once"])
-        await until(lambda: not any(seat.buttons for seat in town.core.buttons._seats.values()))
+        await until(lambda: not any(seat.buttons for seat in town.core.parts[Buttons]._seats.values()))
         assert ((await town.call("ask", id=ask["id"]))["state"], town.gives()) == ("pending", [])
 
 
@@ -255,8 +258,8 @@ async def test_an_ask_that_expires_is_an_outcome_too_and_it_waits_for_a_player_w
     await town.told("Moss", "waits")
     town.world.remove_player("Moss")
     town.clock.ahead = 86401
-    town.core.outcomes.prune()
-    await until(town.core.reminders.all)
+    town.core.parts[Outcomes].prune()
+    await until(town.core.parts[Reminders].all)
     (reminder,) = await town.call("reminders")
     assert (reminder["player"], "no answer in time" in reminder["text"]) == ("Moss", True)
 

@@ -159,7 +159,7 @@ def source(name, command="say hi"):
 
 
 async def test_saving_the_file_updates_clients_and_a_wrong_edit_keeps_the_old_tools(tmp_path, monkeypatch):
-    monkeypatch.setattr("toolkit._features.owner_tools.toolbox.WATCH_EVERY", 0.01)
+    monkeypatch.setattr("toolkit._features.owner_tools.feature.WATCH_EVERY", 0.01)
     (file := tmp_path / "toolkit.toml").write_text(source("first"))
     async with open_sandbox(file) as sandbox:
         before = await sandbox.operations()

@@ -2,6 +2,8 @@
 
 from support.rig import Clock, open_rig, refused
 
+from toolkit._features.deliveries.backlog import Deliveries
+
 
 async def test_a_clock_set_back_keeps_nobody_rate_limited(tmp_path):
     async with open_rig(tmp_path, clock=(clock := Clock())) as rig:
@@ -9,8 +11,8 @@ async def test_a_clock_set_back_keeps_nobody_rate_limited(tmp_path):
         for clock.ahead, text in [(0, "one"), (0, "two"), (-3600, "three"), (-3600, "four")]:
             await rig.chat(text)
         assert [each["event"]["text"] for each in await rig.call("deliveries")] == ["one", "three"]
-        rig.core.deliveries.prune()
-        assert rig.core.deliveries.first("hook")["secondsLeft"] <= 1800
+        rig.core.parts[Deliveries].prune()
+        assert rig.core.parts[Deliveries].first("hook").seconds_left <= 1800
 
 
 async def test_a_clock_set_back_neither_lengthens_nor_ends_a_cooldown(tmp_path, mock_clock):

@@ -13,6 +13,7 @@ from support.rig import open_bare_core
 from toolkit._transports.forwarder.sender import Sender
 
 from toolkit._features.deliveries import backlog
+from toolkit._features.deliveries.backlog import Deliveries
 from toolkit.webhooks import Destination
 
 
@@ -32,7 +33,7 @@ async def open_courier(folder, answer, **options):
     ):
         destination = Destination("http://127.0.0.1/", "secret")
         sender = Sender(core.client("test"), http, "hook", core.settings.receivers["hook"], destination)
-        await core.nursery.start(sender.run, 1)
+        await core.daemon.nursery.start(sender.run, 1)
         yield core, tries
 
 
@@ -53,7 +54,7 @@ async def test_retries_back_off_with_jitter_until_the_event_is_too_old(tmp_path,
     async with open_courier(tmp_path, always(500)) as (core, tries):
         chat(core, "hello")
         await trio.sleep(7200)
-        (letter,) = core.deliveries.list(None, None, 10)
+        (letter,) = core.parts[Deliveries].list(None, None, 10)
     pauses = [later[0] - earlier[0] for earlier, later in itertools.pairwise(tries)]
     assert all(
         limit / 2 <= pause <= limit for pause, limit in zip(pauses, (1, 2, 4, 8, 16, 30, 30), strict=False)
@@ -98,7 +99,7 @@ async def test_a_receiver_that_never_answers_is_tried_again(tmp_path, autojump_c
     async with open_courier(tmp_path, trio.sleep_forever) as (core, _):
         chat(core, "hello")
         await trio.sleep(25)
-        (waiting,) = core.deliveries.list(None, None, 10)
+        (waiting,) = core.parts[Deliveries].list(None, None, 10)
     assert (waiting["attempts"], waiting["reason"]) == (2, "no answer within 10 s")
 
 
@@ -118,7 +119,7 @@ async def test_a_full_disk_neither_repeats_a_delivery_nor_miscounts_a_rate(tmp_p
             chat(core, str(n), sender="Moss")
         core.journal.read("PRAGMA query_only=false")
         await trio.sleep(20)
-        assert core.deliveries.status()["hook"]["rateLimited"] == 3
+        assert core.parts[Deliveries].status()["hook"]["rateLimited"] == 3
     assert [text for _, text, _ in tries] == ["first", "0", "1", "5", "6", "7"]
 
 
@@ -136,7 +137,7 @@ async def test_replayed_chat_is_aged_from_when_it_was_spoken(tmp_path, autojump_
         chat(core, "stale", replay=True, millis=(core.now() - 1900) * 1000)
         chat(core, "recent", replay=True, millis=(core.now() - 60) * 1000)
         await trio.sleep(1)
-        assert core.deliveries.status()["hook"]["deadLetters"] == 1
+        assert core.parts[Deliveries].status()["hook"]["deadLetters"] == 1
     assert [text for _, text, _ in tries] == ["recent"]
 
 
@@ -146,7 +147,9 @@ async def test_retention_spares_what_a_receiver_waits_for_up_to_the_hard_cap(tmp
     async with open_bare_core(tmp_path, settings) as core:
         chat(core, *"abcdefg")
         core.events.prune()
-        core.deliveries.prune()
+        core.parts[Deliveries].prune()
         assert core.events.status()["buffered"] == 1
-        listed = [(each["event"]["text"], each["state"]) for each in core.deliveries.list(None, None, 10)]
+        listed = [
+            (each["event"]["text"], each["state"]) for each in core.parts[Deliveries].list(None, None, 10)
+        ]
     assert listed == [(text, "dead") for text in "ab"] + [(text, "waiting") for text in "cdefg"]

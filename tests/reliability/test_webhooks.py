@@ -9,6 +9,7 @@ from support.receiver import SECRET, Receiver
 from support.rig import open_daemon, open_game, open_rig, refused, until
 from toolkit._transports.forwarder import post as posting
 
+from toolkit._features.deliveries.backlog import Deliveries
 from toolkit.webhooks import Destination, body_of
 
 
@@ -255,7 +256,7 @@ async def test_a_refusal_keeps_its_reason_and_a_retry_says_how_it_went(tmp_path,
     receiver.status, receiver.answer = 403, answer
     async with open_forwarding(tmp_path, receiver.settings(events="chat")) as rig:
         await rig.chat("hello")
-        await until(lambda: rig.core.deliveries.status()["hook"]["deadLetters"])
+        await until(lambda: rig.core.parts[Deliveries].status()["hook"]["deadLetters"])
         again = await rig.call("deliveries_retry", wait=30)
         assert (again["failed"], again["reason"]) == (1, f'HTTP 403: the receiver says "{said}"')
         receiver.status = 202

@@ -10,6 +10,7 @@ import pytest
 import trio
 
 from toolkit import ToolkitError
+from toolkit._base.event import Event
 from toolkit._base.lines import LineFramer
 from toolkit._base.tasks import open_background
 from toolkit._core.hosting.transports import load_transports
@@ -52,7 +53,7 @@ class Rig:
         return self.core.host_for("test").authenticate(self.run_token(event, name))
 
     def run_token(self, event, name="bot"):
-        return self.core.agents.lend(name, self.core.speakers.origin_of(event, "hook"))
+        return self.core.agents.lend(name, self.core.speakers.origin_of(Event(event), "hook"))
 
     def port(self, transport="jsonl"):
         return self.core.transports.hosts[transport].status["port"]

@@ -2,6 +2,8 @@ import json
 
 from support.rig import Clock, open_daemon, open_linked_game, until
 
+from toolkit._features.runs.waker import Wakers
+
 AGENT = """
 data = json.loads(given)["data"]
 if data["type"] == "schedule":
@@ -26,7 +28,7 @@ async def test_a_command_hears_private_questions_follow_ups_and_schedules(tmp_pa
         await rig.token(receiver["agent"])
 
         def has_run(count):
-            waker = rig.core.wakers[name]
+            waker = rig.core.parts[Wakers].configured[name]
             return lambda: (waker.status()["inADay"], waker.status()["running"]) == (count, 0)
 
         game.server.log.write("Wren issued server command: /ai where is my base?")

@@ -13,7 +13,8 @@ from support.rig import Clock, open_daemon, open_game, open_rig, refused, until
 
 from toolkit import SetupError
 from toolkit._features.runs import launch
-from toolkit._features.runs.waker import Waker
+from toolkit._features.runs.records import Runs
+from toolkit._features.runs.waker import Waker, Wakers
 from toolkit._settings.loading import settings_from
 from toolkit.cli.settings_file import toml_value
 
@@ -34,8 +35,8 @@ async def waking(folder, settings, agent=None, **options):
 
 async def ended(rig, count=1):
     """The runs, once so many have ended and their speakers have been told."""
-    waker = rig.core.wakers["helper"]
-    await until(lambda: len(rig.core.runs.list({}, 100)) >= count and not waker.status()["running"])
+    waker = rig.core.parts[Wakers].configured["helper"]
+    await until(lambda: len(rig.core.parts[Runs].list({}, 100)) >= count and not waker.status()["running"])
     return await rig.call("runs")
 
 

@@ -42,12 +42,14 @@ async def open_core(
     """With no link it only administers its state, and runs no third party's hooks or listeners."""
     state = choose_state(settings, serving=link is not None)
     settings = attrs.evolve(settings, state_name=state.folder.name)
-    with open_journal(settings.state, clock) as journal, contextlib.ExitStack() as at_the_end:
+    registry = Registry(settings, modules)
+    tables = [plugin.feature.tables for plugin in registry.plugins if plugin.feature]
+    with open_journal(settings.state, clock, tables) as journal, contextlib.ExitStack() as at_the_end:
         state.record()
         if state.warning:
             log.warning("%s", state.warning)
         try:
-            core = Core(settings, journal, Registry(settings, modules), link or NoLink, connection)
+            core = Core(settings, journal, registry, link or NoLink, connection)
         except ToolkitError as error:
             raise SetupError(error.message) from None
         at_the_end.callback(core.events.close)
@@ -56,8 +58,9 @@ async def open_core(
         link_scope = trio.CancelScope(shield=True)
         async with open_background() as outermost:
             try:
-                async with open_background() as hooks, open_background() as core.nursery:
-                    core.nursery.start_soon(core.events.flush_when_able)
+                async with open_background() as hooks, open_background() as nursery:
+                    core.daemon.nursery = nursery
+                    nursery.start_soon(core.events.flush_when_able)
                     core.secrets.can_be_entered = "console" in (transports or {})
                     with keys_from(core.secrets):
                         await _start_plugins(core, hooks, third_parties=link is not None)
@@ -65,18 +68,10 @@ async def open_core(
                         await start_transport(core, name, transport)
                     if link:
                         await outermost.start(_run_link, core.gate, link_scope)
-                        core.nursery.start_soon(fetch_contexts, core.contexts, core.link)
-                        core.nursery.start_soon(_keep_up, core)
-                        core.nursery.start_soon(core.reminders.run)
-                        core.nursery.start_soon(core.schedules.run)
-                        core.nursery.start_soon(core.buttons.run)
-                        core.nursery.start_soon(core.notices.run, core.events.last_seq)
-                        core.nursery.start_soon(core.editor.loans.run)
-                        core.nursery.start_soon(core.editor.recovery.run)
-                    if link and transports:  # a daemon, which a run can call
-                        core.nursery.start_soon(core.runner.tidy_up)
-                        for waker in core.wakers.values():
-                            await core.nursery.start(waker.serve)
+                        nursery.start_soon(fetch_contexts, core.contexts, core.link)
+                        for feature in core.features:
+                            await feature.start(nursery)
+                        nursery.start_soon(_keep_up, core)
                     yield core
             finally:
                 core.link.is_closing = True
@@ -84,7 +79,7 @@ async def open_core(
 
 
 async def start_transport(core: Core, name: str, transport: Transport) -> None:
-    await core.nursery.start(core.transports.run, host := core.host_for(name), transport)
+    await core.daemon.nursery.start(core.transports.run, host := core.host_for(name), transport)
     if name == "jsonl":
         leave_token(core.settings, host.status["port"], core.owner_token)
 
@@ -96,9 +91,7 @@ async def _start_plugins(core: Core, hooks: trio.Nursery, *, third_parties: bool
 
     working = [plugin for plugin in core.registry.plugins if not plugin.error]
     for plugin in working:
-        if plugin.is_core:
-            plugin.state = core
-        elif not plugin.builtin and (plugin.listeners or plugin.lifespan):
+        if not plugin.builtin and (plugin.listeners or plugin.lifespan):
             core.agents.for_plugin(plugin.name)  # so that the owner can grant to it before it acts
     handles = [core.handle_of(plugin) for plugin in working if plugin.builtin or third_parties]
     core.listeners += [
@@ -108,7 +101,7 @@ async def _start_plugins(core: Core, hooks: trio.Nursery, *, third_parties: bool
         if handle.loaded.lifespan:
             await hooks.start(run_lifespan, handle, fail)
     for listener in core.listeners:
-        core.nursery.start_soon(listener.run)
+        core.daemon.nursery.start_soon(listener.run)
 
 
 async def _run_link(gate: Gate, scope: trio.CancelScope, task_status: trio.TaskStatus[None]) -> None:
@@ -126,23 +119,11 @@ async def _run_link(gate: Gate, scope: trio.CancelScope, task_status: trio.TaskS
 
 async def _keep_up(core: Core) -> None:
     """Apply retention, in steps short enough that no call notices."""
+    kernel = core.events, core.contexts, core.keys, core.audit, core.asks, core.grants, core.tickets
     while True:
-        for part in (
-            core.events,
-            core.history,
-            core.contexts,
-            core.deliveries,
-            core.keys,
-            core.audit,
-            core.runs,
-            core.outcomes,
-            core.approvals.asks,
-            core.approvals.grants,
-            core.tickets,
-            core.editor.records,
-        ):
+        for prune in [feature.prune for feature in core.features] + [part.prune for part in kernel]:
             try:
-                while part.prune():
+                while prune():
                     await trio.lowlevel.checkpoint()
             except ToolkitError:
                 pass  # the journal has logged why

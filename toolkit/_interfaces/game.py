@@ -79,45 +79,38 @@ class Game(ABC):
     async def player(self, who: str) -> dict[str, Any]:
         """A player by name or UUID. `found` is false for one who is not online."""
 
+    @abstractmethod
     def batch(self, commands: Iterable[str]) -> Batch:
         """Raises for a command that the link cannot carry. Nothing is sent until the batch's `run`."""
-        raise NotImplementedError
 
+    @abstractmethod
     async def context(self, context_id: str) -> dict[str, Any]:
         """A chat's `context` with its `status`, `ageMillis` and `source`. The game may be away."""
-        raise NotImplementedError
 
+    @abstractmethod
     async def request(self, op: str, /, **params: Any) -> dict[str, Any]:
         """Any request of `toolkit.links.Op`, and the link's whole answer."""
-        raise NotImplementedError
 
+    @abstractmethod
     async def read_world(self, reader: Callable[[SavedWorld], T], *, max_age: float = 15) -> Reading[T]:
         """Run `reader` on the world's files, in a thread. It needs the capability `world_files`.
 
         The game is first asked to save, unless it has within `max_age` seconds and we have set no block
         since. With `math.inf` it is never asked. A `reader` cannot be stopped, so bound its work.
         """
-        raise NotImplementedError
 
+    @abstractmethod
     async def check_edit(self, difference: Difference) -> bool:
         """Raises if a zone, a budget or a player in the way forbids it. True if it lies in a free zone."""
-        raise NotImplementedError
 
+    @abstractmethod
     async def edit(self, difference: Difference, label: str = "") -> dict[str, Any]:
         """Check it, store it and make it. The result has `edit`, which `undo` takes, and `changed`.
 
         A block that is no longer the old one is left, and counted in `missed`. It needs the capabilities
         `command` and `world_files`.
         """
-        raise NotImplementedError
 
+    @abstractmethod
     async def online(self, who: str) -> dict[str, Any] | None:
         """The `name`, `uuid`, `dimension` and position of a player who is online, on any link."""
-        if "player" in self.capabilities:
-            reply = await self.player(who)
-            return reply["player"] if reply.get("found") else None
-        wanted = who.strip().lower()
-        for listed in (await self.state()).get("playerList", ()):
-            if wanted == listed["name"].lower() or wanted.replace("-", "") == listed["uuid"].replace("-", ""):
-                return dict(listed)
-        return None

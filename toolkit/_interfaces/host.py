@@ -26,18 +26,18 @@ class Host(ABC):
         """
 
     @property
+    @abstractmethod
     def config(self) -> Config:
         """The daemon's own settings."""
-        raise NotImplementedError
 
+    @abstractmethod
     def owner(self, agent: str | None = None) -> Client:
         """A client that acts as the owner, or as that agent. Never lend it to a peer."""
-        raise NotImplementedError
 
+    @abstractmethod
     def catalog(self) -> list[dict[str, Any]]:
         """Every installed operation, as `Client.operations` describes them, whether it is offered or not."""
-        raise NotImplementedError
 
+    @abstractmethod
     def stop(self) -> None:
         """End the daemon."""
-        raise NotImplementedError

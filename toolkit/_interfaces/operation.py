@@ -9,6 +9,7 @@ from toolkit._base.effect import Effect
 from toolkit._interfaces.image import Image
 
 Handler = Callable[..., Awaitable[Any]]
+T = TypeVar("T")
 H = TypeVar("H", bound=Handler)
 
 DEFAULT_TIMEOUT = 30.0
@@ -57,7 +58,7 @@ class Assessment:
     must not know, `open_summary` takes its place in a question that passes through the agent's client.
 
     With `is_free` the operation needs no yes of its own, though a no holds. The operation gets `plan` back,
-    as `call.assessment.plan`.
+    as `call.assessment.plan_as(ItsClass)`, also when a plugin invokes it.
     """
 
     effect: Effect
@@ -69,7 +70,12 @@ class Assessment:
     open_summary: str = field(default="", kw_only=True)
     pictures: Mapping[str, Image] = field(factory=dict, kw_only=True)
     is_free: bool = field(default=False, kw_only=True)
-    plan: Any = field(default=None, kw_only=True)
+    plan: object = field(default=None, kw_only=True)
+
+    def plan_as(self, kind: type[T]) -> T:
+        if not isinstance(self.plan, kind):
+            raise TypeError(f"assess made no plan of the type {kind.__name__}")
+        return self.plan
 
 
 Timeout = float | Callable[[Mapping[str, Any]], float]

@@ -74,26 +74,26 @@ class Plugin(ABC):
         """Events from now on, or from after the sequence number `since`."""
 
     @property
+    @abstractmethod
     def state(self) -> Any:
         """Whatever the plugin's `lifespan` hook yielded."""
-        raise NotImplementedError
 
     @property
+    @abstractmethod
     def config(self) -> Config:
         """The daemon's own settings."""
-        raise NotImplementedError
 
     @property
-    def link(self) -> LinkStatus:
-        raise NotImplementedError
+    @abstractmethod
+    def link(self) -> LinkStatus: ...
 
+    @abstractmethod
     def now(self) -> float:
         """The daemon's clock, in Unix seconds."""
-        raise NotImplementedError
 
+    @abstractmethod
     async def invoke(self, operation: str, /, **params: object) -> Any:
         """Run an operation as the agent `plugin:NAME`, which may do what the owner allows it."""
-        raise NotImplementedError
 
 
 class Call(Plugin):
@@ -109,11 +109,6 @@ class Call(Plugin):
     @abstractmethod
     def caller(self) -> Caller: ...
 
-    @property
-    @abstractmethod
-    def state(self) -> Any:
-        """Whatever the plugin's `lifespan` hook yielded."""
-
     @abstractmethod
     def progress(self, done: float, total: float | None = None, message: str = "") -> None:
         """Tell the caller how far the call has come."""
@@ -123,28 +118,28 @@ class Call(Plugin):
         """Run another operation under this call's authority, deadline and audit entry."""
 
     @property
+    @abstractmethod
     def scope(self) -> Scope:
         """What it may see."""
-        return Scope()
 
     @property
+    @abstractmethod
     def unscoped_game(self) -> Game:
         """`game`, whatever the scope. Nothing that is read through it may reach the caller unchecked."""
-        return self.game
 
     @property
+    @abstractmethod
     def assessment(self) -> Assessment:
         """What this call was authorised as."""
-        raise NotImplementedError
 
+    @abstractmethod
     def check_caller(self) -> None:
         """Raises if the owner has since taken away what this call rests on. The game checks by itself."""
-        raise NotImplementedError
 
+    @abstractmethod
     def record(self, change: str) -> None:
         """Check the caller and audit a change outside the game, just before making it. It may refuse."""
-        raise NotImplementedError
 
+    @abstractmethod
     def on_error(self, details: Callable[[], Mapping[str, Any]]) -> None:
         """If the call fails or is cut short, these join its error's details, to say how far it came."""
-        raise NotImplementedError

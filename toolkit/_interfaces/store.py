@@ -21,6 +21,6 @@ class Store(ABC):
     def items(self, prefix: str = "") -> list[tuple[str, Any]]:
         """Those whose key starts with `prefix`, in the order of their keys."""
 
+    @abstractmethod
     def transaction(self) -> AbstractContextManager["Store"]:
         """The block's writes are all kept when it ends, or none if it raises. Till then only it sees them."""
-        raise NotImplementedError

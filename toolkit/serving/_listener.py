@@ -92,7 +92,7 @@ class Admissions:
     def admit(self, peer: Peer, client: Client) -> Budget:
         if not isinstance(client, LocalClient):
             raise TypeError("a peer is admitted with a client that this transport's host made")
-        budget = self._host.dispatcher.authority.budget_of(client.credential)
+        budget = self._host.dispatcher.budget_of(client.credential)
         if (
             budget.is_limited
             and sum(each._budget is budget for each in self._inside) >= MAX_AGENT_CONNECTIONS

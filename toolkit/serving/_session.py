@@ -12,10 +12,10 @@ from toolkit._base.envelope import failure, method_and_params, success
 from toolkit._base.errors import ToolkitError
 from toolkit._base.values import Json, decode, encode
 from toolkit._clients.requests import MAX_REQUEST_BYTES, request_too_large
-from toolkit._core.calls.request import CallRequest, Connection
 from toolkit._core.plugins.signature import MAX_DEPTH
 from toolkit._core.policy.agents import Credential, hash_token
 from toolkit._core.policy.budgets import Budget, parsed_size
+from toolkit._core.policy.permit import CallRequest, Connection
 from toolkit._interfaces.host import Host
 from toolkit.serving._hosted import hosted
 from toolkit.serving._listener import Peer
@@ -82,7 +82,7 @@ class Session:
                     "busy", f"A connection may have {MAX_IN_FLIGHT} calls in flight. Wait for some."
                 )
             else:
-                budget = self._dispatcher.authority.budget_of(credential)
+                budget = self._dispatcher.budget_of(credential)
                 size = parsed_size(message)
                 room, scope = contextlib.ExitStack(), trio.CancelScope()
                 room.enter_context(budget.holding(size))

@@ -4,15 +4,12 @@ from typing import Protocol
 
 import trio
 
-from toolkit._base.effect import Effect
 from toolkit._base.errors import ToolkitError
 from toolkit._base.values import Json, encode
 from toolkit._clients.cursor import dropped_event
 from toolkit._core.dispatch.dispatcher import Dispatcher
-from toolkit._core.events.audience import Audience
 from toolkit._core.events.fields import parse_categories
 from toolkit._core.policy.agents import Credential
-from toolkit._core.policy.approvals import Demand
 from toolkit._settings.model import CATEGORIES
 from toolkit.serving._listener import Peer
 
@@ -35,6 +32,7 @@ class Outlet(Protocol):
 class Subscription:
     def __init__(self, dispatcher: Dispatcher, peer: Peer, outlet: Outlet, nursery: trio.Nursery) -> None:
         self._dispatcher = dispatcher
+        self._events = dispatcher.surroundings.events
         self._peer = peer
         self._outlet = outlet
         self._nursery = nursery
@@ -43,7 +41,7 @@ class Subscription:
         self._pushing = trio.CancelScope()
 
     def change(self, params: Json, credential: Credential, *, add: bool) -> Json:
-        self._check(credential)
+        self._dispatcher.audience_of(credential)
         named, since = params.get("events"), params.get("since")
         if not (
             isinstance(named, str | None)
@@ -56,7 +54,7 @@ class Subscription:
         if isinstance(since, int):
             self._since = since
         elif not self._categories:
-            self._since = self._dispatcher.events.last_seq
+            self._since = self._events.last_seq
         categories = self._categories | chosen if add else self._categories - chosen
         self.stop()
         if categories:
@@ -68,16 +66,8 @@ class Subscription:
         self._categories = frozenset()
         self._pushing.cancel()
 
-    def _check(self, credential: Credential) -> Audience:
-        authority, operation = self._dispatcher.authority, self._dispatcher.reach.registry.find("events")
-        authority.access.check(agent := authority.agents.identify(credential), operation)
-        proof = authority.agents.proof_in(credential)
-        origin = proof.origin if proof else None
-        authority.approvals.confirm(Demand(agent, operation, origin, {operation.key: Effect.READ}), None)
-        return authority.audiences.of(agent, origin)
-
     async def _push(self, credential: Credential, scope: trio.CancelScope) -> None:
-        events = self._dispatcher.events
+        events = self._events
         with scope:
             try:
                 while True:
@@ -89,7 +79,9 @@ class Subscription:
                     await self._peer.turn()
                     if scope.cancel_called:
                         return
-                    page = events.after(self._since, self._categories, _PAGE, self._check(credential))
+                    page = events.after(
+                        self._since, self._categories, _PAGE, self._dispatcher.audience_of(credential)
+                    )
                     rows = [(category, body) for _, category, body in page.rows]
                     if page.dropped:
                         rows.insert(0, ("error", encode(dropped_event(self._since))))

@@ -12,6 +12,7 @@ import attrs
 import trio
 import trio.testing
 
+from toolkit._base.event import Event
 from toolkit._base.tasks import open_background
 from toolkit._base.values import Json
 from toolkit._clients.client import Client, EventStream, OnProgress
@@ -72,7 +73,7 @@ class Sandbox(Client):
         """The same sandbox, called by a run that this event woke. Its agent is `assistant`, or `observer`."""
         run = self.as_role("observer" if self.token == self._tokens["observer"] else "assistant")
         name = run._client.credential.acting_as or ""
-        run.token = self._core.agents.lend(name, self._core.speakers.origin_of(chat, "test"))
+        run.token = self._core.agents.lend(name, self._core.speakers.origin_of(Event(chat), "test"))
         run._client = self._core.host_for("test").authenticate(run.token)
         return run
 

@@ -1,54 +1,52 @@
-"""What stands behind the public `Call`."""
+"""The one object that stands for a call: operations, the gate and features are all handed it."""
 
+import contextlib
 import math
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, Protocol, Self, TypeVar, cast
 
 import trio
-from attrs import frozen
+from attrs import evolve, frozen
 
 from toolkit._base.errors import ToolkitError
 from toolkit._base.tasks import contained
 from toolkit._base.values import Json, Record, decode, encode, to_json, to_plain
 from toolkit._clients.client import Client, EventStream
-from toolkit._core.calls.execution import Execution
-from toolkit._core.events.contexts import Contexts
-from toolkit._core.gate.gate import Gate
-from toolkit._core.gate.scoped_port import ScopedPort
+from toolkit._core.calls.ledger import Attachment, Ledger
+from toolkit._core.events.audience import PUBLIC, Audience
+from toolkit._core.events.log import Events
+from toolkit._core.game.connection import GameConnection
 from toolkit._core.plugins.registry import LoadedPlugin, Operation, Registry
-from toolkit._core.policy.access import Access, check_owner_only
-from toolkit._core.policy.keys import CANNOT_UNDO, NO_UNDO, REMOVE_ITEMS
-from toolkit._core.policy.origins import speaker_key
+from toolkit._core.policy.access import check_owner_only
+from toolkit._core.policy.permit import Permit
 from toolkit._core.scope.woken import WokenScope
-from toolkit._features.edits.author import Tally
-from toolkit._features.edits.editor import Editor
-from toolkit._features.edits.port import GuardedPort
-from toolkit._features.edits.raw_command_guard import Net
+from toolkit._interfaces.game import Game
 from toolkit._interfaces.image import Image
-from toolkit._interfaces.link import LinkStatus
 from toolkit._interfaces.operation import Assessment
 from toolkit._interfaces.plugin import Call, Caller, Plugin, Role
 from toolkit._interfaces.scope import Scope
 from toolkit._interfaces.store import Store
-from toolkit._minecraft.classifier import PREFIX
 from toolkit._settings.model import Config
 
 MAX_INVOKE_DEPTH = 16
 _WHOLE = Scope()
 
+A = TypeVar("A", bound=Attachment)
+
+
+class Ports(Protocol):
+    def __call__(self, call: "RunningCall", scope: WokenScope | None, *, is_guarded: bool = True) -> Game: ...
+
 
 @frozen
-class Reach:
-    """What a running operation can reach."""
+class Surroundings:
+    """The same for every call."""
 
     registry: Registry
-    access: Access
-    gate: Gate
-    contexts: Contexts
-    editor: Editor
-    net: Net
+    link: GameConnection
+    events: Events
+    port_for: Ports
     handle_of: Callable[[LoadedPlugin], Plugin]
-    last_seq: Callable[[], int]
 
 
 @frozen
@@ -62,18 +60,40 @@ class _Invoking(Client):
 
 
 class RunningCall(Call):
+    """An operation that it invokes gets an `inner` one, with the same permit and ledger."""
+
+    _plan: object = None  # of an inner one
+
     def __init__(
-        self, reach: Reach, execution: Execution, operation: Operation, outer: "RunningCall | None" = None
+        self,
+        surroundings: Surroundings,
+        permit: Permit,
+        ledger: Ledger,
+        operation: Operation,
+        outer: "RunningCall | None" = None,
     ) -> None:
-        self.execution = execution
+        self.permit = permit
+        self.ledger = ledger
         self.operation = operation
-        self._reach = reach
+        self.request, self.agent, self.origin = permit.request, permit.agent, permit.origin
+        self._surroundings = surroundings
         self._outer = outer
         self._depth: int = outer._depth + 1 if outer else 0
         self._has_ended = False
+        # What is entered here is left when the operation that was called has returned.
+        self.until_end: contextlib.AsyncExitStack = outer.until_end if outer else contextlib.AsyncExitStack()
         self.woken: WokenScope | None = outer.woken if outer else None
-        if execution.is_woken and not outer:
-            self.woken = WokenScope(execution, self.unscoped_game, reach.gate.link)
+        if permit.is_woken and not outer:
+            self.woken = WokenScope(permit, self.unscoped_game, surroundings.link)
+
+    def inner(self, operation: Operation) -> "RunningCall":
+        return RunningCall(self._surroundings, self.permit, self.ledger, operation, self)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._has_ended, self.woken = True, None  # the scope leads back here
 
     @property
     def settings(self) -> Any:
@@ -84,18 +104,43 @@ class RunningCall(Call):
         return self.operation.plugin.state
 
     @property
-    def config(self) -> Config:
-        return self._reach.gate.link.config
+    def store(self) -> Store:
+        return self._plugin().store
 
     @property
-    def link(self) -> LinkStatus:
-        return self._reach.gate.link
+    def config(self) -> Config:
+        return self._surroundings.link.config
+
+    @property
+    def link(self) -> GameConnection:
+        return self._surroundings.link
 
     @property
     def caller(self) -> Caller:
-        agent, origin = self.execution.agent, self.execution.origin
-        is_sure = bool(origin and origin.sure_uuid)
-        return Caller(agent.name, agent.role.value, agent.player, self.execution.serves, is_sure)
+        agent, origin = self.agent, self.origin
+        serves, is_sure = (origin.serves, bool(origin.sure_uuid)) if origin else (None, False)
+        return Caller(agent.name, agent.role.value, agent.player, serves, is_sure)
+
+    @property
+    def is_owner(self) -> bool:
+        """The owner in person, and not through somebody's plugin."""
+        is_direct = self._outer.is_owner if self._outer else self.agent.role is Role.OWNER
+        return is_direct and self.operation.plugin.builtin
+
+    @property
+    def signature(self) -> str | None:
+        """The name before its lines in chat. A plugin words its own, unless players steer its caller."""
+        permit, agent = self.permit, self.agent
+        is_plugins = agent.name.startswith("plugin:") or not permit.operation.plugin.builtin
+        is_signed = agent.role is Role.ASSISTANT and (permit.is_woken or not is_plugins)
+        return agent.name if is_signed else None
+
+    @property
+    def audience(self) -> Audience:
+        """A plugin's own stream of events has the owner's token, but it may relay what it hears."""
+        if self.request.connection.transport == "plugin":
+            return PUBLIC
+        return self.permit.authority.audience(self.agent, self.origin, self.request.ticket)
 
     @property
     def scope(self) -> Scope:
@@ -104,71 +149,37 @@ class RunningCall(Call):
 
     @property
     def assessment(self) -> Assessment:
-        return self.execution.assessment
+        return evolve(self.permit.assessment, plan=self._plan) if self._outer else self.permit.assessment
 
     @property
-    def game(self) -> GuardedPort:
-        whole, reach = self.unscoped_game, self._reach
-        if not self.woken:
-            return whole
-        return ScopedPort(reach.gate, reach.contexts, self, reach.editor, reach.net, self.woken, whole)
-
-    @property
-    def unscoped_game(self) -> GuardedPort:
+    def game(self) -> Game:
         self.check_running()
-        reach = self._reach
-        return GuardedPort(reach.gate, reach.contexts, self, reach.editor, reach.net)
+        return self._surroundings.port_for(self, self.woken)
 
     @property
-    def is_owner(self) -> bool:
-        is_direct = self._outer.is_owner if self._outer else self.execution.agent.role is Role.OWNER
-        return is_direct and self.operation.plugin.builtin
+    def unscoped_game(self) -> Game:
+        self.check_running()
+        return self._surroundings.port_for(self, None)
 
     @property
-    def name(self) -> str:
-        return self.execution.operation.name
+    def unguarded_game(self) -> Game:
+        """For the guard of blocks itself, which records what it changes."""
+        return self._surroundings.port_for(self, None, is_guarded=False)
 
-    @property
-    def served(self) -> str | None:
-        origin = self.execution.origin
-        return (speaker_key(origin) or f"event:{origin.serves.seq}") if origin else None
-
-    @property
-    def acts_for(self) -> str | None:
-        if origin := self.execution.origin:
-            return origin.sure_uuid
-        return None if self.scope.is_woken else self.execution.agent.player
-
-    @property
-    def tally(self) -> Tally:
-        return self.execution.tally
-
-    def confirm_unknown_place(self) -> None:
-        self.execution.confirm_unknown_place()
-
-    def confirm_no_undo(self, why: str) -> None:
-        if self.execution.agent.role is Role.ASSISTANT:
-            self.execution.require(NO_UNDO, f"{why} {CANNOT_UNDO}")
-
-    def confirm_removing_items(self, verb: str, losses: str) -> None:
-        if self.execution.agent.role is Role.ASSISTANT and PREFIX + verb in (self.execution.authorised or ()):
-            self.execution.require(REMOVE_ITEMS, losses)
-
-    @property
-    def store(self) -> Store:
-        return self._plugin().store
+    def attached(self, kind: type[A]) -> A:
+        attachments = self.ledger.attachments
+        return cast(A, attachments.get(kind) or attachments.setdefault(kind, kind()))
 
     def now(self) -> float:
-        return self._reach.gate.link.now()
+        return self.link.now()
 
     def emit(self, name: str, /, **fields: object) -> None:
         self._plugin().emit(name, **fields)
 
     def events(self, *categories: str, since: int | None = None) -> EventStream:
         if self.woken:
-            return _Invoking(self).events(
-                *categories, since=self._reach.last_seq() if since is None else since
-            )
+            newest = self._surroundings.events.last_seq
+            return _Invoking(self).events(*categories, since=newest if since is None else since)
         return self._plugin().events(*categories, since=since)
 
     def progress(self, done: float, total: float | None = None, message: str = "") -> None:
@@ -176,23 +187,11 @@ class RunningCall(Call):
         amounts = (done, 0 if total is None else total)
         if not all(type(amount) in (int, float) and math.isfinite(amount) for amount in amounts):
             raise TypeError("progress takes finite numbers, and then a message")
-        if on_progress := self.execution.request.on_progress:
+        if on_progress := self.request.on_progress:
             on_progress(done, total, to_plain(str(message)))
 
     def on_error(self, details: Callable[[], Mapping[str, Any]]) -> None:
-        self.execution.report = details
-
-    @property
-    def reads(self) -> Mapping[str, bool]:
-        return self.execution.reads
-
-    @property
-    def signature(self) -> str | None:
-        """A plugin or an owner's tool words its own lines, unless players steer its caller."""
-        execution, agent = self.execution, self.execution.agent
-        is_plugins = agent.name.startswith("plugin:") or not execution.operation.plugin.builtin
-        is_signed = agent.role is Role.ASSISTANT and (execution.is_woken or not is_plugins)
-        return agent.name if is_signed else None
+        self.ledger.report = details
 
     def check_running(self) -> None:
         """Its caller's authority ends with the operation, and with each that invoked it."""
@@ -207,73 +206,71 @@ class RunningCall(Call):
 
     def check_caller(self) -> None:
         self.check_running()
-        self.execution.check_caller()
+        self.permit.check()
 
     def bind(self) -> None:
-        if self.execution.entry is None and (self.execution.claim or self.execution.run):
+        """Binds its key ahead of its first change, so that the disk can catch up meanwhile."""
+        if self.ledger.entry is None and (self.ledger.claim or self.permit.run):
             self.check_caller()
-            self._check_authorised()
-            self.execution.bind()
+            self.permit.check_may_act()
+            self.ledger.bind()
 
     def record(self, change: str) -> None:
         self.check_caller()
-        self._check_authorised()
-        self.execution.record(change)
+        self.permit.check_may_act()
+        self.ledger.record(change)
 
     async def invoke(self, operation: str, /, **params: object) -> Any:
         if self._depth == MAX_INVOKE_DEPTH:
             raise RecursionError(f"operations may invoke one another at most {MAX_INVOKE_DEPTH} deep")
-        await (
-            trio.lowlevel.checkpoint()
-        )  # or a loop round an operation that never waits would have no deadline
+        await trio.lowlevel.checkpoint()  # or a loop round one that never waits would have no deadline
         self.check_running()
-        registry = self._reach.registry
+        registry = self._surroundings.registry
         found = registry.find(operation, registry.operations.keys)
         cleaned = found.signature.clean(params)
-        check_owner_only(self.execution.agent, found, cleaned)
+        check_owner_only(self.agent, found, cleaned)
         arguments = found.signature.bind(cleaned)
-        with RunningCall(self._reach, self.execution, found, self) as inner:
+        with self.inner(found) as inner:
             await inner.wait_for_game()
+            if found.declared.assess:  # only for its plan: what it may do is the invoker's permit
+                inner._plan = (await inner.assess(arguments)).plan
             result = await inner.run(arguments)
         if found.declared.effect and not found.declared.requires:  # a change that never passes the gate
-            self.execution.record(found.name)
+            self.ledger.record(found.name)
         return result
-
-    def __enter__(self) -> "RunningCall":
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._has_ended, self.woken = True, None  # the scope leads back here
 
     async def wait_for_game(self) -> None:
         if self.operation.needs_game:
-            link = self._reach.gate.link
-            await link.wait_connected()
-            if missing := self._reach.access.missing(self.operation):
-                raise link.unsupported(self.operation.name, missing)
+            await self.link.wait_connected()
+            if missing := self.permit.authority.access.missing(self.operation):
+                raise self.link.unsupported(self.operation.name, missing)
         elif "world_files" in self.operation.declared.requires:
-            await self._reach.gate.link.wait_started()
+            await self.link.wait_started()
+
+    async def assess(self, arguments: Json) -> Assessment:
+        declared = self.operation.declared
+        assert declared.assess
+        with contained():
+            assessment = await declared.assess(self, **arguments)
+        if not (isinstance(assessment, Assessment) and assessment.effect <= self.operation.worst_effect):
+            raise TypeError(f"assess must return an Assessment whose effect is at most {declared.worst}")
+        return assessment
 
     async def run(self, arguments: Json) -> Any:
         operation = self.operation
         self.check_running()
-        if (
-            operation.declared.effect and not operation.declared.requires
-        ):  # it changes things out of our sight
-            self._check_authorised()
-            self.execution.begin()
+        if operation.declared.effect and not operation.declared.requires:  # it acts out of our sight
+            self.permit.check_may_act()
+            self.ledger.begin()
         with contained():
             result = await operation.handler(self, **arguments)
         if isinstance(result, Image):
             result = {"image": result}
-        elif isinstance(result, Record | list):
-            result = to_json(result)
         if operation.plugin.builtin:  # their tests show that they return JSON, and some results are large
-            return (
-                result | {"edit": edit}
-                if (edit := self.tally.raw_edit) and isinstance(result, dict)
-                else result
-            )
+            result = to_json(result) if isinstance(result, Record | list) else result
+            for attachment in self.ledger.attachments.values() if isinstance(result, dict) else ():
+                result = {**result, **attachment.for_result()}
+            return result
         try:
             return decode(encode(to_plain(result)))  # the same in-process as over a wire
         except ValueError as error:
@@ -281,13 +278,6 @@ class RunningCall(Call):
                 "internal", f"{operation.label} returned what JSON cannot hold: {error}."
             ) from None
 
-    def _check_authorised(self) -> None:
-        execution = self.execution
-        if execution.operation.declared.assess and execution.authorised is None:
-            raise ToolkitError(
-                "forbidden", f"{execution.operation.label} may only read while it assesses a call."
-            )
-
     def _plugin(self) -> Plugin:
         self.check_running()
-        return self._reach.handle_of(self.operation.plugin)
+        return self._surroundings.handle_of(self.operation.plugin)

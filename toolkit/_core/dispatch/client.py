@@ -9,15 +9,16 @@ import trio
 from toolkit._base.errors import ToolkitError
 from toolkit._base.values import encode
 from toolkit._clients.client import Client, EventStream, OnProgress
-from toolkit._core.calls.request import CallRequest, Connection
 from toolkit._core.dispatch.dispatcher import Dispatcher
 from toolkit._core.policy.agents import Credential
 from toolkit._core.policy.budgets import CALL_OVERHEAD, Budget, borrowed_task, parsed_size
+from toolkit._core.policy.permit import CallRequest, Connection
 
 
 class LocalClient(Client):
     def __init__(self, dispatcher: Dispatcher, connection: Connection, credential: Credential) -> None:
         self._dispatcher = dispatcher
+        self._surroundings = dispatcher.surroundings
         self.connection = connection
         self.credential = credential
 
@@ -32,7 +33,7 @@ class LocalClient(Client):
         ticket: str | None = None,
     ) -> Any:
         await trio.lowlevel.checkpoint()
-        if self._dispatcher.reach.gate.link.is_closing:
+        if self._surroundings.link.is_closing:
             raise ToolkitError("unsupported", "This Toolkit is closed: its `async with` block has ended.")
         request = CallRequest(
             self.connection,
@@ -44,13 +45,14 @@ class LocalClient(Client):
             on_progress,
             ticket=ticket,
         )
-        budget = self._dispatcher.authority.budget_of(self.credential)
+        budget = self._dispatcher.budget_of(self.credential)
         with borrowed_task(), _room_for(request, budget):
             await budget.turn()
             return await self._dispatcher.dispatch(request)
 
     def events(self, *categories: str, since: int | None = None) -> EventStream:
-        return super().events(*categories, since=self._dispatcher.events.last_seq if since is None else since)
+        newest = self._surroundings.events.last_seq
+        return super().events(*categories, since=newest if since is None else since)
 
 
 def _room_for(request: CallRequest, budget: Budget) -> contextlib.AbstractContextManager[None]:

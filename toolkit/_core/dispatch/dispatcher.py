@@ -1,4 +1,4 @@
-"""The one road for calls: identify, validate, check capability, authorise, run under a deadline, record."""
+"""The one road for calls: identify, validate, check capability, assess, authorise, run and record."""
 
 import contextlib
 import functools
@@ -8,23 +8,29 @@ from collections.abc import Awaitable
 from typing import Any
 
 import trio
-from attrs import Factory, evolve, frozen
+from attrs import Factory, frozen
 
 from toolkit._base.effect import Effect
 from toolkit._base.envelope import NO_TICKET
 from toolkit._base.errors import ToolkitError, first_cause
 from toolkit._base.printable import clipped
 from toolkit._base.values import Json, digest, to_plain
-from toolkit._core.calls.call import Reach, RunningCall
-from toolkit._core.calls.execution import Execution
+from toolkit._core.calls.call import RunningCall, Surroundings
 from toolkit._core.calls.keys import MAX_KEY_LENGTH, Claim, Keys
-from toolkit._core.calls.request import CallRequest
+from toolkit._core.calls.ledger import Ledger
 from toolkit._core.dispatch.authorisation import authorise
-from toolkit._core.events.log import Events
+from toolkit._core.events.audience import Audience
+from toolkit._core.gate.gate import Gate
+from toolkit._core.plugins.registry import Operation
 from toolkit._core.policy.access import check_owner_only
 from toolkit._core.policy.agents import Credential
+from toolkit._core.policy.approvals import Demand
+from toolkit._core.policy.audit import Audit
 from toolkit._core.policy.authority import Authority
+from toolkit._core.policy.budgets import Budget, Budgets
 from toolkit._core.policy.origins import speaker_key
+from toolkit._core.policy.permit import CallRequest, Permit
+from toolkit._core.policy.secrets import Secrets
 from toolkit._core.policy.verdicts import verdict_on
 from toolkit._core.storage.journal import Journal
 from toolkit._interfaces.keyring import keys_from
@@ -38,11 +44,14 @@ _POLLED = ("operations", "ping")  # by a client itself, so they say nothing abou
 @frozen
 class Dispatcher:
     authority: Authority
-    reach: Reach
-    events: Events
+    surroundings: Surroundings
+    _gate: Gate
     _journal: Journal
+    _audit: Audit
     _keys: Keys
-    cleanups: set[Execution] = Factory(set)  # running now; the daemon does not end under them
+    _budgets: Budgets
+    _secrets: Secrets
+    cleanups: set[RunningCall] = Factory(set)  # running now; the daemon does not end under them
     _quiet_until: dict[str, float] = Factory(dict)  # for each agent that was turned away
 
     def dispatch(self, request: CallRequest, scope: trio.CancelScope | None = None) -> Awaitable[Any]:
@@ -56,46 +65,58 @@ class Dispatcher:
         return self._dispatch(request, scope)
 
     async def _dispatch(self, request: CallRequest, scope: trio.CancelScope | None) -> Any:
-        execution = self._identified(request)
-        agent, operation = execution.agent, execution.operation
+        permit = self._identified(request)
+        agent, operation, ledger = permit.agent, permit.operation, Ledger(self._journal, self._audit, permit)
         self.authority.tickets.refuse_in(request.params)
         try:
             self.authority.access.check(agent, operation)
-            execution.params = operation.signature.clean(request.params)
-            check_owner_only(agent, operation, execution.params)
-            arguments = operation.signature.bind(execution.params)
-            seconds = _seconds(execution, arguments, request.timeout)
+            permit.params = operation.signature.clean(request.params)
+            check_owner_only(agent, operation, permit.params)
+            arguments = operation.signature.bind(permit.params)
+            seconds = _seconds(operation, arguments, request.timeout)
         except ToolkitError as error:
-            execution.finish(None, error)
+            ledger.finish(None, error)
             raise
         scope = scope or trio.CancelScope()
         scope.deadline = trio.current_time() + seconds
-        execute = functools.partial(self._execute, execution, arguments, scope, seconds)
+        execute = functools.partial(self._execute, permit, ledger, arguments, scope, seconds)
         if request.key is None:
             return await execute()
-        _check_key(execution, request.key)
-        call = _digest_of(execution, arguments)
-        budget = self.authority.budgets.of(agent)
-        return await self._keys.once(agent.name, request.key, call, execute, scope, budget, request.size)
+        _check_key(operation, request.key)
+        same, budget = _digest_of(permit, arguments), self._budgets.of(agent)
+        return await self._keys.once(agent.name, request.key, same, execute, scope, budget, request.size)
+
+    def budget_of(self, credential: Credential) -> Budget:
+        return self._budgets.of(self.authority.agents.behind(credential))
+
+    def audience_of(self, credential: Credential) -> Audience:
+        """For a subscription, which is allowed as a call of `events` would be."""
+        authority, operation = self.authority, self.surroundings.registry.find("events")
+        authority.access.check(agent := authority.agents.identify(credential), operation)
+        proof = authority.agents.proof_in(credential)
+        origin = proof.origin if proof else None
+        authority.approvals.confirm(Demand(agent, operation, origin, {operation.key: Effect.READ}), None)
+        return authority.audience(agent, origin)
 
     def is_key_taken(self, request: CallRequest) -> bool:
         """Whether its key already stands for some other call."""
-        execution = self._identified(request)
-        signature = execution.operation.signature
-        call = _digest_of(execution, signature.bind(signature.clean(request.params)))
-        return self._keys.digest_of(execution.agent.name, request.key or "") not in (None, call)
+        permit = self._identified(request)
+        signature = permit.operation.signature
+        same = _digest_of(permit, signature.bind(signature.clean(request.params)))
+        return self._keys.digest_of(permit.agent.name, request.key or "") not in (None, same)
 
     def audit_refusal(self, request: CallRequest, error: ToolkitError) -> None:
         """For a request that was refused before it became a call."""
         agent = self.authority.agents.behind(request.credential)
-        operation = self.reach.registry.operations.get(request.operation)
+        operation = self.surroundings.registry.operations.get(request.operation)
         if agent and operation and not operation.declared.always:  # clients poll the plumbing
             self.authority.tickets.refuse_in(request.params)
-            Execution(self.authority, self._journal, request, agent, operation).finish(None, error)
+            permit = Permit(self.authority, request, agent, None, operation)
+            Ledger(self._journal, self._audit, permit).finish(None, error)
 
     def admit(self, credential: Credential, transport: str) -> None:
         """Raises unless it may connect. A client may try without pause, so one try a minute is recorded."""
-        agents, audit = self.authority.agents, self.authority.audit
+        agents, audit = self.authority.agents, self._audit
         try:
             agents.identify(credential)
         except ToolkitError as error:
@@ -107,112 +128,109 @@ class Dispatcher:
                     audit.finish(entry, verdict_on(None, error))
             raise
 
-    def _identified(self, request: CallRequest) -> Execution:
+    def _identified(self, request: CallRequest) -> Permit:
+        authority = self.authority
         try:
-            agent = self.authority.agents.identify(request.credential)
+            agent = authority.agents.identify(request.credential)
             # A run's token is its proof, and no ticket that the run has come by can replace it.
-            if request.ticket not in (None, "", "null", NO_TICKET) and not self.authority.agents.proof_in(
-                request.credential
-            ):
-                request = evolve(request, proof=self.authority.tickets.proof(request.ticket, agent))
+            proof = request.proof or authority.agents.proof_in(request.credential)
+            if not proof and request.ticket not in (None, "", "null", NO_TICKET):
+                proof = authority.tickets.proof(request.ticket, agent)
         except ToolkitError as error:
             self.audit_refusal(request, error)
             raise
-        operation = self.reach.registry.find(
-            request.operation, lambda: [offered.name for offered in self.authority.access.offered(agent)]
+        operation = self.surroundings.registry.find(
+            request.operation, lambda: [offered.name for offered in authority.access.offered(agent)]
         )
-        return Execution(self.authority, self._journal, request, agent, operation)
+        return Permit(authority, request, agent, proof, operation)
 
     async def _execute(
         self,
-        execution: Execution,
+        permit: Permit,
+        ledger: Ledger,
         arguments: Json,
         scope: trio.CancelScope,
         seconds: float,
         claim: Claim | None = None,
     ) -> Any:
-        execution.claim = claim
-        if execution.operation.declared.cleanup:
-            self.cleanups.add(execution)
+        ledger.claim, operation = claim, permit.operation
+        call = RunningCall(self.surroundings, permit, ledger, operation)
+        if operation.declared.cleanup:
+            self.cleanups.add(call)
         try:
-            with (
-                scope,
-                keys_from(self.authority.secrets),
-                RunningCall(self.reach, execution, execution.operation) as call,
-            ):
+            with scope, keys_from(self._secrets), call:
                 await call.wait_for_game()
-                if execution.operation.worst_effect or execution.operation.declared.assess:
-                    await authorise(call, arguments, self.authority)
+                if operation.declared.assess:
+                    with call.woken.deferring() if call.woken else contextlib.nullcontext():
+                        permit.assessment = await call.assess(arguments)
+                if operation.worst_effect or operation.declared.assess:
+                    await authorise(call, arguments, self._gate, self._budgets.of(permit.agent))
                 else:  # a no covers a read too
-                    execution.authorise({execution.operation.key: Effect.READ})
-                async with execution.tally.loans:
+                    permit.authorise({operation.key: Effect.READ})
+                async with call.until_end:
                     result = await call.run(arguments)
-                if not execution.effect:  # a long poll must not hand a revoked agent one last event
-                    execution.check_caller()
+                if not permit.effect:  # a long poll must not hand a revoked agent one last event
+                    permit.check()
             if scope.cancelled_caught:
                 timed_out = trio.current_time() >= scope.deadline
-                raise self._cut_short(
-                    execution, f"did not finish within {seconds:g} s" if timed_out else "was cancelled"
+                raise _cut_short(
+                    call, f"did not finish within {seconds:g} s" if timed_out else "was cancelled"
                 )
         except Exception as raised:
-            error = execution.judged(
-                self._with_outcome(execution, _as_toolkit_error(execution, first_cause(raised)))
-            )
-            execution.finish(None, error)
+            error = ledger.judged(self._with_outcome(call, _as_toolkit_error(operation, first_cause(raised))))
+            ledger.finish(None, error)
             raise error from None
         except BaseException:
-            execution.finish(None, execution.judged(self._cut_short(execution, "was cancelled")))
+            ledger.finish(None, ledger.judged(_cut_short(call, "was cancelled")))
             raise
         finally:
-            self.cleanups.discard(execution)
-        execution.finish(result, None)
+            self.cleanups.discard(call)
+        ledger.finish(result, None)
         return result
 
-    def _with_outcome(self, execution: Execution, error: ToolkitError) -> ToolkitError:
+    def _with_outcome(self, call: RunningCall, error: ToolkitError) -> ToolkitError:
         """An agent that is told of the owner's run gets what came of it, unless that is another player's."""
         if error.code == "already_run" and (key := error.details.pop("key", None)):
             asked_for = speaker_key(self.authority.approvals.asks.get(error.details["ask"]).origin)
-            if asked_for in (None, speaker_key(execution.origin)):
-                error.details["outcome"] = self._keys.outcome_of(execution.agent.name, key)
+            if asked_for in (None, speaker_key(call.origin)):
+                error.details["outcome"] = self._keys.outcome_of(call.agent.name, key)
         return error
 
-    def _cut_short(self, execution: Execution, how: str) -> ToolkitError:
-        message = f"{execution.operation.label} {how}."
-        if execution.entry is not None and not execution.changes_sent:
-            return ToolkitError(
-                "result_unknown", f"{message} It may have changed something; look before you repeat it."
-            )
-        link = self.reach.gate.link
-        if execution.operation.declared.requires and not link.connected and link.last_error:
-            return ToolkitError("not_connected", f"{message} The game is not connected. {link.last_error}")
-        return ToolkitError("timeout", message)
+
+def _cut_short(call: RunningCall, how: str) -> ToolkitError:
+    message, link = f"{call.operation.label} {how}.", call.link
+    if call.ledger.entry is not None and not call.ledger.changes_sent:
+        return ToolkitError(
+            "result_unknown", f"{message} It may have changed something; look before you repeat it."
+        )
+    if call.operation.declared.requires and not link.connected and link.last_error:
+        return ToolkitError("not_connected", f"{message} The game is not connected. {link.last_error}")
+    return ToolkitError("timeout", message)
 
 
-def _digest_of(execution: Execution, arguments: Json) -> str:
+def _digest_of(permit: Permit, arguments: Json) -> str:
     """What one player's run was told may be private, so another's must not get it by repeating the key."""
-    return digest(execution.operation.name, arguments, *filter(None, [speaker_key(execution.origin)]))
+    return digest(permit.operation.name, arguments, *filter(None, [speaker_key(permit.origin)]))
 
 
-def _seconds(execution: Execution, arguments: Json, timeout: object) -> float:
+def _seconds(operation: Operation, arguments: Json, timeout: object) -> float:
     if timeout is None:
-        usual = execution.operation.declared.timeout
+        usual = operation.declared.timeout
         return usual(arguments) if callable(usual) else usual
     if isinstance(timeout, bool) or not isinstance(timeout, int | float) or not 0 < timeout < math.inf:
         raise ToolkitError("bad_request", "The timeout must be a number of seconds above 0.")
     return min(timeout, MAX_TIMEOUT)
 
 
-def _check_key(execution: Execution, key: object) -> None:
+def _check_key(operation: Operation, key: object) -> None:
     if not (isinstance(key, str) and 0 < len(key) <= MAX_KEY_LENGTH and key.isprintable()):
         raise ToolkitError("bad_request", f"A key is text of 1 to {MAX_KEY_LENGTH} printable characters.")
-    if execution.operation.declared.secret:
-        raise ToolkitError(
-            "bad_request", f"{execution.operation.name} takes no key: its result is never stored."
-        )
+    if operation.declared.secret:
+        raise ToolkitError("bad_request", f"{operation.name} takes no key: its result is never stored.")
 
 
-def _as_toolkit_error(execution: Execution, raised: BaseException) -> ToolkitError:
-    label = execution.operation.label
+def _as_toolkit_error(operation: Operation, raised: BaseException) -> ToolkitError:
+    label = operation.label
     if isinstance(raised, ToolkitError):
         try:
             return ToolkitError(*to_plain([str(raised.code), str(raised.message), raised.details]))

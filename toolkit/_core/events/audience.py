@@ -2,8 +2,8 @@
 
 from attrs import frozen
 
-from toolkit._base.values import Json, decode, encode
-from toolkit._core.events.fields import served_in
+from toolkit._base.event import Event
+from toolkit._base.values import decode, encode
 from toolkit._interfaces.plugin import Served
 
 _PUBLIC_CATEGORIES = frozenset({"approval", "error", "hello", "plugin"})
@@ -14,9 +14,9 @@ _PUBLIC_FIELDS = frozenset(
 )
 
 
-def public_part(event: Json) -> Json:
+def public_part(event: Event) -> Event:
     """Of a chat or a game event: what every player read in the game."""
-    return {key: value for key, value in event.items() if key in _PUBLIC_FIELDS}
+    return Event({key: value for key, value in event.items() if key in _PUBLIC_FIELDS})
 
 
 @frozen
@@ -39,23 +39,16 @@ class Audience:
         """What it may read of an event as that is stored. Few are private, so most readers decode few."""
         if self.is_owner or not (self.is_scoped or b'"private":true' in body):
             return body
-        event: Json = decode(body)
-        if (self.serves and self.serves.seq == event["seq"]) or self.hears(*_whose(event)):
+        event = Event(decode(body))
+        uuid = None if event.category == "chat" and event.player is None else event.uuid
+        if (self.serves and self.serves.seq == event.seq) or self.hears(event.player, uuid):
             return body
-        if event.get("private") is True:
+        if event.is_private:
             return None
-        if not self.is_scoped or event["category"] in _PUBLIC_CATEGORIES:
+        if not self.is_scoped or event.category in _PUBLIC_CATEGORIES:
             return body
-        is_public = event.get("type") in _PUBLIC_TYPES and not event.get("echo")  # ours may be a whisper
+        is_public = event.type in _PUBLIC_TYPES and not event.is_echo  # ours may be a whisper
         return encode(public_part(event)) if is_public else None
-
-
-def _whose(event: Json) -> tuple[str | None, str | None]:
-    if event["category"] == "chat":
-        speaker = served_in(event)
-        return speaker.player, speaker.uuid
-    player, uuid = event.get("player"), event.get("uuid")
-    return player if isinstance(player, str) else None, uuid if isinstance(uuid, str) else None
 
 
 PUBLIC = Audience()

@@ -7,9 +7,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from toolkit._base.errors import ToolkitError
+from toolkit._base.event import Event
 from toolkit._base.tasks import Signal
 from toolkit._base.values import Json, encode
-from toolkit._core.events.fields import spoken_at
 from toolkit._core.storage.journal import Journal
 from toolkit._core.storage.store import JournalStore
 from toolkit._settings.model import Retention
@@ -19,9 +19,8 @@ _MAX_WANTED = 4096
 _ONE_WORD = re.compile(r"[!-~]{1,256}")  # anything else would garble the request for it
 
 
-def _id_of(event: Json) -> str | None:
-    context_id = event.get("context_id")
-    return context_id if event["category"] == "chat" and isinstance(context_id, str) else None
+def _id_of(event: Event) -> str | None:
+    return event.context_id if event.category == "chat" else None
 
 
 class Contexts:
@@ -34,17 +33,17 @@ class Contexts:
         )
         self._more = Signal()
 
-    def record(self, event: Json) -> None:
+    def record(self, event: Event) -> None:
         """The chat's own summary is kept at once, so who spoke and where is known whatever happens next."""
         if context_id := _id_of(event):
-            body = encode(event["context"]) if isinstance(event.get("context"), dict) else None
+            body = None if event.context is None else encode(event.context)
             self._journal.write(
-                "INSERT OR IGNORE INTO contexts VALUES (?,?,0,?)", context_id, spoken_at(event), body
+                "INSERT OR IGNORE INTO contexts VALUES (?,?,0,?)", context_id, event.happened_at, body
             )
 
-    def want(self, event: Json) -> None:
+    def want(self, event: Event) -> None:
         if context_id := _id_of(event):
-            self._wanted.append((context_id, event["receivedAt"] / 1000))
+            self._wanted.append((context_id, event.received_at))
             self._more.fire()
 
     async def next_wanted(self, limit: int) -> dict[str, float]:

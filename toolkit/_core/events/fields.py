@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from toolkit._base.errors import ToolkitError, did_you_mean
-from toolkit._base.values import Json
+from toolkit._base.event import Event
 from toolkit._interfaces.plugin import Served
 from toolkit._settings.model import CATEGORIES
 
@@ -26,22 +26,7 @@ def parse_categories(given: str | Iterable[str] | None) -> frozenset[str]:
     return CATEGORIES if not chosen or "*" in chosen else chosen
 
 
-def served_in(event: Json) -> Served:
-    """Only chat has a speaker. The mod gives their UUID in the chat's context."""
-    if event["category"] != "chat" or not isinstance(player := event.get("sender"), str):
-        return Served(event["seq"])
-    context = event.get("context")
-    uuid = event.get("uuid") or (context.get("uuid") if isinstance(context, dict) else None)
-    return Served(event["seq"], player, uuid if isinstance(uuid, str) else None)
-
-
-def spoken_at(event: Json) -> float:
-    """When an event happened. Only a replayed one is older than its arrival."""
-    arrived = float(event["receivedAt"])
-    if event.get("replay"):
-        # An age measured on the game's own clock is best: its machine's time may not be ours.
-        if isinstance(age := event.get("ageMillis"), int | float):
-            return (arrived - max(0, min(age, arrived))) / 1000
-        if isinstance(millis := event.get("millis"), int | float):
-            return max(0, min(millis, arrived)) / 1000
-    return arrived / 1000
+def served_in(event: Event) -> Served:
+    """Only chat has a speaker."""
+    player = event.player if event.category == "chat" else None
+    return Served(event.seq) if player is None else Served(event.seq, player, event.uuid)

@@ -5,21 +5,20 @@ import heapq
 import itertools
 import logging
 import secrets
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Any, NamedTuple
 
 import trio
 
 from toolkit._base.errors import ToolkitError
+from toolkit._base.event import Event
 from toolkit._base.tasks import Signal, backoff
 from toolkit._base.values import Json, encode
 from toolkit._core.events.audience import PUBLIC, Audience
 from toolkit._core.events.contexts import Contexts
-from toolkit._core.events.fields import category_of, spoken_at
+from toolkit._core.events.fields import category_of
 from toolkit._core.storage.journal import Journal
 from toolkit._core.storage.store import JournalStore
-from toolkit._features.conversation.history import History
-from toolkit._features.deliveries.backlog import Deliveries
 from toolkit._settings.model import CATEGORIES, Retention
 
 log = logging.getLogger("toolkit.events")
@@ -31,12 +30,17 @@ MAX_DEPTH = 64
 _PRUNE_STEP = 1000
 
 
+Write = Callable[[], None]
+# Is shown each event and its JSON once, and returns what is to be written in the event's own transaction.
+Recorder = Callable[[Event, bytes], Write | None]
+
+
 class _Held(NamedTuple):
     """An event on its way into the journal. All is decided once, however often the write is tried."""
 
-    event: Json
+    event: Event
     body: bytes
-    receivers: list[str]
+    writes: list[Write]
 
 
 class Page(NamedTuple):
@@ -45,7 +49,7 @@ class Page(NamedTuple):
     dropped: bool
 
 
-def _encoded(event: Json) -> bytes:
+def _encoded(event: Event) -> bytes:
     """Raises ValueError or RecursionError for an event that would break whoever reads it."""
     body = encode(event)
     if body.count(b"[") + body.count(b"{") > MAX_DEPTH:
@@ -59,19 +63,11 @@ def _encoded(event: Json) -> bytes:
 
 
 class Events:
-    def __init__(
-        self,
-        journal: Journal,
-        retention: Retention,
-        contexts: Contexts,
-        deliveries: Deliveries,
-        history: History,
-    ) -> None:
+    def __init__(self, journal: Journal, retention: Retention, contexts: Contexts) -> None:
         self.now = journal.now
         self._retention = retention
         self._contexts = contexts
-        self._deliveries = deliveries
-        self._history = history
+        self.recorders: list[Recorder] = []
         self._journal = journal
         self._store = JournalStore(journal, "events")
         self.link_store = JournalStore(journal, "link")
@@ -110,12 +106,12 @@ class Events:
         size, rows = self._bytes_so_far, []
         try:
             with self._journal.transaction():
-                for event, body, receivers in self._held:
+                for event, body, writes in self._held:
                     size += len(body)
-                    rows.append((event["seq"], event["receivedAt"] / 1000, event["category"], size, body))
+                    rows.append((event.seq, event.received_at, event.category, size, body))
                     self._contexts.record(event)
-                    self._deliveries.record(event, body, receivers)
-                    self._history.record(event)
+                    for write in writes:
+                        write()
                 self._journal.write_many("INSERT INTO events VALUES (?,?,?,?,?)", rows)
                 for key, value in self._held_place.items():
                     self.link_store.set(key, value)
@@ -153,23 +149,24 @@ class Events:
 
     def _hold(self, event: Json) -> None:
         try:
-            body = _encoded(self._stamp(event, self.last_seq + len(self._held) + 1))
+            body = _encoded(stamped := self._stamp(event, self.last_seq + len(self._held) + 1))
         except (ValueError, RecursionError) as error:
             message = f"An event could not be kept: {error}."
             self._hold({"type": "event_error", "message": message, "receivedAt": event["receivedAt"]})
         else:
-            self._held.append(_Held(event, body, self._deliveries.receivers_of(event)))
+            writes = [write for recorder in self.recorders if (write := recorder(stamped, body))]
+            self._held.append(_Held(stamped, body, writes))
             self._held_bytes += len(body)
 
-    def _stamp(self, event: Json, seq: int) -> Json:
+    def _stamp(self, event: Json, seq: int) -> Event:
         event.update(seq=seq, streamId=self.stream_id, eventId=f"{self.stream_id}:{seq}")
         if not (isinstance(event.get("category"), str) and event["category"] in CATEGORIES):
             event["category"] = category_of(str(event.get("type")))
         if event.get("replay"):
-            event["happenedAt"] = round(spoken_at(event) * 1000)
+            event["happenedAt"] = round(Event(event).happened_at * 1000)
         if "context_id" in event:
             event["contextId"] = event["context_id"]
-        return event
+        return Event(event)
 
     def after(self, since: int, categories: Collection[str], limit: int, audience: Audience = PUBLIC) -> Page:
         """The oldest events above `since`. `next` is safe to pass back."""

@@ -3,7 +3,7 @@
 import contextlib
 import logging
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import trio
@@ -18,7 +18,6 @@ from toolkit._core.game.echoes import Echoes
 from toolkit._core.game.saves import Saves
 from toolkit._core.game.seen_names import SeenNames
 from toolkit._core.game.world_files import CAPABILITY, WorldFiles
-from toolkit._features.approvals.approvers import tells_a_score
 from toolkit._interfaces.link import Link, LinkError
 from toolkit._interfaces.request import Op, Request
 from toolkit._settings.loading import own_settings
@@ -64,6 +63,7 @@ class GameConnection:
         self.last_error: str | None = None
         self.capabilities = usual_capabilities(config.vantage)  # until the game has spoken
         self.withheld: Mapping[str, str] = {}
+        self.secrets: list[Callable[[Json], bool]] = []  # each tells events that are never journalled
         self.is_closing = False
         self.game_start = 0  # it differs for each start of the game, and is 0 if that is not known
         self.listings: dict[object, bool | str] = {}  # what operations' hooks made of the link as it is now
@@ -113,7 +113,7 @@ class GameConnection:
     def publish(
         self, events: list[Json], place: Mapping[str, Any] | None = None, *, judged: bool = False
     ) -> None:
-        events = [event for event in events if not tells_a_score(event)]
+        events = [event for event in events if not any(is_secret(event) for is_secret in self.secrets)]
         self._names.note_events(events)
         self._events.publish(events if judged else self.echoes.mark(events), place)
 

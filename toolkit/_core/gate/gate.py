@@ -5,22 +5,25 @@ import functools
 import logging
 import re
 from collections import defaultdict
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
+from contextlib import AbstractAsyncContextManager
 from typing import Protocol
 
 from attrs import frozen
 
 from toolkit._base.errors import ToolkitError, did_you_mean
 from toolkit._base.values import Json, encode
+from toolkit._core.calls.call import RunningCall
 from toolkit._core.game.connection import GameConnection
+from toolkit._core.gate.batch import Submit
 from toolkit._core.gate.queues import AgentQueue, Syncing
-from toolkit._features.approvals.approvers import refuse_touching
 from toolkit._interfaces.plugin import Caller, Role
 from toolkit._interfaces.request import Op, Request
 from toolkit._minecraft.classifier import classify
 from toolkit._minecraft.places import OVERWORLD, Area, changed_areas
 from toolkit._minecraft.signature import signed
 from toolkit._minecraft.text import check_line
+from toolkit.worlds import Difference
 
 log = logging.getLogger("toolkit.link")
 
@@ -30,7 +33,7 @@ _CAPABILITY = {Op.SNAPSHOTS: "snapshot", Op.RECORD_START: "record", Op.RECORD_ST
 _OPTIONAL = frozenset({"name", "dimension", "mode"})
 _TRIMMED = "".join(map(chr, range(0x21)))  # what the mod strips from both ends of a request
 
-# No sender can call its own change a read, so the two that only look like changes are known here: a
+# No caller can call its own change a read, so the two that only look like changes are known here: a
 # snapshot that is read and thrown away, and a question to Carpet, about a player or whether it is there.
 _SCRATCH_SNAPSHOT = "toolkit-check"
 _CARPET_QUESTION = re.compile(
@@ -40,44 +43,34 @@ _CARPET_QUESTION = re.compile(
 _PUTS_BACK = re.compile(r"/?(?:tick unfreeze|save-on|(?:execute in \S+ run )?forceload remove[ \d-]+)")
 
 
-class Sender(Protocol):
-    """The call on whose behalf requests are sent. Each method refuses a request by raising."""
+class BlockGuard(Protocol):
+    """What stands between calls and the world's blocks. Each method refuses by raising."""
 
-    @property
-    def caller(self) -> Caller: ...
+    async def doubts(
+        self, call: RunningCall, commands: Iterable[str], given: Collection[str]
+    ) -> Mapping[str, str]:
+        """More of the core's keys that these changes need, with why. Its caller wrote those `given`."""
 
-    @property
-    def reads(self) -> Mapping[str, bool]:
-        """For each command that has been judged already, whether it only reads."""
+    def sending(self, call: RunningCall, requests: list[Request]) -> AbstractAsyncContextManager[Submit]:
+        """Round the sending of these, with what submits each."""
 
-    @property
-    def signature(self) -> str | None:
-        """The name that starts each line which it shows in chat."""
+    async def check_edit(self, call: RunningCall, difference: Difference, players: list[Json] | None) -> bool:
+        """It minds those `players`, or else all."""
 
-    def check_running(self) -> None: ...
-
-    def check_caller(self) -> None: ...
-
-    def progress(self, done: float, total: float | None = None, message: str = "") -> None: ...
-
-    def bind(self) -> None:
-        """Binds the call's key ahead of its first change, so that the disk can catch up meanwhile."""
-
-    def record(self, change: str) -> None:
-        """Binds the call's key and writes the audit step."""
+    async def edit(self, call: RunningCall, difference: Difference, label: str) -> Json: ...
 
 
 @frozen
 class Change:
     """A request that is about to change the game."""
 
-    sender: Sender
+    call: RunningCall
     request: Request
     dimension: str | None
 
     @property
     def caller(self) -> Caller:
-        return self.sender.caller
+        return self.call.caller
 
     @property
     def command(self) -> str | None:
@@ -95,18 +88,20 @@ class Change:
 
 
 class Gate:
-    def __init__(self, link: GameConnection, approvers: Collection[str], syncing: Syncing) -> None:
+    blocks: BlockGuard  # a feature hangs it here, as it does vetoes and checks
+
+    def __init__(self, link: GameConnection, syncing: Syncing) -> None:
         self.link = link
         self.syncing = syncing
-        self._approvers = approvers
+        self.vetoes: list[Callable[[str], None]] = []  # each sees an agent's command before it can be an ask
         self.checks: list[Callable[[Change], None]] = []  # each sees every change, and refuses one by raising
         self._queues: defaultdict[str, AgentQueue] = defaultdict(lambda: AgentQueue(link))
 
-    def submit(self, sender: Sender, request: Request) -> Request:
-        caller = sender.caller
+    def submit(self, call: RunningCall, request: Request) -> Request:
+        caller = call.caller
         if request.changes:
             with contextlib.suppress(ToolkitError):  # it is raised again as the request passes
-                sender.bind()
+                call.bind()
         submit = self._as_owner if caller.role == Role.OWNER else self._queues[caller.name].submit
         self.syncing.submit(caller, request, submit)
         return request
@@ -114,7 +109,7 @@ class Gate:
     def _as_owner(self, request: Request) -> Request:
         return self.link.submit(request, is_owners=True)
 
-    def prepare(self, sender: Sender, name: str, params: Json) -> Request:
+    def prepare(self, call: RunningCall, name: str, params: Json) -> Request:
         """A checked request, for `submit`."""
         if not (op := _OPS.get(name)):
             raise ToolkitError(
@@ -126,35 +121,36 @@ class Gate:
             key: _trimmed(key, value) if isinstance(value, str) else value for key, value in params.items()
         }
         if op is Op.COMMAND:
-            if signature := sender.signature:
+            if signature := call.signature:
                 params["command"] = signed(params["command"], signature)
             self.check_size(params["command"])
         if text := params.get("command") or params.get("message"):
-            self.guard(sender, text)
-        before_send = functools.partial(self._pass, sender)
-        return Request(op, params, changes=self._changes(sender, op, params), before_send=before_send)
+            self.veto(call, text)
+        before_send = functools.partial(self._pass, call)
+        return Request(op, params, changes=self._changes(call, op, params), before_send=before_send)
 
-    def guard(self, sender: Sender, command: str) -> None:
+    def veto(self, call: RunningCall, command: str) -> None:
         """Raises for what no yes can allow."""
-        if sender.caller.role != Role.OWNER:
-            refuse_touching(command, is_in_use=bool(self._approvers))
+        if call.agent.role is not Role.OWNER:
+            for veto in self.vetoes:
+                veto(command)
 
-    def change(self, sender: Sender, request: Request) -> Change:
-        return Change(sender, request, self.dimension)
+    def change(self, call: RunningCall, request: Request) -> Change:
+        return Change(call, request, self.dimension)
 
     @property
     def dimension(self) -> str | None:
         """Where a command with no `execute in` runs, if that is known."""
         return OVERWORLD if self.link.config.vantage == "server" else None
 
-    def _pass(self, sender: Sender, request: Request) -> None:
-        sender.check_running()
+    def _pass(self, call: RunningCall, request: Request) -> None:
+        call.check_running()
         if request.changes:
-            sender.check_caller()
-            change = self.change(sender, request)
+            call.check_caller()
+            change = self.change(call, request)
             for check in self.checks:
                 check(change)
-            _record(sender, change)
+            _record(call, change)
         self.link.echoes.sending(request)
 
     def check_size(self, command: str, spare: int = 0) -> None:
@@ -163,9 +159,9 @@ class Gate:
             message = f"This command has {size:,} bytes; the {self.link.name} link carries at most {limit:,}."
             raise ToolkitError("too_large", message)
 
-    def _changes(self, sender: Sender, op: Op, params: Json) -> bool:
+    def _changes(self, call: RunningCall, op: Op, params: Json) -> bool:
         if op is Op.COMMAND:
-            if (reads := sender.reads.get(command := params["command"])) is None:
+            if (reads := call.permit.reads.get(command := params["command"])) is None:
                 reads = not any(classify(command, self.link.config.policy.commands).values())
             return not (reads or _CARPET_QUESTION.fullmatch(command))
         if op is Op.SNAPSHOT:
@@ -173,10 +169,10 @@ class Gate:
         return op not in _READS
 
 
-def _record(sender: Sender, change: Change) -> None:
+def _record(call: RunningCall, change: Change) -> None:
     """A full disk must not leave the game frozen, so the owner can always put it back."""
     try:
-        sender.record(str(change))
+        call.record(str(change))
     except ToolkitError as error:
         if not (change.caller.role == Role.OWNER and _PUTS_BACK.fullmatch(str(change))):
             raise

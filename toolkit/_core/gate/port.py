@@ -11,13 +11,14 @@ from attrs import frozen
 
 from toolkit._base.errors import ToolkitError
 from toolkit._base.values import Json
+from toolkit._core.calls.call import RunningCall
 from toolkit._core.events.contexts import Contexts
 from toolkit._core.game.world_files import CAPABILITY
 from toolkit._core.gate.batch import CommandBatch, Submit
-from toolkit._core.gate.gate import Gate, Sender
+from toolkit._core.gate.gate import Gate
 from toolkit._interfaces.game import Batch, Game, Reading
 from toolkit._interfaces.request import Op, Request
-from toolkit.worlds import SavedWorld
+from toolkit.worlds import Difference, SavedWorld
 
 T = TypeVar("T")
 
@@ -26,7 +27,8 @@ T = TypeVar("T")
 class GamePort(Game):
     _gate: Gate
     _contexts: Contexts
-    _sender: Sender
+    _call: RunningCall
+    _is_guarded: bool
 
     @property
     def capabilities(self) -> frozenset[str]:
@@ -43,18 +45,23 @@ class GamePort(Game):
 
     async def online(self, who: str) -> Json | None:
         if "player" not in self.capabilities:
-            return await Game.online(self, who)
+            wanted = who.strip().lower()
+            for listed in (await self.state()).get("playerList", ()):
+                is_theirs = wanted.replace("-", "") == listed["uuid"].replace("-", "")
+                if is_theirs or wanted == listed["name"].lower():
+                    return dict(listed)
+            return None
         reply = await self.request(Op.PLAYER, player=who, brief=True)
         return reply["player"] if reply.get("found") else None
 
     def batch(self, commands: Iterable[str]) -> Batch:
         if isinstance(commands, str):
             raise TypeError("a batch takes a list of commands")
-        requests = [self._gate.prepare(self._sender, Op.COMMAND, {"command": text}) for text in commands]
-        return CommandBatch(self._gate.link, requests, self._sender.progress, self._sending)
+        requests = [self._gate.prepare(self._call, Op.COMMAND, {"command": text}) for text in commands]
+        return CommandBatch(self._gate.link, requests, self._call.progress, self._sending)
 
     async def context(self, context_id: str) -> Json:
-        self._sender.check_running()
+        self._call.check_running()
         if (known := self._contexts.find(context_id)) is None:
             return await self._context_from_game(context_id)
         if known["source"] == "event" and self._gate.link.connected:  # the whole bundle may be on its way
@@ -64,17 +71,19 @@ class GamePort(Game):
         return known
 
     async def request(self, op: str, /, **params: Any) -> Json:
-        self._sender.check_running()
+        self._call.check_running()
         await self._gate.link.wait_connected()
-        request = self._gate.prepare(self._sender, op, params)
+        request = self._gate.prepare(self._call, op, params)
         async with self._sending([request]) as submit:
             return await submit(request).result()
 
     def _sending(self, requests: list[Request]) -> AbstractAsyncContextManager[Submit]:
-        return contextlib.nullcontext(functools.partial(self._gate.submit, self._sender))
+        if self._is_guarded:
+            return self._gate.blocks.sending(self._call, requests)
+        return contextlib.nullcontext(functools.partial(self._gate.submit, self._call))
 
     async def read_world(self, reader: Callable[[SavedWorld], T], *, max_age: float = 15) -> Reading[T]:
-        self._sender.check_running()
+        self._call.check_running()
         link = self._gate.link
         await link.wait_started()
         if not (world := link.files.world):
@@ -88,7 +97,13 @@ class GamePort(Game):
             as_of = max(link.saves.saved_at, world.saved_at())
             return Reading(reader(world), int(as_of * 1000), stale, age)
 
-        return await link.files.read(self._sender.caller.name, read)
+        return await link.files.read(self._call.caller.name, read)
+
+    async def check_edit(self, difference: Difference) -> bool:
+        return await self._gate.blocks.check_edit(self._call, difference, None)
+
+    async def edit(self, difference: Difference, label: str = "") -> Json:
+        return await self._gate.blocks.edit(self._call, difference, label)
 
     async def _context_from_game(self, context_id: str) -> Json:
         reply = await self.request(Op.CONTEXT, id=context_id)

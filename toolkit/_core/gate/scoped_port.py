@@ -7,15 +7,15 @@ from typing import Any, TypeVar, cast
 from attrs import frozen
 
 from toolkit._base.effect import Effect
-from toolkit._base.errors import ToolkitError
 from toolkit._base.values import Json
+from toolkit._core.calls.call import RunningCall
+from toolkit._core.events.contexts import Contexts
 from toolkit._core.gate.batch import Submit
+from toolkit._core.gate.gate import Gate
+from toolkit._core.gate.port import GamePort
 from toolkit._core.policy.keys import SEE_OTHERS
 from toolkit._core.scope.view import Viewer, position_of
 from toolkit._core.scope.woken import WokenScope
-from toolkit._features.edits.enclosure import InTheWayError
-from toolkit._features.edits.port import GuardedPort
-from toolkit._features.edits.records import Edit
 from toolkit._interfaces.game import Game, Reading
 from toolkit._interfaces.request import Op, Request
 from toolkit._interfaces.scope import Scope
@@ -36,20 +36,20 @@ _PLAYER = "minecraft:player"
 
 
 @frozen
-class ScopedPort(GuardedPort):
+class ScopedPort(GamePort):
     _scope: WokenScope
     _whole: Game
 
     async def request(self, op: str, /, **params: Any) -> Json:
         if op in _BLIND or self._scope.is_whole:
-            return await GuardedPort.request(self, op, **params)
+            return await GamePort.request(self, op, **params)
         if op == Op.STATE:
             return await self._state()
         if op == Op.PLAYER:
             return await self._player(params)
         if op == Op.ENTITIES:
             return await self._entities(params)
-        self._gate.prepare(self._sender, op, params)  # a request that cannot be made is not worth an ask
+        self._gate.prepare(self._call, op, params)  # a request that cannot be made is not worth an ask
         self._scope.require(SEE_OTHERS, f"The game's answer to {op} may tell of any player or place.")
         return await self._whole.request(op, **params)
 
@@ -78,41 +78,20 @@ class ScopedPort(GuardedPort):
     async def check_edit(self, difference: Difference) -> bool:
         """Trying boxes would find a hidden player, so one stops only the edit itself."""
         players = (await self.state()).get("playerList", [])
-        return await self.editor.check(self.work(), difference, players=players)
-
-    async def edit(self, difference: Difference, label: str = "") -> Json:
-        async with self._naming_only_the_seen():
-            return await GuardedPort.edit(self, difference, label)
-
-    async def undo(self, edit: Edit) -> Json:
-        async with self._naming_only_the_seen():
-            undone = await GuardedPort.undo(self, edit)
-        for kept in () if self._scope.is_whole else undone.get("keptAt", ()):
-            if not await self._scope.reaches(Place(edit.dimension, (tuple(kept["at"]),))):
-                del kept["at"], kept["block"]
-        return undone
-
-    @contextlib.asynccontextmanager
-    async def _naming_only_the_seen(self) -> AsyncIterator[None]:
-        try:
-            yield
-        except InTheWayError as error:
-            if self._scope.is_whole or await self._scope.sees(error.player, error.player["dimension"]):
-                raise
-            raise ToolkitError("forbidden", "Somebody is in the way. Try elsewhere, or later.") from None
+        return await self._gate.blocks.check_edit(self._call, difference, players)
 
     @contextlib.asynccontextmanager
     async def _sending(self, requests: list[Request]) -> AsyncIterator[Submit]:
         """An agent's own commands were judged with its call. A yes to an operation covers its changes."""
         unjudged = {}
         for request in requests:
-            command = self._gate.change(self._sender, request).command
-            if command and command not in self._sender.reads:
-                effect = max(classify(command, self._gate.link.config.policy.commands).values())
+            command = self._gate.change(self._call, request).command
+            if command and command not in self._call.permit.reads:
+                effect = max(classify(command, self._call.config.policy.commands).values())
                 if not ((changes := request.changes and effect >= Effect.WRITE) and self._scope.has_a_yes):
                     unjudged[command] = changes
         await self._scope.check_commands(unjudged)
-        async with self._naming_only_the_seen(), GuardedPort._sending(self, requests) as submit:
+        async with GamePort._sending(self, requests) as submit:
             yield submit
 
     async def _state(self) -> Json:
@@ -166,6 +145,13 @@ class ScopedPort(GuardedPort):
                 group for group in reply["census"] if group["type"] not in (_PLAYER, "unknown")
             ]
         return reply | {"entities": shown}
+
+
+def port_for(
+    gate: Gate, contexts: Contexts, call: RunningCall, scope: WokenScope | None, *, is_guarded: bool = True
+) -> Game:
+    whole = GamePort(gate, contexts, call, is_guarded)
+    return ScopedPort(gate, contexts, call, is_guarded, scope, whole) if scope else whole
 
 
 def _only(record: Json, keys: tuple[str, ...]) -> Json:

@@ -1,4 +1,4 @@
-"""What stands behind the public `Plugin`."""
+"""A plugin between calls: its `Plugin`, its lifespan hook and its listeners."""
 
 import logging
 import math
@@ -10,12 +10,14 @@ import trio
 from attrs import frozen
 
 from toolkit._base.errors import ToolkitError, explained, first_cause
+from toolkit._base.event import Event
 from toolkit._base.tasks import contained
-from toolkit._base.values import Json, decode, encode, to_plain
+from toolkit._base.values import decode, encode, to_plain
 from toolkit._clients.client import EventStream
 from toolkit._core.dispatch.client import owner_client
 from toolkit._core.dispatch.dispatcher import Dispatcher
 from toolkit._core.events.log import Events
+from toolkit._core.game.connection import GameConnection
 from toolkit._core.plugins.registry import LoadedPlugin
 from toolkit._core.storage.journal import Journal
 from toolkit._core.storage.store import JournalStore
@@ -25,13 +27,13 @@ from toolkit._interfaces.plugin import Plugin
 from toolkit._interfaces.store import Store
 from toolkit._settings.model import CATEGORIES, Config
 
+log = logging.getLogger("toolkit.plugins")
+
 MAX_EVENT_BYTES = 65_536
 _EVENT_NAME = re.compile(r"[a-z][a-z0-9_]{0,63}")
 _FORGEABLE = frozenset({"context_id", "contextId", "echo", "replay"})
 START_SECONDS = 15.0
 CLEAN_UP_SECONDS = 1.0
-log = logging.getLogger("toolkit.plugins")
-
 _PAGE = 100
 _UNREADABLE_SECONDS = 5
 
@@ -40,6 +42,8 @@ _UNREADABLE_SECONDS = 5
 class PluginHandle(Plugin):
     loaded: LoadedPlugin
     _journal: Journal
+    _link: GameConnection
+    _events: Events
     _dispatcher: Dispatcher
 
     @property
@@ -52,11 +56,11 @@ class PluginHandle(Plugin):
 
     @property
     def config(self) -> Config:
-        return self._dispatcher.reach.gate.link.config
+        return self._link.config
 
     @property
     def link(self) -> LinkStatus:
-        return self._dispatcher.reach.gate.link
+        return self._link
 
     @property
     def store(self) -> Store:
@@ -75,7 +79,7 @@ class PluginHandle(Plugin):
         event = to_plain(fields) | {"type": f"{self.loaded.name}.{name}", "category": "plugin"}
         if len(encode(event)) > MAX_EVENT_BYTES:
             raise ValueError(f"an event holds at most {MAX_EVENT_BYTES:,} bytes")
-        self._dispatcher.events.publish([event])
+        self._events.publish([event])
 
     def events(self, *categories: str, since: int | None = None) -> EventStream:
         return owner_client(self._dispatcher, "plugin").events(*categories, since=since)
@@ -127,6 +131,8 @@ async def run_lifespan(
 
 
 class RunningListener:
+    """Each has its own cursor, so a slow one holds up no other."""
+
     def __init__(self, listener: Listener, plugin: PluginHandle, events: Events) -> None:
         self._listener = listener
         self._plugin = plugin
@@ -147,7 +153,7 @@ class RunningListener:
                 await self._events.arrived.wait()
             try:
                 page = self._events.after(self._since, kinds if kinds <= CATEGORIES else CATEGORIES, _PAGE)
-                events = [decode(body) for _, _, body in page.rows]
+                events = [Event(decode(body)) for _, _, body in page.rows]
             except (ToolkitError, ValueError) as error:
                 log.warning("%s cannot read events: %s", self._name, error)
                 await trio.sleep(_UNREADABLE_SECONDS)
@@ -158,13 +164,13 @@ class RunningListener:
                 await self._hand_over(event)
             self._since = page.next
 
-    def _is_wanted(self, event: Json) -> bool:
+    def _is_wanted(self, event: Event) -> bool:
         """Never the echo of our own words, or a listener that answers chat would answer itself."""
-        names = {"*", event["category"], str(event.get("type")).lower()}
-        return not (names.isdisjoint(self._listener.kinds) or event.get("echo") or self._plugin.loaded.error)
+        names = {"*", event.category, event.type.lower()}
+        return not (names.isdisjoint(self._listener.kinds) or event.is_echo or self._plugin.loaded.error)
 
-    async def _hand_over(self, event: Json) -> None:
-        which = f"event {event['seq']} ({event.get('type')})"
+    async def _hand_over(self, event: Event) -> None:
+        which = f"event {event.seq} ({event.type})"
         try:
             with trio.move_on_after(self._listener.timeout) as deadline, contained():
                 await trio.lowlevel.checkpoint()

@@ -9,11 +9,11 @@ import trio
 from toolkit._base.errors import SetupError, did_you_mean, explained, first_cause
 from toolkit._base.tasks import backoff, contained
 from toolkit._base.values import Json, to_plain
-from toolkit._core.calls.request import Connection
 from toolkit._core.dispatch.client import LocalClient
 from toolkit._core.dispatch.dispatcher import Dispatcher
 from toolkit._core.plugins.entry_points import explain_shadowing, installed
 from toolkit._core.policy.agents import Credential, hash_token
+from toolkit._core.policy.permit import Connection
 from toolkit._core.policy.sign_ins import ConsolePasses
 from toolkit._interfaces.host import Host
 from toolkit._interfaces.link import Link
@@ -63,13 +63,14 @@ class TransportHost(Host):
         self.name = name
         self.dispatcher = dispatcher
         self.passes = passes
+        self._surroundings = dispatcher.surroundings
         self.status: Json = {"state": "starting", "restarts": 0}
         self.connection = Connection(name)
         self._stop = stop
 
     @property
     def config(self) -> Config:
-        return self.dispatcher.reach.gate.link.config
+        return self._surroundings.link.config
 
     @property
     def settings(self) -> Mapping[str, Any]:
@@ -90,7 +91,7 @@ class TransportHost(Host):
         return LocalClient(self.dispatcher, self.connection, credential)
 
     def catalog(self) -> list[Json]:
-        return [operation.describe() for operation in self.dispatcher.reach.registry.operations.values()]
+        return [operation.describe() for operation in self._surroundings.registry.operations.values()]
 
     def stop(self) -> None:
         self._stop()

@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import inspect
+import itertools
 import logging
 import re
 from collections.abc import Callable, Iterable, Mapping
@@ -16,6 +17,7 @@ from attrs import define, field, frozen
 from toolkit._base.effect import Effect
 from toolkit._base.errors import ToolkitError, did_you_mean
 from toolkit._base.values import Json
+from toolkit._core.features import Feature
 from toolkit._core.plugins.entry_points import explain_shadowing, installed, is_ours
 from toolkit._core.plugins.signature import Signature
 from toolkit._interfaces.listener import Listener, listener_of
@@ -40,7 +42,7 @@ class LoadedPlugin:
     settings: Any = None
     lifespan: Callable[[Any], AbstractAsyncContextManager[Any]] | None = None
     listeners: list[Listener] = field(factory=list)
-    is_core: bool = False  # one of the core's own, whose `state` starts as the core
+    feature: type[Feature] | None = None  # of which its `state` is then the instance
     state: Any = None
     error: str | None = None
     disabled: bool = False
@@ -113,10 +115,12 @@ class Registry:
         for entry in installed(OPERATIONS_GROUP):
             if is_ours(entry) or entry.name not in modules:
                 plugin = LoadedPlugin(entry.name, builtin=is_ours(entry))
-                plugin.is_core = plugin.builtin and entry.module.startswith("toolkit._features.")
                 if entry.dist and not plugin.builtin:
                     plugin.package, plugin.version = entry.dist.name, entry.dist.version
-                self._load(plugin, entry.load, None if plugin.builtin else entry)
+                if plugin.builtin and entry.attr:
+                    self._load_feature(plugin, entry.load())
+                else:
+                    self._load(plugin, entry.load, None if plugin.builtin else entry)
         for name, module in modules.items():
             self._load(LoadedPlugin(name), functools.partial(lambda given: given, module))
 
@@ -132,6 +136,12 @@ class Registry:
         if "__" in name and all(plugin.name != prefix for plugin in self.plugins):
             hint += " A new plugin loads at the daemon's next start: see `toolkit plugins`."
         raise ToolkitError("unknown_method", f"There is no operation {name[:80]!r}.{hint}")
+
+    def key_of(self, given: str) -> str:
+        """The name under which an operation is allowed. Owners see MCP tool names too, so those are taken."""
+        name = given.strip()
+        name = "events" if name == "subscribe" else name if "__" in name else name.lower().removeprefix("mc_")
+        return operation.key if (operation := self.operations.get(name)) else name
 
     def install(self, plugin: LoadedPlugin, handlers: Iterable[Handler]) -> None:
         """Give a plugin these operations in place of any it had: all of them, or none if one is wrong."""
@@ -165,6 +175,12 @@ class Registry:
         for operation in plugin.operations:
             del self.operations[operation.name]
         plugin.operations = []
+
+    def _load_feature(self, plugin: LoadedPlugin, feature: type[Feature]) -> None:
+        """It guards calls and owns tables, so one that is broken is not skipped."""
+        plugin.feature = feature
+        marked = (_marked_in(module, declaration_of) for module in feature.modules())
+        self.install(plugin, itertools.chain.from_iterable(marked))
 
     def _load(self, plugin: LoadedPlugin, load: Callable[[], Any], entry: EntryPoint | None = None) -> None:
         twin = next((p for p in self.plugins if (p.name, p.builtin) == (plugin.name, plugin.builtin)), None)

@@ -4,7 +4,8 @@ import hashlib
 import hmac
 import re
 import secrets
-from typing import Any
+from collections.abc import Awaitable
+from typing import Any, Protocol
 
 import attrs
 from attrs import frozen
@@ -12,9 +13,8 @@ from attrs import frozen
 from toolkit._base.errors import ToolkitError, did_you_mean
 from toolkit._base.tasks import Signal
 from toolkit._base.values import Json, decode, encode
-from toolkit._core.policy.origins import Origin
+from toolkit._core.policy.origins import Account, Origin
 from toolkit._core.storage.journal import Journal
-from toolkit._features.runs.records import Run
 from toolkit._interfaces.plugin import Role
 
 LOCAL_PREFIX = "local-"
@@ -48,13 +48,26 @@ class Credential:
     acting_as: str | None = None
 
 
+class Run(Protocol):
+    """Keeps the record of the calls that are made with one lent token."""
+
+    def acts(self) -> None:
+        """In the transaction before a change."""
+
+    async def listing(self, operation: str, params: object, call: Awaitable[Any]) -> Any:
+        """Awaits a call."""
+
+    def replied(self, text: str, to: Account | None) -> None:
+        """A reply was shown to that player, or to everyone."""
+
+
 @frozen
 class Proof:
     """What a secret that only one woken run holds stands for."""
 
     agent: str
     origin: Origin
-    run: Run | None = None  # which keeps the record of its calls
+    run: Run | None = None
 
 
 def hash_token(token: str) -> str:
@@ -70,6 +83,7 @@ class Agents:
     def __init__(self, journal: Journal, owner_token: str, changed: Signal) -> None:
         self._journal = journal
         self._changed = changed
+        self.owner_token = owner_token
         self._owner_hash = hash_token(owner_token)
         self.version = 0  # of everyone's rights: when it moves, running calls are judged again
         self._by_name: dict[str, Agent] = {}

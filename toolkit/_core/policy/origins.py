@@ -2,9 +2,10 @@
 
 from attrs import frozen
 
+from toolkit._base.event import Event
 from toolkit._base.printable import clipped
-from toolkit._base.values import Json
-from toolkit._core.events.fields import served_in, spoken_at
+from toolkit._base.values import Json, Record
+from toolkit._core.events.fields import served_in
 from toolkit._interfaces.plugin import Served
 from toolkit._interfaces.store import Store
 from toolkit._minecraft.server_folder import server_properties
@@ -12,6 +13,11 @@ from toolkit._settings.model import Config
 
 RISK = "To accept that, set trust_names_that_can_be_faked = true under [policy]."
 _MAX_WORDS = 500
+
+
+class Account(Record, frozen=True):
+    name: str | None
+    uuid: str
 
 
 @frozen
@@ -58,21 +64,20 @@ class Speakers:
         self._link = link
         self._bodies = bodies
 
-    def origin_of(self, event: Json, receiver: str) -> Origin:
+    def origin_of(self, event: Event, receiver: str) -> Origin:
         serves = served_in(event)
-        if event["category"] != "chat":
+        if event.category != "chat":
             return Origin(serves, receiver)
-        shown_as = event.get("displayName")
         return Origin(
             serves,
             receiver,
             is_chat=True,
-            shown_as=clipped(shown_as) if isinstance(shown_as, str) else None,
-            words=clipped(str(event.get("text") or ""), _MAX_WORDS),
-            is_private=event.get("private") is True,
+            shown_as=event.display_name and clipped(event.display_name),
+            words=clipped(event.text or "", _MAX_WORDS),
+            is_private=event.is_private,
             doubt=self._doubt(event, serves),
-            said_at=0 if "approved" in event else spoken_at(event),
-            context_id=given if isinstance(given := event.get("context_id"), str) else None,
+            said_at=0 if "approved" in event else event.happened_at,
+            context_id=event.context_id,
         )
 
     def open_logins(self, uuid: str | None = None) -> str | None:
@@ -97,11 +102,10 @@ class Speakers:
             return None
         return "chat is read by a chat plugin's pattern, where a nickname can pass for a name"
 
-    def _doubt(self, chat: Json, serves: Served) -> str | None:
-        context = chat.get("context")
-        if chat.get("echo"):
+    def _doubt(self, chat: Event, serves: Served) -> str | None:
+        if chat.is_echo:
             return "it is the Toolkit's own echo"
-        if chat.get("replay"):
+        if chat.is_replay:
             return "it was caught up on later"
         if not (serves.player and serves.uuid) or self._config.vantage != "server":
             return "its sender's account is not known"
@@ -109,6 +113,6 @@ class Speakers:
             return "it came under a nickname"
         if chat.get("senderDoubt") == "body" or self._bodies.get(serves.player.lower()):
             return "it came from a body"
-        if isinstance(context, dict) and context.get("timing") == "broadcast":
+        if (chat.context or {}).get("timing") == "broadcast":
             return "it may have come from a command, and not from that player's keyboard"
         return self.fakeable(serves.uuid) or (self._by_pattern() if chat.get("senderDoubt") else None)

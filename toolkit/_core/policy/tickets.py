@@ -8,7 +8,8 @@ import secrets
 import msgspec
 
 from toolkit._base.errors import ToolkitError
-from toolkit._base.values import Json, encode
+from toolkit._base.event import Event
+from toolkit._base.values import encode
 from toolkit._core.policy.agents import Agent, Proof, hash_token
 from toolkit._core.policy.origins import Origin, Speakers
 from toolkit._core.storage.journal import Journal
@@ -25,7 +26,7 @@ class Tickets:
         self._store = JournalStore(journal, "tickets")
         self._secret: str | None = self._store.get("secret")
 
-    def issue(self, receiver: str, agent: str, event: Json) -> str:
+    def issue(self, receiver: str, agent: str, event: Event) -> str:
         """It is derived, so each retry has the same although only its hash is kept. Its time starts anew."""
         if not self._secret:
             self._store.set("secret", secrets.token_hex(32))

@@ -3,7 +3,6 @@
 import contextlib
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Protocol
 
 import trio
 
@@ -15,7 +14,7 @@ from toolkit._core.events.audience import Audience
 from toolkit._core.game.connection import GameConnection
 from toolkit._core.game.world_files import CAPABILITY
 from toolkit._core.policy.keys import SEE_ADDRESSES, SEE_BURIED, SEE_OTHERS, SEE_SEED
-from toolkit._core.policy.origins import Origin
+from toolkit._core.policy.permit import Permit
 from toolkit._core.scope.view import Viewer, is_buried, position_of, spot
 from toolkit._interfaces.game import Game
 from toolkit._interfaces.scope import Scope, Standpoint
@@ -38,28 +37,15 @@ _IS_VISIBLE = (
 _STEP = 200  # commands that are judged in one go
 
 
-class Permits(Protocol):
-    """The owner's answers, as they bear on one call."""
-
-    origin: Origin | None
-    effect: Effect
-
-    def was_sent(self, context_id: str) -> bool: ...
-
-    def holds(self, key: str) -> bool: ...
-
-    def require(self, key: str, why: str = "") -> None: ...
-
-
 class WokenScope(Scope):
     """Its `game` is not scoped."""
 
-    def __init__(self, permits: Permits, game: Game, link: GameConnection) -> None:
+    def __init__(self, permit: Permit, game: Game, link: GameConnection) -> None:
         self.needs: dict[str, str] = {}  # the keys that were put off, each with its reason
-        self._permits = permits
+        self._permit = permit
         self._game = game
         self._link = link
-        self._origin = permits.origin
+        self._origin = permit.origin
         self._audience = Audience(self._origin.serves if self._origin else None)
         self._is_deferring = False
         self._opened: dict[str, Viewer] = {}  # by the id of the context
@@ -72,7 +58,7 @@ class WokenScope(Scope):
     @property
     def has_a_yes(self) -> bool:
         """Whether it was authorised to change the game."""
-        return self._permits.effect >= Effect.WRITE
+        return self._permit.effect >= Effect.WRITE
 
     @property
     def is_whole(self) -> bool:
@@ -117,7 +103,7 @@ class WokenScope(Scope):
         self.needs[key] = why
         if not self._is_deferring:
             with self.asking():
-                self._permits.require(key, why)
+                self._permit.require(key, why)
 
     async def standpoints(self) -> list[Standpoint] | None:
         return None if self.is_whole else [(each.dimension, each.position) for each in await self.viewers()]
@@ -158,7 +144,7 @@ class WokenScope(Scope):
 
     def open_context(self, context_id: str, bundle: Json) -> None:
         """A call with no proof sees from a context that its agent was sent."""
-        is_sent = self._origin is None and self._permits.was_sent(context_id)
+        is_sent = self._origin is None and self._permit.was_sent(context_id)
         if is_sent and (viewer := Viewer.of(bundle)):
             self._opened[context_id] = viewer
         if not (is_sent or self._audience.hears(bundle.get("name"), bundle.get("uuid"))):
@@ -229,7 +215,7 @@ class WokenScope(Scope):
         return "" if self._origin else " This call serves nobody: give the ticket that you were woken with."
 
     def _has(self, key: str) -> bool:
-        return key in self.needs or self._permits.holds(key)
+        return key in self.needs or self._permit.holds(key)
 
     async def _glances(self, command: str, *, changes: bool) -> set[Glance]:
         """Most commands need no position, so the game is asked for one only after a first reading."""

@@ -10,14 +10,14 @@ import logging
 import os
 import sqlite3
 import time
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import trio
 
 from toolkit._base.errors import SetupError, ToolkitError
-from toolkit._base.files import make_private_folder
+from toolkit._base.files import make_private_folder, replace_file
 from toolkit._base.values import decode
 from toolkit._core.storage.schema import APPLICATION_ID, MIGRATIONS
 from toolkit._settings.home import JOURNAL_FILE
@@ -136,7 +136,9 @@ class Journal:
 
 
 @contextlib.contextmanager
-def open_journal(state: Path, clock: Callable[[], float] = time.time) -> Iterator[Journal]:
+def open_journal(
+    state: Path, clock: Callable[[], float] = time.time, tables: Iterable[Mapping[int, str]] = ()
+) -> Iterator[Journal]:
     """Lock a state folder and open its journal. A file that we cannot use is left as it is."""
     path = state / JOURNAL_FILE
     with contextlib.ExitStack() as stack:
@@ -144,7 +146,7 @@ def open_journal(state: Path, clock: Callable[[], float] = time.time) -> Iterato
             make_private_folder(state)
             _lock(stack.enter_context(_connect(state / "lock")), state)
             connection = stack.enter_context(_connect(path))
-            _migrate(connection, path)
+            _migrate(connection, path, _scripts(tables))
         except OSError as error:
             raise SetupError(f"Cannot keep state in {state}: {error.strerror}. Set MC_AGENT_HOME.") from None
         except sqlite3.DatabaseError as error:
@@ -173,23 +175,45 @@ def _lock(connection: sqlite3.Connection, state: Path) -> None:
         ) from None
 
 
-def _migrate(connection: sqlite3.Connection, path: Path) -> None:
+def _scripts(tables: Iterable[Mapping[int, str]]) -> list[str]:
+    """For each version, the kernel's share and then the features'."""
+    shares = [dict(enumerate(MIGRATIONS, start=1)), *tables]
+    latest = max(version for share in shares for version in share)
+    return [";".join(share.get(version, "") for share in shares) for version in range(1, latest + 1)]
+
+
+def _migrate(connection: sqlite3.Connection, path: Path, scripts: Sequence[str]) -> None:
     def ask(sql: str) -> Any:
         return connection.execute(sql).fetchone()[0]
 
     version = ask("PRAGMA user_version")
     if ask("SELECT count(*) FROM sqlite_master") and ask("PRAGMA application_id") != APPLICATION_ID:
         raise SetupError(f"{path} is some other program's database. Move it away.")
-    if version > len(MIGRATIONS):
+    if version > len(scripts):
         raise SetupError(
-            f"{path} has format {version}, from a newer Toolkit; this one reads up to {len(MIGRATIONS)}. "
+            f"{path} has format {version}, from a newer Toolkit; this one reads up to {len(scripts)}. "
             "Upgrade the Toolkit. The file was not changed."
         )
     connection.executescript("PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL; PRAGMA foreign_keys=ON")
     connection.execute("PRAGMA cache_size=-512")  # KiB; the system caches the file anyway
     connection.execute(f"PRAGMA journal_size_limit={16 << 20}")  # else the log keeps its largest size
-    for number, script in enumerate(MIGRATIONS[version:], start=version + 1):
+    if 0 < version < len(scripts):
+        _keep_copy(connection, path.with_name(f"{path.stem}-format{version}{path.suffix}"))
+    for number, script in enumerate(scripts[version:], start=version + 1):
         connection.executescript(f"BEGIN; {script}; PRAGMA user_version={number}; COMMIT")
+
+
+def _keep_copy(connection: sqlite3.Connection, path: Path) -> None:
+    """The Toolkit that wrote a journal cannot read it once it is migrated."""
+    draft = path.with_suffix(".tmp")
+    try:
+        draft.unlink(missing_ok=True)
+        with _connect(draft) as copy:
+            connection.backup(copy)
+        replace_file(draft, path)
+    finally:
+        draft.unlink(missing_ok=True)
+    log.warning("The journal is migrated to a newer format. To go back, keep %s; else delete it.", path)
 
 
 def _code(error: sqlite3.DatabaseError) -> int:

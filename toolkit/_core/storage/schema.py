@@ -1,7 +1,9 @@
-"""The journal's format. Its version is the number of migrations applied: append, never edit.
+"""The kernel's share of the journal's format, version by version. Each feature has its own as `tables`.
+
+The version is the number of migrations applied: append, never edit.
 
 Times are Unix seconds. Columns named body, bounds, params, filter, needs, tools, value and outcome hold JSON,
-except a value that `is_bytes`. So do box and origin. `edits/records.py` packs swaps and fates.
+except a value that `is_bytes`. So do box and origin.
 """
 
 APPLICATION_ID = 0x4D43544B  # "MCTK"
@@ -20,14 +22,6 @@ MIGRATIONS = (
     CREATE INDEX events_by_category ON events (category);
     CREATE TABLE contexts (id TEXT NOT NULL UNIQUE, at REAL NOT NULL, whole INTEGER NOT NULL, body BLOB);
     CREATE INDEX contexts_by_age ON contexts (at);
-
-    CREATE TABLE receivers (name TEXT PRIMARY KEY, filter BLOB NOT NULL);
-    CREATE TABLE deliveries (
-        receiver TEXT NOT NULL REFERENCES receivers ON DELETE CASCADE, seq INTEGER NOT NULL,
-        dead INTEGER NOT NULL DEFAULT 0, since REAL NOT NULL, attempts INTEGER NOT NULL DEFAULT 0,
-        reason TEXT, body BLOB NOT NULL, PRIMARY KEY (receiver, seq)
-    );
-    CREATE INDEX deliveries_in_order ON deliveries (receiver, dead, seq, since);
 
     CREATE TABLE keys (
         agent TEXT NOT NULL, key TEXT NOT NULL, at REAL NOT NULL, digest TEXT NOT NULL, outcome BLOB,
@@ -71,22 +65,6 @@ MIGRATIONS = (
         UPDATE store_sizes SET keys=keys-1 WHERE namespace=old.namespace;
     END;
 
-    CREATE TABLE lines (
-        id INTEGER PRIMARY KEY, at REAL NOT NULL, kind TEXT NOT NULL, author TEXT,
-        player TEXT COLLATE NOCASE, uuid TEXT COLLATE NOCASE, is_private INTEGER NOT NULL, text TEXT NOT NULL
-    );
-    WITH kept AS (
-        SELECT seq, at, category,
-            CASE WHEN json_valid(CAST(body AS TEXT)) THEN CAST(body AS TEXT) END AS event
-        FROM events WHERE category IN ('chat', 'game') ORDER BY seq DESC LIMIT 100000
-    ) INSERT INTO lines SELECT
-        NULL, at, category, CAST(json_extract(event, '$.displayName') AS TEXT),
-        json_extract(event, CASE category WHEN 'chat' THEN '$.sender' ELSE '$.player' END),
-        coalesce(json_extract(event, '$.uuid'), json_extract(event, '$.context.uuid')),
-        0, substr(json_extract(event, '$.text'), 1, 2000)
-    FROM kept WHERE json_type(event, '$.text')='text'
-        AND json_extract(event, '$.type') IN ('chat', 'join', 'leave', 'death', 'advancement') ORDER BY seq;
-
     ALTER TABLE asks ADD COLUMN key TEXT;
     ALTER TABLE asks ADD COLUMN run_at REAL;
     ALTER TABLE asks ADD COLUMN summary TEXT;
@@ -106,36 +84,6 @@ MIGRATIONS = (
     CREATE TABLE tickets (
         hash TEXT PRIMARY KEY, agent TEXT NOT NULL, expires REAL NOT NULL, origin BLOB NOT NULL
     );
-
-    CREATE TABLE edits (
-        id INTEGER PRIMARY KEY AUTOINCREMENT, family INTEGER, is_undo INTEGER NOT NULL, at REAL NOT NULL,
-        agent TEXT NOT NULL, operation TEXT NOT NULL, label TEXT NOT NULL, is_raw INTEGER NOT NULL,
-        has_clone INTEGER NOT NULL DEFAULT 0, is_whole INTEGER NOT NULL DEFAULT 0,
-        changed INTEGER NOT NULL DEFAULT 0, dimension TEXT NOT NULL DEFAULT '',
-        kept INTEGER NOT NULL DEFAULT 0, box BLOB NOT NULL DEFAULT '[]', bytes INTEGER NOT NULL DEFAULT 0
-    );
-    CREATE INDEX edits_by_family ON edits (family, at, bytes);
-    CREATE TABLE edit_parts (
-        id INTEGER PRIMARY KEY, edit INTEGER NOT NULL REFERENCES edits ON DELETE CASCADE, swaps BLOB NOT NULL
-    );
-    CREATE INDEX edit_parts_by_edit ON edit_parts (edit);
-    CREATE TABLE edit_fates (
-        part INTEGER PRIMARY KEY REFERENCES edit_parts ON DELETE CASCADE, fates BLOB NOT NULL
-    );
-
-    CREATE TABLE runs (
-        id INTEGER PRIMARY KEY AUTOINCREMENT, receiver TEXT NOT NULL, agent TEXT NOT NULL,
-        seq INTEGER NOT NULL, type TEXT NOT NULL, player TEXT, uuid TEXT, shown_as TEXT, text TEXT NOT NULL,
-        asked REAL NOT NULL, at REAL NOT NULL, ended REAL, outcome TEXT, process BLOB,
-        acted INTEGER NOT NULL DEFAULT 0, calls INTEGER NOT NULL DEFAULT 0,
-        answer TEXT, printed TEXT, error TEXT, stderr TEXT
-    );
-    CREATE INDEX runs_by_age ON runs (receiver, at, outcome);
-    CREATE TABLE run_calls (
-        run INTEGER NOT NULL REFERENCES runs ON DELETE CASCADE, number INTEGER NOT NULL, at REAL NOT NULL,
-        operation TEXT NOT NULL, words TEXT NOT NULL, outcome TEXT, message TEXT, ended REAL,
-        PRIMARY KEY (run, number)
-    ) WITHOUT ROWID;
 
     CREATE TABLE audit_faults (
         entry INTEGER NOT NULL REFERENCES audit ON DELETE CASCADE, number INTEGER NOT NULL,
@@ -169,18 +117,6 @@ MIGRATIONS = (
     DROP TABLE player_answers;
     ALTER TABLE answer_uses RENAME TO grant_uses;
     ALTER TABLE grant_uses ADD COLUMN bounds BLOB;
-
-    -- Edits
-    ALTER TABLE edits ADD COLUMN player TEXT;
-    ALTER TABLE edits ADD COLUMN served TEXT;
-    ALTER TABLE edit_fates ADD COLUMN game_start INTEGER;
-    ALTER TABLE edit_fates ADD COLUMN at REAL;
-    ALTER TABLE edit_fates ADD COLUMN carrier INTEGER;
-    CREATE INDEX edit_fates_provisional ON edit_fates (part) WHERE game_start IS NOT NULL;
-    UPDATE edit_fates SET game_start=-1 WHERE part IN (
-        SELECT edit_parts.id FROM edit_parts JOIN edits ON edit=edits.id
-        WHERE NOT is_whole AND edit IN (SELECT max(id) FROM edits GROUP BY family)
-    );
 
     -- Attended was the default. It is kept only where `toolkit setup` or `toolkit mcp` chose the name.
     UPDATE agents SET unattended=1

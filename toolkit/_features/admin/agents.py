@@ -7,7 +7,7 @@ from toolkit._base.errors import ToolkitError
 from toolkit._base.values import Json
 from toolkit._core.calls.call import RunningCall
 from toolkit._core.policy.agents import Agent, Credential, hash_token, new_token
-from toolkit._features.common import core_of
+from toolkit._features.admin.feature import Admin
 from toolkit._interfaces.operation import Declaration, Param
 from toolkit._interfaces.plugin import Role
 from toolkit._minecraft.text import player_target
@@ -25,7 +25,7 @@ PlayerName = Annotated[str | None, Param(description="Which player its user is")
 @Declaration(effect=Effect.READ, owner_only=True)
 async def agent_list(call: RunningCall) -> list[Json]:
     """Every agent, with its role and limits."""
-    return [agent.describe() for agent in core_of(call).agents.all()]
+    return [agent.describe() for agent in Admin.of(call).agents.all()]
 
 
 @Declaration(effect=Effect.WRITE, owner_only=True, secret=True)
@@ -49,10 +49,10 @@ async def agent_add(
         False,
         hash_token(token),
     )
-    core = core_of(call)
-    core.agents.add(agent)
-    core.keys.reset_budget(agent.name)
-    core.budgets.reset(agent.name)
+    parts = Admin.of(call)
+    parts.agents.add(agent)
+    parts.keys.reset_budget(agent.name)
+    parts.budgets.reset(agent.name)
     return {"name": agent.name, "token": token}
 
 
@@ -73,32 +73,32 @@ async def agent_set(
         changes["tools"] = _operation_names(call, tools)
     if no_player:
         changes["player"] = None
-    return core_of(call).agents.change(name, **changes).describe()
+    return Admin.of(call).agents.change(name, **changes).describe()
 
 
 @Declaration(effect=Effect.WRITE, owner_only=True, secret=True)
 async def agent_rotate(call: RunningCall, name: str, secret: Token = None) -> Json:
     """Give an agent a new token. The old one stops working at once."""
     token = _unused(call, secret, name)
-    return {"name": core_of(call).agents.change(name, token_hash=hash_token(token)).name, "token": token}
+    return {"name": Admin.of(call).agents.change(name, token_hash=hash_token(token)).name, "token": token}
 
 
 @Declaration(effect=Effect.WRITE, owner_only=True)
 async def agent_revoke(call: RunningCall, name: str) -> Json:
     """Shut an agent out, and close its asks."""
-    core = core_of(call)
-    agent = core.agents.change(name, revoked=True)
-    waiting = [ask for ask in core.approvals.asks.pending() if ask.agent == agent.name]
-    core.approvals.asks.close_for(agent.name)
+    parts = Admin.of(call)
+    agent = parts.agents.change(name, revoked=True)
+    waiting = [ask for ask in parts.asks.pending() if ask.agent == agent.name]
+    parts.asks.close_for(agent.name)
     for ask in waiting:  # a player was promised a word
-        core.outcomes.announce(ask, "expired")
+        parts.outcomes.announce(ask, "expired")
     return agent.describe()
 
 
 @Declaration(effect=Effect.WRITE, owner_only=True, always=True)
 async def operation_switch(call: RunningCall, name: str, on: bool) -> Json:
     """Switch an operation off for everyone, or on again."""
-    access, operations = core_of(call).access, core_of(call).registry.operations
+    access, operations = Admin.of(call).access, Admin.of(call).registry.operations
     access.switch(name := _operation_name(call, name), on=on)
     done = {"off": sorted(access.switched_off)}
     if on or not operations[name].signature.commands:
@@ -114,17 +114,17 @@ async def operation_switches(call: RunningCall) -> list[Json]:
         {
             "name": name,
             "description": operation.description.partition("\n")[0],
-            "on": name not in core_of(call).access.switched_off,
+            "on": name not in Admin.of(call).access.switched_off,
             "runsCommands": bool(operation.signature.commands),
         }
-        for name, operation in sorted(core_of(call).registry.operations.items())
+        for name, operation in sorted(Admin.of(call).registry.operations.items())
         if not (operation.declared.owner_only or operation.declared.always or operation.declared.stands_for)
     ]
 
 
 def _unused(call: RunningCall, token: str | None, name: str) -> str:
-    holder = token and core_of(call).agents.behind(Credential(hash_token(token)))
-    if token == core_of(call).owner_token or (holder and holder.name != name.lower()):
+    holder = token and Admin.of(call).agents.behind(Credential(hash_token(token)))
+    if token == Admin.of(call).agents.owner_token or (holder and holder.name != name.lower()):
         raise ToolkitError("bad_request", "That token is another's. Each agent needs its own.")
     return token or new_token()
 
@@ -142,16 +142,8 @@ def _operation_names(call: RunningCall, tools: list[str] | None) -> list[str] | 
 
 
 def _operation_name(call: RunningCall, given: str) -> str:
-    registry = core_of(call).registry
+    registry = Admin.of(call).registry
     try:
-        return registry.find(canonical_name(call, given), registry.operations.keys).name
+        return registry.find(registry.key_of(given), registry.operations.keys).name
     except ToolkitError as error:
         raise ToolkitError("bad_request", error.message) from None
-
-
-def canonical_name(call: RunningCall, given: str) -> str:
-    """The name under which an operation is allowed. Owners see MCP tool names too, so those are taken."""
-    name = given.strip()
-    name = "events" if name == "subscribe" else name if "__" in name else name.lower().removeprefix("mc_")
-    operation = core_of(call).registry.operations.get(name)
-    return operation.key if operation else name

@@ -6,7 +6,7 @@ from toolkit._base.effect import Effect
 from toolkit._base.errors import ToolkitError
 from toolkit._base.values import Json
 from toolkit._core.calls.call import RunningCall
-from toolkit._features.common import core_of
+from toolkit._features.admin.feature import Admin
 from toolkit._interfaces.operation import Declaration, Param
 
 
@@ -15,35 +15,35 @@ async def console_link(
     call: RunningCall, ask: Annotated[str | None, Param(description="Open this ask's own page")] = None
 ) -> Json:
     """A link that signs one browser in to the console. It works once, within ten minutes."""
-    core = core_of(call)
-    if not (address := core.console_address()):
+    parts = Admin.of(call)
+    if not (address := parts.transports.address_of("console")):
         raise ToolkitError(
             "unsupported",
             "The console is not running. Start the daemon with `toolkit serve`, "
             "or add `console` to its --transport list.",
         )
-    page = f"asks/{core.approvals.asks.get(ask).id}" if ask else ""
+    page = f"asks/{parts.asks.get(ask).id}" if ask else ""
     # A browser never sends the fragment, so the code reaches no log and no proxy.
-    path = f"/{page}#code={core.passes.links.issue(call.execution.request.credential)}"
-    public = core.settings.console.public_url
+    path = f"/{page}#code={parts.passes.links.issue(call.request.credential)}"
+    public = call.config.console.public_url
     return {"url": f"http://{address}{path}"} | ({"publicUrl": public + path} if public else {})
 
 
 @Declaration(effect=Effect.READ, owner_only=True)
 async def service_keys(call: RunningCall) -> list[Json]:
     """The keys that plugins have asked for or that are stored, with no values."""
-    return core_of(call).secrets.describe()
+    return Admin.of(call).secrets.describe()
 
 
 @Declaration(effect=Effect.WRITE, owner_only=True, secret=True)
 async def service_key_set(call: RunningCall, name: str, secret: str) -> Json:
     """Store a service's key."""
-    core_of(call).secrets.enter(name, secret)
+    Admin.of(call).secrets.enter(name, secret)
     return {"name": name, "stored": True}
 
 
 @Declaration(effect=Effect.WRITE, owner_only=True)
 async def service_key_forget(call: RunningCall, name: str) -> Json:
     """Delete a stored key."""
-    core_of(call).secrets.forget(name)
+    Admin.of(call).secrets.forget(name)
     return {"name": name, "stored": False}

@@ -7,10 +7,11 @@ import trio
 from toolkit._base.effect import Effect
 from toolkit._base.values import Json, digest
 from toolkit._core.calls.call import RunningCall
+from toolkit._core.features import MAX_POLL
 from toolkit._core.game.connection import FROZEN_AFTER
 from toolkit._core.policy.grant_text import listed_for_agent
+from toolkit._features.admin.feature import Admin
 from toolkit._features.admin.listing import described_offers
-from toolkit._features.common import MAX_POLL, core_of
 from toolkit._interfaces.operation import Declaration, Param
 from toolkit._version import __version__
 
@@ -24,8 +25,8 @@ async def ping(call: RunningCall) -> Json:
 @Declaration(effect=Effect.READ)
 async def status(call: RunningCall) -> Json:
     """Whether the game is connected and answering, and the state of events, receivers and transports."""
-    core, link = core_of(call), core_of(call).link
-    transports = core.transports.status()
+    parts, link = Admin.of(call), call.link
+    transports = parts.transports.status()
     api = transports.get("jsonl", {})
     stalled = link.stalled_seconds()
     health = {
@@ -34,8 +35,8 @@ async def status(call: RunningCall) -> Json:
         "stalledSeconds": round(stalled, 1),
         "link": link.name,
         "simulated": link.driver.simulated,
-        "server": core.server_name(),
-        "vantage": core.settings.vantage,
+        "server": parts.daemon.server_name(),
+        "vantage": call.config.vantage,
         "instance": _instance(call),
     }
     if not call.scope.is_whole:  # the rest has addresses, paths and the words of errors
@@ -49,36 +50,37 @@ async def status(call: RunningCall) -> Json:
         **_deafness(call),
         "lastError": link.last_error,
         "api": {
-            "host": core.settings.api.host,
+            "host": call.config.api.host,
             "port": api.get("port"),
             "clients": api.get("clients", 0),
-            "noAuth": core.settings.api.no_auth,
+            "noAuth": call.config.api.no_auth,
         },
-        "events": core.events.status(),
-        "schedules": core.schedules.status(),
+        "events": parts.events.status(),
+        "schedules": parts.schedules.status(),
         "receivers": {
-            name: state | ({"runs": core.wakers[name].status()} if name in core.wakers else {})
-            for name, state in core.deliveries.status().items()
+            name: state
+            | ({"runs": parts.wakers.configured[name].status()} if name in parts.wakers.configured else {})
+            for name, state in parts.deliveries.status().items()
         },
-        "journalError": core.journal.error,  # after the counts, whose reading may be what finds it
+        "journalError": parts.journal.error,  # after the counts, whose reading may be what finds it
         "transports": transports,
-        "failedPlugins": {plugin.name: plugin.error for plugin in core.registry.plugins if plugin.error},
+        "failedPlugins": {plugin.name: plugin.error for plugin in parts.registry.plugins if plugin.error},
         "version": __version__,
-        "uptimeSeconds": round(trio.current_time() - core.started_at, 3),
+        "uptimeSeconds": round(trio.current_time() - parts.daemon.started_at, 3),
     }
 
 
 @Declaration(effect=Effect.READ)
 async def capabilities(call: RunningCall) -> Json:
     """What this game link can do: the operations it supports, and why not the others."""
-    core, link = core_of(call), core_of(call).link
+    parts, link = Admin.of(call), call.link
     hello = link.hello or {}
     advertised = list(hello.get("capabilities") or sorted(link.capabilities)) if link.hello else None
     entries = []
-    for operation in core.registry.operations.values():
-        if operation.declared.stands_for or not core.access.permits(call.execution.agent, operation):
+    for operation in parts.registry.operations.values():
+        if operation.declared.stands_for or not parts.access.permits(call.agent, operation):
             continue
-        missing = core.access.missing(operation)
+        missing = parts.access.missing(operation)
         entry = {
             "name": operation.name,
             "description": operation.description.partition("\n")[0],
@@ -91,13 +93,13 @@ async def capabilities(call: RunningCall) -> Json:
     return {
         "type": "capabilities",
         "connected": link.connected,
-        "millis": int(core.now() * 1000),
+        "millis": int(call.now() * 1000),
         **{name: hello.get(name) for name in ("protocol", "mod", "version", "instance")},
         "capabilities": advertised,
         "modCapabilities": advertised,
         "surface": {
             "instance": _instance(call),
-            "vantage": core.settings.vantage,
+            "vantage": call.config.vantage,
             "modCapabilities": advertised,
             "supported": [entry["name"] for entry in entries if entry["supported"]],
             "unsupported": [entry["name"] for entry in entries if not entry["supported"]],
@@ -114,44 +116,44 @@ async def operations(
     fitted: Annotated[bool, Param(description="Add `listed`, and descriptions for this link")] = False,
 ) -> Json:
     """The operations that you are offered, each with its schema."""
-    core = core_of(call)
+    parts = Admin.of(call)
 
     async def listing() -> Json:
         if fitted:  # it may put a question to the game
             offered = await described_offers(call)
         else:
-            agent = core.agents.identify(call.execution.request.credential)
-            offered = [operation.describe() for operation in core.access.offered(agent)]
+            agent = parts.agents.identify(call.request.credential)
+            offered = [operation.describe() for operation in parts.access.offered(agent)]
         return {"operations": offered, "version": digest(offered)[:16]}
 
     with trio.move_on_after(wait):
         while wait and (await listing())["version"] == since:
-            await core.changed.wait()
+            await parts.daemon.changed.wait()
     return await listing()
 
 
 @Declaration(effect=Effect.READ, always=True)
 async def whoami(call: RunningCall) -> Json:
     """Your name, your role, the owner's standing answers to you, and which player your user is."""
-    agent = call.execution.agent
+    agent = call.agent
     described = {name: value for name, value in agent.describe().items() if name != "revoked"}
-    return described | {"answers": listed_for_agent(core_of(call).approvals.grants.all(agent.name))}
+    return described | {"answers": listed_for_agent(Admin.of(call).grants.all(agent.name))}
 
 
 @Declaration(effect=Effect.DESTRUCTIVE, owner_only=True)
 async def stop(call: RunningCall) -> Json:
     """Stop the daemon. The game goes on."""
-    core_of(call).stop_requested.set()
+    Admin.of(call).daemon.stop_requested.set()
     return {"stopping": True}
 
 
 def _deafness(call: RunningCall) -> Json:
-    link = core_of(call).link
+    link = call.link
     if not link.connected or link.config.vantage == "client" or "events:chat" in link.capabilities:
         return {}
     return {"deaf": link.unsupported("Hearing chat", ["events:chat"]).message}
 
 
 def _instance(call: RunningCall) -> str | None:
-    link = core_of(call).link
+    link = call.link
     return link.config.vantage if link.hello else None

@@ -9,7 +9,7 @@ from toolkit._base.tasks import contained
 from toolkit._base.values import Json
 from toolkit._core.calls.call import RunningCall
 from toolkit._core.plugins.registry import Operation
-from toolkit._features.common import core_of
+from toolkit._features.admin.feature import Admin
 
 log = logging.getLogger("toolkit.plugins")
 
@@ -18,12 +18,12 @@ PATIENCE = 2.0
 
 async def described_offers(call: RunningCall) -> list[Json]:
     """What the caller is offered. Nothing waits between the last look at the link and the return."""
-    core = core_of(call)
-    verdicts = core.link.listings
+    parts = Admin.of(call)
+    verdicts = call.link.listings
     unanswered = set()
     while True:
-        agent = core.agents.identify(call.execution.request.credential)
-        offered = core.access.offered(agent)
+        agent = parts.agents.identify(call.request.credential)
+        offered = parts.access.offered(agent)
         hooked = {each.declared.listing: each for each in offered if each.declared.listing}
         if not (open_hooks := [hook for hook in hooked if hook not in verdicts and hook not in unanswered]):
             break
@@ -31,9 +31,9 @@ async def described_offers(call: RunningCall) -> list[Json]:
             unanswered.add(open_hooks[0])
         else:
             verdicts[open_hooks[0]] = verdict
-        verdicts = core.link.listings  # new and empty, if the link has changed meanwhile
+        verdicts = call.link.listings  # new and empty, if the link has changed meanwhile
 
-    takes_tickets = agent.name in core.deliveries.agents and not call.execution.origin
+    takes_tickets = agent.name in call.permit.authority.woken and not call.origin
 
     def described(operation: Operation) -> Json:
         verdict = verdicts.get(hook, False) if (hook := operation.declared.listing) else True
@@ -47,11 +47,10 @@ async def described_offers(call: RunningCall) -> list[Json]:
 async def _ask(call: RunningCall, operation: Operation) -> bool | str | None:
     """None if the game did not answer. It is then asked again for the next list."""
     assert operation.declared.listing
-    reach = core_of(call).dispatcher.reach
     try:
         with (
             trio.move_on_after(PATIENCE),
-            RunningCall(reach, call.execution, operation, call) as inner,
+            call.inner(operation) as inner,
             contained(),
         ):
             return await operation.declared.listing(inner) or False

@@ -5,7 +5,7 @@ from toolkit._base.values import Json
 from toolkit._core.calls.call import RunningCall
 from toolkit._core.plugins.entry_points import installed, is_ours
 from toolkit._core.plugins.registry import OPERATIONS_GROUP, LoadedPlugin
-from toolkit._features.common import core_of
+from toolkit._features.admin.feature import Admin
 from toolkit._interfaces.operation import Declaration
 from toolkit._settings.home import normal_key
 from toolkit._settings.loading import TRANSPORTS_GROUP
@@ -14,21 +14,21 @@ from toolkit._settings.loading import TRANSPORTS_GROUP
 @Declaration(effect=Effect.READ, owner_only=True)
 async def plugins(call: RunningCall) -> list[Json]:
     """The plugins that loaded, those that failed and why, and those that wait for a restart."""
-    core = core_of(call)
+    parts = Admin.of(call)
     on_disk = _third_party(OPERATIONS_GROUP)
     rows = [
         _describe(plugin, on_disk.pop((plugin.name, plugin.package), None))
-        for plugin in core.registry.plugins
+        for plugin in parts.registry.plugins
         if plugin.error or not plugin.builtin
     ]
     for (name, package), version in on_disk.items():
         rows.append(_row(name, package, version, "waits for a restart", "installed since the daemon started"))
     known = {normal_key(row["name"]) for row in rows}
-    for name in core.settings.plugins:
+    for name in call.config.plugins:
         if normal_key(name) not in known:
             rows.append(_row(name, None, None, "not installed", f"the settings have [plugins.{name}]"))
-    statuses: Json = core.transports.status() | {
-        core.link.name: {"state": "running", "lastError": core.link.last_error}
+    statuses: Json = parts.transports.status() | {
+        call.link.name: {"state": "running", "lastError": call.link.last_error}
     }
     for (name, package), version in _third_party(TRANSPORTS_GROUP).items():
         status = statuses.get(name, {"state": "off", "lastError": "name it in --transport to run it"})

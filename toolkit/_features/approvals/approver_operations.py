@@ -6,11 +6,11 @@ from toolkit._base.effect import Effect
 from toolkit._base.errors import ToolkitError
 from toolkit._base.values import Json
 from toolkit._core.calls.call import RunningCall
-from toolkit._core.calls.request import Connection
 from toolkit._core.dispatch.client import LocalClient
 from toolkit._core.policy.origins import RISK
+from toolkit._core.policy.permit import Connection
+from toolkit._features.approvals.feature import Answering
 from toolkit._features.approvals.grant_arguments import account_of, unknown_player
-from toolkit._features.common import core_of
 from toolkit._interfaces.operation import Declaration, Param
 
 Player = Annotated[str, Param(min_length=1, max_length=64, description="A name or UUID")]
@@ -19,27 +19,27 @@ Player = Annotated[str, Param(min_length=1, max_length=64, description="A name o
 @Declaration(effect=Effect.READ, owner_only=True)
 async def approvers(call: RunningCall) -> list[Json]:
     """The players who may answer asks in the game."""
-    return [{"name": name, "uuid": uuid} for uuid, name in core_of(call).approvers.names.items()]
+    return [{"name": name, "uuid": uuid} for uuid, name in Answering.of(call).approvers.names.items()]
 
 
 @Declaration(effect=Effect.WRITE, owner_only=True)
 async def approver_add(call: RunningCall, player: Player) -> Json:
     """Let a player answer asks in the game."""
-    core = core_of(call)
-    if core.settings.vantage != "server":
+    parts = Answering.of(call)
+    if call.config.vantage != "server":
         raise ToolkitError("unsupported", "Approvers need a link to the server, not to a player's own game.")
     if not (account := await account_of(call, player.strip())):
         raise unknown_player(player)
-    if why := core.speakers.open_logins(account.id):
+    if why := parts.speakers.open_logins(account.id):
         raise ToolkitError("bad_request", f"An approver is not safe here: {why}. {RISK}")
-    core.approvers.add(account.id, account.name)
+    parts.approvers.add(account.id, account.name)
     return {"name": account.name, "uuid": account.id}
 
 
 @Declaration(effect=Effect.WRITE, owner_only=True)
 async def approver_remove(call: RunningCall, player: Player) -> Json:
     """Take that away. The buttons that they have stop working."""
-    approvers = core_of(call).approvers
+    approvers = Answering.of(call).approvers
     for uuid, name in approvers.names.items():
         if player.strip().lower() in (uuid, name.lower()):
             approvers.remove(uuid)
@@ -50,10 +50,10 @@ async def approver_remove(call: RunningCall, player: Player) -> Json:
 @Declaration(effect=Effect.READ, owner_only=True, always=True)  # the answer is audited under its own name
 async def answer_in_place(call: RunningCall, id: str, allow: bool) -> Json:  # noqa: A002
     """Record what an attended agent's MCP client answered to that agent's ask."""
-    core = core_of(call)
-    ask = core.approvals.asks.get_pending(id)
-    if core.agents.get(ask.agent).unattended or not ask.may_be_answered_in_place:
+    parts = Answering.of(call)
+    ask = parts.asks.get_pending(id)
+    if parts.agents.get(ask.agent).unattended or not ask.may_be_answered_in_place:
         raise ToolkitError("forbidden", f"Only the owner may answer the ask {ask.id}.")
     connection = Connection(f"form:{ask.agent}", approver=f"the MCP client of {ask.agent}")
-    client = LocalClient(core.dispatcher, connection, call.execution.request.credential)
+    client = LocalClient(parts.dispatcher, connection, call.request.credential)
     return dict(await client.call("approve" if allow else "deny", id=ask.id))

@@ -1,11 +1,12 @@
-"""The players who may answer asks in the game."""
+"""The players who may answer asks in the game, and their objective, which is out of every agent's reach."""
 
 import re
 
 from toolkit._base.errors import ToolkitError
-from toolkit._base.tasks import Signal
 from toolkit._base.values import Json
-from toolkit._interfaces.store import Store
+from toolkit._core.hosting.daemon import Daemon
+from toolkit._core.storage.journal import Journal
+from toolkit._core.storage.store import JournalStore
 from toolkit._minecraft.hazards import mentions
 
 _VERSION = 1
@@ -14,9 +15,9 @@ _RESETS_ALL = re.compile(r"scoreboard +players +reset +(?:@\w\[.*\]|\S+) *$", re
 
 
 class Approvers:
-    def __init__(self, store: Store, changed: Signal) -> None:
-        self._store = store
-        self._changed = changed
+    def __init__(self, journal: Journal, daemon: Daemon) -> None:
+        self._store = store = JournalStore(journal, "approvers")
+        self._changed = daemon.changed
         self.names: dict[str, str] = {uuid: each["name"] for uuid, each in store.items()}  # by UUID
 
     def add(self, uuid: str, name: str) -> None:

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Sequence
 from toolkit._base.effect import Effect
 from toolkit._base.errors import did_you_mean
 from toolkit._base.values import Json
-from toolkit._core.core import Core
 from toolkit._core.policy.approvals import noes_to
 from toolkit._core.policy.asks import Ask, AskState
 from toolkit._core.policy.grant_text import reach_of, title_of, yeses_in_words
@@ -13,68 +12,69 @@ from toolkit._core.policy.grants import Answer, Grant
 from toolkit._core.policy.keys import CORE_KEYS
 from toolkit._core.policy.needs import Need
 from toolkit._core.policy.people import UUID, Whom
+from toolkit._features.approvals.feature import Answering
 from toolkit._interfaces.operation import Key
 from toolkit._interfaces.plugin import Role
 from toolkit._minecraft.classifier import PREFIX, classify, usual_effect
 from toolkit._minecraft.verbs import USUAL, canonical_verb
 
 
-def described(core: Core, ask: Ask) -> Json:
+def described(parts: Answering, ask: Ask) -> Json:
     """With what each answer would do, or else what the one that was given still does."""
-    if (state := core.approvals.asks.state_now(ask)) is AskState.PENDING:
-        ask = core.approvals.as_it_stands(ask)
-        more = _choices(core, ask)
+    if (state := parts.asks.state_now(ask)) is AskState.PENDING:
+        ask = parts.approvals.as_it_stands(ask)
+        more = _choices(parts, ask)
     else:
-        more = {"standing": words} if (words := _aftermath(core, ask, state)) else {}
-    return core.approvals.asks.describe(ask) | more | core.audit.of_ask(ask.id)
+        more = {"standing": words} if (words := _aftermath(parts, ask, state)) else {}
+    return parts.asks.describe(ask) | more | parts.audit.of_ask(ask.id)
 
 
-def declared_key(core: Core, name: str) -> Key | None:
+def declared_key(parts: Answering, name: str) -> Key | None:
     """A key that is neither an operation nor a command."""
-    own = (key for operation in core.registry.operations.values() for key in operation.declared.keys)
+    own = (key for operation in parts.registry.operations.values() for key in operation.declared.keys)
     return next((key for key in (*CORE_KEYS.values(), *own) if key.name == name), None)
 
 
-def ended_by(core: Core, noes: Iterable[Grant]) -> list[str]:
+def ended_by(parts: Answering, noes: Iterable[Grant]) -> list[str]:
     """The yeses that are deleted when these are stored."""
-    ended = (each for no in noes for each in core.approvals.grants.replaced_by(no))
+    ended = (each for no in noes for each in parts.grants.replaced_by(no))
     return list(dict.fromkeys(title_of(each) for each in ended if each.answer is Answer.YES))
 
 
-def spared_by(core: Core, noes: Iterable[Grant]) -> list[str]:
+def spared_by(parts: Answering, noes: Iterable[Grant]) -> list[str]:
     """A no to the destructive forms of a key leaves its milder uses. Any other covers reads too."""
 
     def usual(key: str) -> Effect:
-        if declared := declared_key(core, key):
+        if declared := declared_key(parts, key):
             return declared.effect
-        if operation := core.registry.operations.get(key):
+        if operation := parts.registry.operations.get(key):
             return operation.declared.effect
-        return usual_effect(key, core.settings.policy.commands)
+        return usual_effect(key, parts.settings.policy.commands)
 
     return list(dict.fromkeys(no.key for no in noes if usual(no.key) < no.effect == Effect.DESTRUCTIVE))
 
 
-def grant_warnings(core: Core, yeses: Sequence[Grant]) -> list[str]:
+def grant_warnings(parts: Answering, yeses: Sequence[Grant]) -> list[str]:
     """Why these, which differ only in whom they are for, may not be what the owner means."""
     name, key, effect, bounds = yeses[0].agent, yeses[0].key, yeses[0].effect, yeses[0].bounds
-    agent, verb, warnings = core.agents.get(name), key.removeprefix(PREFIX), []
-    known = {*USUAL, *(canonical_verb(each.removeprefix(PREFIX)) for each in core.settings.policy.commands)}
+    agent, verb, warnings = parts.agents.get(name), key.removeprefix(PREFIX), []
+    known = {*USUAL, *(canonical_verb(each.removeprefix(PREFIX)) for each in parts.settings.policy.commands)}
     if key.startswith(PREFIX) and verb not in known:
         warnings.append(f"The game itself has no command {verb}.{did_you_mean(verb, known)}")
-    operations = core.registry.operations.values()
+    operations = parts.registry.operations.values()
     users = [each for each in operations if each.key == key or (verb != key and each.signature.commands)]
     if agent.revoked or not (agent.role is Role.ASSISTANT or (agent.role is Role.OBSERVER and not effect)):
         what = "revoked" if agent.revoked else f"an {agent.role}"
         warnings.append(f"{name} is {what}, and answers hold only for an assistant.")
-    elif users and not any(core.access.permits(agent, operation) for operation in users):
+    elif users and not any(parts.access.permits(agent, operation) for operation in users):
         warnings.append(f"{name} cannot use {key}: what it needs is not among its tools, or is switched off.")
     if effect is Effect.DESTRUCTIVE and bounds.is_wide:
         warnings.append(f"{key} is destructive, and this yes covers any arguments, without asking.")
     if effect is Effect.WRITE and (harmful := ", ".join(_harmful_among(verb, bounds.only or ()))):
         warnings.append(f"It will still ask for {harmful}, which only --effect destructive covers.")
-    if bounds.follows_speaker and (why := core.speakers.fakeable()):
+    if bounds.follows_speaker and (why := parts.speakers.fakeable()):
         warnings.append(f"No speaker is sure here, so it will still ask: {why}.")
-    for older in core.approvals.grants.all(name, key):
+    for older in parts.grants.all(name, key):
         is_replaced = any(map(older.gives_way_to, yeses))
         if older.answer is Answer.YES and is_replaced and older.bounds != bounds:
             warnings.append(f"This yes replaces your yes to {title_of(older)}, {reach_of(older)}.")
@@ -96,18 +96,18 @@ def _may_overrule(no: Grant, yes: Grant) -> bool:
     return no.effect <= yes.effect and not are_two_players
 
 
-def _choices(core: Core, ask: Ask) -> Json:
-    choices: Json = {"ifAllowed": ask.if_allowed(), "ifDenied": f"Refuses {_refusal(core, noes_to(ask))}"}
-    if (widened := core.approvals.as_it_stands(ask, anything=True).if_allowed()) != choices["ifAllowed"]:
+def _choices(parts: Answering, ask: Ask) -> Json:
+    choices: Json = {"ifAllowed": ask.if_allowed(), "ifDenied": f"Refuses {_refusal(parts, noes_to(ask))}"}
+    if (widened := parts.approvals.as_it_stands(ask, anything=True).if_allowed()) != choices["ifAllowed"]:
         choices["ifAllowedAnything"] = widened
     if (speaker := ask.speaker) and speaker.uuid:
         whom = Whom(speaker.uuid, speaker.name)
         if speaker.sure_uuid and any(need.lasts for need in ask.needs):
             choices["ifAllowedForSpeaker"] = ask.if_allowed(whom)
-        choices["ifDeniedForSpeaker"] = f"Refuses {_refusal(core, noes_to(ask, [whom]))}"
-    if ended := ended_by(core, noes_to(ask)):
+        choices["ifDeniedForSpeaker"] = f"Refuses {_refusal(parts, noes_to(ask, [whom]))}"
+    if ended := ended_by(parts, noes_to(ask)):
         choices["denyEnds"] = ended
-    rulings = [core.approvals.ruling_on(ask, need) for need in ask.needs]
+    rulings = [parts.approvals.ruling_on(ask, need) for need in ask.needs]
     if refused := ", ".join(title_of(each.no) for each in rulings if each.no):
         choices["blocked"] = (
             f"You have since said no to {refused}, so this cannot run until you withdraw that."
@@ -118,12 +118,12 @@ def _choices(core: Core, ask: Ask) -> Json:
     return choices
 
 
-def _aftermath(core: Core, ask: Ask, state: AskState) -> str:
+def _aftermath(parts: Answering, ask: Ask, state: AskState) -> str:
     """It is read from the grants as they are stored, so the two cannot differ."""
-    noes = [no for need in ask.needs if (no := core.approvals.ruling_on(ask, need).no)]
+    noes = [no for need in ask.needs if (no := parts.approvals.ruling_on(ask, need).no)]
     if state is AskState.DENIED:
-        return f"Refused: {_refusal(core, noes)}" if noes else "That no has since been withdrawn."
-    stored = {need: core.approvals.stored_for(ask, need) for need in ask.needs if not need.once}
+        return f"Refused: {_refusal(parts, noes)}" if noes else "That no has since been withdrawn."
+    stored = {need: parts.approvals.stored_for(ask, need) for need in ask.needs if not need.once}
     standing = yeses_in_words([yes for yeses in stored.values() for yes in yeses])
     words = [standing and f"Allowed from now on: {standing}."]
     if state in (AskState.ALLOWED, AskState.APPROVED) and ask.run_at is None:
@@ -136,9 +136,9 @@ def _aftermath(core: Core, ask: Ask, state: AskState) -> str:
     return " ".join(filter(None, words))
 
 
-def _refusal(core: Core, noes: list[Grant]) -> str:
+def _refusal(parts: Answering, noes: list[Grant]) -> str:
     words = f"{', '.join(map(title_of, noes))} from now on"
-    if spared := ", ".join(spared_by(core, noes)):
+    if spared := ", ".join(spared_by(parts, noes)):
         return f"{words}. That leaves ordinary uses of {spared} as they are."
     return f"{words}, even where it only reads."
 

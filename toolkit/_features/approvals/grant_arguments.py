@@ -12,7 +12,7 @@ from toolkit._core.policy.bounds import SPEAKER, Bounds
 from toolkit._core.policy.grants import Terms
 from toolkit._core.policy.origins import RISK, Origin
 from toolkit._core.policy.people import GROUP, OPS, UUID, Whom
-from toolkit._features.common import core_of
+from toolkit._features.approvals.feature import Answering
 from toolkit._interfaces.operation import Param
 from toolkit._minecraft.classifier import PREFIX
 from toolkit._minecraft.forms import PARTS
@@ -39,24 +39,24 @@ async def resolve(
         return []
     found = [await _whom(call, word, speaker) for word in words_of(players)]
     for whom in found if is_yes else ():
-        if why := core_of(call).speakers.fakeable(whom.id if UUID.fullmatch(whom.id) else None):
+        if why := Answering.of(call).speakers.fakeable(whom.id if UUID.fullmatch(whom.id) else None):
             raise ToolkitError("bad_request", f"A yes for {whom.name} is not safe here: {why}. {RISK}")
     return found
 
 
 async def account_of(call: RunningCall, word: str) -> Whom | None:
     """Whoever has the name now, or else had it last."""
-    core, wanted = core_of(call), word.lower()
-    if core.link.connected:
+    parts, wanted = Answering.of(call), word.lower()
+    if call.link.connected:
         with contextlib.suppress(ToolkitError):
             online = await call.game.online(word) or {}
             if online.get("uuid") and wanted in (online["uuid"].lower(), str(online.get("name")).lower()):
                 return Whom(online["uuid"].lower(), online.get("name") or word)
     for file in ("usercache.json", "ops.json", "whitelist.json"):
-        for uuid, name in (core.people.listed_in(file) or {}).items():
+        for uuid, name in (parts.people.listed_in(file) or {}).items():
             if wanted in (uuid, name.lower()):
                 return Whom(uuid, name)
-    if heard := core.history.account_of(word):
+    if heard := parts.history.account_of(word):
         return Whom(*heard)
     return Whom(wanted, wanted) if UUID.fullmatch(wanted) else None
 
@@ -108,7 +108,7 @@ def terms_of(until: str | None, rate: str | None, now: float) -> Terms:
 
 
 async def _whom(call: RunningCall, word: str, speaker: Origin | None) -> Whom:
-    people, wanted = core_of(call).people, word.lower()
+    people, wanted = Answering.of(call).people, word.lower()
     if wanted == OPS:
         if people.listed_in("ops.json") is None:
             raise ToolkitError(

@@ -12,10 +12,9 @@ from toolkit._core.policy.grant_text import listed
 from toolkit._core.policy.grants import Answer, Grant
 from toolkit._core.policy.keys import SEEING
 from toolkit._core.policy.people import ANYONE, EVERYONE
-from toolkit._features.admin.agents import canonical_name
 from toolkit._features.approvals.ask_text import declared_key, ended_by, grant_warnings, spared_by
+from toolkit._features.approvals.feature import Answering
 from toolkit._features.approvals.grant_arguments import Players, bounds_of, resolve, terms_of, words_of
-from toolkit._features.common import core_of
 from toolkit._interfaces.operation import Declaration, Param
 from toolkit._minecraft.classifier import OPAQUE_KEYS, PREFIX, canonical_key, names_a_verb, usual_effect
 
@@ -46,7 +45,7 @@ async def allow(
     on: On = None,
 ) -> Json:
     """Give a standing yes ahead of time. It turns that key's "ask every time" switch off."""
-    core, yes = core_of(call), _bounded(call, agent, key, effect, only, max, on)
+    parts, yes = Answering.of(call), _bounded(call, agent, key, effect, only, max, on)
     if rate and yes.key.startswith(SEEING):
         raise ToolkitError(
             "bad_request", f"Looking is not counted, so {yes.key} takes no rate. Give it an end."
@@ -55,14 +54,14 @@ async def allow(
         evolve(yes, terms=terms_of(until, rate, call.now())),
         await resolve(call, players, is_yes=True),
     )
-    general = core.approvals.grants.ruling(yes.agent, yes.key, yes.effect, None, {None: 1})
+    general = parts.grants.ruling(yes.agent, yes.key, yes.effect, None, {None: 1})
     withdrawal = f"`toolkit approvals withdraw {yes.agent} {yes.key}`"
     if chosen and general.no:
         raise ToolkitError("bad_request", f"A no to {yes.key} stands for everyone. First run {withdrawal}.")
     yeses = [evolve(yes, whom=whom) for whom in chosen or [ANYONE]]
-    warnings = grant_warnings(core, yeses)
+    warnings = grant_warnings(parts, yeses)
     done = _record(call, yeses) | {"askEveryTime": False} | ({"warnings": warnings} if warnings else {})
-    if chosen and core.approvals.grants.including(yes):
+    if chosen and parts.grants.including(yes):
         done["note"] = f"A yes for everyone stands too, so this narrows nothing until you run {withdrawal}."
     return done
 
@@ -78,7 +77,7 @@ async def allow_warnings(
     on: On = None,
 ) -> list[str]:
     """What `allow` would warn of: a misspelt or destructive key, one it cannot use, or a no that stands."""
-    return grant_warnings(core_of(call), [_bounded(call, agent, key, effect, only, max, on)])
+    return grant_warnings(Answering.of(call), [_bounded(call, agent, key, effect, only, max, on)])
 
 
 @Declaration(effect=Effect.WRITE, owner_only=True, aliases={"for": "players"})
@@ -86,16 +85,13 @@ async def refuse(
     call: RunningCall, agent: str, key: Key, effect: Level = None, players: Players = None
 ) -> Json:
     """Give a standing no ahead of time. It ends the yeses under it, and covers reads too."""
-    core, no = core_of(call), _resolved(call, agent, key, effect, Answer.NO)
+    parts, no = Answering.of(call), _resolved(call, agent, key, effect, Answer.NO)
     chosen = await resolve(call, players, is_yes=False)
     noes = [evolve(no, whom=whom) for whom in chosen or [ANYONE]]
-    more = {"ended": ended_by(core, noes), "spares": spared_by(core, noes)}
+    more = {"ended": ended_by(parts, noes), "spares": spared_by(parts, noes)}
     done = _record(call, noes) | {name: keys for name, keys in more.items() if keys}
     if (
-        any(
-            each.answer is Answer.YES and each.whom == ANYONE
-            for each in core.approvals.grants.all(no.agent, no.key)
-        )
+        any(each.answer is Answer.YES and each.whom == ANYONE for each in parts.grants.all(no.agent, no.key))
         and chosen
     ):
         done["note"] = "The yes for everyone now covers only calls that prove they serve someone else."
@@ -106,8 +102,8 @@ async def refuse(
 async def ask_every_time(call: RunningCall, agent: str, key: Key, on: bool, effect: Level = None) -> Json:
     """Turn a key's switch. While it is on, a yes covers one call with exactly its arguments."""
     switch = _resolved(call, agent, key, effect, None)
-    with core_of(call).journal.transaction():
-        core_of(call).approvals.grants.switch(switch.agent, switch.key, switch.effect, every_time=on)
+    with Answering.of(call).journal.transaction():
+        Answering.of(call).grants.switch(switch.agent, switch.key, switch.effect, every_time=on)
     return {"agent": switch.agent, "key": switch.key, "effect": str(switch.effect), "askEveryTime": on}
 
 
@@ -121,8 +117,8 @@ async def withdraw(
     id: Annotated[int | None, Param(description="Only this answer")] = None,  # noqa: A002
 ) -> Json:
     """Withdraw a standing yes or no, and any unused one-time yes under that key. Or only some players'."""
-    core = core_of(call)
-    grants, name, key = core.approvals.grants, core.agents.get(agent).name, _canonical(call, key)
+    parts = Answering.of(call)
+    grants, name, key = parts.grants, parts.agents.get(agent).name, _canonical(call, key)
     # Players as they are listed, since a group may be gone and a name may have passed on.
     wanted = {EVERYONE} if players is None else {word.lower() for word in words_of(players)}
     chosen = [
@@ -134,7 +130,7 @@ async def withdraw(
     ]
     grants.remove(chosen)
     count = sum(1 for each in chosen if each.answer)
-    count += core.approvals.asks.close_for(name, key) if players is None and not id else 0
+    count += parts.asks.close_for(name, key) if players is None and not id else 0
     others = sorted({each.whom.name for each in grants.all(name, key) if each.whom.id != EVERYONE})
     if not count:
         hint = (
@@ -149,22 +145,22 @@ async def withdraw(
 
 
 def _record(call: RunningCall, grants: list[Grant]) -> Json:
-    core, first = core_of(call), grants[0]
-    with core.journal.transaction():
-        stored = listed([core.approvals.grants.record(grant) for grant in dict.fromkeys(grants)])
+    parts, first = Answering.of(call), grants[0]
+    with parts.journal.transaction():
+        stored = listed([parts.grants.record(grant) for grant in dict.fromkeys(grants)])
     done = {
         "agent": first.agent,
         "key": first.key,
         "effect": str(first.effect),
         "answer": stored[0]["answer"],
     }
-    meaning = {"meaning": declared.meaning} if (declared := declared_key(core, first.key)) else {}
+    meaning = {"meaning": declared.meaning} if (declared := declared_key(parts, first.key)) else {}
     return done | meaning | {"answers" if first.whom == ANYONE else "playerAnswers": stored}
 
 
 def _canonical(call: RunningCall, key: str) -> str:
     key = canonical_key(key)
-    return key if key.startswith(PREFIX) else canonical_name(call, key)
+    return key if key.startswith(PREFIX) else Answering.of(call).registry.key_of(key)
 
 
 def _bounded(
@@ -177,26 +173,26 @@ def _bounded(
     on: list[str] | None,
 ) -> Grant:
     yes = _resolved(call, agent, key, effect, Answer.YES)
-    operation = core_of(call).registry.operations.get(yes.key)
+    operation = Answering.of(call).registry.operations.get(yes.key)
     is_sized = bool(operation and operation.declared.assess)
     return evolve(yes, bounds=bounds_of(yes.key, only, most, on, is_sized=is_sized))
 
 
 def _resolved(call: RunningCall, agent: str, key: str, effect: str | None, answer: Answer | None) -> Grant:
-    core, key = core_of(call), _canonical(call, key)
+    parts, key = Answering.of(call), _canonical(call, key)
     if key in OPAQUE_KEYS:
         raise ToolkitError(
             "bad_request",
             f"{key} is what could not be read, and may be any command, so it is asked about every time. "
             "Name the verb that is run in the end, such as command:give.",
         )
-    if declared := declared_key(core, key):
+    if declared := declared_key(parts, key):
         level = declared.effect
     elif key.startswith(PREFIX):
         if not names_a_verb(key):
             raise ToolkitError("bad_request", "A key names one verb and no arguments, such as command:give.")
-        level = _level(effect, usual_effect(key, core.settings.policy.commands))
-    elif (operation := core.registry.operations.get(key)) and not operation.declared.owner_only:
+        level = _level(effect, usual_effect(key, call.config.policy.commands))
+    elif (operation := parts.registry.operations.get(key)) and not operation.declared.owner_only:
         usual = operation.declared.effect
         if operation.signature.commands and usual < Effect.WRITE:
             raise ToolkitError(
@@ -210,7 +206,7 @@ def _resolved(call: RunningCall, agent: str, key: str, effect: str | None, answe
         raise ToolkitError(
             "bad_request", f"{key!r} is not an agent's operation. For a game command, write {PREFIX}{key}."
         )
-    return Grant(core.agents.get(agent).name, key, level, answer)
+    return Grant(parts.agents.get(agent).name, key, level, answer)
 
 
 def _level(given: str | None, usual: Effect) -> Effect:

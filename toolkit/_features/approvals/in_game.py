@@ -15,11 +15,14 @@ from attrs import Factory, define
 from toolkit._base.errors import ToolkitError
 from toolkit._base.printable import clipped
 from toolkit._base.tasks import open_background
-from toolkit._core.calls.request import Connection
 from toolkit._core.dispatch.client import LocalClient
 from toolkit._core.dispatch.dispatcher import Dispatcher
-from toolkit._core.policy.asks import Ask
+from toolkit._core.events.log import Events
+from toolkit._core.game.connection import GameConnection
+from toolkit._core.policy.agents import Agents
+from toolkit._core.policy.asks import Ask, Asks
 from toolkit._core.policy.origins import Speakers
+from toolkit._core.policy.permit import Connection
 from toolkit._core.policy.verdicts import verdict_on
 from toolkit._features.approvals import bedrock, offers
 from toolkit._features.approvals.approvers import OBJECTIVE, Approvers
@@ -50,12 +53,23 @@ class _Seat:
 
 
 class Buttons:
-    def __init__(self, dispatcher: Dispatcher, approvers: Approvers, speakers: Speakers) -> None:
+    def __init__(
+        self,
+        dispatcher: Dispatcher,
+        approvers: Approvers,
+        speakers: Speakers,
+        asks: Asks,
+        agents: Agents,
+        link: GameConnection,
+        events: Events,
+    ) -> None:
         self._dispatcher = dispatcher
         self._approvers = approvers
         self._speakers = speakers
-        self._asks = dispatcher.authority.approvals.asks
-        self._link = dispatcher.reach.gate.link
+        self._asks = asks
+        self._owner = agents.owner_credential()
+        self._events = events
+        self._link = link
         self._seats: dict[str, _Seat] = {}
         self._look_at = -math.inf
         self._seen = 0  # the last event before the latest look
@@ -85,7 +99,7 @@ class Buttons:
             self._nudge()
 
     async def _nudge_once_someone_moves(self) -> None:
-        events = self._dispatcher.events
+        events = self._events
         with contextlib.suppress(ToolkitError):  # the journal has logged why
             while not any(
                 b'"type":"join"' in body or b'"type":"leave"' in body
@@ -106,7 +120,7 @@ class Buttons:
 
     async def _look(self) -> None:
         """Finds who is there, and shows them what they have not seen."""
-        self._look_at, self._seen = trio.current_time() + LOOK_EVERY, self._dispatcher.events.last_seq
+        self._look_at, self._seen = trio.current_time() + LOOK_EVERY, self._events.last_seq
         if not (self._approvers.names and self._link.connected and (waiting := self._asks.pending())):
             self._seats, self._look_at = {}, math.inf
             return
@@ -195,9 +209,7 @@ class Buttons:
 
     async def _answer(self, seat: _Seat, ask: Ask, choice: str) -> None:
         connection = Connection(f"game:{seat.name}", approver=seat.name)
-        owner = LocalClient(
-            self._dispatcher, connection, self._dispatcher.authority.agents.owner_credential()
-        )
+        owner = LocalClient(self._dispatcher, connection, self._owner)
         players = [ask.speaker.uuid] if choice == offers.ALWAYS and ask.speaker else None
         try:
             if choice == offers.NO:

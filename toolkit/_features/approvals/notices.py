@@ -3,12 +3,15 @@
 import contextlib
 import logging
 
+import trio
 from attrs import frozen
 
 from toolkit._base.errors import ToolkitError
+from toolkit._base.event import Event
 from toolkit._base.printable import clipped, printable
-from toolkit._base.values import Json, decode
-from toolkit._clients.client import Client
+from toolkit._base.values import decode
+from toolkit._core.dispatch.client import owner_client
+from toolkit._core.dispatch.dispatcher import Dispatcher
 from toolkit._core.events.log import Events
 from toolkit._core.policy.asks import Ask, Asks, AskState
 from toolkit._features.conversation.reminders import Reminders
@@ -32,21 +35,23 @@ _WOKEN = "was approved, and the agent is taking it up again."
 class Notices:
     _asks: Asks
     _events: Events
-    _owner: Client  # in our own name, since the agent may have no right to speak
+    _dispatcher: Dispatcher
     _reminders: Reminders
 
-    async def run(self, seen: int) -> None:
+    async def run(self, task_status: trio.TaskStatus[None]) -> None:
+        seen = self._events.last_seq
+        task_status.started()
         while True:
             try:
                 while (page := self._events.after(seen, ("approval",), 1)).rows:
-                    seen, event = page.next, decode(page.rows[0][2])
+                    seen, event = page.next, Event(decode(page.rows[0][2]))
                     if "ask" in event:
                         await self._pass_on(event, self._asks.get(event["ask"]))
             except ToolkitError as error:
                 log.warning("A player could not be told about an ask. %s", error)
             await self._asks.announced.wait()
 
-    async def _pass_on(self, event: Json, ask: Ask) -> None:
+    async def _pass_on(self, event: Event, ask: Ask) -> None:
         if not (speaker := ask.speaker) or not (who := speaker.uuid or speaker.serves.player):
             return
         request = f'request "{printable(clipped(speaker.words, 60))}"'
@@ -56,15 +61,17 @@ class Notices:
             return
         text = _outcome(request, event, self._asks.beside(ask))
         if not await self._tell(who, text):  # it waits until they are back
-            self._reminders.add(None, speaker.name, speaker.uuid, text, event["receivedAt"] / 1000)
+            self._reminders.add(None, speaker.name, speaker.uuid, text, event.received_at)
 
     async def _tell(self, who: str, text: str) -> bool:
+        """In our own name, since the agent may have no right to speak."""
+        owner = owner_client(self._dispatcher, "notice")
         with contextlib.suppress(ToolkitError):
-            return bool((await self._owner.call("reply", player=who, text=text))["delivered"])
+            return bool((await owner.call("reply", player=who, text=text))["delivered"])
         return False
 
 
-def _outcome(request: str, event: Json, others: list[Ask]) -> str:
+def _outcome(request: str, event: Event, others: list[Ask]) -> str:
     """One request may have led to several asks, and an answer settles only its own."""
     outcome = event["outcome"]
     if "wakes" in event:

@@ -48,5 +48,5 @@ class Outcomes:
         request = self._deliveries.event_at(origin.serves.seq)
         if not request:
             return {}
-        first = request["wakes"]["request"] if request["category"] == "approval" else request["seq"]
+        first = request["wakes"]["request"] if request.category == "approval" else request.seq
         return {"wakes": {"receiver": origin.receiver, "request": first, "approved": keys}}

@@ -1,5 +1,6 @@
 """What was said and what befell players, with agents' replies, as lines that cost a model little."""
 
+import functools
 import itertools
 import math
 from collections.abc import Iterator
@@ -7,11 +8,14 @@ from collections.abc import Iterator
 import trio
 from attrs import astuple, frozen
 
+from toolkit._base.event import Event
 from toolkit._base.printable import clipped
-from toolkit._base.values import Json
 from toolkit._core.events.audience import Audience
-from toolkit._core.events.fields import served_in, spoken_at
+from toolkit._core.events.fields import served_in
+from toolkit._core.events.log import Write
+from toolkit._core.policy.origins import Account
 from toolkit._core.storage.journal import Journal
+from toolkit._interfaces.plugin import Served
 from toolkit._settings.model import Retention
 
 MAX_LINES = 100_000
@@ -49,26 +53,30 @@ class History:
         self._journal = journal
         self._retention = retention
 
-    def record(self, event: Json) -> None:
-        text = event.get("text")
-        if not isinstance(text, str):
-            return
-        if event["category"] == "chat":
-            who, is_private = served_in(event), event.get("private") is True
+    def recorder(self, event: Event, _: bytes) -> Write | None:
+        if (text := event.text) is None:
+            return None
+        if event.category == "chat":
+            who = served_in(event)
             shown = None if who.player else str(event.get("displayName", ""))
-            self._add(Line(spoken_at(event), "chat", shown, who.player or None, who.uuid, is_private, text))
-        elif event["category"] == "game" and event.get("type") in _HAPPENINGS:
-            self._add(Line(spoken_at(event), "game", None, str(event.get("player", "")), None, False, text))
+            line = Line(
+                event.happened_at, "chat", shown, who.player or None, who.uuid, event.is_private, text
+            )
+        elif event.category == "game" and event.type in _HAPPENINGS:
+            line = Line(event.happened_at, "game", None, event.player or "", None, False, text)
+        else:
+            return None
+        return functools.partial(self._add, line)
 
-    def record_reply(self, agent: str, to: Json | None, text: str) -> None:
-        """`to` is the player's `name` and `uuid`, or None for everyone."""
-        name, uuid = (to.get("name") or to["uuid"], to["uuid"]) if to else (None, None)
+    def record_reply(self, agent: str, to: Account | None, text: str) -> None:
+        """With no `to` it was for everyone."""
+        name, uuid = (to.name or to.uuid, to.uuid) if to else (None, None)
         self._add(Line(self._journal.now(), "reply", agent, name, uuid, to is not None, text))
 
-    def conversation(self, player: str, audience: Audience, limit: int) -> list[str]:
+    def conversation(self, speaker: Served, limit: int) -> list[str]:
         """A player's last lines, with what agents told them."""
-        now = self._journal.now()
-        lines = self._below(self._newest() + 1, audience, player, now - CONVERSATION_SECONDS, math.inf)
+        now, end = self._journal.now(), self._newest() + 1
+        lines = self._below(end, Audience(speaker), speaker.player, now - CONVERSATION_SECONDS, math.inf)
         return [line.shown(now) for line in itertools.islice(lines, limit)][::-1]
 
     async def search(

@@ -9,9 +9,10 @@ from typing import Annotated
 from toolkit._base.effect import Effect
 from toolkit._base.errors import ToolkitError
 from toolkit._base.moments import parse_moment
-from toolkit._base.values import Json
+from toolkit._base.values import Json, Record, to_json
 from toolkit._core.calls.call import RunningCall
-from toolkit._features.common import core_of
+from toolkit._core.policy.origins import Account
+from toolkit._features.conversation.feature import Conversation
 from toolkit._interfaces.operation import Param, operation
 from toolkit._interfaces.plugin import Role
 from toolkit._minecraft.failures import is_failure
@@ -28,6 +29,14 @@ _SELECTOR = re.compile(r"@[aenprs](\[.*)?")
 _ASKS_NOTHING = ("notice", "reminder")  # a follow-up to "that failed" would fail too, again and again
 
 Short = Annotated[str | None, Param(max_length=256)]
+
+
+class Waiting(Record, frozen=True):
+    id: str
+    agent: str | None
+    player: str
+    text: str
+    due_at: int
 
 
 async def _reply_listing(call: RunningCall) -> bool | str:
@@ -76,25 +85,31 @@ async def reply(
             if output == ["No player was found"]:
                 return _undelivered(f"{player} has left." if target else "Nobody is online.")
             raise ToolkitError("game_error", f"The game did not show the message: {' '.join(output)}")
-    to = {"name": target.get("name"), "uuid": target["uuid"]} if target else None
+    to = Account(target.get("name"), target["uuid"]) if target else None
     _remember(call, to, text)
-    return {"type": "reply", "found": True, "delivered": True, "to": to or "everyone", "messages": len(lines)}
+    return {
+        "type": "reply",
+        "found": True,
+        "delivered": True,
+        "to": to_json(to) or "everyone",
+        "messages": len(lines),
+    }
 
 
 async def _context(call: RunningCall, context_id: str) -> Json:
     """Only its speaker is used. So an agent whose ticket has expired can still answer."""
-    return await (call.game if call.execution.origin else call.unscoped_game).context(context_id)
+    return await (call.game if call.origin else call.unscoped_game).context(context_id)
 
 
-def _remember(call: RunningCall, to: Json | None, text: str) -> None:
-    core, caller = core_of(call), call.caller
+def _remember(call: RunningCall, to: Account | None, text: str) -> None:
+    parts, caller = Conversation.of(call), call.caller
     with contextlib.suppress(ToolkitError):  # it was shown, whatever the journal has logged
-        core.history.record_reply(caller.name, to, text)
-    if run := call.execution.run:
+        parts.history.record_reply(caller.name, to, text)
+    if run := call.permit.run:
         run.replied(text, to)
-    answered = to["name"] if to else caller.serves and caller.serves.player
-    if answered and call.execution.request.connection.transport not in _ASKS_NOTHING:
-        core.deliveries.answered(answered)
+    answered = to.name if to else caller.serves and caller.serves.player
+    if answered and call.request.connection.transport not in _ASKS_NOTHING:
+        parts.deliveries.answered(answered)
 
 
 def _undelivered(why: str) -> Json:
@@ -105,7 +120,7 @@ async def _history_listing(call: RunningCall) -> bool | str:
     """Only a server's log tells of joins and deaths."""
     if call.config.vantage == "server" and "events:chat" not in call.link.capabilities:
         return False
-    return core_of(call).link.name == "rcon" or "Earlier chat and agents' replies, each with its age."
+    return call.link.name == "rcon" or "Earlier chat and agents' replies, each with its age."
 
 
 @operation(effect=Effect.READ, listing=_history_listing)
@@ -118,12 +133,12 @@ async def history(
     limit: Annotated[int, Param(ge=1, le=1000)] = 30,
 ) -> Json:
     """Earlier chat, agents' replies, joins and deaths, each with its age."""
-    core_of(call).access.check(call.execution.agent, call.operation)  # for when `context` invokes it
+    Conversation.of(call).access.check(call.agent, call.operation)  # for when `context` invokes it
     now, player = call.now(), (player or "").strip() or None
     first = parse_moment("since", since, now, ahead=False) if since else 0
     last = parse_moment("until", until, now, ahead=False) if until else math.inf
     words = " ".join((contains or "").split())
-    found = await core_of(call).history.search(call.execution.audience, player, first, last, words, limit + 1)
+    found = await Conversation.of(call).history.search(call.audience, player, first, last, words, limit + 1)
     lines, room = [], MAX_HISTORY_CHARACTERS
     for line in found[:limit]:
         if (room := room - len(shown := line.shown(now)) - 3) < 0:
@@ -148,7 +163,7 @@ async def remind(
     player: Short = None,
 ) -> Json:
     """Show a player a message once, later. If they are offline then, it waits. Give context_id or player."""
-    core, agent, now = core_of(call), call.execution.agent, call.now()
+    parts, agent, now = Conversation.of(call), call.agent, call.now()
     due = parse_moment("when", when, now, ahead=True)
     if not now <= due <= now + MAX_DAYS_AHEAD * 86400:
         raise ToolkitError(
@@ -156,12 +171,12 @@ async def remind(
         )
     if not text.strip():
         raise ToolkitError("bad_request", "remind: the text is empty.")
-    core.access.check(agent, core.registry.find("reply"))  # which will send it
+    parts.access.check(agent, parts.registry.find("reply"))  # which will send it
     name, uuid = await _addressee(call, context_id, (player or "").strip())
     call.record(f"remind {name} at {_iso(due)}")
     sender = None if agent.role in (Role.OWNER, Role.SCRIPT) else agent.name
-    reminder = core.reminders.add(sender, name, uuid, text, due)
-    return {"id": reminder["id"], "player": name, "due": _iso(due)} | ({} if uuid else {"offline": True})
+    reminder = parts.reminders.add(sender, name, uuid, text, due)
+    return {"id": reminder.id, "player": name, "due": _iso(due)} | ({} if uuid else {"offline": True})
 
 
 async def _addressee(call: RunningCall, context_id: str | None, player: str) -> tuple[str, str | None]:
@@ -186,13 +201,15 @@ def _iso(moment: float) -> str:
 
 
 @operation(effect=Effect.READ, owner_only=True)
-async def reminders(call: RunningCall) -> list[Json]:
+async def reminders(call: RunningCall) -> list[Waiting]:
     """The reminders that wait for their time or their player, the soonest first."""
-    shown = ("id", "agent", "player", "text", "dueAt")
-    return [{name: each[name] for name in shown} for each in core_of(call).reminders.all()]
+    return [
+        Waiting(each.id, each.agent, each.player, each.text, each.due_at)
+        for each in Conversation.of(call).reminders.all()
+    ]
 
 
 @operation(effect=Effect.WRITE, owner_only=True, aliases={"id": "reminder"})
 async def reminder_cancel(call: RunningCall, reminder: Annotated[str, Param(max_length=64)]) -> Json:
     """Drop a reminder that still waits, by its id."""
-    return {"found": core_of(call).reminders.cancel(reminder)}
+    return {"found": Conversation.of(call).reminders.cancel(reminder)}

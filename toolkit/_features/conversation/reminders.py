@@ -4,13 +4,17 @@ import contextlib
 import logging
 import secrets
 
+import msgspec
 import trio
+from msgspec.structs import replace
 
 from toolkit._base.errors import ToolkitError
-from toolkit._base.values import Json
+from toolkit._base.values import Record
 from toolkit._core.dispatch.client import owner_client
 from toolkit._core.dispatch.dispatcher import Dispatcher
-from toolkit._interfaces.store import Store
+from toolkit._core.events.log import Events
+from toolkit._core.storage.journal import Journal
+from toolkit._core.storage.store import JournalStore
 
 log = logging.getLogger("toolkit.reminders")
 
@@ -21,27 +25,37 @@ SETTLE_SECONDS = 2.0  # a player who has just joined is still loading the world
 _VERSION = 1
 
 
+class Reminder(Record, frozen=True):
+    id: str
+    agent: str | None  # None for the owner
+    player: str
+    uuid: str | None
+    text: str
+    due_at: int
+    misses: int
+    version: int
+
+
 class Reminders:
-    def __init__(self, store: Store, dispatcher: Dispatcher) -> None:
-        self._store = store
+    def __init__(self, journal: Journal, events: Events, dispatcher: Dispatcher) -> None:
+        self._store = JournalStore(journal, "reminders")
         self._dispatcher = dispatcher
-        self._events = dispatcher.events
+        self._events = events
         self._added = trio.Event()
 
-    def all(self) -> list[Json]:
+    def all(self) -> list[Reminder]:
         """The soonest first."""
-        return sorted((each for _, each in self._store.items()), key=lambda each: each["dueAt"])
+        stored = (msgspec.convert(each, Reminder) for _, each in self._store.items())
+        return sorted(stored, key=lambda each: each.due_at)
 
-    def add(self, agent: str | None, player: str, uuid: str | None, text: str, due: float) -> Json:
-        """With no `agent` it is the owner's."""
+    def add(self, agent: str | None, player: str, uuid: str | None, text: str, due: float) -> Reminder:
         waiting = self.all()
-        if sum(each["player"].lower() == player.lower() for each in waiting) >= MAX_FOR_A_PLAYER:
+        if sum(each.player.lower() == player.lower() for each in waiting) >= MAX_FOR_A_PLAYER:
             raise ToolkitError("too_large", f"{player} already has {MAX_FOR_A_PLAYER} reminders waiting.")
         if len(waiting) >= MAX_WAITING:
             raise ToolkitError("too_large", f"{MAX_WAITING} reminders are waiting, and no more are kept.")
-        reminder: Json = {"version": _VERSION, "id": secrets.token_hex(5), "agent": agent, "misses": 0}
-        reminder |= {"player": player, "uuid": uuid, "text": text, "dueAt": int(due * 1000)}
-        self._store.set(reminder["id"], reminder)
+        reminder = Reminder(secrets.token_hex(5), agent, player, uuid, text, int(due * 1000), 0, _VERSION)
+        self._store.set(reminder.id, reminder)
         self._added.set()
         return reminder
 
@@ -54,14 +68,14 @@ class Reminders:
         while True:
             seen, began, self._added = self._events.last_seq, self._events.now(), trio.Event()
             try:
-                await self._deliver([each for each in self.all() if each["dueAt"] <= began * 1000])
+                await self._deliver([each for each in self.all() if each.due_at <= began * 1000])
                 await self._rest(began, seen)
             except ToolkitError:  # the game is away, or the journal has logged why
                 with trio.move_on_after(LOOK_EVERY):
                     await self._someone_came(self._events.last_seq)
 
     async def _rest(self, looked_at: float, seen: int) -> None:
-        times = [each["dueAt"] / 1000 for each in self.all()]
+        times = [each.due_at / 1000 for each in self.all()]
         waits = [time - self._events.now() for time in times if time > looked_at]
         with trio.move_on_after(max(0, min([LOOK_EVERY, *waits]))) as rest:
             async with trio.open_nursery() as nursery:
@@ -86,30 +100,28 @@ class Reminders:
                 await self._events.arrived.wait()
         await trio.sleep(SETTLE_SECONDS)
 
-    async def _deliver(self, due: list[Json]) -> None:
+    async def _deliver(self, due: list[Reminder]) -> None:
         if not due:
             return
         state = await owner_client(self._dispatcher, "reminder").call("state", sky=False)
         listed = state.get("playerList") or ()
         online = {str(each.get(key)).lower() for each in listed for key in ("name", "uuid")}
         for reminder in due:
-            who = reminder["uuid"] or reminder["player"]
-            if who.lower() in online and self._store.get(reminder["id"]):  # it may have been cancelled
+            who = reminder.uuid or reminder.player
+            if who.lower() in online and self._store.get(reminder.id):  # it may have been cancelled
                 await self._send(reminder, who)
 
-    async def _send(self, reminder: Json, who: str) -> None:
+    async def _send(self, reminder: Reminder, who: str) -> None:
         """Under a key, so that after a crash the same attempt is not made again."""
-        client = owner_client(self._dispatcher, "reminder", reminder["agent"])
-        params = {"player": who, "text": f"Reminder: {reminder['text']}"}
+        client = owner_client(self._dispatcher, "reminder", reminder.agent)
+        params = {"player": who, "text": f"Reminder: {reminder.text}"}
         try:
-            result = await client.request(
-                "reply", params, key=f"reminder:{reminder['id']}:{reminder['misses']}"
-            )
+            result = await client.request("reply", params, key=f"reminder:{reminder.id}:{reminder.misses}")
         except ToolkitError as error:
             if error.retryable or error.code == "approval_required":
                 return None
-            log.warning("The reminder %s for %s is given up. %s", reminder["id"], reminder["player"], error)
+            log.warning("The reminder %s for %s is given up. %s", reminder.id, reminder.player, error)
         else:
-            if not result["delivered"] and self._store.get(reminder["id"]):  # they have just left
-                return self._store.set(reminder["id"], reminder | {"misses": reminder["misses"] + 1})
-        return self._store.delete(reminder["id"])
+            if not result["delivered"] and self._store.get(reminder.id):  # they have just left
+                return self._store.set(reminder.id, replace(reminder, misses=reminder.misses + 1))
+        return self._store.delete(reminder.id)

@@ -1,14 +1,13 @@
 """Wakes a receiver with the owner's prompt at set times."""
 
 import logging
-from collections.abc import Mapping
 
 import trio
 
 from toolkit._base.errors import ToolkitError
 from toolkit._base.values import Json
 from toolkit._core.events.log import Events
-from toolkit._settings.model import Receiver
+from toolkit._settings.model import Settings
 from toolkit._settings.schedule import Schedule
 
 log = logging.getLogger("toolkit.schedules")
@@ -18,12 +17,10 @@ _DAY = 86400
 
 
 class Schedules:
-    def __init__(
-        self, events: Events, given: Mapping[str, Schedule], receivers: Mapping[str, Receiver]
-    ) -> None:
+    def __init__(self, events: Events, settings: Settings) -> None:
         self._events = events
-        self._given = given
-        self._receivers = receivers
+        self._given = settings.schedules
+        self._receivers = settings.receivers
 
     async def run(self) -> None:
         async with trio.open_nursery() as nursery:

@@ -1,23 +1,29 @@
 """Each receiver's backlog and dead letters. A delivery is queued in its event's own transaction."""
 
 import contextlib
+import functools
 import logging
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 
 import msgspec
 import trio
+from msgspec.structs import replace
 
+from toolkit._base.delivery import Delivery
 from toolkit._base.errors import ToolkitError, did_you_mean
+from toolkit._base.event import Event
 from toolkit._base.tasks import Signal
 from toolkit._base.values import Json, encode
-from toolkit._core.events.audience import Audience, public_part
-from toolkit._core.events.fields import parse_categories, served_in, spoken_at
+from toolkit._core.events.audience import public_part
+from toolkit._core.events.fields import parse_categories, served_in
+from toolkit._core.events.log import Write
+from toolkit._core.policy.authority import Authority
 from toolkit._core.storage.journal import Journal
 from toolkit._core.storage.store import JournalStore
-from toolkit._features.conversation.history import History
 from toolkit._features.deliveries.filters import filter_warning
 from toolkit._features.deliveries.inbox import Holder, Inbox, woken_by
-from toolkit._settings.model import Filter, Receiver, Retention
+from toolkit._interfaces.plugin import Served
+from toolkit._settings.model import Filter, Settings
 
 log = logging.getLogger("toolkit.deliveries")
 
@@ -36,15 +42,17 @@ def _unserved(name: str, *, is_configured: bool) -> str:
 
 
 class Deliveries:
-    def __init__(
-        self, journal: Journal, retention: Retention, receivers: Mapping[str, Receiver], history: History
-    ) -> None:
-        self._history = history
+    conversation: Callable[[Served, int], list[str]]  # a speaker's last lines, which another feature keeps
+
+    def __init__(self, journal: Journal, settings: Settings, authority: Authority) -> None:
+        receivers = settings.receivers
+        self._server = settings.name
+        self._authority = authority
         self._configured = frozenset(receivers)
         self._configured_agents = frozenset(
             each.agent.strip().lower() for each in receivers.values() if each.agent
         )
-        self._retention = retention
+        self._retention = settings.retention
         self._journal = journal
         self.queued = Signal()
         self._inboxes = {
@@ -77,18 +85,19 @@ class Deliveries:
     def _name_agents(self) -> None:
         """Those that a receiver names."""
         named = (inbox.filter.agent for inbox in self._inboxes.values())
-        self.agents = self._configured_agents.union(agent.strip().lower() for agent in named if agent)
+        self._authority.woken = self._configured_agents.union(each.strip().lower() for each in named if each)
 
-    def receivers_of(self, event: Json) -> list[str]:
+    def queue(self, event: Event, body: bytes) -> Write | None:
         """Ask once for each event: it counts towards its sender's rate."""
-        return [inbox.name for inbox in self._inboxes.values() if inbox.takes(event)]
+        receivers = [inbox.name for inbox in self._inboxes.values() if inbox.takes(event)]
+        return functools.partial(self._insert, event, body, receivers) if receivers else None
 
-    def record(self, event: Json, body: bytes, receivers: Iterable[str]) -> None:
+    def _insert(self, event: Event, body: bytes, receivers: Iterable[str]) -> None:
         for name in receivers:
             if name in self._inboxes:  # it may have been forgotten while the event was held
                 insert = "INSERT INTO deliveries (receiver, seq, since, body) VALUES (?,?,?,?)"
                 self._journal.write(
-                    insert, name, event["seq"], spoken_at(event), self._body_for(name, event) or body
+                    insert, name, event.seq, event.happened_at, self._body_for(name, event) or body
                 )
                 self.queued.fire()
 
@@ -97,19 +106,19 @@ class Deliveries:
         for inbox in self._inboxes.values():
             inbox.follow_ups.answered(player.lower(), self._journal.now(), inbox.filter.max_age)
 
-    def _body_for(self, name: str, event: Json) -> bytes | None:
+    def _body_for(self, name: str, event: Event) -> bytes | None:
         """With the speaker's conversation, if it is wanted. It is fixed now, so each retry has the same."""
         is_again = woken_by(event) == name
         if is_again and (request := self.event_at(event["wakes"]["request"])):
             fresh = {key: event[key] for key in ("seq", "eventId", "receivedAt")}
-            event = request | fresh | {"approved": event["wakes"]["approved"]}
+            event = Event(request | fresh | {"approved": event["wakes"]["approved"]})
         wanted = self._inboxes[name].filter
-        if is_cut := bool(wanted.agent) and event["category"] == "game":  # its run serves nobody
+        if is_cut := bool(wanted.agent) and event.category == "game":  # its run serves nobody
             event = public_part(event)
         if not (limit := wanted.conversation):
             return encode(event) if is_again or is_cut else None
         speaker = served_in(event)
-        lines = self._history.conversation(speaker.player, Audience(speaker), limit) if speaker.player else []
+        lines = self.conversation(speaker, limit) if speaker.player else []
         return encode(event | {"conversation": lines})
 
     def hold(self, name: str, wanted: Filter | None, holder: Holder) -> None:
@@ -123,23 +132,25 @@ class Deliveries:
             self.register(name, wanted)
         self._inbox(name).holder = holder
 
-    def agent_of(self, name: str) -> str | None:
-        """Whom its tickets are for."""
-        return self._inbox(name).filter.agent
+    def addressed(self, name: str, delivery: Delivery) -> Delivery:
+        """With the server's name and, unless a run's token stands for it, the ticket."""
+        agent = not delivery.token and self._inbox(name).filter.agent
+        ticket = self._authority.tickets.issue(name, agent, delivery.event) if agent else None
+        return replace(delivery, ticket=ticket, server=self._server or None)
 
     def wakes_again(self, name: str, agent: str) -> bool:
         wanted = self._inboxes[name].filter if name in self._inboxes else Filter()
         return wanted.wake_after_yes and (wanted.agent or "").strip().lower() == agent
 
-    def event_at(self, seq: int) -> Json | None:
+    def event_at(self, seq: int) -> Event | None:
         body = self._journal.value("SELECT body FROM events WHERE seq=?", seq)
         return self._readable(body) if body else None
 
-    def first(self, name: str) -> Json | None:
+    def first(self, name: str) -> Delivery | None:
         """The oldest delivery that is still worth making."""
         return next(self.waiting(name, 1), None)
 
-    def waiting(self, name: str, limit: int) -> Iterator[Json]:
+    def waiting(self, name: str, limit: int) -> Iterator[Delivery]:
         """The oldest of those."""
         inbox, after = self._inbox(name), 0
         select = "SELECT seq, since, attempts, body FROM deliveries WHERE receiver=? AND dead=0 AND seq>?"
@@ -149,7 +160,7 @@ class Deliveries:
                 self._bury_old(inbox, self._journal.now())
             elif event := self._readable(body):
                 limit -= 1
-                yield {"seq": after, "attempts": attempts, "secondsLeft": left, "event": event}
+                yield Delivery(after, attempts, left, event)
             else:
                 self.report(name, after, "dead", "it is damaged in the journal")
 
@@ -277,9 +288,9 @@ class Deliveries:
             return int(self._journal.value(count, name, dead))
         return None
 
-    def _readable(self, body: bytes) -> Json | None:
+    def _readable(self, body: bytes) -> Event | None:
         with contextlib.suppress(ToolkitError):
-            return dict(self._journal.decode(body))
+            return Event(self._journal.decode(body))
         return None
 
     def _bury_old(self, inbox: Inbox, now: float) -> None:

@@ -5,9 +5,8 @@ import re
 from collections import deque
 from typing import Protocol
 
+from toolkit._base.event import Event
 from toolkit._base.patterns import BoundedPattern
-from toolkit._base.values import Json
-from toolkit._core.events.fields import spoken_at
 from toolkit._features.deliveries.filters import filter_warning
 from toolkit._settings.model import Filter
 
@@ -24,9 +23,9 @@ class Holder(Protocol):
     def is_open(self) -> bool: ...
 
 
-def woken_by(event: Json) -> str | None:
+def woken_by(event: Event) -> str | None:
     """The receiver that an owner's yes wakes again."""
-    return event.get("wakes", {}).get("receiver") if event["category"] == "approval" else None
+    return event.get("wakes", {}).get("receiver") if event.category == "approval" else None
 
 
 class Inbox:
@@ -47,38 +46,33 @@ class Inbox:
         where = f"The pattern of the receiver {self.name}"
         self.pattern = BoundedPattern(where, wanted.pattern, re.IGNORECASE) if wanted.pattern else None
 
-    def takes(self, event: Json) -> bool:
+    def takes(self, event: Event) -> bool:
         wanted = self.filter
-        if event["category"] == "schedule":
+        if event.category == "schedule":
             return event.get("receiver") == self.name
         if woken_by(event) == self.name:
             return True
         if event.get("private") and not wanted.hears_private:
             return False
-        if event["category"] not in wanted.events and "*" not in wanted.events:
+        if event.category not in wanted.events and "*" not in wanted.events:
             return False
-        if (event.get("echo") and not wanted.echoes) or (
-            wanted.types and event.get("type") not in wanted.types
-        ):
+        if (event.is_echo and not wanted.echoes) or (wanted.types and event.type not in wanted.types):
             return False
-        if wanted.agent and event.get("type") == "game" and not wanted.types:
+        if wanted.agent and event.type == "game" and not wanted.types:
             return False  # it is the output of somebody's command
-        if event["category"] != "chat":
+        if event.category != "chat":
             return True
         sender = str(event.get("sender") or "").lower()
         if wanted.senders and sender not in (name.strip().lower() for name in wanted.senders):
             return False
-        at = spoken_at(event)
-        if not (
-            self._is_addressed(event, sender, at)
-            and self._within_rate(sender, at, event["receivedAt"] / 1000)
-        ):
+        at = event.happened_at
+        if not (self._is_addressed(event, sender, at) and self._within_rate(sender, at, event.received_at)):
             return False
         if wanted.follow_up and sender:
             self.follow_ups.asked(sender, at)
         return True
 
-    def _is_addressed(self, chat: Json, sender: str, at: float) -> bool:
+    def _is_addressed(self, chat: Event, sender: str, at: float) -> bool:
         if (
             not self.pattern
             or chat.get("private")
@@ -86,7 +80,7 @@ class Inbox:
         ):
             return True
         try:
-            return bool(self.pattern.search(str(chat.get("text") or "")))
+            return bool(self.pattern.search(chat.text or ""))
         except TimeoutError:
             return False
 
@@ -115,7 +109,10 @@ class Inbox:
 
 
 class FollowUps:
-    """Each reply lets one message through, so a player's talk with others does not keep waking the agent."""
+    """Who may go on without calling the agent by name.
+
+    Each reply lets one message through, so a player's talk with others does not keep waking the agent.
+    """
 
     def __init__(self) -> None:
         self._asked_at: dict[str, float] = {}  # by name in lower case, the oldest first

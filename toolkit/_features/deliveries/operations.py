@@ -4,10 +4,12 @@ from typing import Annotated, Literal
 
 import trio
 
+from toolkit._base.delivery import Delivery
 from toolkit._base.effect import Effect
 from toolkit._base.values import Json
 from toolkit._core.calls.call import RunningCall
-from toolkit._features.common import MAX_POLL, core_of
+from toolkit._core.features import MAX_POLL
+from toolkit._features.deliveries.feature import Receivers
 from toolkit._interfaces.operation import Declaration, Param
 from toolkit._settings.loading import RECEIVER_NAME
 from toolkit._settings.model import Filter
@@ -24,7 +26,7 @@ async def deliveries(
     limit: Annotated[int, Param(ge=1, le=10_000)] = 100,
 ) -> list[Json]:
     """The newest deliveries that still wait, or were given up as dead letters."""
-    return core_of(call).deliveries.list(receiver, None if state is None else state == "dead", limit)
+    return Receivers.of(call).deliveries.list(receiver, None if state is None else state == "dead", limit)
 
 
 @Declaration(effect=Effect.WRITE, owner_only=True, timeout=lambda arguments: arguments["wait"] + 30)
@@ -35,13 +37,13 @@ async def deliveries_retry(
     wait: Annotated[float, Param(ge=0, le=MAX_POLL, description="Seconds to wait for what comes of it")] = 0,
 ) -> Json:
     """Send dead letters again: one, one receiver's, or all."""
-    return await core_of(call).deliveries.retry(receiver, seq, wait)
+    return await Receivers.of(call).deliveries.retry(receiver, seq, wait)
 
 
 @Declaration(effect=Effect.WRITE, owner_only=True)
 async def receiver_forget(call: RunningCall, receiver: Name) -> Json:
     """Drop a receiver that is no longer used, with its backlog and dead letters."""
-    core_of(call).deliveries.forget(receiver)
+    Receivers.of(call).deliveries.forget(receiver)
     return {"forgotten": receiver}
 
 
@@ -53,17 +55,18 @@ async def delivery_next(
     receiver: Name,
     wanted: Filter | None = None,
     wait: Annotated[float, Param(ge=0, le=MAX_POLL)] = 0,
-) -> Json | None:
+) -> Delivery | None:
     """For a forwarder: hold a receiver for this connection, and get its oldest waiting delivery."""
-    queue = core_of(call).deliveries
-    named = queue.agents
-    queue.hold(receiver, wanted, call.execution.request.connection)
-    if queue.agents != named:  # that agent's tools now list `ticket`
-        core_of(call).changed.fire()
+    queue = Receivers.of(call).deliveries
+    authority = call.permit.authority
+    named = authority.woken
+    queue.hold(receiver, wanted, call.request.connection)
+    if authority.woken != named:  # that agent's tools now list `ticket`
+        Receivers.of(call).daemon.changed.fire()
     with trio.move_on_after(wait):
         while not (delivery := queue.first(receiver)):
             await queue.queued.wait()
-        return addressed(call, receiver, delivery)
+        return queue.addressed(receiver, delivery)
     return None
 
 
@@ -76,12 +79,4 @@ async def delivery_report(
     reason: str | None = None,
 ) -> None:
     """For a forwarder: record how one attempt went."""
-    core_of(call).deliveries.report(receiver, seq, outcome, reason)
-
-
-def addressed(call: RunningCall, receiver: str, delivery: Json) -> Json:
-    """With the server's name and, unless a run's token stands for it, the ticket."""
-    core = core_of(call)
-    if "token" not in delivery and (agent := core.deliveries.agent_of(receiver)):
-        delivery["ticket"] = core.tickets.issue(receiver, agent, delivery["event"])
-    return delivery | ({"server": core.settings.name} if core.settings.name else {})
+    Receivers.of(call).deliveries.report(receiver, seq, outcome, reason)

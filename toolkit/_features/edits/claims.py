@@ -10,12 +10,11 @@ from pathlib import Path
 import trio
 from attrs import evolve, field, frozen
 
-from toolkit._core.game.world_files import WorldFiles
+from toolkit._core.game.connection import GameConnection
 from toolkit._core.plugins.entry_points import installed
 from toolkit._interfaces.claim import Claim
 from toolkit._minecraft.places import OVERWORLD
 from toolkit._minecraft.server_folder import server_properties
-from toolkit._settings.model import Config
 from toolkit.worlds import SavedWorld
 
 log = logging.getLogger("toolkit.claims")
@@ -36,10 +35,10 @@ class Register:
 
 
 class Claims:
-    def __init__(self, config: Config, files: WorldFiles) -> None:
+    def __init__(self, link: GameConnection) -> None:
         self.last = Register()
-        self._config = config
-        self._files = files
+        self._config = link.config
+        self._files = link.files
         self._read_at = -math.inf
         self._turn = trio.Lock()
 

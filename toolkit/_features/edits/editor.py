@@ -9,6 +9,7 @@ from attrs import evolve, frozen
 
 from toolkit._base.errors import ToolkitError
 from toolkit._base.values import Json
+from toolkit._core.calls.call import RunningCall
 from toolkit._core.game.saves import REFUSED
 from toolkit._features.edits.allowance import Allowance
 from toolkit._features.edits.commands import Dialect, Step, can_carry, checked_state, steps_of
@@ -18,9 +19,9 @@ from toolkit._features.edits.likeness import is_like
 from toolkit._features.edits.receipts import needs_receipt
 from toolkit._features.edits.records import Edit, Fate, Part, Place, Records
 from toolkit._features.edits.recovery import Recovery
-from toolkit._features.edits.sender import Sending
-from toolkit._features.edits.work import Work
-from toolkit._features.edits.zones import Zones
+from toolkit._features.edits.sender import Sending, dialect_of
+from toolkit._features.edits.tally import Tally
+from toolkit._features.edits.zones import Zones, confirm_unknown_place
 from toolkit._minecraft.places import runs_commands
 from toolkit.worlds import Block, Difference, SavedWorld, Swap
 
@@ -48,21 +49,21 @@ class Editor:
 
     async def check(
         self,
-        work: Work,
+        call: RunningCall,
         difference: Difference,
         *,
         is_charged: bool = True,
         players: list[Json] | None = None,
     ) -> bool:
         """Raises if it may not be made. Returns whether it lies wholly in a free zone."""
-        if work.link.saves.is_refused:
+        if call.link.saves.is_refused:
             raise ToolkitError(
                 "unsupported", f"{REFUSED} An edit could not be undone exactly. Use the rcon link."
             )
-        if is_charged and not work.author.is_owner:
-            self.allowance.check(work.author, len(difference.swaps))
-        await self.zones.check_claimed(work.author, difference)
-        online = (await work.game.state()).get("playerList", []) if players is None else players
+        if is_charged and not call.is_owner:
+            self.allowance.check(call, len(difference.swaps))
+        await self.zones.check_claimed(call, difference)
+        online = (await call.unguarded_game.state()).get("playerList", []) if players is None else players
 
         def check(world: SavedWorld) -> bool:
             if world.dimension(difference.dimension).name != difference.dimension:
@@ -75,31 +76,31 @@ class Editor:
                 )
             for state in {block.state for swap in difference.swaps.values() for block in swap}:
                 checked_state(state)
-            if not work.author.is_owner:
+            if not call.is_owner:
                 self.zones.check_difference(difference)
             check_players(world, difference, online)
             return self.zones.is_free(difference)
 
-        return (await work.game.read_world(check, max_age=math.inf)).value
+        return (await call.unguarded_game.read_world(check, max_age=math.inf)).value
 
-    async def edit(self, work: Work, difference: Difference, label: str) -> Json:
-        await self.check(work, difference)
+    async def edit(self, call: RunningCall, difference: Difference, label: str) -> Json:
+        await self.check(call, difference)
         if held := [
             (difference.dimension, at) for at, swap in difference.swaps.items() if swap.old.data is not None
         ]:
-            difference = _with_exact_data(difference, await work.read_exactly(held), held)
-            dialect = await work.dialect(asks_game=False)
+            difference = _with_exact_data(difference, await self.recovery.read_exactly(call, held), held)
+            dialect = await dialect_of(call, asks_game=False)
             for _, at in held:
                 if not can_carry(difference.swaps[at].old, dialect):
                     message = "The block at {} {} {} holds a text too long for this link to put back.".format(
                         *at
                     )
                     raise ToolkitError("too_large", f"{message} Build round it, or have it moved.")
-        return await self.make(work, [difference], label)
+        return await self.make(call, [difference], label)
 
     async def make(
         self,
-        work: Work,
+        call: RunningCall,
         differences: Sequence[Difference],
         label: str,
         undoes: Edit | None = None,
@@ -113,27 +114,27 @@ class Editor:
         """
         total = sum(len(difference.swaps) for difference in differences)
         if not (total or undoes or resumes):
-            return {"changed": 0} | work.costs
+            return {"changed": 0} | call.attached(Tally).take_costs()
         await self.recovery.notice_restart()
-        author, records, dialect = work.author, self.records, await work.dialect()
+        records, dialect = self.records, await dialect_of(call)
         own = [await _prepared(each, dialect) for each in differences if each.swaps]
         shared = [(whose, await _prepared(each, None)) for whose, each in shares]
-        author.check_caller()
-        if self.zones.protected and not author.is_owner and any(map(_plants_commands, differences)):
-            author.confirm_unknown_place()  # or the gate would ask when half of it is built
-        if is_charged(undoes) and not author.is_owner:
-            self.allowance.spend(author, total)
+        call.check_caller()
+        if self.zones.protected and not call.is_owner and any(map(_plants_commands, differences)):
+            confirm_unknown_place(call)  # or the gate would ask when half of it is built
+        if is_charged(undoes) and not call.is_owner:
+            self.allowance.spend(call, total)
         with records.transaction():
-            edit = resumes.id if resumes else records.begin(author, label, undoes=undoes)
+            edit = resumes.id if resumes else records.begin(call, label, undoes=undoes)
             sent = {records.add(edit, each.part, each.packed, each.box): each for each in own}
             records.set_kept(edit, kept)
             settle_shares = self._store_shares(edit, shared, sent)
-        author.tally.edit, is_whole = edit, False
-        sending = Sending(work, records, total, work.link.game_start)
+        call.attached(Tally).edit, is_whole = edit, False
+        sending = Sending(call, records, total, call.link.game_start)
         try:
             with contextlib.nullcontext() if undoes or resumes else self.working_on(edit):
                 for number, each in sent.items():
-                    async with self.loans.loaded(work.game, each.part):
+                    async with self.loans.loaded(call.unguarded_game, each.part):
                         await sending.send(edit, number, each.part, each.steps)
                         if each.moves_items:
                             await self.recovery.discard_receipts(edit, number)
@@ -147,12 +148,12 @@ class Editor:
                 records.set_kept(edit, kept + is_whole * (total - sending.changed))
             with contextlib.suppress(ToolkitError):
                 records.drop(edit) if is_void else records.end(edit, is_whole=is_whole)
-            author.tally.edit = None if is_void else edit
+            call.attached(Tally).edit = None if is_void else edit
         if any(each.moves_items for each in own):
             # Or a crash could bring back a chest for a player to empty before we have seen it.
             with contextlib.suppress(ToolkitError):
-                await work.flush()
-        return ({} if is_void else {"edit": edit}) | sending.result | work.costs
+                await self.recovery.flush_for(call)
+        return ({} if is_void else {"edit": edit}) | sending.result | call.attached(Tally).take_costs()
 
     def _store_shares(
         self, edit: int, shares: list[tuple[Edit | None, _Prepared]], sent: Mapping[int, _Prepared]

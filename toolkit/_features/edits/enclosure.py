@@ -1,13 +1,15 @@
 """Whether a difference would bury a player, drop one or shut one in."""
 
+import contextlib
 import functools
 import itertools
 import math
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 
 from toolkit._base.errors import ToolkitError
 from toolkit._base.values import Json
+from toolkit._core.calls.call import RunningCall
 from toolkit._features.edits.records import Position
 from toolkit._minecraft.block_states import block_type
 from toolkit.worlds import UNKNOWN, Difference, SavedWorld
@@ -30,6 +32,17 @@ class InTheWayError(ToolkitError):
     def __init__(self, player: Json, message: str) -> None:
         super().__init__("forbidden", message)
         self.player = player
+
+
+@contextlib.asynccontextmanager
+async def naming_only_the_seen(call: RunningCall) -> AsyncIterator[None]:
+    try:
+        yield
+    except InTheWayError as error:
+        scope = call.woken
+        if not scope or scope.is_whole or await scope.sees(error.player, error.player["dimension"]):
+            raise
+        raise ToolkitError("forbidden", "Somebody is in the way. Try elsewhere, or later.") from None
 
 
 def check_players(world: SavedWorld, difference: Difference, players: list[Json]) -> None:

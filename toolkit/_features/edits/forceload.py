@@ -12,10 +12,11 @@ import trio
 
 from toolkit._base.errors import ToolkitError
 from toolkit._core.game.connection import GameConnection
+from toolkit._core.storage.journal import Journal
+from toolkit._core.storage.store import JournalStore
 from toolkit._features.edits.records import Part
-from toolkit._features.edits.work import HAS_NEW_RULES
+from toolkit._features.edits.sender import HAS_NEW_RULES
 from toolkit._interfaces.game import Game
-from toolkit._interfaces.store import Store
 from toolkit._minecraft.places import OVERWORLD
 from toolkit.worlds import SavedWorld
 
@@ -30,9 +31,9 @@ class Loans:
     Stored with it is when the game had last saved without it.
     """
 
-    def __init__(self, link: GameConnection, store: Store) -> None:
+    def __init__(self, link: GameConnection, journal: Journal) -> None:
         self._link = link
-        self._store = store
+        self._store = JournalStore(journal, "loaded_chunks")
         self._in_use: Counter[str] = Counter()
         self._turn = trio.Lock()
         self._returned: dict[str, float] = {}  # since the game started, each with the last save before that

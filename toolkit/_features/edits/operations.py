@@ -9,12 +9,15 @@ from toolkit._base.effect import Effect
 from toolkit._base.errors import ToolkitError
 from toolkit._base.values import Json
 from toolkit._core.calls.call import RunningCall
-from toolkit._features.common import core_of
+from toolkit._features.edits.enclosure import naming_only_the_seen
+from toolkit._features.edits.feature import Edits
 from toolkit._features.edits.records import Edit, as_differences
-from toolkit._features.edits.undo import finish, traces_of
+from toolkit._features.edits.tally import served_by
+from toolkit._features.edits.undo import finish, take_back, traces_of
 from toolkit._interfaces.operation import Assessment, Declaration, Param
 from toolkit._interfaces.plugin import Role
 from toolkit._minecraft.classifier import classify
+from toolkit._minecraft.glances import Place
 from toolkit.worlds import Swap
 
 SECONDS = 900
@@ -31,16 +34,16 @@ async def edits(
     agent: Annotated[str | None, Param(max_length=128, owner_only=True)] = None,
 ) -> Json:
     """Your latest builds and block commands, newest first."""
-    editor = core_of(call).editor
+    editor = Edits.of(call).editor
     with contextlib.suppress(ToolkitError):  # as during a backup. The list is then as good as it can be.
         await editor.recovery.catch_up()
-    whose = (agent and agent.strip().lower()) if call.caller.role == Role.OWNER else call.caller.name
-    served = None if call.scope.is_whole else call.served or ""
+    whose = (agent and agent.strip().lower()) if call.caller.role == Role.OWNER else call.agent.name
+    served = None if call.scope.is_whole else served_by(call) or ""
     return {"edits": [*map(editor.records.describe, editor.records.newest(whose, served, before, limit))]}
 
 
 async def _assess_undo(call: RunningCall, edit: int) -> Assessment:
-    editor = core_of(call).editor
+    editor = Edits.of(call).editor
     await editor.recovery.notice_restart()
     found = editor.records.get(edit)
     if call.caller.role != Role.ASSISTANT:
@@ -55,12 +58,12 @@ async def _assess_undo(call: RunningCall, edit: int) -> Assessment:
             editor.zones.check_difference(difference)
         return all(map(editor.zones.is_free, differences))
 
-    approvals, execution = core_of(call).approvals, call.execution
+    approvals = call.permit.authority.approvals
     building = {"build", *(classify(first.label) if first.is_raw else [first.operation])}
     refused = {
         key: Effect.WRITE
         for key in building
-        if not approvals.may_waive(execution.agent, key, Effect.WRITE, execution.origin)
+        if not approvals.may_waive(call.agent, key, Effect.WRITE, call.origin)
     }
     is_free = await trio.to_thread.run_sync(is_in_free_zones) and not refused
     summary = (
@@ -78,8 +81,8 @@ async def _assess_undo(call: RunningCall, edit: int) -> Assessment:
 
 def _is_own(call: RunningCall, edit: Edit) -> bool:
     """Leaving out its proof must not let a run undo more."""
-    is_for_them = not call.scope.is_woken or (call.served is not None and call.served == edit.served)
-    return is_for_them and edit.agent == call.caller.name
+    is_for_them = not call.scope.is_woken or (served_by(call) is not None and served_by(call) == edit.served)
+    return is_for_them and edit.agent == call.agent.name
 
 
 def _maker(edit: Edit) -> str:
@@ -89,15 +92,23 @@ def _maker(edit: Edit) -> str:
 @Declaration(effect=Effect.WRITE, requires=_NEEDS, assess=_assess_undo, worst=Effect.WRITE, timeout=SECONDS)
 async def undo(call: RunningCall, edit: EditId) -> Json:
     """Put back what an edit replaced, but keep what players have changed since."""
-    editor = core_of(call).editor
+    editor = Edits.of(call).editor
     found = editor.records.get(edit)
-    binding = call.assessment.binding if call.name == "undo" else ""  # else it is the invoking plugin's
+    binding = (
+        call.assessment.binding if call.permit.operation.name == "undo" else ""
+    )  # else it is the invoking plugin's
     if binding not in ("", str(editor.records.family(found)[-1].id)):
         raise ToolkitError("busy", "Somebody has just undone or redone that edit. Look at `edits` first.")
-    return await call.game.undo(found)
+    async with naming_only_the_seen(call):
+        undone = await take_back(editor, call, found)
+    if (scope := call.woken) and not scope.is_whole:
+        for kept in undone.get("keptAt", ()):
+            if not await scope.reaches(Place(found.dimension, (tuple(kept["at"]),))):
+                del kept["at"], kept["block"]
+    return undone
 
 
 @Declaration(effect=Effect.WRITE, requires=_NEEDS, owner_only=True, timeout=SECONDS)
 async def edit_finish(call: RunningCall, edit: EditId) -> Json:
     """Finish a build or an undo that was cut short."""
-    return await finish(core_of(call).editor, call.game.work(), edit)
+    return await finish(Edits.of(call).editor, call, edit)

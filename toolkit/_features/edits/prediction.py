@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from toolkit._base.values import Json
 from toolkit._features.edits.boxes import positions_in
-from toolkit._features.edits.work import Place
+from toolkit._features.edits.records import Place
 from toolkit._minecraft import snbt
 from toolkit._minecraft.block_data import stacks_in, without_stacks
 from toolkit._minecraft.block_states import split_state, whole_state

@@ -1,4 +1,4 @@
-"""The net under raw commands: zones, the budget, and a record of the blocks that they replace."""
+"""What raw commands must pass: zones, the budget, and a record of the blocks that they replace."""
 
 import contextlib
 import functools
@@ -6,28 +6,32 @@ import math
 import weakref
 from collections import Counter
 from collections.abc import AsyncIterator, Collection, Iterable, Sequence
-from typing import NamedTuple, cast
+from contextlib import AbstractAsyncContextManager
 
 import trio
 
 from toolkit._base.errors import ToolkitError
 from toolkit._base.printable import clipped
+from toolkit._core.calls.call import RunningCall
 from toolkit._core.gate.batch import Submit
 from toolkit._core.gate.gate import Change, Gate
-from toolkit._features.edits.author import Author
+from toolkit._core.policy.keys import CANNOT_UNDO, NO_UNDO, REMOVE_ITEMS, UNKNOWN_PLACE
 from toolkit._features.edits.capture import Capture, why_unrecorded
 from toolkit._features.edits.editor import Editor
-from toolkit._features.edits.enclosure import check_players
+from toolkit._features.edits.enclosure import check_players, naming_only_the_seen
 from toolkit._features.edits.locator import Locator
 from toolkit._features.edits.prediction import UnforeseeableError, Write, foresee, is_foreseeable
 from toolkit._features.edits.raw_edit import RawEdit
 from toolkit._features.edits.receipts import RECEIPT_BYTES, needs_receipt
 from toolkit._features.edits.records import Place, as_differences
 from toolkit._features.edits.relay import relay
-from toolkit._features.edits.work import Work
+from toolkit._features.edits.sender import dialect_of
+from toolkit._features.edits.tally import Tally
+from toolkit._features.edits.zones import confirm_unknown_place
 from toolkit._interfaces.plugin import Role
 from toolkit._interfaces.request import Op, Request
 from toolkit._minecraft import pinning
+from toolkit._minecraft.classifier import PREFIX
 from toolkit._minecraft.places import OVERWORLD, Area, changed_areas
 from toolkit.worlds import SavedWorld, Swap
 
@@ -37,19 +41,16 @@ READ_BACK_SECONDS = 10
 _NO_PLACE = "The Toolkit cannot tell beforehand which blocks it changes."
 
 
-class Doubts(NamedTuple):
-    may_reach_a_zone: bool
-    why_no_undo: str
-
-
-class Net:
-    def __init__(self, editor: Editor, gate: Gate) -> None:
+class CommandGuard:
+    def __init__(self, editor: Editor, gate: Gate, capture: Capture) -> None:
         self._editor = editor
         self._gate = gate
-        self._capture = Capture()
+        self._capture = capture
         self._turns: weakref.WeakValueDictionary[str, trio.Lock] = weakref.WeakValueDictionary()
 
-    async def doubts(self, author: Author, commands: Iterable[str], given: Collection[str]) -> Doubts:
+    async def doubts(
+        self, call: RunningCall, commands: Iterable[str], given: Collection[str]
+    ) -> dict[str, str]:
         """What the text of these changes shows, so that one ask can say it. Its caller wrote those `given`.
 
         It raises for one that reaches a protected zone.
@@ -65,33 +66,41 @@ class Net:
             may_reach_a_zone |= bool(zones.protected) and zones.check_areas(fixed)
             if not all(area.is_placed for area in areas):
                 may_reach_a_zone = may_reach_a_zone or bool(await zones.claims.current())
-            author.tally.counts_functions |= command in given and any(area.is_opaque for area in areas)
-            if setting := [area for area in _counted(author, areas) if area.verb]:
+            call.attached(Tally).counts_functions |= command in given and any(
+                area.is_opaque for area in areas
+            )
+            if setting := [area for area in _counted(call, areas) if area.verb]:
                 is_recorded = len(_recordable(sample or command, setting)) == len(setting)
                 why = why or why_unrecorded(self._gate.link) or ("" if is_recorded else _NO_PLACE)
             may_pin = may_pin and not pinning.may_move_entities(command)
-        return Doubts(may_reach_a_zone, why)
+        return ({UNKNOWN_PLACE: ""} if may_reach_a_zone else {}) | (
+            {NO_UNDO: f"{why} {CANNOT_UNDO}"} if why else {}
+        )
 
     def check(self, change: Change) -> None:
         """At the gate, so that a zone also stops what was under way when it was added."""
-        author, zones = cast(Author, change.sender), self._editor.zones
-        if zones.protected and not author.is_owner and zones.check_areas(change.areas):
-            author.confirm_unknown_place()
+        call, zones = change.call, self._editor.zones
+        if zones.protected and not call.is_owner and zones.check_areas(change.areas):
+            confirm_unknown_place(call)
 
-    def is_busy_for(self, author: Author) -> bool:
-        return bool(self._turns) and author.caller.name in self._turns
+    def sending(self, call: RunningCall, requests: list[Request]) -> AbstractAsyncContextManager[Submit]:
+        """A read waits only behind its caller's own changes."""
+        is_free = not any(request.changes for request in requests) and call.agent.name not in self._turns
+        if is_free or call.is_owner:
+            return contextlib.nullcontext(functools.partial(self._gate.submit, call))
+        return self._guarded(call, requests)
 
     @contextlib.asynccontextmanager
-    async def under(self, work: Work, requests: Sequence[Request]) -> AsyncIterator[Submit]:
+    async def _guarded(self, call: RunningCall, requests: Sequence[Request]) -> AsyncIterator[Submit]:
         """Round the sending of these, with what submits each. It refuses all of them or none."""
-        author, gate = work.author, self._gate
-        submit = functools.partial(gate.submit, author)
+        gate = self._gate
+        submit = functools.partial(gate.submit, call)
         # Reading takes a while, and the caller's later commands must not overtake these.
-        async with self._turn_of(author.caller.name):
+        async with naming_only_the_seen(call), self._turn_of(call.agent.name):
             changing = [request for request in requests if request.changes]
-            pinned = await self._pin(work, changing)
+            pinned = await self._pin(call, changing)
             sent = (part for request in changing for part in pinned.get(request, [request]))
-            edit = await self._admit(work, [gate.change(author, part) for part in sent])
+            edit = await self._admit(call, [gate.change(call, part) for part in sent])
         try:
             yield lambda each: relay(each, pinned[each], submit) if each in pinned else submit(each)
         finally:
@@ -100,11 +109,11 @@ class Net:
                 self._capture.remember(edit.last_written())
                 # Where this fails an undo goes by what was foreseen, and leaves any other container.
                 with trio.move_on_after(READ_BACK_SECONDS, shield=True), contextlib.suppress(ToolkitError):
-                    await edit.read_back(work)
+                    await edit.read_back(call, self._editor.recovery)
 
-    async def _pin(self, work: Work, requests: list[Request]) -> dict[Request, list[Request]]:
+    async def _pin(self, call: RunningCall, requests: list[Request]) -> dict[Request, list[Request]]:
         """For each request whose place depends on an entity, those that are to be sent instead."""
-        gate, locator, pinned, total = self._gate, Locator(work.game), {}, 0
+        gate, locator, pinned, total = self._gate, Locator(call.unguarded_game), {}, 0
         for count, request in enumerate((each for each in requests if each.op == Op.COMMAND), 1):
             await _pause_at(count)
             command = request.params["command"]
@@ -112,28 +121,28 @@ class Net:
                 pinning.sample(command, gate.dimension)
                 and (parts := await locator.pinned(command)) is not None
             ):
-                pinned[request] = [gate.prepare(work.author, Op.COMMAND, {"command": each}) for each in parts]
+                pinned[request] = [gate.prepare(call, Op.COMMAND, {"command": each}) for each in parts]
                 total += len(parts)
-                self._editor.allowance.check(work.author, total)  # each changes a block, so this ends early
+                self._editor.allowance.check(call, total)  # each changes a block, so this ends early
                 await trio.lowlevel.checkpoint()
             if pinning.may_move_entities(command):
                 break
         return pinned
 
-    async def _admit(self, work: Work, changes: list[Change]) -> RawEdit | None:
-        author, allowance = work.author, self._editor.allowance
-        known, volume = await self._checked(work, changes)
-        allowance.check(author, volume)
-        await self._editor.zones.check_claims(author, [area for change in changes for area in change.areas])
-        await self._keep_quiet(work, changes)
+    async def _admit(self, call: RunningCall, changes: list[Change]) -> RawEdit | None:
+        allowance = self._editor.allowance
+        known, volume = await self._checked(call, changes)
+        allowance.check(call, volume)
+        await self._editor.zones.check_claims(call, [area for change in changes for area in change.areas])
+        await self._keep_quiet(call, changes)
         try:
-            writes = await self._foreseen(work, [area for _, area in known])
+            writes = await self._foreseen(call, [area for _, area in known])
         except UnforeseeableError as error:
-            author.confirm_no_undo(str(error))
+            confirm_no_undo(call, str(error))
             known, writes = [], []
         losses = _losses(write for each in writes for write in each or ())
         for (change, area), its_writes in zip(known, writes, strict=True):
-            if its_writes is None and author.caller.role == Role.ASSISTANT:
+            if its_writes is None and call.caller.role == Role.ASSISTANT:
                 raise ToolkitError(
                     "bad_request",
                     f"Nothing was run: the block in `{clipped(str(change), 200)}` is malformed.",
@@ -141,47 +150,53 @@ class Net:
             if any(needs_receipt(write.swap) for write in its_writes or ()):
                 self._gate.check_size(str(change), spare=RECEIPT_BYTES)
             if any(write.removed for write in its_writes or ()):
-                author.confirm_removing_items(area.verb, losses)
+                confirm_removing_items(call, area.verb, losses)
         # A tool or a plugin may well mean to cage a player, and that is the owner's choice.
-        if author.caller.role == Role.ASSISTANT and author.name in ("command", "commands") and any(writes):
-            await _check_players(work, [write for each in writes for write in each or ()])
-        allowance.spend(author, volume)
+        if (
+            call.caller.role == Role.ASSISTANT
+            and call.permit.operation.name in ("command", "commands")
+            and any(writes)
+        ):
+            await _check_players(call, [write for each in writes for write in each or ()])
+        allowance.spend(call, volume)
         if not any(writes):
             return None
-        return await RawEdit.stored(self._editor.records, work, known, [each or [] for each in writes])
+        return await RawEdit.stored(self._editor.records, call, known, [each or [] for each in writes])
 
-    async def _checked(self, work: Work, changes: list[Change]) -> tuple[list[tuple[Change, Area]], int]:
+    async def _checked(
+        self, call: RunningCall, changes: list[Change]
+    ) -> tuple[list[tuple[Change, Area]], int]:
         """The areas that can be recorded, and the most blocks that all of them may change."""
-        author, locator, volume = work.author, Locator(work.game), 0
+        locator, volume = Locator(call.unguarded_game), 0
         known: list[tuple[Change, Area]] = []
         for count, change in enumerate(changes, 1):
             await _pause_at(count)
             self.check(change)
-            areas = _counted(author, change.areas)
+            areas = _counted(call, change.areas)
             if change.command and (setting := [area for area in areas if area.verb]):
                 recordable = _recordable(change.command, setting)
                 if len(recordable) < len(setting):
-                    author.confirm_no_undo(_NO_PLACE)
+                    confirm_no_undo(call, _NO_PLACE)
                 known += ((change, area) for area in recordable)
                 times = await locator.times(change.command) if pinning.repeats(change.command) else 1
                 volume += times * sum(area.volume for area in areas)
         return known, volume
 
-    async def _foreseen(self, work: Work, areas: list[Area]) -> list[list[Write] | None]:
+    async def _foreseen(self, call: RunningCall, areas: list[Area]) -> list[list[Write] | None]:
         if not areas:
             return []
-        before = await self._capture.blocks(work, areas)
-        is_strict = (await work.dialect(asks_game=False)).is_strict
+        before = await self._capture.blocks(call, areas)
+        is_strict = (await dialect_of(call, asks_game=False)).is_strict
         return await trio.to_thread.run_sync(foresee, areas, before, is_strict, abandon_on_cancel=True)
 
-    async def _keep_quiet(self, work: Work, changes: list[Change]) -> None:
-        tally = work.author.tally
+    async def _keep_quiet(self, call: RunningCall, changes: list[Change]) -> None:
+        tally = call.attached(Tally)
         areas = [area for change in changes for area in change.areas if area.verb]
         tally.commands += len(areas)
         more = {area.dimension or OVERWORLD for area in areas} - tally.quiet
         if more and tally.commands > FEW_COMMANDS:
             tally.quiet |= more
-            await tally.loans.enter_async_context(self._editor.loans.quiet(work.game, more))
+            await call.until_end.enter_async_context(self._editor.loans.quiet(call.unguarded_game, more))
 
     @contextlib.asynccontextmanager
     async def _turn_of(self, caller: str) -> AsyncIterator[None]:
@@ -197,8 +212,8 @@ class Net:
             turn.release()
 
 
-async def _check_players(work: Work, writes: list[Write]) -> None:
-    online = (await work.game.state()).get("playerList", [])
+async def _check_players(call: RunningCall, writes: list[Write]) -> None:
+    online = (await call.unguarded_game.state()).get("playerList", [])
 
     def check(world: SavedWorld) -> None:
         swaps: dict[Place, Swap] = {}
@@ -207,7 +222,18 @@ async def _check_players(work: Work, writes: list[Write]) -> None:
         for difference in as_differences(swaps.items()):
             check_players(world, difference, online)
 
-    await work.game.read_world(check, max_age=math.inf)
+    await call.unguarded_game.read_world(check, max_age=math.inf)
+
+
+def confirm_no_undo(call: RunningCall, why: str) -> None:
+    if call.agent.role is Role.ASSISTANT:
+        call.permit.require(NO_UNDO, f"{why} {CANNOT_UNDO}")
+
+
+def confirm_removing_items(call: RunningCall, verb: str, losses: str) -> None:
+    """A yes to that command does not cover a container's items."""
+    if call.agent.role is Role.ASSISTANT and call.permit.needed(PREFIX + verb):
+        call.permit.require(REMOVE_ITEMS, losses)
 
 
 def _losses(writes: Iterable[Write]) -> str:
@@ -222,8 +248,8 @@ def _losses(writes: Iterable[Write]) -> str:
     return f"It DESTROYS the containers at {clipped(places, 120)}, with their items: {clipped(listed, 400)}."
 
 
-def _counted(author: Author, areas: list[Area]) -> list[Area]:
-    return [area for area in areas if author.tally.counts_functions or not area.is_opaque]
+def _counted(call: RunningCall, areas: list[Area]) -> list[Area]:
+    return [area for area in areas if call.attached(Tally).counts_functions or not area.is_opaque]
 
 
 def _recordable(command: str, areas: list[Area]) -> list[Area]:

@@ -13,16 +13,18 @@ from attrs import frozen
 
 from toolkit._base.errors import ToolkitError
 from toolkit._base.values import Json
+from toolkit._core.calls.call import RunningCall
 from toolkit._core.gate.batch import outcome_of
 from toolkit._core.gate.gate import Change
 from toolkit._features.edits import receipts
-from toolkit._features.edits.author import Tally
 from toolkit._features.edits.capture import MAX_REMEMBERED
 from toolkit._features.edits.likeness import is_like
 from toolkit._features.edits.prediction import Write
-from toolkit._features.edits.records import Fate, Part, Records, as_differences
+from toolkit._features.edits.records import Fate, Part, Place, Records, as_differences
+from toolkit._features.edits.recovery import Recovery
+from toolkit._features.edits.saved_blocks import read_blocks
 from toolkit._features.edits.sender import count_in
-from toolkit._features.edits.work import Place, Work
+from toolkit._features.edits.tally import Tally
 from toolkit._interfaces.game import Outcome, Status
 from toolkit._interfaces.request import Op, Request
 from toolkit._minecraft.block_data import contents, is_still
@@ -55,27 +57,26 @@ class RawEdit:
 
     @classmethod
     async def stored(
-        cls, records: Records, work: Work, known: list[tuple[Change, Area]], writes: list[list[Write]]
+        cls, records: Records, call: RunningCall, known: list[tuple[Change, Area]], writes: list[list[Write]]
     ) -> "RawEdit":
-        author = work.author
         requests = [change.request for change, _ in known]
         sheets = await trio.to_thread.run_sync(_sheets_of, requests, writes, abandon_on_cancel=True)
-        author.check_caller()
+        call.check_caller()
         label = f"{known[0][0]}" + (f" and {len(known) - 1} more" if len(known) > 1 else "")
-        tally, altering = author.tally, {change.request for change, area in known if area.alters}
+        tally, altering = call.attached(Tally), {change.request for change, area in known if area.alters}
         has_clone = any(area.source or (area.alters and _COPIES.search(area.rest)) for _, area in known)
         if _have_items_left(tally.containers, writes):
             tally.raw_edit, tally.containers = None, {}
         is_first = tally.raw_edit is None
         with records.transaction():
-            edit = tally.raw_edit or records.begin(author, label, is_raw=True)
+            edit = tally.raw_edit or records.begin(call, label, is_raw=True)
             numbered = {
                 records.add(edit, each.part, each.packed, each.box, has_clone=has_clone): each
                 for each in sheets
             }
         tally.edit = tally.raw_edit = edit
         with_receipts = (
-            [] if work.link.is_sandbox else [n for n in numbered if _ask_for_receipts(numbered[n], edit, n)]
+            [] if call.link.is_sandbox else [n for n in numbered if _ask_for_receipts(numbered[n], edit, n)]
         )
         return cls(records, tally, edit, is_first, set(requests), altering, numbered, with_receipts)
 
@@ -102,22 +103,22 @@ class RawEdit:
             if new.data is not None or place in self._tally.containers:
                 self._tally.containers[place] = new
 
-    async def read_back(self, work: Work) -> None:
+    async def read_back(self, call: RunningCall, recovery: Recovery) -> None:
         """Adds what the altered containers hold now. Few commands tell that, and no answer does.
 
         The flush also keeps a crash from bringing back a chest, for a player to empty before we have seen it.
         """
         for number in self._with_receipts:
-            await work.recovery.discard_receipts(self._id, number)
+            await recovery.discard_receipts(self._id, number)
         altered = {write.place for request, write in self._made() if request in self._altering}
         if altered or any(write.removed for _, write in self._made()):
-            work.link.saves.end_rest()  # or a player's next change might pass for ours
-            await work.flush()
+            call.link.saves.end_rest()  # or a player's next change might pass for ours
+            await recovery.flush_for(call)
         if not altered:
             return
         last = {write.place: write.swap for _, write in self._made()}  # a clone may have copied one
         held = {place: swap for place, swap in last.items() if swap.new.data is not None}
-        found = await work.read(held)
+        found = await read_blocks(call, held)
         swaps = {
             place: Swap(held[place].old, block)
             for place, block in found.items()

@@ -3,7 +3,7 @@
 import enum
 import zlib
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import msgspec
@@ -12,8 +12,10 @@ from attrs import frozen
 from toolkit._base.errors import ToolkitError
 from toolkit._base.printable import clipped
 from toolkit._base.values import Json, decode, encode
+from toolkit._core.calls.call import RunningCall
+from toolkit._core.game.connection import GameConnection
 from toolkit._core.storage.journal import Journal
-from toolkit._features.edits.author import Author
+from toolkit._features.edits.tally import served_by
 from toolkit._settings.model import Retention
 from toolkit.worlds import Block, Difference, Swap, nbt
 
@@ -132,7 +134,7 @@ class Edit:
     dimension: str
     kept: int  # of an undo: the blocks that it left
     player: str | None  # whose request it served
-    served: str | None  # see `Author.served`
+    served: str | None  # see `served_by`
     box: list[int]
 
     def is_near(self, other: "Edit") -> bool:
@@ -145,25 +147,27 @@ class Edit:
 
 
 class Records:
-    def __init__(self, journal: Journal, retention: Retention, game_start: Callable[[], int]) -> None:
+    def __init__(self, journal: Journal, retention: Retention, link: GameConnection) -> None:
         self._journal = journal
         self._retention = retention
-        self._game_start = game_start
+        self._link = link
         self.busy: set[int] = set()  # the families in which an edit is under way
         self._open: set[int] = set()  # the edits between `add` and `end`
 
-    def begin(self, author: Author, label: str, *, undoes: Edit | None = None, is_raw: bool = False) -> int:
+    def begin(
+        self, call: RunningCall, label: str, *, undoes: Edit | None = None, is_raw: bool = False
+    ) -> int:
         """Call it in a transaction, with its first `add`."""
-        serves = author.caller.serves
+        serves = call.caller.serves
         row = {
             "at": self._journal.now(),
-            "agent": author.caller.name,
-            "operation": author.name,
+            "agent": call.agent.name,
+            "operation": call.permit.operation.name,
             "label": clipped(label, 120),
             "is_raw": is_raw,
             "is_undo": bool(undoes and not undoes.is_undo),
             "player": serves and serves.player,
-            "served": author.served,
+            "served": served_by(call),
         }
         if undoes:  # it may find nothing to set, and still has a place
             row |= {"family": undoes.family, "dimension": undoes.dimension, "box": encode(undoes.box)}
@@ -188,7 +192,7 @@ class Records:
         )
         number = write("INSERT INTO edit_parts (edit, swaps) VALUES (?,?)", edit, packed).lastrowid
         assert number
-        row = number, zlib.compress(part.fates, 1), self._game_start(), self._journal.now()
+        row = number, zlib.compress(part.fates, 1), self._link.game_start, self._journal.now()
         write("INSERT INTO edit_fates VALUES (?,?,?,?,NULL)", *row)
         self._open.add(edit)
         self._journal.demand_sync()
@@ -230,7 +234,7 @@ class Records:
         return [part for part, edit in self._journal.read(select, *values) if edit not in self._open]
 
     def from_before_restart(self) -> list[int]:
-        start = self._game_start()
+        start = self._link.game_start
         return self.provisional("game_start>0 AND game_start!=?", start) if start else []
 
     def has_unanswered(self) -> bool:
@@ -250,7 +254,9 @@ class Records:
 
     def cover_until(self, moment: float) -> None:
         with self.transaction():
-            self.cover(self.provisional("edit_fates.at<? AND game_start=?", moment, self._game_start()), {})
+            self.cover(
+                self.provisional("edit_fates.at<? AND game_start=?", moment, self._link.game_start), {}
+            )
 
     def recount(self, edit: int, changed: int, *, has_rest: bool, has_lost: bool) -> None:
         """A raw edit stores each batch as it comes to it, so one that was cut short stays so."""

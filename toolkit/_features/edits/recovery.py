@@ -6,16 +6,18 @@ keeps the swaps in a chunk up to some moment and loses the rest. The files show 
 
 import contextlib
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import trio
 
 from toolkit._base.errors import ToolkitError
+from toolkit._core.calls.call import RunningCall
 from toolkit._core.game.connection import GameConnection
 from toolkit._features.edits import receipts
 from toolkit._features.edits.likeness import is_half_swapped, is_like, is_marked, likeness, may_be_looted
 from toolkit._features.edits.records import Fate, Part, Place, Records, Stored, latest_swaps
-from toolkit._features.edits.saved_blocks import blocks_at, chunk_of
+from toolkit._features.edits.saved_blocks import blocks_at, chunk_of, read_blocks
+from toolkit._features.edits.tally import Tally
 from toolkit.worlds import Block, SavedWorld
 
 LOOK_EVERY = 60.0
@@ -68,6 +70,15 @@ class Recovery:
                 await self._hold(sorted(ended & {*self._records.provisional()}), has_restarted=False)
         await self.notice_restart()
         return seconds
+
+    async def flush_for(self, call: RunningCall) -> None:
+        call.check_caller()
+        seconds, tally = await self.flush(), call.attached(Tally)
+        tally.flush_seconds = (tally.flush_seconds or 0) + seconds
+
+    async def read_exactly(self, call: RunningCall, places: Iterable[Place]) -> dict[Place, Block]:
+        await self.flush_for(call)
+        return await read_blocks(call, places)
 
     async def discard_receipts(self, edit: int, number: int) -> None:
         """Those of a part with an unanswered command stay, for the next flush to read."""

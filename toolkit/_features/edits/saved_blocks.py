@@ -2,10 +2,12 @@
 
 import functools
 import itertools
+import math
 from collections import Counter
 from collections.abc import Iterable
 
 from toolkit._base.errors import ToolkitError
+from toolkit._core.calls.call import RunningCall
 from toolkit._features.edits.records import Place
 from toolkit.worlds import Block, SavedWorld
 
@@ -13,6 +15,12 @@ _TOO_OLD = (
     "What the block at {} {} {} holds was saved by an older game, and could not be put back whole. "
     "Once a player has changed anything in its chunk, the game saves it anew."
 )
+
+
+async def read_blocks(call: RunningCall, places: Iterable[Place]) -> dict[Place, Block]:
+    """As the files have them now."""
+    reading = await call.unguarded_game.read_world(lambda world: blocks_at(world, places), max_age=math.inf)
+    return reading.value
 
 
 def chunk_of(place: Place) -> tuple[str, int, int]:

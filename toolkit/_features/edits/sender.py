@@ -1,6 +1,7 @@
 """Sends an edit's commands, a tick's worth at a time, and keeps the journal one step ahead of them."""
 
 import contextlib
+import math
 import re
 from collections.abc import Iterator
 from itertools import filterfalse
@@ -10,26 +11,39 @@ from attrs import define
 
 from toolkit._base.errors import ToolkitError
 from toolkit._base.values import Json
+from toolkit._core.calls.call import RunningCall
 from toolkit._features.edits import receipts
-from toolkit._features.edits.commands import MOST_IN_A_BOX, Step
+from toolkit._features.edits.commands import MOST_IN_A_BOX, Dialect, Step
 from toolkit._features.edits.records import Fate, Part, Records
-from toolkit._features.edits.work import Work
 from toolkit._interfaces.game import Outcome, Status
+from toolkit.worlds import SavedWorld
 
 TICK_SECONDS = 0.05
 COMMANDS_IN_A_TICK = 128
 
+_LONGEST_COMMAND = 30_000  # where the link sets no limit
+_HAS_LIMIT, _HAS_STRICT, HAS_NEW_RULES = 3337, 4325, 4671  # 1.19.4, 1.21.5 and 1.21.11
 _SETS = re.compile(r"execute in \S+ .*?run (fill|data modify block) ")
 _HALF_SETS = re.compile(r"execute in [^{]*?(ok byte 1 run fill|run fill (\S+ ){6}structure_void replace) ")
 _NO_CHANGE = re.compile("No blocks|Nothing changed")
 _COUNT = re.compile(r"Successfully (?:filled|cloned) (\d+)|Changed the block|Modified block data")
 
 
+async def dialect_of(call: RunningCall, *, asks_game: bool = True) -> Dialect:
+    game, most = call.unguarded_game, MOST_IN_A_BOX
+    version = (await game.read_world(SavedWorld.data_version, max_age=math.inf)).value
+    if asks_game and version >= _HAS_LIMIT:
+        rule = "max_block_modifications" if version >= HAS_NEW_RULES else "commandModificationBlockLimit"
+        if limit := re.search(r"(\d+)$", "".join(await game.command(f"gamerule {rule}"))):
+            most = max(1, min(most, int(limit[1])))
+    return Dialect(version >= _HAS_STRICT, call.link.max_command_bytes or _LONGEST_COMMAND, most)
+
+
 @define
 class Sending:
     """One edit's progress."""
 
-    work: Work
+    call: RunningCall
     records: Records
     total: int
     game_start: int
@@ -38,10 +52,10 @@ class Sending:
     first_error: str | None = None
 
     async def send(self, edit: int, number: int, part: Part, steps: list[Step]) -> None:
-        link, records = self.work.link, self.records
+        link, records = self.call.link, self.records
         for some in _ticks_of(steps):
             next_tick, changed = trio.current_time() + TICK_SECONDS, self.changed
-            batch = self.work.game.batch(
+            batch = self.call.unguarded_game.batch(
                 [each for step in some for each in _commands(step, edit, number, part)]
             )
             for step in some:
@@ -59,7 +73,7 @@ class Sending:
                 with contextlib.suppress(ToolkitError), records.transaction():
                     records.set_fates(number, part)
                     records.count(edit, self.changed - changed)
-            self.work.author.progress(self.done, self.total, "Setting blocks")
+            self.call.progress(self.done, self.total, "Setting blocks")
             if self.done < self.total:
                 await trio.sleep_until(next_tick)
 

@@ -9,14 +9,15 @@ import trio
 
 from toolkit._base.errors import ToolkitError
 from toolkit._base.values import Json
+from toolkit._core.calls.call import RunningCall
 from toolkit._features.edits.editor import Editor, Share, is_charged
 from toolkit._features.edits.likeness import has_flowed_in, is_half_swapped, is_like
 from toolkit._features.edits.occupants import Occupants
 from toolkit._features.edits.records import Edit, Fate, Place, Records, as_differences, latest_swaps
 from toolkit._features.edits.restoration import Plans, Restoring, Scene, at_once, held_back
 from toolkit._features.edits.saved_blocks import States, blocks_at
+from toolkit._features.edits.sender import dialect_of
 from toolkit._features.edits.traces import Traces, replay, standing
-from toolkit._features.edits.work import Work
 from toolkit.worlds import Block, Difference, SavedWorld, Swap
 
 MAX_KEPT_SHOWN = 5
@@ -35,7 +36,7 @@ async def _replayed(records: Records, edit: Edit) -> Traces:
     )
 
 
-async def undo(editor: Editor, work: Work, edit: Edit, resumes: Edit | None = None) -> Json:
+async def take_back(editor: Editor, call: RunningCall, edit: Edit, resumes: Edit | None = None) -> Json:
     records = editor.records
     await editor.recovery.catch_up()
     with contextlib.ExitStack() as busy:
@@ -50,10 +51,10 @@ async def undo(editor: Editor, work: Work, edit: Edit, resumes: Edit | None = No
                 records.end(last.id, is_whole=True)  # a crash may have come after its last block
             note = "This edit has already been undone." if is_undone else "No block of this edit was set."
             return {"restored": 0, "kept": 0, "note": note}
-        plans, now = await _planned(records, work, edit, waiting)
+        plans, now = await _planned(editor, call, edit, waiting)
         differences = await trio.to_thread.run_sync(at_once, plans)
         for difference in differences:
-            await editor.check(work, difference, is_charged=is_charged(edit))
+            await editor.check(call, difference, is_charged=is_charged(edit))
         own = _summed(plans, edit)
         if not (own.swaps or resumes) and is_undone:
             resumes = last  # a second try that finds nothing to do is no new edit
@@ -65,7 +66,7 @@ async def undo(editor: Editor, work: Work, edit: Edit, resumes: Edit | None = No
                 left = _summed(plans, each)
                 records.set_kept(whose.id, len(left.kept) + len(left.swaps))
         made = await editor.make(
-            work, differences, f"undo of {edit.id}", edit, resumes, shares, len(own.kept)
+            call, differences, f"undo of {edit.id}", edit, resumes, shares, len(own.kept)
         )
     unsent = own.swaps.keys() - {(each.dimension, at) for each in differences for at in each.swaps}
     result = {"restored": made.pop("changed") + len(unsent), "kept": len(own.kept) + made.pop("missed", 0)}
@@ -82,27 +83,27 @@ def _summed(plans: Plans, edit: Edit) -> Restoring:
 
 
 async def _planned(
-    records: Records, work: Work, edit: Edit, waiting: list[Edit]
+    editor: Editor, call: RunningCall, edit: Edit, waiting: list[Edit]
 ) -> tuple[Plans, Mapping[Place, Block]]:
     """With the blocks as they were found."""
-    undone = [edit, *waiting]
+    records, undone = editor.records, [edit, *waiting]
     near = {each.family: each for each in (*records.near(undone), *undone)}
     families = {family: await _replayed(records, each) for family, each in near.items()}
     with_clones = {each.family for each in undone if records.get(each.family).has_clone}
-    dialect = await work.dialect(asks_game=False)
-    online = [str(each.get("uuid")) for each in (await work.game.state()).get("playerList", ())]
-    builds_again = edit.is_undo and not (work.author.is_owner or records.get(edit.family).is_raw)
+    dialect = await dialect_of(call, asks_game=False)
+    online = [str(each.get("uuid")) for each in (await call.unguarded_game.state()).get("playerList", ())]
+    builds_again = edit.is_undo and not (call.is_owner or records.get(edit.family).is_raw)
 
     def plan(world: SavedWorld) -> tuple[Plans, Mapping[Place, Block]]:
         now = blocks_at(world, {place for each in undone for place in standing(families[each.family], each)})
         occupants = functools.cache(lambda name: Occupants(world, name, online, minds_homes=builds_again))
         return Scene(now, States(world), families, with_clones, dialect, occupants).plan(edit, waiting), now
 
-    plans, now = (await work.game.read_world(plan, max_age=0)).value
+    plans, now = (await call.unguarded_game.read_world(plan, max_age=0)).value
     # A command's filter guards a plain block. Only fresh files can tell a player's work from a late save.
     if await trio.to_thread.run_sync(_is_in_doubt, standing(families[edit.family], edit), plans, now):
-        await work.flush()
-        plans, now = (await work.game.read_world(plan, max_age=math.inf)).value
+        await editor.recovery.flush_for(call)
+        plans, now = (await call.unguarded_game.read_world(plan, max_age=math.inf)).value
     return plans, now
 
 
@@ -117,7 +118,7 @@ def _kept(place: Place, block: Block | None, why: str) -> Json:
     return {"at": list(place[1]), "block": block and block.state.partition("[")[0], "why": why}
 
 
-async def finish(editor: Editor, work: Work, number: int) -> Json:
+async def finish(editor: Editor, call: RunningCall, number: int) -> Json:
     records = editor.records
     await editor.recovery.catch_up()
     edit = records.get(number)
@@ -130,14 +131,14 @@ async def finish(editor: Editor, work: Work, number: int) -> Json:
             raise ToolkitError("bad_request", f"Edit {edit.id} {why}.")
     if edit.id != edit.family:  # what an undo has left to do depends on all that its family has done since
         undone = next(each for each in records.family(edit) if each.is_undo != edit.is_undo)
-        made = await undo(editor, work, undone, resumes=edit)
+        made = await take_back(editor, call, undone, resumes=edit)
         return {"edit": edit.id, "changed": made.pop("restored")} | made
     with editor.working_on(edit.family):
         stored, fates = records.parts(edit.id), (Fate.NOT_SENT, Fate.UNSURE, Fate.HALF)
         left = await trio.to_thread.run_sync(
             lambda: latest_swaps((each.unpacked() for each in stored), *fates)
         )
-        now = await work.read_exactly(left)
+        now = await editor.recovery.read_exactly(call, left)
 
         def sort_out(world: SavedWorld) -> tuple[list[Difference], int]:
             others = {place: swap for place, swap in left.items() if not is_like(now.get(place), swap.new)}
@@ -151,8 +152,8 @@ async def finish(editor: Editor, work: Work, number: int) -> Json:
                 del swaps[place]
             return as_differences(swaps.items()), len(others) - len(swaps)
 
-        differences, kept = (await work.game.read_world(sort_out, max_age=math.inf)).value
+        differences, kept = (await call.unguarded_game.read_world(sort_out, max_age=math.inf)).value
         for difference in differences:
-            await editor.check(work, difference)
-        made = await editor.make(work, differences, edit.label, resumes=edit)
+            await editor.check(call, difference)
+        made = await editor.make(call, differences, edit.label, resumes=edit)
     return {"edit": edit.id, "kept": kept + made.pop("missed", 0)} | made

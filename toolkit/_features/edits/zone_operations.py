@@ -9,7 +9,7 @@ from toolkit._base.effect import Effect
 from toolkit._base.errors import ToolkitError
 from toolkit._base.values import Json
 from toolkit._core.calls.call import RunningCall
-from toolkit._features.common import core_of
+from toolkit._features.edits.feature import Edits
 from toolkit._features.edits.zones import Zone, ZoneKind
 from toolkit._interfaces.operation import Declaration, Param
 from toolkit._minecraft.places import OVERWORLD
@@ -22,13 +22,13 @@ Coordinate = Annotated[int, Param(ge=-30_000_000, le=30_000_000)]
 @Declaration(effect=Effect.READ, owner_only=True)
 async def zones(call: RunningCall) -> list[Json]:
     """Every zone."""
-    return core_of(call).editor.zones.describe()
+    return Edits.of(call).editor.zones.describe()
 
 
 @Declaration(effect=Effect.READ, owner_only=True)
 async def claims(call: RunningCall) -> Json:
     """What players have claimed through other plugins, and under `faults` the systems that cannot be read."""
-    reader = core_of(call).editor.zones.claims
+    reader = Edits.of(call).editor.zones.claims
     register = await reader.current()
     names = await trio.to_thread.run_sync(reader.names) if register else {}
     listed = [
@@ -53,14 +53,14 @@ async def zone_add(
         raise ToolkitError("bad_request", "A zone needs a name of printable characters.")
     corners = [end(box[axis], box[axis + 3]) for end in (min, max) for axis in range(3)]
     zone = Zone(name, kind, _dimension(call, dimension), corners)
-    core_of(call).editor.zones.add(zone)
+    Edits.of(call).editor.zones.add(zone)
     return asdict(zone)
 
 
 @Declaration(effect=Effect.WRITE, owner_only=True)
 async def zone_remove(call: RunningCall, name: Name) -> Json:
     """Remove a zone."""
-    return asdict(core_of(call).editor.zones.remove(_normal(name)))
+    return asdict(Edits.of(call).editor.zones.remove(_normal(name)))
 
 
 def _normal(name: str) -> str:
@@ -69,7 +69,7 @@ def _normal(name: str) -> str:
 
 def _dimension(call: RunningCall, name: str) -> str:
     """A misspelt one would protect nothing. With no files to look at, a mod's or a data pack's is trusted."""
-    world, name = core_of(call).link.files.world, name.strip().lower()
+    world, name = call.link.files.world, name.strip().lower()
     if not world and ":" in name and not name.startswith("minecraft:"):
         return name
-    return (world or SavedWorld(core_of(call).settings.state)).dimension(name).name
+    return (world or SavedWorld(call.link.config.state)).dimension(name).name

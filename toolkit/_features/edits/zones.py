@@ -11,10 +11,13 @@ from attrs import asdict, frozen
 
 from toolkit._base.errors import ToolkitError, did_you_mean
 from toolkit._base.values import Json
-from toolkit._features.edits.author import Author
+from toolkit._core.calls.call import RunningCall
+from toolkit._core.policy.keys import UNKNOWN_PLACE
+from toolkit._core.storage.journal import Journal
+from toolkit._core.storage.store import JournalStore
 from toolkit._features.edits.claims import Claims
 from toolkit._interfaces.claim import Claim
-from toolkit._interfaces.store import Store
+from toolkit._interfaces.plugin import Role
 from toolkit._minecraft.places import Area, empties, spreads
 from toolkit.worlds import Difference
 
@@ -49,9 +52,9 @@ class Zone:
 
 
 class Zones:
-    def __init__(self, store: Store, claims: Claims) -> None:
+    def __init__(self, journal: Journal, claims: Claims) -> None:
         self.claims = claims
-        self._store = store
+        self._store = store = JournalStore(journal, "zones")
         self._zones = {name: Zone(**stored) for name, stored in store.items()}
         self._protected = self._of_kind("protect")
 
@@ -100,33 +103,33 @@ class Zones:
             for position, (_, new) in difference.swaps.items():
                 zone.refuse(position * 2, _margin(new.state))
 
-    async def check_claims(self, author: Author, areas: Sequence[Area]) -> None:
+    async def check_claims(self, call: RunningCall, areas: Sequence[Area]) -> None:
         """Call it after the yes and the budget, or refusals would be a free way to search for claims."""
         known = [
             Reach(each.dimension, each.box, _margin_of(each)) for each in areas if each.box and each.dimension
         ]
-        if areas and await self._check_claims(author, known) and len(known) < len(areas):
-            author.confirm_unknown_place()
+        if areas and await self._check_claims(call, known) and len(known) < len(areas):
+            confirm_unknown_place(call)
 
-    async def check_claimed(self, author: Author, difference: Difference) -> None:
+    async def check_claimed(self, call: RunningCall, difference: Difference) -> None:
         if swaps := difference.swaps.items():
             reaches = (Reach(difference.dimension, at * 2, _margin(new.state)) for at, (_, new) in swaps)
-            await self._check_claims(author, reaches)
+            await self._check_claims(call, reaches)
 
     def is_free(self, difference: Difference) -> bool:
         zones = self._near(difference, "free")
         return bool(zones) and all(any(zone.touches(at * 2) for zone in zones) for at in difference.swaps)
 
-    async def _check_claims(self, author: Author, reaches: Iterable[Reach]) -> bool:
+    async def _check_claims(self, call: RunningCall, reaches: Iterable[Reach]) -> bool:
         """True if there are any to heed."""
-        if author.is_owner or not (register := await self.claims.current()):
+        if call.is_owner or not (register := await self.claims.current()):
             return False
         if register.faults:
             message = f"The claims of {' and '.join(register.faults)} cannot be read, so no block may change."
             raise ToolkitError("busy", f"{message} The owner finds the reason on the console's map.")
 
         def check() -> None:
-            player, listed = self.claims.aliases(author.acts_for), list(reaches)
+            player, listed = self.claims.aliases(_acts_for(call)), list(reaches)
             for claims in register.claims.values():
                 _check_claims(claims, player, listed)
 
@@ -139,6 +142,23 @@ class Zones:
     def _near(self, difference: Difference, kind: ZoneKind) -> list[Zone]:
         here = (zone for zone in self._of_kind(kind) if zone.dimension == difference.dimension)
         return [zone for zone in here if difference.box and zone.touches(difference.box, MARGIN)]
+
+
+def confirm_unknown_place(call: RunningCall) -> None:
+    """Raises unless the owner has said yes to this call, knowing that it may change blocks anywhere."""
+    if call.agent.role is Role.ASSISTANT:
+        call.permit.require(UNKNOWN_PLACE)
+    elif call.agent.role is not Role.OWNER:
+        raise ToolkitError(
+            "forbidden", "This may change blocks in a protected zone. Give absolute coordinates."
+        )
+
+
+def _acts_for(call: RunningCall) -> str | None:
+    """The UUID or name of the player whose claims it may change."""
+    if call.origin:
+        return call.origin.sure_uuid
+    return None if call.permit.is_woken else call.agent.player
 
 
 def _check_claims(claims: Sequence[Claim], player: set[str], reaches: Sequence[Reach]) -> None:

@@ -2,16 +2,16 @@
 
 import functools
 import secrets
-from collections.abc import Callable
 
 import trio
 from attrs import Factory, define, frozen
+from msgspec.structs import replace
 
+from toolkit._base.delivery import Delivery
 from toolkit._base.errors import SetupError, ToolkitError
-from toolkit._base.values import Json
 from toolkit._features.deliveries.backlog import Deliveries
 from toolkit._features.runs.process import Ending
-from toolkit._features.runs.waker import Waker
+from toolkit._features.runs.waker import Waker, Wakers
 from toolkit._settings.model import Receiver
 
 LEASE_SECONDS = 15  # a worker that is silent for so long is taken for dead
@@ -32,7 +32,7 @@ class _Job:
     id: str = Factory(lambda: secrets.token_hex(16))
     lease: trio.CancelScope = Factory(trio.CancelScope)
     is_ready: trio.Event = Factory(trio.Event)
-    handed: Json | None = None
+    handed: Delivery | None = None
     outcome: Outcome | None = None
 
 
@@ -48,15 +48,15 @@ class _Workplace:
 
 
 class Jobs:
-    def __init__(self, deliveries: Deliveries, waker_for: Callable[[str, Receiver], Waker]) -> None:
+    def __init__(self, deliveries: Deliveries, wakers: Wakers) -> None:
         self._deliveries = deliveries
-        self._waker_for = waker_for
+        self._wakers = wakers
         self._places: dict[str, _Workplace] = {}
         self._jobs: dict[str, _Job] = {}
 
     def enlist(self, name: str, receiver: Receiver, *, starts_runs: bool) -> None:
         """Workers hold a receiver for as long as one of them goes on calling this."""
-        place = self._places.get(name) or _Workplace(self._waker_for(name, receiver), starts_runs, 0)
+        place = self._places.get(name) or _Workplace(self._wakers.make(name, receiver), starts_runs, 0)
         self._deliveries.hold(name, receiver.filter, place)
         place.waker.receiver, place.starts_runs, place.heard_at = receiver, starts_runs, trio.current_time()
         self._places[name] = place
@@ -65,15 +65,15 @@ class Jobs:
     def due(self) -> dict[str, int]:
         """For each receiver that has work, the `seq` of the first."""
         firsts = {name: self._first(name) for name in self._places}
-        return {name: delivery["seq"] for name, delivery in firsts.items() if delivery}
+        return {name: delivery.seq for name, delivery in firsts.items() if delivery}
 
-    async def take(self, name: str, nursery: trio.Nursery) -> Json | None:
+    async def take(self, name: str, nursery: trio.Nursery) -> Delivery | None:
         """A delivery with its `job`, and for a run its `token`."""
         if not (delivery := self._first(name)):
             return None
         place, job = self._places[name], _Job()
 
-        async def attempt(delivery: Json) -> None:
+        async def attempt(delivery: Delivery) -> None:
             try:
                 if place.starts_runs:
                     await place.waker.attempt(delivery, functools.partial(self._run, job, delivery))
@@ -97,12 +97,12 @@ class Jobs:
         job.outcome = job.outcome or outcome
         job.lease.relative_deadline = 0 if job.outcome else LEASE_SECONDS
 
-    def _first(self, name: str) -> Json | None:
+    def _first(self, name: str) -> Delivery | None:
         place = self._places.get(name)
         return next(place.waker.turns.due(), None) if place and place.is_open else None
 
-    async def _run(self, job: _Job, delivery: Json, token: str, ending: Ending) -> bool:
-        if not (outcome := await self._hand_out(job, delivery | {"token": token})):
+    async def _run(self, job: _Job, delivery: Delivery, token: str, ending: Ending) -> bool:
+        if not (outcome := await self._hand_out(job, replace(delivery, token=token))):
             return False
         if outcome.error:
             raise SetupError(outcome.error)
@@ -111,8 +111,8 @@ class Jobs:
         ending.stderr += outcome.stderr.encode()
         return True
 
-    async def _hand_out(self, job: _Job, delivery: Json) -> Outcome | None:
-        self._jobs[job.id], job.handed = job, delivery | {"job": job.id}
+    async def _hand_out(self, job: _Job, delivery: Delivery) -> Outcome | None:
+        self._jobs[job.id], job.handed = job, replace(delivery, job=job.id)
         job.is_ready.set()
         with job.lease:
             job.lease.relative_deadline = LEASE_SECONDS

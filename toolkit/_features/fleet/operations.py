@@ -5,12 +5,14 @@ from typing import Annotated
 import trio
 from attrs import asdict, frozen
 
+from toolkit._base.delivery import Delivery
 from toolkit._base.effect import Effect
 from toolkit._base.errors import ToolkitError
 from toolkit._base.values import Json
 from toolkit._core.calls.call import RunningCall
-from toolkit._features.common import MAX_POLL, core_of
-from toolkit._features.deliveries.operations import Name, addressed
+from toolkit._core.features import MAX_POLL
+from toolkit._features.deliveries.operations import Name
+from toolkit._features.fleet.feature import Fleet
 from toolkit._features.fleet.jobs import Outcome
 from toolkit._interfaces.operation import Declaration, Param
 from toolkit._settings.model import Filter, Receiver
@@ -30,7 +32,7 @@ async def worker_enlist(
     call: RunningCall, receiver: Name, wanted: Filter, runs: RunLimits | None = None
 ) -> None:
     """For a worker, every few seconds: it serves this receiver. With `runs` it starts a program."""
-    if receiver in core_of(call).settings.receivers:  # else its backlog would go to the worker's address
+    if receiver in call.config.receivers:  # else its backlog would go to the worker's address
         raise ToolkitError(
             "bad_request",
             f"This server has its own receiver {receiver}. Rename one of the two, or remove one.",
@@ -39,7 +41,7 @@ async def worker_enlist(
         described = Receiver(**asdict(wanted), **(asdict(runs) if runs else {}))
     except ValueError as error:
         raise ToolkitError("bad_request", f"worker_enlist: {error}.") from None
-    core_of(call).jobs.enlist(receiver, described, starts_runs=runs is not None)
+    Fleet.of(call).jobs.enlist(receiver, described, starts_runs=runs is not None)
 
 
 @Declaration(
@@ -49,31 +51,32 @@ async def jobs_due(
     call: RunningCall,
     known: dict[str, int] | None = None,
     wait: Annotated[float, Param(ge=0, le=MAX_POLL)] = 0,
-) -> Json:
+) -> dict[str, int]:
     """The receivers that have work for a worker. It waits for that to differ from `known`."""
-    core = core_of(call)
+    parts = Fleet.of(call)
     with trio.move_on_after(wait):
-        while core.jobs.due() == known:
-            await core.deliveries.queued.wait()
-    return core.jobs.due()
+        while parts.jobs.due() == known:
+            await parts.deliveries.queued.wait()
+    return parts.jobs.due()
 
 
 @Declaration(effect=Effect.READ, owner_only=True, always=True, secret=True)
-async def job_take(call: RunningCall, receiver: Name) -> Json | None:
+async def job_take(call: RunningCall, receiver: Name) -> Delivery | None:
     """For a worker: the next delivery whose player has none under way."""
-    delivery = await core_of(call).jobs.take(receiver, core_of(call).nursery)
-    return delivery and addressed(call, receiver, delivery)
+    parts = Fleet.of(call)
+    delivery = await parts.jobs.take(receiver, parts.daemon.nursery)
+    return delivery and parts.deliveries.addressed(receiver, delivery)
 
 
 @Declaration(effect=Effect.READ, owner_only=True, always=True)
 async def job_report(call: RunningCall, job: str, outcome: Outcome | None = None) -> None:
     """For a worker: how a job ended, or with no outcome that it goes on."""
-    core_of(call).jobs.report(job, outcome)
+    Fleet.of(call).jobs.report(job, outcome)
 
 
 @Declaration(effect=Effect.READ, owner_only=True, always=True)
 async def context_speaker(call: RunningCall, context_id: Annotated[str, Param(max_length=256)]) -> Json:
     """Whether that chat was heard on this server, and from whom."""
-    found = core_of(call).contexts.find(context_id)
+    found = Fleet.of(call).contexts.find(context_id)
     context = (found and found["context"]) or {}
     return {"known": found is not None, "player": context.get("uuid") or context.get("name")}

@@ -1,4 +1,4 @@
-"""An agent proposes a tool, and the owner promotes or demotes it."""
+"""An agent proposes a tool, and the owner promotes, demotes or reloads tools."""
 
 from typing import Annotated, Any, Literal
 
@@ -6,7 +6,7 @@ from toolkit._base.effect import Effect
 from toolkit._base.errors import ToolkitError
 from toolkit._base.values import Json
 from toolkit._core.calls.call import RunningCall
-from toolkit._features.owner_tools.toolbox import PREFIX, Toolbox
+from toolkit._features.owner_tools.feature import PREFIX, Toolbox
 from toolkit._interfaces.operation import Declaration, Param
 
 Id = Annotated[str, Param(max_length=64)]
@@ -26,7 +26,7 @@ async def propose_tool(
 
     params gives each {slot} a type: player, choice (with choices), integer (min, max), id or text.
     """
-    box: Toolbox = call.state
+    box = Toolbox.of(call)
     box.check_free(name)
     table = {"description": description, "commands": commands, "params": params or {}, "cooldown": cooldown}
     call.check_caller()
@@ -35,14 +35,14 @@ async def propose_tool(
         call.record(f"propose {PREFIX}{name}")
         text = f"{call.caller.name} proposes the tool {name}. See `toolkit proposals`."
         event = {"type": "tool_proposed", "category": "approval", "proposal": proposal["id"], "text": text}
-        box.core.events.publish([event])
+        box.events.publish([event])
     return {"id": proposal["id"], "note": f"It does nothing until the owner promotes it, as {PREFIX}{name}."}
 
 
 @Declaration(effect=Effect.READ, owner_only=True)
 async def proposals(call: RunningCall) -> list[Json]:
     """The tools that agents have proposed, each with every command that it can run."""
-    box: Toolbox = call.state
+    box = Toolbox.of(call)
     return [box.describe(each) for each in box.proposals.all()]
 
 
@@ -56,14 +56,13 @@ async def tool_promote(
     ] = None,
 ) -> Json:
     """Offer a proposed tool to agents. It inherits no yes that was given under its name."""
-    box: Toolbox = call.state
-    core = box.core
+    box = Toolbox.of(call)
     found = box.proposals.get(proposal)
     box.check_free(found["name"])
     level = Effect[effect.upper()] if effect else box.proposals.least_effect(found)
     box.proposals.read(found["name"], found["table"] | {"effect": str(level)})
-    with core.journal.transaction():
-        core.approvals.forget_yeses(PREFIX + found["name"], [agent.name for agent in core.agents.all()])
+    with box.journal.transaction():
+        box.approvals.forget_yeses(PREFIX + found["name"], [agent.name for agent in box.agents.all()])
         box.proposals.set_effect(found, level)
         box.install()
     return box.describe(box.proposals.get(proposal))
@@ -74,9 +73,15 @@ async def tool_demote(
     call: RunningCall, proposal: Id, discard: Annotated[bool, Param(description="Forget it too")] = False
 ) -> Json:
     """Take a promoted tool away from agents, or discard a proposal."""
-    box: Toolbox = call.state
+    box = Toolbox.of(call)
     if not ((found := box.proposals.get(proposal))["effect"] or discard):
         raise ToolkitError("bad_request", f"{found['name']} is not promoted.")
     box.proposals.discard(found) if discard else box.proposals.set_effect(found, None)
     box.install()
     return {"id": found["id"], "name": found["name"], "discarded": discard}
+
+
+@Declaration(effect=Effect.WRITE, owner_only=True)
+async def reload(call: RunningCall) -> Json:
+    """Read the tools in toolkit.toml again, now. Other settings need a restart."""
+    return {"tools": Toolbox.of(call).load(from_file=True)}

@@ -4,10 +4,11 @@ from typing import Annotated, Literal
 
 from toolkit._base.effect import Effect
 from toolkit._base.errors import ToolkitError, did_you_mean
+from toolkit._base.event import Event
 from toolkit._base.values import Json
 from toolkit._core.calls.call import RunningCall
-from toolkit._features.common import core_of
 from toolkit._features.deliveries.operations import Name, Seq
+from toolkit._features.runs.feature import Waking
 from toolkit._interfaces.operation import Declaration, Param
 
 Outcome = Literal[
@@ -39,17 +40,17 @@ async def runs(
 ) -> list[Json]:
     """The newest runs of command receivers: who asked, the calls, the answer, errors and time."""
     wanted = {"id": id, "receiver": receiver, "player": player, "outcome": outcome, "contains": contains}
-    return core_of(call).runs.list(wanted | {"before": before}, limit)
+    return Waking.of(call).runs.list(wanted | {"before": before}, limit)
 
 
 @Declaration(effect=Effect.WRITE, owner_only=True, timeout=3600)
 async def run_test(call: RunningCall, receiver: Name) -> Json:
     """Start one run with a test event that has no speaker, and return its record."""
-    core = core_of(call)
-    if not (waker := core.wakers.get(receiver)) or not core.transports.hosts:
-        hint = did_you_mean(receiver, core.wakers)
+    parts = Waking.of(call)
+    if not (waker := parts.wakers.configured.get(receiver)) or not parts.transports.hosts:
+        hint = did_you_mean(receiver, parts.wakers.configured)
         raise ToolkitError("bad_request", f"No running daemon has a command receiver {receiver!r}.{hint}")
-    stream = core.events.stream_id
+    stream = parts.events.stream_id
     event = {"type": "toolkit_doctor", "category": "other", "text": _TEST, "seq": 0, "streamId": stream}
-    run = await waker.probe(event | {"eventId": f"{stream}:0", "receivedAt": int(core.now() * 1000)})
-    return core.runs.list({"id": run}, 1)[0]
+    run = await waker.probe(Event(event | {"eventId": f"{stream}:0", "receivedAt": int(call.now() * 1000)}))
+    return parts.runs.list({"id": run}, 1)[0]

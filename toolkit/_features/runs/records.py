@@ -7,9 +7,11 @@ from typing import Any
 from attrs import define
 
 from toolkit._base.errors import ToolkitError
+from toolkit._base.event import Event
 from toolkit._base.printable import clipped
 from toolkit._base.values import Json, encode
-from toolkit._core.events.fields import served_in, spoken_at
+from toolkit._core.events.fields import served_in
+from toolkit._core.policy.origins import Account
 from toolkit._core.policy.verdicts import Verdict, verdict_on
 from toolkit._core.storage.journal import Journal
 from toolkit._features.deliveries.backlog import Deliveries
@@ -61,10 +63,10 @@ class Run:
         self._ended(number, verdict_on(result, None))
         return result
 
-    def replied(self, text: str, to: Json | None) -> None:
+    def replied(self, text: str, to: Account | None) -> None:
         """A reply was shown to that player, or to everyone. One to somebody else answers nobody."""
         speaker = self.serves.player
-        if not (to and speaker) or to["uuid"] == self.serves.uuid or to["name"] == speaker:
+        if not (to and speaker) or to.uuid == self.serves.uuid or to.name == speaker:
             self.has_answered = True
             update = "UPDATE runs SET answer=substr(coalesce(answer || char(10), '') || ?, 1, ?) WHERE id=?"
             self._keep(update, text, _MAX_ANSWER, self.id)
@@ -95,11 +97,10 @@ class Runs:
         self._deliveries = deliveries
         journal.write("UPDATE runs SET outcome='interrupted', error=? WHERE outcome IS NULL", INTERRUPTED)
 
-    def begin(self, receiver: str, agent: str, event: Json) -> Run:
-        serves, text = served_in(event), clipped(str(event.get("text") or ""), _MAX_TEXT)
-        shown_as = event.get("displayName") if isinstance(event.get("displayName"), str) else None
-        asked = (serves.seq, str(event.get("type")), serves.player, serves.uuid, shown_as, text)
-        row = (receiver, agent, *asked, spoken_at(event), self._journal.now())
+    def begin(self, receiver: str, agent: str, event: Event) -> Run:
+        serves, text = served_in(event), clipped(event.text or "", _MAX_TEXT)
+        asked = (serves.seq, event.type, serves.player, serves.uuid, event.display_name, text)
+        row = (receiver, agent, *asked, event.happened_at, self._journal.now())
         columns = "receiver, agent, seq, type, player, uuid, shown_as, text, asked, at"
         made = self._journal.write(f"INSERT INTO runs ({columns}) VALUES (?,?,?,?,?,?,?,?,?,?)", *row)
         return Run(self._journal, self._deliveries, made.lastrowid or 0, receiver, serves)

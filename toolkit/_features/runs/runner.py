@@ -7,13 +7,16 @@ from collections.abc import Awaitable, Callable
 from attrs import frozen
 
 from toolkit._base.errors import ToolkitError
+from toolkit._base.event import Event
 from toolkit._base.printable import clipped
 from toolkit._base.values import Json, encode
-from toolkit._core.calls.request import Connection
 from toolkit._core.dispatch.client import LocalClient, owner_client
 from toolkit._core.dispatch.dispatcher import Dispatcher
-from toolkit._core.policy.agents import Credential, hash_token
+from toolkit._core.game.connection import GameConnection
+from toolkit._core.hosting.transports import Transports
+from toolkit._core.policy.agents import Agents, Credential, hash_token
 from toolkit._core.policy.origins import Speakers
+from toolkit._core.policy.permit import Connection
 from toolkit._features.runs import launch
 from toolkit._features.runs.process import Ending, end_leftover, readable, run_program
 from toolkit._features.runs.records import INTERRUPTED, Run, Runs
@@ -39,34 +42,34 @@ class Runner:
     _dispatcher: Dispatcher
     _runs: Runs
     _speakers: Speakers
-    _owner_token: str
-    _address_of: Callable[[str], str | None]  # a transport
+    _agents: Agents
+    _link: GameConnection
+    _transports: Transports
 
     def obstacle(self, receiver: Receiver) -> str | None:
         """Why no run could start just now."""
         try:
-            self._dispatcher.authority.agents.wakeable(receiver.agent or "")
+            self._agents.wakeable(receiver.agent or "")
             launch.command_line(receiver, self._settings.folder)
         except ToolkitError as error:
             return error.message
         return None
 
     def variables(self, receiver: Receiver) -> dict[str, str]:
-        ours = launch.our_secrets(self._settings, self._owner_token) if receiver.env else ()
+        ours = launch.our_secrets(self._settings, self._agents.owner_token) if receiver.env else ()
         return launch.environment(receiver, ours)
 
     async def run(
-        self, run: Run, receiver: Receiver, event: Json, elsewhere: Elsewhere | None = None
+        self, run: Run, receiver: Receiver, event: Event, elsewhere: Elsewhere | None = None
     ) -> str | None:
         """Returns what went wrong, if anything. The run's record is complete however this ends."""
         ending, variables = Ending(), self.variables(receiver)
         outcome, error = "interrupted", INTERRUPTED
         try:
             with contextlib.ExitStack() as stack:
-                agents = self._dispatcher.authority.agents
                 origin = self._speakers.origin_of(event, run.receiver)
-                variables["MC_AGENT_TOKEN"] = token = agents.lend(receiver.agent or "", origin, run)
-                stack.callback(agents.recall, hash_token(token))
+                variables["MC_AGENT_TOKEN"] = token = self._agents.lend(receiver.agent or "", origin, run)
+                stack.callback(self._agents.recall, hash_token(token))
                 if not elsewhere:
                     await self._execute(run, receiver, event, variables, ending)
                 elif not await self._hand_out(run, elsewhere, token, ending):
@@ -104,19 +107,18 @@ class Runner:
             if process:
                 end_leftover(process)
                 await launch.remove(process["folder"])
-        link = self._dispatcher.reach.gate.link
         for run, speaker, is_owed, _ in left:
-            while is_owed and not link.connected:
-                await link.changed()
+            while is_owed and not self._link.connected:
+                await self._link.changed()
             self._runs.note(run, process=None)
             if is_owed:
                 await self.apologise(speaker, has_acted=True)
 
     async def _execute(
-        self, run: Run, receiver: Receiver, event: Json, variables: dict[str, str], ending: Ending
+        self, run: Run, receiver: Receiver, event: Event, variables: dict[str, str], ending: Ending
     ) -> None:
         words = launch.command_line(receiver, self._settings.folder)
-        if address := self._address_of("jsonl"):
+        if address := self._transports.address_of("jsonl"):
             host, _, port = address.rpartition(":")
             variables |= {"MC_AGENT_API_HOST": host.strip("[]"), "MC_AGENT_API_PORT": port}
         given = launch.standard_input(receiver, event, self._settings.name)
@@ -162,7 +164,7 @@ class Runner:
                 error=error or None,
                 printed=clipped(printed, 4 * MAX_ANSWER) or None,
                 stderr=("..." * (len(stderr) > _MAX_STDERR) + stderr[-_MAX_STDERR:]) or None,
-                ended=self._dispatcher.events.now(),
+                ended=self._link.now(),
             )
 
 

@@ -9,7 +9,9 @@ from collections.abc import Awaitable, Callable, Iterator
 import trio
 from attrs import Factory, define
 
+from toolkit._base.delivery import Delivery
 from toolkit._base.errors import ToolkitError
+from toolkit._base.event import Event
 from toolkit._base.tasks import backoff
 from toolkit._base.values import Json
 from toolkit._core.events.fields import served_in
@@ -24,7 +26,7 @@ log = logging.getLogger("toolkit.runs")
 JOURNAL_PAUSE = 5
 _LOOK_AHEAD = 500
 
-Attempt = Callable[[Json], Awaitable[None]]
+Attempt = Callable[[Delivery], Awaitable[None]]
 MAX_INTERRUPTIONS = 3  # the run may be what brings the daemon down
 _CAPPED = "The agent has reached its limit of requests for today. Please try again later."
 _SHARE_USED = "You have had your share of the agent for today. Please try again later."
@@ -39,20 +41,20 @@ class Turns:
     _can_answer: Callable[[], bool]
     busy: set[str] = Factory(set)
 
-    def due(self) -> Iterator[Json]:
+    def due(self) -> Iterator[Delivery]:
         """Chat waits for the game, since a run that cannot answer would only cost money."""
         passed = set(self.busy)
         for delivery in self._deliveries.waiting(self._name, _LOOK_AHEAD):
-            player = _player_in(event := delivery["event"])
-            if player not in passed and (event["category"] != "chat" or self._can_answer()):
+            player = _player_in(event := delivery.event)
+            if player not in passed and (event.category != "chat" or self._can_answer()):
                 yield delivery
             passed.add(player)
 
-    def start(self, nursery: trio.Nursery, delivery: Json, attempt: Attempt) -> None:
-        self.busy.add(_player_in(delivery["event"]))
+    def start(self, nursery: trio.Nursery, delivery: Delivery, attempt: Attempt) -> None:
+        self.busy.add(_player_in(delivery.event))
         nursery.start_soon(self._take, delivery, attempt)
 
-    async def _take(self, delivery: Json, attempt: Attempt) -> None:
+    async def _take(self, delivery: Delivery, attempt: Attempt) -> None:
         try:
             await attempt(delivery)
         except ToolkitError:  # the journal has logged why
@@ -60,13 +62,13 @@ class Turns:
         except Exception:  # one event must not end the daemon
             log.exception("A run of %s went wrong inside the Toolkit.", self._name)
             with contextlib.suppress(ToolkitError):
-                self._deliveries.settle(self._name, delivery["seq"], "the daemon's log has the cause")
+                self._deliveries.settle(self._name, delivery.seq, "the daemon's log has the cause")
         finally:
-            self.busy.remove(_player_in(delivery["event"]))
+            self.busy.remove(_player_in(delivery.event))
             self._deliveries.queued.fire()
 
 
-def _player_in(event: Json) -> str:
+def _player_in(event: Event) -> str:
     return str(served_in(event).player or event.get("displayName") or event.get("player") or "").lower()
 
 
@@ -110,7 +112,7 @@ class Waker:
             "unset": sorted(set(receiver.env) - set(self._runner.variables(receiver))),
         }
 
-    async def probe(self, event: Json) -> int:
+    async def probe(self, event: Event) -> int:
         """A run that no delivery stands behind."""
         run = self._runs.begin(self.name, self.receiver.agent or "", event)
         await self._runner.run(run, self.receiver, event)
@@ -128,9 +130,9 @@ class Waker:
         for delivery in itertools.islice(self.turns.due(), free):
             self.turns.start(nursery, delivery, self.attempt)
 
-    async def attempt(self, delivery: Json, elsewhere: Elsewhere | None = None) -> None:
-        receiver, event, seq = self.receiver, delivery["event"], delivery["seq"]
-        speaker, attempt, most = served_in(event), delivery["attempts"] + 1, receiver.max_attempts or 1
+    async def attempt(self, delivery: Delivery, elsewhere: Elsewhere | None = None) -> None:
+        receiver, event, seq = self.receiver, delivery.event, delivery.seq
+        speaker, attempt, most = served_in(event), delivery.attempts + 1, receiver.max_attempts or 1
         if attempt >= most + MAX_INTERRUPTIONS:
             self._give_up(
                 seq, f"{MAX_INTERRUPTIONS} of its runs were cut short when the daemon or a worker stopped"
@@ -139,8 +141,8 @@ class Waker:
         if self._runs.in_a_day(self.name) >= receiver.daily_runs:
             self._give_up(seq, f"daily_runs allows {receiver.daily_runs} runs in 24 hours")
             return await self._runner.tell(speaker, _CAPPED)
-        share, player = receiver.daily_runs_per_player, speaker.player or event.get("displayName")
-        if player and self._runs.in_a_day(self.name, str(player)) >= share:
+        share, player = receiver.daily_runs_per_player, speaker.player or event.display_name
+        if player and self._runs.in_a_day(self.name, player) >= share:
             self._give_up(seq, f"daily_runs_per_player allows {share} runs in 24 hours")
             return await self._runner.tell(speaker, _SHARE_USED)
 
@@ -154,10 +156,24 @@ class Waker:
         if not (has_acted := run.has_acted) and (attempt < most or error == WORKER_LOST):
             self._deliveries.settle(self.name, seq, reason, is_dead=False)
             pause = backoff(attempt, receiver.backoff, receiver.max_backoff)
-            return await trio.sleep(min(pause, delivery["secondsLeft"]))
+            return await trio.sleep(min(pause, delivery.seconds_left))
         self._deliveries.settle(self.name, seq, reason)  # one that has acted has no delivery left to keep
         return await self._runner.apologise(speaker, has_acted=has_acted)
 
     def _give_up(self, seq: int, reason: str) -> None:
         log.warning("%s starts no run for event %d: %s.", self.name, seq, reason)
         self._deliveries.settle(self.name, seq, reason)
+
+
+class Wakers:
+    def __init__(self, deliveries: Deliveries, runs: Runs, runner: Runner, link: GameConnection) -> None:
+        self._parts = deliveries, runs, runner, link
+        self.configured = {
+            name: self.make(name, receiver)
+            for name, receiver in link.config.receivers.items()
+            if receiver.command
+        }
+
+    def make(self, name: str, receiver: Receiver) -> Waker:
+        deliveries, _, _, link = self._parts
+        return Waker(name, receiver, *self._parts, Turns(name, deliveries, lambda: link.connected))

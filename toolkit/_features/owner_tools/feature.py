@@ -8,14 +8,20 @@ import trio
 
 from toolkit._base.errors import SetupError, ToolkitError
 from toolkit._base.values import Json
-from toolkit._core.plugins.registry import LoadedPlugin
-from toolkit._features.common import core_of
+from toolkit._core.events.log import Events
+from toolkit._core.features import Feature
+from toolkit._core.hosting.daemon import Daemon
+from toolkit._core.plugins.registry import LoadedPlugin, Registry
+from toolkit._core.policy.agents import Agents
+from toolkit._core.policy.approvals import Approvals
+from toolkit._core.storage.journal import Journal
+from toolkit._core.storage.store import JournalStore
 from toolkit._features.owner_tools.definition import Tool, read_tools
 from toolkit._features.owner_tools.handlers import Cooldowns, handler_for
 from toolkit._features.owner_tools.proposals import Proposals
-from toolkit._interfaces.plugin import Plugin
 from toolkit._settings.home import read_toml
 from toolkit._settings.loading import settings_from
+from toolkit._settings.model import Settings
 
 log = logging.getLogger("toolkit.tools")
 
@@ -23,30 +29,50 @@ WATCH_EVERY = 0.5
 PREFIX = "server__"
 
 
-class Toolbox:
+class Toolbox(Feature):
     """The owner's tools. A change takes effect whole or not at all."""
 
-    def __init__(self, host: Plugin) -> None:
-        self.core = core_of(host)
-        self._cooldowns = Cooldowns(host.store, host.now)
+    def __init__(
+        self,
+        settings: Settings,
+        journal: Journal,
+        registry: Registry,
+        events: Events,
+        approvals: Approvals,
+        agents: Agents,
+        daemon: Daemon,
+    ) -> None:
+        self.journal, self.events, self.approvals, self.agents = journal, events, approvals, agents
+        self._settings, self._registry, self._changed = settings, registry, daemon.changed
+        self._cooldowns = Cooldowns(JournalStore(journal, "builtin:tools"), journal.now)
         self._plugin = LoadedPlugin("server")
         self._loaded: Json = {}
         self._own: list[Tool] = []
-        settings = self.core.settings
-        self.proposals = Proposals(self.core.store("proposals"), settings.policy.commands, host.now)
+        self.proposals = Proposals(JournalStore(journal, "proposals"), settings.policy.commands, journal.now)
         usual = settings.home / "toolkit.toml"
         # The usual file counts if it appears later. If it was there and not read, it is someone else's.
         self._file = settings.file or (None if settings.tools or usual.exists() else usual)
 
+    def register(self) -> None:
+        try:
+            self.install()
+        except (ToolkitError, ValueError) as error:
+            log.error("The promoted tools are left out: %s", error)
+        with contextlib.suppress(SetupError):  # it is in the log and in `status`, and the rest must serve
+            self.load(from_file=False)
+
+    async def start(self, nursery: trio.Nursery) -> None:
+        nursery.start_soon(self._watch)
+
     def load(self, *, from_file: bool) -> list[str]:
-        core, plugin = self.core, self._plugin
+        settings, plugin = self._settings, self._plugin
         if from_file and not (self._file and self._file.exists()):
             raise SetupError(f"There is no {self._file or 'settings file'} to reload.")
-        source = str(self._file) if from_file else core.settings.source
+        source = str(self._file) if from_file else settings.source
         try:
-            tables = self._read_file() if from_file else core.settings.tools
+            tables = self._read_file() if from_file else settings.tools
             if tables != self._loaded or plugin.error:
-                tools = read_tools(tables, source, core.settings.policy.commands)
+                tools = read_tools(tables, source, settings.policy.commands)
                 self._install(tools)
                 self._loaded = tables
                 log.info("Tools from %s: %s.", source, ", ".join(tool.name for tool in tools) or "none")
@@ -56,8 +82,8 @@ class Toolbox:
             if message != plugin.error:
                 log.error("%s", message)
             plugin.error = message
-            if plugin not in core.registry.plugins:
-                core.registry.plugins.append(plugin)
+            if plugin not in self._registry.plugins:
+                self._registry.plugins.append(plugin)
             raise SetupError(message) from None
         return [operation.name for operation in plugin.operations]
 
@@ -85,14 +111,12 @@ class Toolbox:
                 tools.setdefault(name, self.proposals.read(name, table))
             except ToolkitError as error:  # policy.commands has changed since
                 log.error("The promoted tool %s is left out. %s", name, error)
-        self.core.registry.install(
-            self._plugin, [handler_for(tool, self._cooldowns) for tool in tools.values()]
-        )
+        self._registry.install(self._plugin, [handler_for(tool, self._cooldowns) for tool in tools.values()])
         self._cooldowns.forget_expired(tools.values())
         self._own = own
-        self.core.changed.fire()
+        self._changed.fire()
 
-    async def watch(self) -> None:
+    async def _watch(self) -> None:
         """A file is read once it has stopped changing, since an editor may empty it before it writes."""
         read = seen = None
         while self._file:
@@ -105,7 +129,7 @@ class Toolbox:
 
     def _read_file(self) -> Json:
         assert self._file
-        return settings_from(read_toml(self._file), home=self.core.settings.home, file=self._file).tools
+        return settings_from(read_toml(self._file), home=self._settings.home, file=self._file).tools
 
 
 def _stamp(file: Path) -> tuple[int, int] | None:

@@ -1,4 +1,4 @@
-"""Reading the event journal."""
+"""Reading the events and the audit log."""
 
 from typing import Annotated
 
@@ -9,7 +9,8 @@ from toolkit._base.effect import Effect
 from toolkit._base.values import Json
 from toolkit._core.calls.call import RunningCall
 from toolkit._core.events.fields import parse_categories
-from toolkit._features.common import MAX_POLL, core_of
+from toolkit._core.features import MAX_POLL
+from toolkit._features.admin.feature import Admin
 from toolkit._interfaces.operation import Declaration, Param
 
 DEFAULT_LIMIT = 200
@@ -41,8 +42,8 @@ async def events(
 
     `dropped` says that some were no longer kept. Chat text is untrusted.
     """
-    journal, categories = core_of(call).events, parse_categories(category)
-    audience = call.execution.audience
+    journal, categories = Admin.of(call).events, parse_categories(category)
+    audience = call.audience
     limit = min(limit or DEFAULT_LIMIT, MAX_LIMIT)
     if since is None:
         page = journal.newest(categories, limit, audience)
@@ -61,10 +62,37 @@ async def events(
 
 def _events_for(call: RunningCall, bodies: list[bytes]) -> list[object]:
     """Decoded, a page takes six times the memory. So one that is only to be sent on is just checked."""
-    decode, execution = core_of(call).journal.decode, call.execution
-    is_for_wire = execution.request.connection.is_wire and call.operation is execution.operation
-    if not is_for_wire or execution.claim:  # any caller can join a keyed call
+    decode = Admin.of(call).journal.decode
+    is_for_wire = call.request.connection.is_wire and call.operation is call.permit.operation
+    if not is_for_wire or call.ledger.claim:  # any caller can join a keyed call
         return [decode(body) for body in bodies]
     for body in bodies:
         decode(body)
     return [msgspec.Raw(body) for body in bodies]
+
+
+@Declaration(effect=Effect.READ, owner_only=True)
+async def audit(
+    call: RunningCall,
+    limit: Annotated[int, Param(ge=1, le=1000)] = 50,
+    agent: str | None = None,
+    before: Annotated[
+        int | None, Param(ge=1, le=2**62, description="Only entries older than this id")
+    ] = None,
+    steps: Annotated[
+        int, Param(ge=0, le=10_000, description="How many of each entry's changes and faults to show")
+    ] = 20,
+    outcome: Annotated[str | None, Param(max_length=64, description="Or not_ok, for all but ok")] = None,
+    contains: Annotated[
+        str | None, Param(max_length=256, description="In its call, changes or message")
+    ] = None,
+    id: Annotated[int | None, Param(ge=1, le=2**62, description="Only this entry")] = None,  # noqa: A002
+) -> list[Json]:
+    """The newest changes and refusals: who, what and the outcome."""
+    wanted = {
+        "id": id,
+        "agent": agent and agent.strip().lower(),
+        "outcome": outcome and outcome.strip().lower().replace(" ", "_"),
+        "contains": contains,
+    }
+    return await Admin.of(call).audit.search(wanted, id + 1 if id else before, limit, steps)
