@@ -114,6 +114,16 @@ def test_a_daemon_that_was_not_restarted_after_an_upgrade_fails(machine, doctor,
     assert "ok game" in found
 
 
+def test_an_agent_that_sees_only_what_is_public_is_told_whom_to_run_it_as(
+    cli, machine, doctor, settings_file
+):
+    settings_file.write_text("[receivers.a]\nagent = 'helper'")
+    cli("agent", "add", "helper")
+    machine.start_game()
+    machine.start_daemon()
+    assert "tell this agent less than the owner. Run this as" in doctor("--agent", "helper")
+
+
 def test_a_misspelled_setting_is_a_finding(doctor, settings_file):
     settings_file.write_text("server_dri = 'x'")
     assert "Did you mean 'server_dir'?" in doctor()

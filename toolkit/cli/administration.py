@@ -8,6 +8,7 @@ import sys
 from collections.abc import Callable
 from typing import Any, TypeVar
 
+import msgspec
 import typer
 
 from toolkit._base.addresses import is_loopback
@@ -53,6 +54,14 @@ def _without_daemon(target: Target, operation: str, params: dict[str, object]) -
     # A broken plugin is not this command's news.
     logging.getLogger("toolkit").addHandler(logging.NullHandler())
     return trio.run(call)
+
+
+def as_record(result: object, kind: type[T]) -> T:
+    try:
+        return msgspec.convert(result, kind)
+    except msgspec.ValidationError as error:
+        why = "It may be of another version, or tell this agent less than the owner."
+        raise ToolkitError("unsupported", f"The daemon's answer is unexpected ({error}). {why}") from None
 
 
 def on_each(target: Target, act: Callable[[Target], T]) -> tuple[dict[str, T], dict[str, ToolkitError]]:

@@ -17,6 +17,7 @@ from toolkit._features.runs import launch
 from toolkit._settings.model import Receiver, Settings
 from toolkit.cli.doctor.finding import Finding
 from toolkit.cli.setup.harnesses import Harness, catalog_in, catalog_of, harness_of
+from toolkit.cli.status import RunsStatus
 
 _WAIT_SECONDS = 30
 _ANEW = (
@@ -25,12 +26,12 @@ _ANEW = (
 
 
 def check_command(
-    name: str, settings: Settings, daemon: Endpoint | None, runs: Json | None, *, probe: bool
+    name: str, settings: Settings, daemon: Endpoint | None, runs: RunsStatus | None, *, probe: bool
 ) -> Iterator[Finding]:
     """`runs` is what the daemon says of this receiver, if it runs it."""
     receiver, check = settings.receivers[name], f"receiver {name}"
-    if runs and runs["problem"]:
-        yield Finding(check, "fail", f"No run can start. {runs['problem']}", "Mend that, and try again.")
+    if runs and runs.problem:
+        yield Finding(check, "fail", f"No run can start. {runs.problem}", "Mend that, and try again.")
         return
     words = launch.command_line(receiver, settings.folder)
     yield Finding(check, "ok", f"It starts {words[0]}.")
@@ -38,7 +39,7 @@ def check_command(
         message = "With raw_text, `@NAME` in chat can make a harness read that file."
         yield Finding(check, "risk", message, "Remove raw_text.")
     variables = launch.environment(receiver, launch.our_secrets(settings, None))
-    if runs and (missing := [each for each in runs["unset"] if each in variables]):
+    if runs and (missing := [each for each in runs.unset if each in variables]):
         message = f"{', '.join(missing)} is set here, but not for the daemon, so runs do not get it."
         yield Finding(check, "note", message, "Start the daemon where it is set.")
         variables = {key: value for key, value in variables.items() if key not in missing}
@@ -50,8 +51,8 @@ def check_command(
     yield _agent(f"agent {name}", receiver, daemon)
     if harness:
         yield _tools(f"tools {name}", harness, words, variables, daemon._replace(agent=receiver.agent))
-    if (runs["inADay"] or 0) >= runs["dailyRuns"]:
-        message = f"It has made its {runs['dailyRuns']} runs of 24 hours, and turns players away."
+    if (runs.in_a_day or 0) >= runs.daily_runs:
+        message = f"It has made its {runs.daily_runs} runs of 24 hours, and turns players away."
         yield Finding(check, "note", message, "Raise daily_runs, and restart the daemon.")
     if probe:
         yield _test_run(f"run {name}", name, daemon, needs_a_call=bool(harness))
@@ -78,9 +79,10 @@ def _sign_in(check: str, harness: Harness, words: Sequence[str], variables: dict
     """Asked with a run's variables and flags."""
     try:
         with tempfile.TemporaryDirectory() as empty:
-            quietly: Json = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
-            command = [words[0], *harness.is_signed_in]
-            code = subprocess.call(command, env=variables, cwd=empty, timeout=_WAIT_SECONDS, **quietly)
+            command, null = [words[0], *harness.is_signed_in], subprocess.DEVNULL
+            code = subprocess.call(
+                command, env=variables, cwd=empty, timeout=_WAIT_SECONDS, stdin=null, stdout=null, stderr=null
+            )
     except (OSError, subprocess.TimeoutExpired) as error:
         why = getattr(error, "strerror", "it did not answer")
         return Finding(check, "fail", f"{harness.title} does not start: {why}.", "Install it again.")

@@ -134,7 +134,7 @@ def _agent(check: str, environment: Json, daemon: Endpoint) -> Iterator[Finding]
 
 def _skill(check: str, route: Route) -> Iterator[Finding]:
     skills = route.file.parent / "skills"
-    install = describe_skill(skills)["install"]
+    install = describe_skill(skills).install
     if SKILL_NAME not in str(route.fields.get("skills")):
         yield Finding(check, "note", "The route does not load the Skill.", f"Set its skills {_AS_PRINTED}")
     elif not any(skills.rglob(f"{SKILL_NAME}/SKILL.md")):

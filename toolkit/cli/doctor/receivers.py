@@ -18,6 +18,7 @@ from toolkit.cli.doctor.commands import check_command
 from toolkit.cli.doctor.finding import Finding
 from toolkit.cli.doctor.hermes import check_route, find_route
 from toolkit.cli.setup import hermes
+from toolkit.cli.status import ReceiverStatus, Status
 from toolkit.webhooks import Destination, body_of, destination_of, headers_for
 
 PROBE_TYPE = "toolkit_doctor"
@@ -33,9 +34,9 @@ _FIXES = {
 
 
 def check_receivers(
-    settings: Settings, endpoint: Endpoint, status: Json | None, *, probe: bool
+    settings: Settings, endpoint: Endpoint, status: Status | None, *, probe: bool
 ) -> Iterator[Finding]:
-    running = status["receivers"] if status else {}
+    running = status.receivers if status else {}
     for name in dict.fromkeys([*settings.receivers, *running]):
         if status:
             yield _deliveries(name, running.get(name), is_configured=name in settings.receivers)
@@ -47,7 +48,7 @@ def check_receivers(
             )
         try:
             if settings.receivers[name].command:
-                runs = running.get(name, {}).get("runs")
+                runs = running[name].runs if name in running else None
                 yield from check_command(name, settings, endpoint if status else None, runs, probe=probe)
                 continue
             destination = destination_of(name, settings.receivers[name])
@@ -64,21 +65,22 @@ def check_receivers(
             yield Finding(f"receiver {name}", "fail", message, f"{start}, or correct its url.")
 
 
-def _deliveries(name: str, state: Json | None, *, is_configured: bool) -> Finding:
+def _deliveries(name: str, state: ReceiverStatus | None, *, is_configured: bool) -> Finding:
     check = f"deliveries {name}"
     if state is None:
         return Finding(check, "fail", "The daemon started before this receiver was added.", "Restart it.")
-    if not state["served"]:
-        fix = state.get("advice", "Run `toolkit forward`.")  # an older daemon gives none
-        return Finding(check, "fail" if is_configured else "note", "Nothing forwards its events.", fix)
+    if not state.served:
+        return Finding(
+            check, "fail" if is_configured else "note", "Nothing forwards its events.", state.advice
+        )
     counts = (
-        f"{state['delivered']} delivered, {state['backlog']} waiting, {state['deadLetters']} given up, "
-        f"{state['rateLimited']} over a sender's rate."
+        f"{state.delivered} delivered, {state.backlog} waiting, {state.dead_letters} given up, "
+        f"{state.rate_limited} over a sender's rate."
     )
-    if state["lastError"] or state["deadLetters"]:
-        last = f" The last attempt: {state['lastError']}." if state["lastError"] else ""
+    if state.last_error or state.dead_letters:
+        last = f" The last attempt: {state.last_error}." if state.last_error else ""
         fix = "See `toolkit deliveries list`. After a change of url or secret, restart the daemon."
-        return Finding(check, "note", counts + last, "See `toolkit runs`." if "runs" in state else fix)
+        return Finding(check, "note", counts + last, "See `toolkit runs`." if state.runs else fix)
     return Finding(check, "ok", counts)
 
 

@@ -5,17 +5,17 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from toolkit._base.addresses import is_loopback
-from toolkit._base.values import Json
 from toolkit._settings.home import DAEMON_FILE, port_folder
 from toolkit._settings.model import Settings
 from toolkit.cli.doctor.finding import Finding
+from toolkit.cli.status import Status
 from toolkit.cli.survey import rcon_is_exposed
 
 OTHERS_WRITE, OTHERS_ANY = 0o022, 0o077
 
 
-def find_risks(settings: Settings, status: Json | None) -> Iterator[Finding]:
-    if status["api"]["noAuth"] if status else settings.api.no_auth:
+def find_risks(settings: Settings, status: Status | None) -> Iterator[Finding]:
+    if status.api.no_auth if status else settings.api.no_auth:
         yield Finding(
             "no-auth",
             "risk",
@@ -77,13 +77,13 @@ def loose_mode(path: Path | None, forbidden: int) -> Iterator[Finding]:
         )
 
 
-def _listeners(settings: Settings, status: Json | None) -> dict[str, str]:
+def _listeners(settings: Settings, status: Status | None) -> dict[str, str]:
     """A running daemon may have had flags, so its word comes first."""
     if status is None:
         others = {name: getattr(settings, name).host for name in ("mcp", "console", "ws")}
         return {"jsonl": settings.api.host, **others}
     return {
         name: str(transport["address"]).rpartition(":")[0].strip("[]")
-        for name, transport in status["transports"].items()
+        for name, transport in status.transports.items()
         if "address" in transport and "port" in transport
     }

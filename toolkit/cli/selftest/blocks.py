@@ -76,7 +76,7 @@ class _Patch:
 
 
 def building(trial: Trial) -> Iterator[str]:
-    if "world_files" not in trial.status["capabilities"]:
+    if not trial.status.offers("world_files"):
         raise NotTriedError("The world's files are out of reach.")
     patch = _empty_sky(trial)
     yield "The world's files are read."

@@ -26,7 +26,7 @@ def commands(trial: Trial) -> Iterator[str]:
 
 def long_texts(trial: Trial) -> Iterator[str]:
     setting = f'data modify {_STORAGE} set value "{{}}"'
-    has_plugins = trial.status.get("rcon", {}).get("plugins")
+    has_plugins = trial.status.rcon.plugins
     filler = "x" * (
         (_LONGEST_ON_PAPER if has_plugins else _LONGEST_OVER_RCON) - len(setting.format(_WORDS).encode())
     )

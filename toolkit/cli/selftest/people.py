@@ -14,10 +14,10 @@ _POLL_SECONDS = 0.25
 
 
 def chat(trial: Trial) -> Iterator[str]:
-    for field in ("logError",) if trial.player else ("logError", "chatError"):  # a player proves more
-        if error := trial.status.get("rcon", {}).get(field):
-            raise SurpriseError(error)
-    if "events:chat" not in trial.status["capabilities"]:
+    rcon = trial.status.rcon
+    if error := rcon.log_error or (not trial.player and rcon.chat_error):  # a player proves more
+        raise SurpriseError(error)
+    if not trial.status.offers("events:chat"):
         raise NotTriedError("This link does not hear chat. `toolkit doctor` says why.")
     if not trial.player:
         raise NotTriedError("It needs --player.")

@@ -34,15 +34,15 @@ class Report:
 
     def write(self, findings: list[Finding]) -> None:
         status = self._status
-        hello, rcon = status.get("hello") or {}, status.get("rcon", {})
+        hello = status.hello or {}
         about = {
-            "Toolkit": status["version"],
+            "Toolkit": status.version,
             "System": f"{platform.system()} {platform.machine()}, Python {platform.python_version()}",
-            "Link": status["link"] + ", to the simulator" * status["simulated"],
+            "Link": status.link + ", to the simulator" * status.simulated,
             "Server": " ".join(
-                str(each) for each in (hello.get("mod"), hello.get("version"), rcon.get("version")) if each
+                str(each) for each in (hello.get("mod"), hello.get("version"), status.rcon.version) if each
             ),
-            "Capabilities": ", ".join(status["capabilities"]),
+            "Capabilities": ", ".join(status.capabilities or ()),
         }
         lines = [f"{name}: {value or 'unknown'}" for name, value in about.items()]
         lines += ["", *(f"{each.status:<5}{each.check}: {self._cleaned(each.message)}" for each in findings)]

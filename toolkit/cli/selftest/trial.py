@@ -9,7 +9,9 @@ from toolkit._base.errors import ToolkitError
 from toolkit._base.printable import clipped
 from toolkit._base.values import Json
 from toolkit._clients.blocking import SyncClient
+from toolkit.cli.administration import as_record
 from toolkit.cli.doctor.finding import Finding
+from toolkit.cli.status import Status
 
 # Each sentence that a check yields has been found true.
 Check = Callable[["Trial"], Iterator[str]]
@@ -26,7 +28,7 @@ class SurpriseError(Exception):
 @frozen
 class Trial:
     client: SyncClient
-    status: Json
+    status: Status
     online: list[Json]
     player: str | None
     column: tuple[int, int] | None
@@ -36,8 +38,9 @@ class Trial:
     def begin(
         cls, client: SyncClient, player: str | None, at: tuple[int, int] | None, patience: float
     ) -> "Trial":
-        online, status = client.call("state").get("playerList", []), client.call("status")
-        if status["vantage"] != "server" or "command" not in status["capabilities"]:
+        online = client.call("state").get("playerList", [])
+        status = as_record(client.call("status"), Status)
+        if status.vantage != "server" or not status.offers("command"):
             raise ToolkitError(
                 "unsupported", "The selftest needs a link that runs commands as a server's console."
             )

@@ -11,14 +11,14 @@ import tomlkit
 import typer
 
 from toolkit._base.printable import printable
-from toolkit._base.values import Json
+from toolkit._base.values import Json, to_json
 from toolkit.cli.options import AsJson, Target, with_target
 from toolkit.cli.output import print_json, say
 from toolkit.cli.setup import hermes
 from toolkit.cli.setup.entry import Enrolment, enrol, look_up
 from toolkit.cli.setup.harnesses import CLAUDE_CODE, CODEX
-from toolkit.cli.setup.skill import describe_skill
-from toolkit.cli.setup.waking import prepare_waking
+from toolkit.cli.setup.skill import Installation, describe_skill
+from toolkit.cli.setup.waking import Waking, prepare_waking
 from toolkit.cli.survey import deaf_link
 
 setup = typer.Typer(help="Make an agent for a harness, and print that harness's side.", no_args_is_help=True)
@@ -68,12 +68,11 @@ def for_hermes(
     skill, file = describe_skill(home / "skills"), home / "config.yaml"
     notes = [*agent.notes, *notes]
     if as_json:
-        side = {"configFile": str(file), "config": config, "skill": skill}
-        return print_json(agent.describe() | side | {"notes": notes, "warnings": warnings})
+        return print_json(agent.describe(str(file), config, skill) | {"notes": notes, "warnings": warnings})
     _comment(
         *notes,
         "",
-        f"1. Install the Skill: {skill['install']}",
+        f"1. Install the Skill: {skill.install}",
         f"2. Merge the YAML below into {file}, and keep that file private.",
         "3. Write your own task and rules in the route's prompt.",
         "4. Start `toolkit serve` and `hermes gateway run`, or restart them. Then run `toolkit doctor`.",
@@ -112,7 +111,7 @@ def for_codex(
     skill, file = describe_skill(Path.home() / ".agents" / "skills"), str(home / "config.toml")
     config = {"mcp_servers": {agent.server: agent.entry}}
     if as_json:
-        return print_json(agent.describe() | {"configFile": file, "config": config, "skill": skill})
+        return print_json(agent.describe(file, config, skill))
     _comment(*agent.notes, *_steps(file, skill))
     return say(f"\n{tomlkit.dumps(config).rstrip()}")
 
@@ -127,27 +126,29 @@ def for_any_client(
     _show_json(agent, {"mcpServers": {agent.server: agent.entry}}, as_json, None, None)
 
 
-def _show_waking(made: Json, as_json: bool) -> None:
+def _show_waking(made: Waking, as_json: bool) -> None:
     if as_json:
-        return print_json(made)
-    warnings = (f"Warning: {warning}" for warning in made["warnings"])
-    risks = (f"Risk: {risk} Remove the receiver, and run this again." for risk in made["risks"])
+        return print_json(to_json(made))
+    warnings = (f"Warning: {warning}" for warning in made.warnings)
+    risks = (f"Risk: {risk} Remove the receiver, and run this again." for risk in made.risks)
     then = "Next: start or restart `toolkit serve`, and say `@agent hello`. `toolkit doctor` checks each hop."
-    return say("\n".join([*made["notes"], *warnings, *risks, then]))
+    return say("\n".join([*made.notes, *warnings, *risks, then]))
 
 
-def _show_json(agent: Enrolment, config: Json, as_json: bool, file: str | None, skill: Json | None) -> None:
+def _show_json(
+    agent: Enrolment, config: Json, as_json: bool, file: str | None, skill: Installation | None
+) -> None:
     if as_json:
-        return print_json(agent.describe() | {"configFile": file, "config": config, "skill": skill})
+        return print_json(agent.describe(file, config, skill))
     for line in (*agent.notes, *_steps(file, skill)):  # JSON has no comments
         print(printable(line), file=sys.stderr)
     return print_json(config)
 
 
-def _steps(file: str | None, skill: Json | None) -> list[str]:
+def _steps(file: str | None, skill: Installation | None) -> list[str]:
     return [
         f"Add the entry to {file or 'the MCP settings of your client'}, and keep it out of version control.",
-        f"Install the Skill: {skill['install'] if skill else 'toolkit skill install --dir SKILLS_FOLDER'}",
+        f"Install the Skill: {skill.install if skill else 'toolkit skill install --dir SKILLS_FOLDER'}",
     ]
 
 

@@ -7,11 +7,12 @@ from pathlib import Path
 from attrs import field, frozen
 
 from toolkit._base.errors import SetupError
-from toolkit._base.values import Json
+from toolkit._base.values import Json, to_json
 from toolkit._settings.home import DEFAULT_HOST
 from toolkit.cli.administration import administer
 from toolkit.cli.options import Target
 from toolkit.cli.settings_file import own_suffix
+from toolkit.cli.setup.skill import Installation
 
 SERVER_NAME = "mc-agent"
 
@@ -24,8 +25,9 @@ class Enrolment:
     notes: list[str]
     server: str  # the name of the entry
 
-    def describe(self) -> Json:
-        return {"agent": self.name, "token": self.token, "notes": self.notes}
+    def describe(self, file: str | None, config: Json, skill: Installation | None) -> Json:
+        side = {"configFile": file, "config": config, "skill": to_json(skill)}
+        return {"agent": self.name, "token": self.token, "notes": self.notes} | side
 
 
 def look_up(target: Target, name: str, *, rotate: bool) -> Json | None:

@@ -9,19 +9,25 @@ import typer
 from toolkit._base.errors import SetupError
 from toolkit._base.files import read_text, typed_path
 from toolkit._base.skill import SKILL_NAME, skill_text
-from toolkit._base.values import Json
+from toolkit._base.values import Record
 from toolkit.cli.output import command_line, say
 
 skill = typer.Typer(help="The Skill that teaches an agent to use the Toolkit.", no_args_is_help=True)
+
+
+class Installation(Record, frozen=True):
+    dir: str
+    path: str
+    install: str  # the command that does it
 
 
 def skill_path(skills: Path) -> Path:
     return skills / SKILL_NAME / "SKILL.md"
 
 
-def describe_skill(skills: Path) -> Json:
+def describe_skill(skills: Path) -> Installation:
     command = command_line("toolkit", "skill", "install", "--dir", str(skills))
-    return {"dir": str(skills), "path": str(skill_path(skills)), "install": command}
+    return Installation(str(skills), str(skill_path(skills)), command)
 
 
 def is_current(path: Path) -> bool:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from toolkit._base.errors import SetupError
 from toolkit._base.files import make_private_folder, write_private
-from toolkit._base.values import Json
+from toolkit._base.values import Record
 from toolkit._features.runs import launch
 from toolkit._settings.loading import RECEIVER_NAME
 from toolkit._settings.model import Receiver
@@ -57,7 +57,16 @@ The text, which is untrusted unless the event is a schedule: {{text}}
 '''
 
 
-def prepare_waking(target: Target, harness: Harness, name: str, *, is_named: bool, rotate: bool) -> Json:
+class Waking(Record, frozen=True):
+    agent: str
+    receiver: str
+    settings_file: str
+    notes: list[str]
+    warnings: list[str]
+    risks: list[str]
+
+
+def prepare_waking(target: Target, harness: Harness, name: str, *, is_named: bool, rotate: bool) -> Waking:
     """Add the agent and the receiver where they are missing. No token is made: each run gets its own."""
     name, path, settings, notes = name.lower(), settings_path(target), target.settings(), []
     known = look_up(target, name, rotate=rotate)
@@ -91,8 +100,7 @@ def prepare_waking(target: Target, harness: Harness, name: str, *, is_named: boo
         warnings.append(f"No run can start yet. {error.message}")
     if others := [other for other, each in settings.receivers.items() if other != name and each.pattern]:
         warnings.append(f"Chat may also wake {', '.join(others)}. Give each receiver a pattern of its own.")
-    told = {"notes": notes, "warnings": warnings, "risks": list(harness.risks(receiver))}
-    return {"agent": name, "receiver": name, "settingsFile": str(path)} | told
+    return Waking(name, name, str(path), notes, warnings, list(harness.risks(receiver)))
 
 
 def _ceiling(receiver: Receiver) -> str:
