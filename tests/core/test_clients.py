@@ -173,3 +173,14 @@ async def test_two_cores_share_a_process_and_nothing_else():
         assert (await other.call("player", player="Wren"))["player"]["x"] == 0.5
     with pytest.raises(toolkit.ToolkitError, match="closed"):
         await one.call("ping")
+
+
+async def test_both_clients_give_events_that_are_records_and_dicts(rig):
+    def first_chat():
+        with toolkit.connect_sync(port=rig.port(), token=rig.core.owner_token) as client:
+            return next(client.events("chat", since=0))
+
+    await rig.chat("hello")
+    async with toolkit.connect(port=rig.port(), token=rig.core.owner_token) as client:
+        events = [await anext(client.events("chat", since=0)), await trio.to_thread.run_sync(first_chat)]
+    assert [(event.text, event["text"]) for event in events] == [("hello", "hello")] * 2

@@ -1,29 +1,35 @@
 """The blocking client. It needs the standard library alone, so that `toolkit call` starts quickly."""
 
 import contextlib
-import json
 import socket
 import time
 from collections import deque
-from collections.abc import Callable, Iterator, Mapping
-from typing import Any, Self
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, Any, Self
 
-from toolkit._base.errors import ToolkitError, error_from_json
+from toolkit._base.errors import ToolkitError
 from toolkit._base.lines import LineFramer
-from toolkit._clients.cursor import Cursor
 from toolkit._clients.endpoint import Endpoint, find_endpoint
 from toolkit._clients.requests import (
     CONNECT_SECONDS,
+    GREETING_ID,
     GREETINGS,
     MAX_RESPONSE_BYTES,
     PING,
     QUIET_SECONDS,
+    OnProgress,
+    cancel_line,
     greeting_line,
+    parse_message,
     request_line,
+    result_of,
 )
 
+if TYPE_CHECKING:
+    from toolkit._base.event import Event
+    from toolkit._clients.cursor import Cursor
+
 _WAIT_SECONDS = 0.25
-_OnProgress = Callable[[float, float | None, str], object]
 
 
 class SyncClient:
@@ -56,7 +62,7 @@ class SyncClient:
         *,
         key: str | None = None,
         timeout: float | None = None,
-        on_progress: _OnProgress | None = None,
+        on_progress: OnProgress | None = None,
         ticket: str | None = None,
     ) -> Any:
         """`call`, with a `key` that makes a repeat safe, a deadline, and `on_progress(done, total, message)`.
@@ -77,14 +83,16 @@ class SyncClient:
         except KeyboardInterrupt as interrupt:
             raise interrupt from self._cancel(connection)
 
-    def events(self, *categories: str, since: int | None = None) -> Iterator[dict[str, Any]]:
+    def events(self, *categories: str, since: int | None = None) -> Iterator["Event"]:
         """Events from now on, or from after the sequence number `since`, across restarts of the daemon."""
+        from toolkit._clients.cursor import Cursor  # only here, since its records load msgspec
+
         cursor = Cursor(categories, since)
         if since is None:
             cursor.advance(self.request("events", cursor.query()))
         return self._follow(cursor)
 
-    def _follow(self, cursor: Cursor) -> Iterator[dict[str, Any]]:
+    def _follow(self, cursor: "Cursor") -> Iterator["Event"]:
         while True:
             try:
                 page = self.request("events", cursor.query())
@@ -117,8 +125,8 @@ class SyncClient:
                 address = (self._endpoint.host.encode(), self._endpoint.port)
                 connection = on_failure.enter_context(socket.create_connection(address, CONNECT_SECONDS))  # type: ignore[arg-type]
                 connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-                connection.sendall(greeting_line(-1, self._credentials))
-                self._result(connection, -1)
+                connection.sendall(greeting_line(self._credentials))
+                self._result(connection, GREETING_ID)
                 on_failure.pop_all()
         except OSError as error:
             if tries > 1 and isinstance(
@@ -131,20 +139,18 @@ class SyncClient:
         return connection
 
     def _result(
-        self, connection: socket.socket, request_id: int, on_progress: _OnProgress | None = None
+        self, connection: socket.socket, request_id: int, on_progress: OnProgress | None = None
     ) -> Any:
         while True:
-            message = self._receive(connection)
+            message = parse_message(self._next_line(connection))
             if message.get("id") != request_id:
                 continue
             if message.get("type") == "response":
-                if not message.get("ok"):
-                    raise error_from_json(message)
-                return message["result"]
+                return result_of(message)
             if on_progress:
                 on_progress(message["done"], message["total"], message["message"])
 
-    def _receive(self, connection: socket.socket) -> dict[str, Any]:
+    def _next_line(self, connection: socket.socket) -> bytes | None:
         """A call may rightly take an hour, so the deadline is on the daemon's answer to a ping."""
         pinged = False
         while not self._lines:
@@ -159,16 +165,12 @@ class SyncClient:
             else:
                 pinged = False
                 self._lines += self._framer.feed(data)
-        with contextlib.suppress(ValueError):
-            message = json.loads(self._lines.popleft() or b"")
-            if isinstance(message, dict) and message.get("type") in ("response", "progress", "event"):
-                return message
-        raise ConnectionError(0, "what listens there speaks another protocol")
+        return self._lines.popleft()
 
     def _cancel(self, connection: socket.socket) -> ToolkitError | None:
         try:
             connection.settimeout(1)
-            connection.sendall(request_line(0, "cancel", {"id": self._last_id}, self._credentials))
+            connection.sendall(cancel_line(self._last_id, self._credentials))
             self._result(connection, self._last_id)
         except ToolkitError as error:
             return error

@@ -2,16 +2,16 @@
 
 from abc import ABC, abstractmethod
 from collections import deque
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any, Self
 
 import anyio
 import anyio.lowlevel
 
 from toolkit._base.errors import ToolkitError
+from toolkit._base.event import Event
 from toolkit._clients.cursor import POLL_SECONDS, Cursor
-
-OnProgress = Callable[[float, float | None, str], object]
+from toolkit._clients.requests import OnProgress as OnProgress
 
 
 class Client(ABC):
@@ -64,7 +64,7 @@ class EventStream:
     def __init__(self, client: Client, cursor: Cursor) -> None:
         self._client = client
         self._cursor = cursor
-        self._ready: deque[dict[str, Any]] = deque()
+        self._ready: deque[Event] = deque()
 
     async def __aenter__(self) -> Self:
         if self._cursor.since is None:
@@ -77,7 +77,7 @@ class EventStream:
     def __aiter__(self) -> Self:
         return self
 
-    async def __anext__(self) -> dict[str, Any]:
+    async def __anext__(self) -> Event:
         await anyio.lowlevel.checkpoint()
         while not self._ready:
             try:

@@ -1,21 +1,18 @@
 """A reader's place in the event journal. No I/O, so the async and blocking streams share it."""
 
 from collections.abc import Iterable
-from typing import Any
 
 from toolkit._base.errors import ToolkitError
+from toolkit._base.event import Event
+from toolkit._base.values import Json
 
 POLL_SECONDS = 30
 _PAGE = 500
 
 
-def dropped_event(since: int) -> dict[str, Any]:
-    return {
-        "type": "events_dropped",
-        "category": "error",
-        "dropped": True,
-        "message": f"Some events after {since} are no longer in the journal.",
-    }
+def dropped_event(since: int) -> Event:
+    message = f"Some events after {since} are no longer in the journal."
+    return Event(type="events_dropped", category="error", dropped=True, message=message)
 
 
 class Cursor:
@@ -24,18 +21,19 @@ class Cursor:
         self._stream_id: str | None = None
         self.since = since
 
-    def query(self) -> dict[str, Any]:
+    def query(self) -> Json:
         """The parameters of the next `events` call."""
         if self.since is None:
             return {"category": self._category, "limit": 1}
         place = {"since": self.since, "stream_id": self._stream_id}
         return place | {"category": self._category, "limit": _PAGE, "wait": POLL_SECONDS}
 
-    def advance(self, page: dict[str, Any]) -> list[dict[str, Any]]:
+    def advance(self, page: Json) -> list[Event]:
         since, self.since, self._stream_id = self.since, page["next"], page["streamId"]
         if since is None:  # that call only found out where "now" is
             return []
-        return [dropped_event(since), *page["events"]] if page["dropped"] else list(page["events"])
+        events = [Event(event) for event in page["events"]]
+        return [dropped_event(since), *events] if page["dropped"] else events
 
     def pause_after(self, error: ToolkitError) -> float:
         """Seconds to wait out a daemon's restart. Other errors are raised."""

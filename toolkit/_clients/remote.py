@@ -1,28 +1,35 @@
-"""The form of `Client` that talks to a daemon's JSON-lines API, under Trio or asyncio."""
+"""The form of `Client` that talks to a daemon's JSON-lines API, under Trio or asyncio.
+
+It starts no task, so any task may open, use or close it. One of the callers that wait reads for them all.
+"""
 
 import contextlib
 import itertools
-import math
-from collections.abc import AsyncIterator, Mapping
-from typing import Any, cast
+import socket
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from typing import Any
 
 import anyio
-from anyio.abc import SocketStream, TaskGroup, TaskStatus
 from attrs import Factory, define
 
-from toolkit._base.errors import ToolkitError, error_from_json, first_cause, ungrouped
+from toolkit._base.errors import ToolkitError
 from toolkit._base.lines import LineFramer
 from toolkit._base.values import Json, decode
 from toolkit._clients.client import Client, OnProgress
 from toolkit._clients.endpoint import Endpoint, find_endpoint
 from toolkit._clients.requests import (
     CONNECT_SECONDS,
+    GREETING_ID,
     GREETINGS,
     MAX_RESPONSE_BYTES,
     PING,
     QUIET_SECONDS,
+    OtherProtocolError,
+    cancel_line,
     greeting_line,
+    parse_message,
     request_line,
+    result_of,
 )
 
 
@@ -31,56 +38,163 @@ class _Waiting:
     """A call in flight. Progress is handed to the caller's task, so a callback that raises hurts only it."""
 
     woken: anyio.Event = Factory(anyio.Event)
-    progress: Json | None = None
+    progress: tuple[float, float | None, str] | None = None
     response: Json | None = None
-    is_lost: bool = False
 
 
 class _Line:
-    """One connection. Sends never wait, so a caller who is cancelled cannot leave half a request behind."""
+    """One connection. Sends never wait, so a caller who is cancelled can still tell the daemon."""
 
-    def __init__(self, stream: SocketStream) -> None:
-        self._stream = stream
+    def __init__(self, sock: socket.socket) -> None:
+        self._socket = sock
         self._framer = LineFramer(MAX_RESPONSE_BYTES)
-        self._unsent: list[bytes] = []  # a request and its cancellation, at most, for each caller
-        self._queued = anyio.Event()
+        self._unsent = bytearray()  # a request and its cancellation, at most, for each caller
+        self._waiting: dict[int, _Waiting] = {}
+        self._reading: anyio.CancelScope | None = None  # the wait of the caller who reads
+        self._quiet_since, self._is_pinged = 0.0, False
+        self.failure: OSError | None = None
 
-    def send(self, line: bytes) -> None:
-        self._unsent.append(line)
-        self._queued.set()
+    def is_open(self) -> bool:
+        """Nobody reads between calls, so this looks whether the daemon has hung up."""
+        while not self._waiting and self._receive():
+            pass
+        return not self.failure
 
-    async def write_forever(self) -> None:
-        while True:
-            await self._queued.wait()
-            lines, self._unsent, self._queued = self._unsent, [], anyio.Event()
-            await self._stream.send(b"".join(lines))
+    def close(self, cause: OSError | None = None) -> None:
+        self.failure = self.failure or cause or ConnectionAbortedError()
+        if self._reading:
+            self._reading.cancel()  # the event loop still watches the socket, so the reader closes it
+        else:
+            self._socket.close()
+        for waiting in self._waiting.values():
+            waiting.woken.set()
 
-    async def receive(self) -> list[Json]:
+    async def exchange(
+        self, request_id: int, request: bytes, on_progress: OnProgress | None = None
+    ) -> Json | None:
+        """The response, or None if the connection ends first."""
+        if not self._waiting:
+            self._quiet_since, self._is_pinged = anyio.current_time(), False
+        waiting = self._waiting[request_id] = _Waiting()
+        try:
+            self.send(request)
+            while not (waiting.response or self.failure):
+                if self._reading:
+                    waiting.woken = anyio.Event()
+                    await waiting.woken.wait()
+                else:
+                    await self._read_for_all()
+                if on_progress and (progress := waiting.progress):
+                    waiting.progress = None
+                    on_progress(*progress)
+        finally:
+            del self._waiting[request_id]
+            if self._waiting and not self._reading:
+                next(iter(self._waiting.values())).woken.set()
+        return waiting.response
+
+    def abandon(self, farewell: bytes) -> None:
+        """For a caller who leaves early. What nobody stays to send must not leave with some later call."""
+        self.send(farewell)
+        if self._unsent and not self._waiting:
+            self.close()
+
+    async def _read_for_all(self) -> None:
         """A call may rightly take an hour, so the deadline is on the daemon's answer to a ping."""
-        pinged = False
-        while True:
-            data = None
-            with anyio.move_on_after(QUIET_SECONDS):
-                data = await self._stream.receive()
-            if data is None and pinged:
+        self._reading = anyio.CancelScope(deadline=self._quiet_since + QUIET_SECONDS)
+        try:
+            with self._reading:
+                await (_wait_for_either if self._unsent else anyio.wait_readable)(self._socket)
+        finally:
+            self._reading = None
+            if self.failure:
+                self.close()
+        if self._receive():
+            self._quiet_since, self._is_pinged = anyio.current_time(), False
+        elif anyio.current_time() >= self._quiet_since + QUIET_SECONDS:
+            if self._is_pinged:
+                self.close(TimeoutError())
+            self._quiet_since, self._is_pinged = anyio.current_time(), True
+            self._unsent += PING
+        self.send(b"")
+
+    def send(self, data: bytes) -> None:
+        self._unsent += data
+        if self._unsent and not self.failure:
+            try:
+                del self._unsent[: self._socket.send(self._unsent)]
+            except BlockingIOError:
+                pass
+            except OSError as error:
+                while self._receive():  # the answers that came before the end
+                    pass
+                self.close(error)
+            if self._unsent and self._reading:
+                self._reading.cancel()  # so that it waits for room too
+
+    def _receive(self) -> bool:
+        """Whether anything had arrived."""
+        try:
+            if not (data := self._socket.recv(1 << 16)):
                 raise ConnectionResetError
-            if pinged := data is None:
-                self.send(PING)
-            elif lines := self._framer.feed(data or b""):
-                return [decode(line or b"") for line in lines]
+            for line in self._framer.feed(data):
+                message = parse_message(line, decode)
+                if waiting := self._waiting.get(message.get("id", 0)):
+                    if message["type"] == "progress":
+                        waiting.progress = message["done"], message["total"], message["message"]
+                    else:
+                        waiting.response = message
+                    waiting.woken.set()
+        except BlockingIOError:
+            return False
+        except OSError as error:
+            self.close(error)
+        return not self.failure
+
+
+async def _wait_for_either(sock: socket.socket) -> None:
+    """A daemon reads no more from a client that leaves its answers unread."""
+
+    async def wait(until: Callable[[socket.socket], Awaitable[None]]) -> None:
+        await until(sock)
+        both.cancel_scope.cancel()
+
+    async with anyio.create_task_group() as both:
+        both.start_soon(wait, anyio.wait_readable)
+        await wait(anyio.wait_writable)
+
+
+async def _dial(endpoint: Endpoint) -> _Line | None:
+    """IPv4 comes first, since that is where a daemon listens unless it is told otherwise."""
+    try:
+        found = await anyio.getaddrinfo(endpoint.host, endpoint.port, type=socket.SOCK_STREAM)
+    except (OSError, UnicodeError):
+        return None
+    for family, *_, address in sorted(found, key=lambda each: each[0]):
+        with contextlib.suppress(OSError), contextlib.ExitStack() as on_failure:
+            sock = on_failure.enter_context(socket.socket(family))
+            sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            sock.setblocking(False)
+            with contextlib.suppress(BlockingIOError):
+                sock.connect(address)
+            await anyio.wait_writable(sock)
+            if not sock.getsockopt(socket.SOL_SOCKET, socket.SO_ERROR):
+                on_failure.pop_all()
+                return _Line(sock)
+    return None
 
 
 class RemoteClient(Client):
     """Connects when first used, and again after the daemon restarts. It never resends a call."""
 
-    def __init__(self, endpoint: Endpoint, tasks: TaskGroup) -> None:
+    def __init__(self, endpoint: Endpoint) -> None:
         self.endpoint = endpoint
-        self._tasks = tasks
         self._connecting = anyio.Lock()
         self._line: _Line | None = None
         self._credentials: dict[str, str] = {}
         self._ids = itertools.count(1)
-        self._waiting: dict[int, _Waiting] = {}
+        self._others: list[RemoteClient] = []
+        self._is_closed = False
 
     async def request(
         self,
@@ -92,96 +206,70 @@ class RemoteClient(Client):
         on_progress: OnProgress | None = None,
         ticket: str | None = None,
     ) -> Any:
-        connection = await self.connection()
-        request_id = next(self._ids)
-        line = request_line(
+        line, request_id = await self.connection(), next(self._ids)
+        request = request_line(
             request_id, operation, params, self._credentials, key, timeout, bool(on_progress), ticket
         )
-        waiting = self._waiting[request_id] = _Waiting()
         try:
-            connection.send(line)
-            while not (waiting.response or waiting.is_lost):
-                await waiting.woken.wait()
-                waiting.woken = anyio.Event()
-                if on_progress and (progress := waiting.progress):
-                    waiting.progress = None
-                    on_progress(progress["done"], progress["total"], progress["message"])
+            response = await line.exchange(request_id, request, on_progress)
         except BaseException:
-            if key is None:  # a keyed call goes on, so that repeating it can join it
-                connection.send(request_line(0, "cancel", {"id": request_id}, self._credentials))
+            # A keyed call goes on, so that repeating it can join it.
+            line.abandon(cancel_line(request_id, self._credentials) if key is None else b"")
             raise
-        finally:
-            del self._waiting[request_id]
-        if not waiting.response:
+        if not response:
             raise self.endpoint.lost(operation)
-        if not waiting.response["ok"]:
-            raise error_from_json(waiting.response)
-        return waiting.response["result"]
+        return result_of(response)
 
     def acting_for(self, endpoint: Endpoint) -> "RemoteClient":
         """Another client, which ends with this one."""
-        return RemoteClient(endpoint, self._tasks)
+        self._others.append(other := RemoteClient(endpoint))
+        return other
+
+    def close(self) -> None:
+        self._is_closed = True
+        for each in filter(None, [self._line, *self._others]):
+            each.close()
 
     async def connection(self) -> _Line:
         async with self._connecting:
-            tries = itertools.count(1)
-            while not self._line:
-                if refusal := await self._tasks.start(self._converse, next(tries) >= GREETINGS):
-                    raise refusal
-            return self._line
+            if self._line and self._line.is_open():
+                return self._line
+            for _ in range(GREETINGS):
+                self._refuse_if_closed()
+                with anyio.move_on_after(CONNECT_SECONDS) as opening:
+                    line = await self._greet()
+                if opening.cancelled_caught:
+                    raise self.endpoint.unreachable("it did not answer in time")
+                if line:
+                    return line
+            raise self.endpoint.unreachable("connection refused or closed")
 
-    async def _converse(self, is_last_try: bool, *, task_status: TaskStatus[ToolkitError | None]) -> None:
-        """Starts with None once a token is accepted or another try is due, or with the reason why not."""
-        failure: ToolkitError | None = None
-        stream = None
-        try:
-            with anyio.move_on_after(CONNECT_SECONDS) as opening:
-                stream = await anyio.connect_tcp(self.endpoint.host, self.endpoint.port)
-                async with stream, anyio.create_task_group() as writing:
-                    line = _Line(stream)
-                    writing.start_soon(line.write_forever)
-                    self._credentials = self.endpoint.credentials()
-                    line.send(greeting_line(0, self._credentials))
-                    greeting, *_ = await line.receive()
-                    if not greeting["ok"]:
-                        raise error_from_json(greeting)
-                    opening.deadline, self._line = math.inf, line
-                    task_status.started(None)
-                    while True:
-                        for message in await line.receive():
-                            self._hand_over(message)
-            failure = self.endpoint.unreachable("it did not answer in time")
-        except* ToolkitError as group:
-            failure = cast(ToolkitError, first_cause(group))
-        except* (OSError, anyio.EndOfStream, anyio.BrokenResourceError, anyio.ClosedResourceError):
-            if is_last_try or not stream:
-                failure = self.endpoint.unreachable("connection refused or closed")
-        except* (ValueError, LookupError, TypeError):
-            failure = self.endpoint.unreachable("what listens there speaks another protocol")
-        finally:
-            was_open, self._line = self._line, None
-            for waiting in self._waiting.values():
-                waiting.is_lost = True
-                waiting.woken.set()
-        if not was_open:
-            task_status.started(failure)
+    async def _greet(self) -> _Line | None:
+        """None if the daemon hung up, and another try is due."""
+        if not (line := await _dial(self.endpoint)):
+            raise self.endpoint.unreachable("connection refused or closed")
+        with contextlib.ExitStack() as on_failure:
+            on_failure.callback(line.close)
+            self._refuse_if_closed()
+            self._line, self._credentials = line, self.endpoint.credentials()
+            if greeting := await line.exchange(GREETING_ID, greeting_line(self._credentials)):
+                result_of(greeting)
+                on_failure.pop_all()
+                return line
+        if isinstance(line.failure, OtherProtocolError):
+            raise self.endpoint.unreachable(line.failure.strerror)
+        return None
 
-    def _hand_over(self, message: Json) -> None:
-        if waiting := self._waiting.get(message.get("id", 0)):
-            if message["type"] == "progress":
-                waiting.progress = message
-            else:
-                waiting.response = message
-            waiting.woken.set()
+    def _refuse_if_closed(self) -> None:
+        if self._is_closed:
+            raise ToolkitError("unsupported", "This client is closed: its `async with` block has ended.")
 
 
 @contextlib.asynccontextmanager
 async def open_remote(endpoint: Endpoint) -> AsyncIterator[RemoteClient]:
     """A client that needs no daemon until it is used."""
-    with ungrouped():
-        async with anyio.create_task_group() as tasks:
-            yield RemoteClient(endpoint, tasks)
-            tasks.cancel_scope.cancel()
+    with contextlib.closing(RemoteClient(endpoint)) as client:
+        yield client
 
 
 @contextlib.asynccontextmanager

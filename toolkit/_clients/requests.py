@@ -1,25 +1,35 @@
 """What the two clients of the JSON-lines API share. Light: `toolkit call` imports it."""
 
+import contextlib
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from typing import Any
 
-from toolkit._base.errors import ToolkitError
+from toolkit._base.errors import ToolkitError, error_from_json
 
 MAX_REQUEST_BYTES = 4 << 20
 MAX_RESPONSE_BYTES = 256 << 20
 CONNECT_SECONDS = 10.0
 GREETINGS = 5  # a crowd of new connections can push ours out before it has shown its token
+GREETING_ID = -1
 QUIET_SECONDS = 30.0
 PING = b'{"id":0,"method":"ping"}\n'
+
+OnProgress = Callable[[float, float | None, str], object]
+
+
+class OtherProtocolError(ConnectionError):
+    def __init__(self) -> None:
+        super().__init__(0, "what listens there speaks another protocol")
 
 
 def request_too_large() -> ToolkitError:
     return ToolkitError("too_large", f"A request is limited to {MAX_REQUEST_BYTES >> 20} MiB.")
 
 
-def greeting_line(request_id: int, credentials: Mapping[str, str]) -> bytes:
+def greeting_line(credentials: Mapping[str, str]) -> bytes:
     """Our clients never close only their sending side, so the end of their input means that they are gone."""
-    greeting = {"id": request_id, "method": "ping", "cancel_on_close": True, **credentials}
+    greeting = {"id": GREETING_ID, "method": "ping", "cancel_on_close": True, **credentials}
     return json.dumps(greeting).encode() + b"\n"
 
 
@@ -54,6 +64,24 @@ def request_line(
     if len(line) > MAX_REQUEST_BYTES:
         raise request_too_large()
     return line + b"\n"
+
+
+def cancel_line(request_id: int, credentials: Mapping[str, str]) -> bytes:
+    return request_line(0, "cancel", {"id": request_id}, credentials)
+
+
+def parse_message(line: bytes | None, decode: Callable[[bytes], object] = json.loads) -> dict[str, Any]:
+    with contextlib.suppress(ValueError):
+        message = decode(line or b"")
+        if isinstance(message, dict) and message.get("type") in ("response", "progress", "event"):
+            return message
+    raise OtherProtocolError
+
+
+def result_of(response: dict[str, Any]) -> Any:
+    if not response.get("ok"):
+        raise error_from_json(response)
+    return response["result"]
 
 
 def _plain(value: object) -> object:
