@@ -28,6 +28,16 @@ def peer_environment(session: nox.Session, name: str, *requirements: str) -> Pat
     return folder
 
 
+def npm_folder(session: nox.Session, *packages: str, scripts: bool = False) -> Path:
+    """A temporary folder whose node_modules holds these."""
+    folder = Path(session.create_tmp(), "npm").absolute()
+    options = ["--silent", "--no-audit", "--no-fund", "--no-package-lock"] + ["--ignore-scripts"] * (
+        not scripts
+    )
+    session.run("npm", "install", "--prefix", folder, *options, *packages, external=True)
+    return folder
+
+
 @nox.session
 def lint(session: nox.Session) -> None:
     install(session, "lint", "test")
@@ -38,6 +48,15 @@ def lint(session: nox.Session) -> None:
     with session.chdir(session.create_tmp()):  # so that it finds the package as the wheel lays it out
         for platform in ("linux", "win32", "darwin"):
             session.run("mypy", "--config-file", settings, "--platform", platform, "-p", "toolkit")
+
+
+@nox.session
+def javascript(session: nox.Session) -> None:
+    """The linter and the type checker on the console's page. It needs npm, and Node 22 or later, on PATH."""
+    npx = ("npx", "--prefix", npm_folder(session, "oxlint@1.100.0", "typescript@7.1.2"), "--no", "--")
+    console = "transports/console"
+    session.run(*npx, "oxlint", "--config", f"{console}/oxlint.json", f"{console}/page", external=True)
+    session.run(*npx, "tsc", "--project", console, external=True)
 
 
 @nox.session
@@ -59,9 +78,7 @@ def hermes(session: nox.Session) -> None:
 def harnesses(session: nox.Session) -> None:
     """Chat wakes the real Claude Code, the real Codex and the local agent. It needs npm on PATH."""
     install(session, "test")
-    folder = Path(session.create_tmp(), "npm").absolute()
-    packages = ("@anthropic-ai/claude-code@2.1.358", "@openai/codex@0.177.3")
-    session.run("npm", "install", "--prefix", folder, "--silent", "--no-audit", *packages, external=True)
+    folder = npm_folder(session, "@anthropic-ai/claude-code@2.1.358", "@openai/codex@0.177.3", scripts=True)
     local = peer_environment(
         session, "local", "--reinstall-package=toolkit-local-agent", "./examples/local-agent"
     )
@@ -82,11 +99,10 @@ def mcp_clients(session: nox.Session) -> None:
 def conformance(session: nox.Session) -> None:
     """The official MCP conformance suites. They need npm, and Node 22 or later, on PATH."""
     install(session, "test")
-    folder = Path(session.create_tmp(), "suites").absolute()
     suite = "npm:@modelcontextprotocol/conformance"
-    versions = (f"conformance-2025@{suite}@0.1.16", f"conformance-2026@{suite}@0.2.0-alpha.12")
-    quietly = ("--silent", "--no-audit", "--no-fund", "--ignore-scripts")
-    session.run("npm", "install", "--prefix", folder, *quietly, *versions, external=True)
+    folder = npm_folder(
+        session, f"conformance-2025@{suite}@0.1.16", f"conformance-2026@{suite}@0.2.0-alpha.12"
+    )
     session.run(
         "pytest", "-q", "tests/peers/conformance", *session.posargs, env={"MCP_CONFORMANCE": str(folder)}
     )

@@ -33,8 +33,11 @@ jobs:
       - uses: actions/setup-python@v6
         with:
           python-version: "3.11"
+      - uses: actions/setup-node@v5
+        with:
+          node-version: 22
       - run: python -m pip install "nox[uv]"
-      - run: python -m nox -s lint
+      - run: python -m nox -s lint javascript
 
   image:
     runs-on: ubuntu-latest

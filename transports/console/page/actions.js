@@ -1,12 +1,13 @@
 // Changes that the owner makes, and how they hear of the outcome.
 
 import { call } from "./api.js";
-import { h, patch } from "./dom.js";
+import { find, h, patch } from "./dom.js";
 import { refresh } from "./feeds.js";
 
-/** Call an operation, then refresh the feeds that it changes. Gives `{ result }` or `{ error }`. */
+/** Call an operation, then refresh the feeds that it changes. */
 export const attempt = (method, params, ...feeds) => attemptOn(undefined, method, params, ...feeds);
 
+/** @returns {Promise<{ result?: any, error?: import("./api.js").Failure }>} */
 export async function attemptOn(server, method, params, ...feeds) {
   try {
     return { result: await call(method, params, undefined, server) };
@@ -29,13 +30,13 @@ export function toast(text, tone = "good") {
   const note = document.createElement("p");
   note.className = `toast ${tone}`;
   patch(note, text);
-  document.getElementById("toasts").replaceChildren(note);
+  find("#toasts").replaceChildren(note);
   setTimeout(() => note.remove(), tone === "bad" ? 12_000 : 5000);
 }
 
 /** Gives whether the owner pressed the button named `verb`. With no verb it only informs. */
 export function dialog(title, content, verb) {
-  const element = document.querySelector("dialog");
+  const element = /** @type {HTMLDialogElement} */ (find("dialog"));
   const choice = (selector, label, value) => h(selector, { onclick: () => element.close(value) }, label);
   patch(element, [
     h("h2", { id: "dialog-title" }, title),

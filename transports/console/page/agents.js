@@ -128,7 +128,7 @@ function agentCards(all) {
 }
 
 const operationSwitch = ({ name, description, on }) =>
-  toggle(h("code", name), on, (on) => act("operation_switch", { name, on }, switches), {
+  toggle(h("code", name), on, (wanted) => act("operation_switch", { name, on: wanted }, switches), {
     key: name,
     title: description,
   });
@@ -144,6 +144,7 @@ function commandGap(all) {
   return notice("warn", words, button("Switch those off too", closeAll));
 }
 
+/** @type {import("./shell.js").View} */
 export const agents = {
   title: "Agents",
   about: "Who may do what. Changes hold at once, on open connections too.",

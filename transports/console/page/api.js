@@ -1,5 +1,7 @@
 // The daemon, and the session with it. Storage is scoped to this origin; a cookie would reach every port.
 
+/** @typedef {Error & { code?: string }} Failure */
+
 const SESSION = "toolkit.session.v1";
 const SERVER = "toolkit.server.v1";
 const ENDED = "toolkit.ended.v1";
@@ -27,7 +29,8 @@ export function showServer(server) {
   location.reload();
 }
 
-export const call = (method, params = {}, signal = undefined, server = shownServer) =>
+/** @type {(method: string, params?: object, signal?: AbortSignal, server?: string) => Promise<any>} */
+export const call = (method, params = {}, signal, server = shownServer) =>
   post("call", localStorage.getItem(SESSION), { method, params, server }, signal);
 
 /** Each server of the fleet with its `approvals` or an `error`, and the `server` to call it by. */

@@ -23,32 +23,40 @@ const OUTCOMES = {
 export const approvals = new Feed((read) => read("approvals"));
 export const waitingAsks = () => asksEverywhere() ?? approvals.value?.asks.length;
 
-const seen = new Map(); // by id, in order of arrival: { ask, isArmed, isBusy, isWhole, result }
+/**
+ * @typedef {{ ask: any, choices?: any, result?: unknown, error?: Error | null, arming?: number } & Flags} Entry
+ * @typedef {{ isArmed?: boolean, isBusy?: boolean, isWhole?: boolean }} Flags
+ */
+
+/** @type {Map<string, Entry>} by id, in order of arrival */
+const seen = new Map();
+let lastAnswers;
 
 function remember(ask) {
-  if (!seen.has(ask.id)) seen.set(ask.id, {});
-  return Object.assign(seen.get(ask.id), { ask });
+  const entry = seen.get(ask.id) ?? { ask };
+  seen.set(ask.id, entry);
+  return Object.assign(entry, { ask });
 }
 
 /** The asks of every server. `via` is the server to call about one. */
 const board = new Feed(async (read) => {
   const everywhere = await servers();
   const lists = everywhere.length ? everywhere : [{ server: shownServer, approvals: await read("approvals") }];
-  const reached = lists.filter(({ approvals }) => approvals);
-  const asks = reached.flatMap(({ server, approvals }) => approvals.asks.map((ask) => ({ ...ask, via: server })));
+  const reached = lists.filter((each) => each.approvals);
+  const asks = reached.flatMap((each) => each.approvals.asks.map((ask) => ({ ...ask, via: each.server })));
   const waiting = new Set(asks.map((ask) => ask.id));
   const again = async (ask) => {
     if (reached.every(({ server }) => server !== ask.via)) return { ...ask, blocked: `${ask.server} does not answer.` };
     return { via: ask.via, ...(await read("ask", { id: ask.id }, ask.via).catch((error) => lost(ask, error))) };
   };
   // A closed card says what still stands, so it is read again whenever any answer changes.
-  const answers = JSON.stringify(reached.map(({ approvals }) => ({ ...approvals, asks: null })));
+  const answers = JSON.stringify(reached.map((each) => ({ ...each.approvals, asks: null })));
   const isOpen = ({ state, ran }) => state === "pending" || state === "approved" || ran?.outcome === "running";
-  const left = [...seen.values()].filter(({ ask }) => (answers !== board.answers || isOpen(ask)) && !waiting.has(ask.id));
+  const left = [...seen.values()].filter(({ ask }) => (answers !== lastAnswers || isOpen(ask)) && !waiting.has(ask.id));
   for (const { ask } of left) asks.push(await again(ask));
-  board.answers = answers;
+  lastAnswers = answers;
   // Only `ask` has the pictures. They are fetched before the card appears, since they make it grow.
-  const whole = (ask) => (seen.has(ask.id) ? { pictures: seen.get(ask.id).ask.pictures, ...ask } : again(ask));
+  const whole = (ask) => (seen.has(ask.id) ? { pictures: seen.get(ask.id)?.ask.pictures, ...ask } : again(ask));
   return Promise.all(asks.map(whole));
 });
 
@@ -83,6 +91,7 @@ export function askPage(id) {
   };
 }
 
+/** @param {Entry} entry */
 function askCard(entry, feed) {
   const { ask } = entry;
   entry.arming ??= setTimeout(() => change(entry, { isArmed: true }), ARMING);
@@ -135,7 +144,7 @@ function askCard(entry, feed) {
         button(`Deny for ${ask.speaker.name}`, deny(speakersYeses, forSpeaker), { class: "danger", off }),
       button(names.deny, deny(ask.denyEnds), { class: "danger", off }),
       button(isUnused(ask) ? "Withdraw" : "Dismiss", answer("dismiss"), { off: !canClose }),
-      h("span.outcome", outcome(entry)),
+      h("span.outcome", progress(entry)),
     ),
     entry.error && !hasRun(ask) && notice("bad", entry.error.message),
   );
@@ -158,6 +167,7 @@ const speech = ({ name, words, doubt, private: isPrivate }) =>
 /**
  * What each button does, or once it is answered what still stands. Both take the same room, so that news
  * moves no button.
+ * @param {Entry} entry
  */
 function coverage(entry) {
   const { state, speaker, denyEnds, blocked, standing, expiresAt } = entry.ask;
@@ -191,7 +201,8 @@ function coverage(entry) {
 const isUnused = ({ state, runAt }) => state === "approved" && !runAt;
 const hasRun = ({ state, ran }) => state === "used" && Boolean(ran);
 
-function outcome({ ask, isBusy }) {
+/** @param {Entry} entry */
+function progress({ ask, isBusy }) {
   if (ask.state === "pending" && !isBusy)
     return `Expires in ${duration((ask.expiresAt - Date.now()) / 1000)}`;
   if (isBusy || (ask.state === "approved" && ask.runAt)) return badge("Working…");
@@ -200,7 +211,7 @@ function outcome({ ask, isBusy }) {
   return h("span", { role: "status" }, shown);
 }
 
-/** What came of the call. It stays for as long as the card. */
+/** @param {Entry} entry What came of its call stays for as long as the card. */
 function aftermath({ ask, result }) {
   const { ran, standing } = ask;
   const showResult = () => dialog("What the call returned", h("div.words", { tabindex: 0, autofocus: "" }, json(result)));

@@ -93,6 +93,7 @@ const controls = () => [
 const none = () =>
   pages.isNarrowed ? empty("No entry matches") : empty("No entries", "Changes and refusals are recorded here.");
 
+/** @type {import("./shell.js").View} */
 export const audit = {
   title: "Audit",
   about: "Every change and every refusal. A change is written here before it is sent.",

@@ -10,10 +10,11 @@ import { badge, button, card, count, empty, loaded, notice, table, trouble, who 
 const SHOWN = 100;
 
 // Asked for apart, so that a long backlog hides no dead letter.
-const [dead, waiting] = ["dead", "waiting"].map(
+const [dead, queued] = ["dead", "waiting"].map(
   (state) => new Feed((read) => read("deliveries", { state, limit: SHOWN })),
 );
 
+/** @type {{ said: object | null }} */
 const latest = { said: null }; // what came of the owner's last retry
 
 function told({ retried, delivered, failed, waiting, reason }) {
@@ -25,14 +26,14 @@ function told({ retried, delivered, failed, waiting, reason }) {
 
 async function retry(which) {
   change(latest, { said: notice("info", "Trying again…") });
-  const { result, error } = await attempt("deliveries_retry", { ...which, wait: 5 }, dead, waiting, status);
+  const { result, error } = await attempt("deliveries_retry", { ...which, wait: 5 }, dead, queued, status);
   change(latest, { said: error ? notice("bad", error.message) : told(result) });
 }
 
 async function forget(receiver, { backlog, deadLetters }) {
   const effect = `Its ${count(backlog + deadLetters, "undelivered event")} will be dropped. This cannot be undone.`;
   if (await dialog(`Forget ${receiver}?`, effect, "Forget"))
-    await act("receiver_forget", { receiver }, dead, waiting, status);
+    await act("receiver_forget", { receiver }, dead, queued, status);
 }
 
 /** Green is for a receiver that is known to take what it is sent. */
@@ -84,11 +85,12 @@ const deliveryTable = (feed, none) =>
     all.length === SHOWN && h("p.more.muted", `These are the newest ${SHOWN}.`),
   ]);
 
+/** @type {import("./shell.js").View} */
 export const deliveries = {
   title: "Deliveries",
   about: "Events for your agents. A dead letter blocks nothing, and is resent with the same id and body.",
   icon: "M21 3L3 10l7 4 4 7zM21 3L10 14",
-  feeds: [dead, waiting],
+  feeds: [dead, queued],
   alerts: () => Object.values(status.value?.receivers ?? {}).reduce((sum, each) => sum + each.deadLetters, 0),
   enter: () => (latest.said = null),
   render: () => [
@@ -100,6 +102,6 @@ export const deliveries = {
       button("Retry all", () => retry({}), { off: !dead.value?.length }),
       deliveryTable(dead, empty("No dead letters", "A delivery that is given up is kept here.")),
     ),
-    card("Waiting", null, deliveryTable(waiting, empty("Nothing waits"))),
+    card("Waiting", null, deliveryTable(queued, empty("Nothing waits"))),
   ],
 };

@@ -18,6 +18,9 @@ export function h(selector, ...children) {
   return { tag, key, props, children };
 }
 
+/** An element that the page always has. */
+export const find = (selector) => /** @type {HTMLElement} */ (document.querySelector(selector));
+
 export function patch(parent, children) {
   const wanted = [...flatten(children, "", TEXT_ONLY.has(parent.localName))];
   const existing = new Map([...parent.childNodes].map((node) => [drawn.get(node)?.id, node]));
@@ -81,8 +84,9 @@ function update(node, child) {
   for (const name of Object.keys({ ...before, ...child.props })) {
     const value = child.props[name] ?? null;
     if (name.startsWith("on")) node[name] = value;
-    else if (name === ".value") node.value === value || (node.value = value); // what a field holds now
-    else if (value === null) node.removeAttribute(name);
+    else if (name === ".value") {
+      if (node.value !== value) node.value = value; // what a field holds now
+    } else if (value === null) node.removeAttribute(name);
     else if (value !== before[name]) node.setAttribute(name, value);
   }
   patch(node, child.children);

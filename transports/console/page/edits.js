@@ -13,6 +13,7 @@ const pages = new Pages("edits", 25, {}, async (read, params) =>
   (await read("edits", params)).edits.map((edit) => ({ id: edit.edit, ...edit })).toReversed(),
 );
 
+/** @type {{ busy: number | null, report: { id: number, tone: string, title: string, more: unknown } | null }} */
 const latest = { busy: null, report: null }; // what the owner did last, and what came of it
 
 function report(done, verb) {
@@ -82,6 +83,7 @@ function none() {
     : empty("No edits are recorded", `Builds and block commands are listed here, for you to undo. ${rest}`);
 }
 
+/** @type {import("./shell.js").View} */
 export const edits = {
   title: "Edits",
   about: "What agents have built. Undo keeps what players have changed since, and can itself be undone.",

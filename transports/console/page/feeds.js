@@ -8,6 +8,7 @@ const RETRY = 1500;
 // Each refusal is audited, so an operation that is switched off is not tried again until the owner moves on.
 const refusals = new Map();
 
+/** @type {{ feeds: Feed[], stop: AbortController }} */
 let following = { feeds: [], stop: new AbortController() };
 
 /** Ask for a new frame. One that the owner did not cause may be held back; see main.js. */
@@ -15,13 +16,16 @@ export function redraw(byOwner = true) {
   dispatchEvent(new CustomEvent("redraw", { detail: { byOwner } }));
 }
 
-/** Change a view's own state, and show it. */
+/**
+ * Change a view's own state, and show it.
+ * @type {<State extends object>(state: State, fields: Partial<NoInfer<State>>) => void}
+ */
 export function change(state, fields) {
   Object.assign(state, fields);
   redraw();
 }
 
-async function read(method, params, signal, server) {
+async function readOnce(method, params, signal, server) {
   if (refusals.has(method)) throw refusals.get(method);
   return call(method, params, AbortSignal.any([signal, AbortSignal.timeout(DEADLINE)]), server).catch((error) => {
     if (error.code === "forbidden") refusals.set(method, error);
@@ -31,13 +35,15 @@ async function read(method, params, signal, server) {
 
 export class Feed {
   value;
+  /** @type {import("./api.js").Failure | undefined} */
   error;
   #asked = 0;
   #answered = 0;
 
   /** `load(read, previous)` gives the next value. `read` is `call`, with a deadline. */
   constructor(load, every = 2000) {
-    Object.assign(this, { load, every });
+    this.load = load;
+    this.every = every;
   }
 
   /** What it holds, and what is on its way, no longer answers the question. */
@@ -49,7 +55,7 @@ export class Feed {
 
   async refresh(signal) {
     const turn = ++this.#asked;
-    const outcome = await this.load((method, params, server) => read(method, params, signal, server), this.value).then(
+    const outcome = await this.load((method, params, server) => readOnce(method, params, signal, server), this.value).then(
       (value) => ({ value, error: undefined }),
       (error) => (error.code === "unreachable" ? { error } : { error, value: undefined }),
     );
@@ -61,7 +67,7 @@ export class Feed {
 
 export const status = new Feed((read) => read("status"));
 
-/** Keep these fresh, and no others. */
+/** @param {Feed[]} feeds to keep fresh, and no others. */
 export function follow(feeds) {
   refusals.clear();
   following.stop.abort();
@@ -76,7 +82,7 @@ export function follow(feeds) {
   });
 }
 
-/** Show at once what the owner has just changed. */
+/** @param {Feed[]} feeds that the owner has just changed, to show that at once. */
 export async function refresh(...feeds) {
   refusals.clear();
   await Promise.all(feeds.map((feed) => feed.refresh(following.stop.signal)));

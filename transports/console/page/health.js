@@ -119,6 +119,7 @@ const show = (now) => [
   ),
 ];
 
+/** @type {import("./shell.js").View} */
 export const health = {
   title: "Health",
   about: "The link to the game, and the daemon's own parts.",

@@ -36,6 +36,7 @@ function keyCard({ name, address, stored, wanted: isWanted }) {
 
 const none = () => card("Keys", null, empty("No plugin has asked for a key", "One that is set in the daemon's variables is not listed."));
 
+/** @type {import("./shell.js").View} */
 export const keys = {
   title: "Keys",
   about: "Keys for the services that plugins call. No agent sees one.",

@@ -10,6 +10,7 @@ const OTHERS = "hello,mark,error,approval,plugin,schedule,other"; // samples wou
 const TONES = { error: "bad", approval: "warn", hello: "good", plugin: "info" };
 const LABELS = { hello: "link", approval: "ask" };
 
+/** @type {{ filter: string }} */
 const chosen = { filter: "All" };
 
 function feedOf(category) {
@@ -79,6 +80,7 @@ function choose(filter) {
   dispatchEvent(new Event("feedschange"));
 }
 
+/** @type {import("./shell.js").View} */
 export const live = {
   title: "Live",
   about: "Chat and events as they happen. Players write the chat, so take none of it on trust.",

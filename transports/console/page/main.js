@@ -5,7 +5,7 @@ import { isSignedIn, signIn, wayIn, whyEnded } from "./api.js";
 import { approvals, askPage, waitingAsks } from "./asks.js";
 import { audit } from "./audit.js";
 import { deliveries } from "./deliveries.js";
-import { patch } from "./dom.js";
+import { find, patch } from "./dom.js";
 import { edits } from "./edits.js";
 import { follow, redraw, status } from "./feeds.js";
 import { fleet } from "./fleet.js";
@@ -22,6 +22,7 @@ const VIEWS = { overview, live, map, edits, agents, runs, deliveries, audit, hea
 const askId = location.pathname.match(/^\/asks\/(\w+)$/)?.[1];
 const onlyAsk = askId && askPage(askId);
 
+/** @type {import("./shell.js").View | undefined} */
 let view; // undefined while signed out
 let content;
 let refusal;
@@ -33,18 +34,18 @@ const pointedControl = () =>
 
 function show(shown, held) {
   [content, isHeld] = [shown, held];
-  patch(document.getElementById("app"), frame());
+  patch(find("#app"), frame());
 }
 
 /** News that would move the control under the pointer waits, and the page says so. A steady view moves none. */
 function draw(byOwner = true) {
   const [hadFocus, before] = [document.activeElement, content];
   const control = !byOwner && view && !view.isSteady && !onlyAsk && pointedControl();
-  const top = control && control.getBoundingClientRect().top;
+  const top = control ? control.getBoundingClientRect().top : 0;
   if (control && isHeld) show(before, true);
   else show(view?.render(), false);
   if (control && Math.abs(control.getBoundingClientRect().top - top) > 1) show(before, true);
-  if (!hadFocus.isConnected) document.querySelector("main").focus({ preventScroll: true });
+  if (!hadFocus?.isConnected) find("main").focus({ preventScroll: true });
   const waiting = view && waitingAsks();
   document.title = `${waiting ? `(${waiting}) ` : ""}${view?.title ?? "Sign in"} · Minecraft Toolkit`;
 }
@@ -75,7 +76,7 @@ async function route() {
   scrollTo(0, 0);
 }
 
-addEventListener("redraw", (event) => draw(event.detail.byOwner));
+addEventListener("redraw", (event) => draw(/** @type {CustomEvent} */ (event).detail.byOwner));
 addEventListener("pointerover", () => isHeld && redraw(false));
 addEventListener("feedschange", listen);
 addEventListener("hashchange", route);

@@ -9,18 +9,22 @@ import { terrain, terrainCaption, terrainGaps, terrainLayer, terrainTrouble } fr
 import { button, card, count, empty, loaded, plainId, segments, select } from "./widgets.js";
 import { claims, zoneCard, zoneDrawing, zoneLayer, zones } from "./zones.js";
 
+/** @import { Viewport } from "./terrain.js" */
+
 const [NEAREST, FARTHEST] = [8, 256]; // blocks from the middle to the nearer edge
 const EDGE = 18; // room round the ring, in the drawing's units
 const BORDER = 29_999_000;
 
 // `at` and `span` are where the owner has panned and zoomed to. Until then the map follows the player.
 const FOLLOWING = { at: null, span: null };
+/** @type {{ player: string | null, radius: number, at: object | null, span: number | null }} */
 const chosen = { player: null, radius: 32, ...FOLLOWING };
 
 export const world = new Feed(async (read) => {
   const now = await read("status");
   world.every = now.link === "rcon" ? 10_000 : 2000; // there, one look costs the game many commands
-  if (linkTrouble(now)) throw new Error(linkTrouble(now).join(" ").replaceAll("`", ""));
+  const trouble = linkTrouble(now);
+  if (trouble) throw new Error(trouble.join(" ").replaceAll("`", ""));
   const state = await read("state", { sky: false });
   // A game client knows only its own player, and the others as entities in its sight.
   const me = "x" in state && { name: "You", ...state, dimension: state.dimension?.match(/([\w.-]+:[\w./-]+)]?$/)?.[1] };
@@ -53,7 +57,7 @@ const isPlaced = ({ x, z }) => Number.isFinite(x) && Number.isFinite(z);
 const flat = ({ x, z }) => `x ${Math.floor(x)}, z ${Math.floor(z)}`;
 const within = (low, value, high) => Math.min(Math.max(value, low), high);
 
-/** The middle of the map, and how many blocks there are from it to the edges, and to a pixel. */
+/** @returns {Viewport} */
 function viewOf({ centre }, { at, span }, reach) {
   const { x, y, z, dimension } = { x: 0, y: 64, z: 0, dimension: "minecraft:overworld", ...centre, ...at };
   span ??= chosen.radius;
@@ -85,6 +89,7 @@ function chart(seen, view, reach) {
   );
 }
 
+/** @param {Viewport} view */
 function chunkLines({ x, z, across, down }, scale) {
   const span = 16 * Math.ceil(Math.max(across, down) / 16 + 1);
   const lines = [];
@@ -194,6 +199,7 @@ const legend = () =>
     !world.error && terrainGaps().map((reason) => h("li.gap", { key: reason }, `A striped chunk: ${reason}`)),
   );
 
+/** @type {import("./shell.js").View} */
 export const map = {
   title: "Map",
   about: "The terrain, zones, claims, players, and the entities near one. Drag to move, and scroll or pinch to zoom.",

@@ -51,6 +51,7 @@ function tiles() {
   );
 }
 
+/** @type {import("./shell.js").View} */
 export const overview = {
   title: "Overview",
   about: "What your agents ask of you, and what goes on in the game.",

@@ -1,7 +1,7 @@
 // A long list, newest first: its filter, which outlives a reload, its pages, and the entries that are open.
 
 import { h } from "./dom.js";
-import { Feed, change, refresh } from "./feeds.js";
+import { Feed, redraw, refresh } from "./feeds.js";
 import { button, select, spaced } from "./widgets.js";
 
 export class Pages {
@@ -12,9 +12,11 @@ export class Pages {
 
   /** `load(read, params)` gives entries that have an `id`, oldest first. `filter` has "" for each choice. */
   constructor(name, size, filter, load) {
-    Object.assign(this, { size, kept: `toolkit.${name}.v1`, unfiltered: filter });
-    const stored = JSON.parse(sessionStorage.getItem(this.kept)) ?? {};
-    this.filter = Object.fromEntries(Object.keys(filter).map((name) => [name, stored[name] ?? ""]));
+    this.size = size;
+    this.kept = `toolkit.${name}.v1`;
+    this.unfiltered = filter;
+    const stored = JSON.parse(sessionStorage.getItem(this.kept) ?? "{}");
+    this.filter = Object.fromEntries(Object.keys(filter).map((key) => [key, stored[key] ?? ""]));
     this.feed = new Feed(async (read) => {
       const before = this.#starts.at(-1) ?? (this.open.size ? this.#newest + 1 : null);
       const chosen = Object.entries(this.filter).filter(([, value]) => value);
@@ -48,7 +50,7 @@ export class Pages {
       if (!this.open.size) this.#newest = this.feed.value?.at(-1)?.id ?? 0;
       if (target.open) this.open.add(id);
       else this.open.delete(id);
-      change(this, {});
+      redraw();
     };
     return { key: id, ontoggle };
   }

@@ -112,6 +112,7 @@ function standing(now) {
   ];
 }
 
+/** @type {import("./shell.js").View} */
 export const runs = {
   title: "Runs",
   about: "Each time that an event started a program: who asked, what it called, and what came of it.",

@@ -2,11 +2,25 @@
 
 import { toast } from "./actions.js";
 import { signOut } from "./api.js";
-import { h } from "./dom.js";
+import { find, h } from "./dom.js";
 import { isUnreachable, status } from "./feeds.js";
 import { serverChoice } from "./fleet.js";
 import { linkState } from "./health.js";
 import { badge, button, notice } from "./widgets.js";
+
+/**
+ * @typedef {object} View
+ * @property {string} title
+ * @property {string} [about]
+ * @property {string} [icon] an SVG path
+ * @property {import("./feeds.js").Feed[]} feeds kept fresh while it is shown
+ * @property {() => unknown} render
+ * @property {() => void} [enter]
+ * @property {() => number} [alerts] for its link in the navigation
+ * @property {() => string | false} [heldBy] why its list holds still
+ * @property {boolean} [isSteady] news moves none of its controls
+ * @property {boolean} [isUnlisted]
+ */
 
 const brand = () =>
   h("a.brand", { href: "/" }, h("img", { src: "/page/icon.svg", alt: "" }), "Minecraft Toolkit");
@@ -28,8 +42,9 @@ const held = (reason) => reason && h("p.held", { role: "status" }, `This list ho
 
 const leave = () => signOut().catch((error) => toast(`${error.message} You are still signed in.`, "bad"));
 
+/** @param {[string, View]} entry */
 function link([name, view], current) {
-  const alerts = view.alerts?.();
+  const alerts = view.alerts?.() ?? 0;
   return h(
     "a",
     { href: `#/${name}`, "aria-current": view === current ? "page" : null },
@@ -39,11 +54,12 @@ function link([name, view], current) {
   );
 }
 
+/** @type {(views: Record<string, View>, view: View, content: unknown, heldBy: unknown) => object} */
 export const fullFrame = (views, view, content, heldBy) =>
   h(
     "div.full",
     { key: "full", class: isUnreachable() && "stale" },
-    button("Skip to the content", () => document.querySelector("main").focus(), { class: "skip" }),
+    button("Skip to the content", () => find("main").focus(), { class: "skip" }),
     h(
       "aside",
       brand(),

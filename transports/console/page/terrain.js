@@ -4,6 +4,12 @@ import { h } from "./dom.js";
 import { Feed, redraw } from "./feeds.js";
 import { when } from "./widgets.js";
 
+/**
+ * The middle of the map, and how many blocks there are from it to the edges, and to a pixel.
+ * @typedef {Record<"x" | "y" | "z" | "span" | "pixel" | "across" | "down", number>} Measures
+ * @typedef {Measures & { dimension: string, isPanned: boolean }} Viewport
+ */
+
 const SIDE = 128; // blocks
 const MAX_TILES = 120;
 const STALE = 60_000;
@@ -37,6 +43,7 @@ async function fetchTiles(read) {
   return true;
 }
 
+/** @param {Viewport} view */
 function tilesOf({ x, y, z, dimension, across, down }) {
   // From above, the Nether is all roof.
   const cut = dimension === "minecraft:the_nether" && y < 120 ? 4 * Math.floor(y / 4) + 5 : null;
@@ -56,7 +63,7 @@ function tilesOf({ x, y, z, dimension, across, down }) {
 const hasFailed = () => terrain.error && terrain.error.code !== "unreachable";
 const shown = () => (hasFailed() ? [] : wanted.filter(({ key }) => tiles.has(key)));
 
-/** `view` has its middle, and the blocks from there to its edges. Drawing it is what asks for its tiles. */
+/** @param {Viewport} view Drawing it is what asks for its tiles. */
 export function terrainLayer(view, scale) {
   wanted = tilesOf(view);
   const tile = ({ key, params: { x, z } }) =>
@@ -64,7 +71,7 @@ export function terrainLayer(view, scale) {
   return h("g.terrain", { transform: `scale(${scale}) translate(${-view.x} ${-view.z})` }, shown().map(tile));
 }
 
-export const terrainTrouble = () => hasFailed() && `No terrain. ${terrain.error.message}`;
+export const terrainTrouble = () => hasFailed() && `No terrain. ${terrain.error?.message}`;
 
 export function terrainCaption() {
   if (hasFailed()) return null;

@@ -2,6 +2,7 @@
 
 import { h } from "./dom.js";
 
+const UNITS = Object.entries({ day: 86400, hour: 3600, minute: 60 });
 const EFFECT_TONES = { speak: "info", write: "warn", destructive: "bad" };
 const OUTCOME_TONES = { ok: "good", running: "info", approval_required: "warn", result_unknown: "warn" };
 
@@ -28,16 +29,22 @@ export function place({ box: [x1, y1, z1, x2, y2, z2], dimension }) {
 export const card = (title, tools, ...body) =>
   h("section.card", { key: title }, h("header", h("h2", title), h("div.row", tools)), body);
 
-/** The last good value stays on show while the daemon is away. */
+/**
+ * The last good value stays on show while the daemon is away.
+ * @param {import("./feeds.js").Feed} feed
+ */
 export function loaded(feed, show) {
   if (feed.error && feed.error.code !== "unreachable") return empty("Not available", feed.error.message);
   if (feed.value !== undefined) return show(feed.value);
   return feed.error ? empty("Not known", feed.error.message) : h("div.empty", "Loading…");
 }
 
+/** @typedef {Partial<Record<"off" | "class" | "key" | "title" | "aria-label" | "aria-pressed", unknown>>} Options */
+
 /**
  * It is never `disabled`, which would drop the focus. A double click counts once, since the first click may
  * have brought another button under the pointer.
+ * @type {(label: unknown, action: () => unknown, options?: Options) => object}
  */
 export function button(label, action, { off = false, ...props } = {}) {
   const onclick = (event) => void (off || event.detail > 1 || action());
@@ -95,18 +102,13 @@ export const table = (columns, rows) =>
 
 export function when(millis) {
   const date = new Date(millis);
-  const day = date.toDateString() === new Date().toDateString() ? {} : { month: "short", day: "numeric" };
-  const clock = { hour: "2-digit", minute: "2-digit", second: "2-digit", hourCycle: "h23" };
-  return h("time", { title: date.toLocaleString() }, date.toLocaleString([], { ...day, ...clock }));
+  /** @type {Intl.DateTimeFormatOptions} */
+  const format = { hour: "2-digit", minute: "2-digit", second: "2-digit", hourCycle: "h23" };
+  if (date.toDateString() !== new Date().toDateString()) [format.month, format.day] = ["short", "numeric"];
+  return h("time", { title: date.toLocaleString() }, date.toLocaleString([], format));
 }
 
 export function duration(seconds) {
-  const units = [
-    [86400, "day"],
-    [3600, "hour"],
-    [60, "minute"],
-    [1, "second"],
-  ];
-  const [size, unit] = units.find(([size]) => seconds >= 2 * size) ?? units.at(-1);
+  const [unit, size] = UNITS.find(([, length]) => seconds >= 2 * length) ?? ["second", 1];
   return count(Math.max(0, Math.round(seconds / size)), unit);
 }

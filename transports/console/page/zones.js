@@ -1,7 +1,7 @@
 // The owner's zones: drawn on the map, listed beside it, and added by dragging or by typing corners.
 
 import { act, attempt, dialog } from "./actions.js";
-import { h } from "./dom.js";
+import { find, h } from "./dom.js";
 import { Feed, change } from "./feeds.js";
 import { badge, button, card, count, empty, loaded, notice, place, segments } from "./widgets.js";
 
@@ -18,6 +18,7 @@ const MAX_CLAIMS_DRAWN = 500;
 
 // The form. While `isDrawing`, a drag on the map gives its corners, and `from` is where that began.
 const BLANK = { name: "", corners: "", dimension: "", isDrawing: false, from: null, error: null };
+/** @type {Omit<typeof BLANK, "from" | "error"> & { kind: string, from: number[] | null, error: string | null }} */
 const draft = { ...BLANK, kind: "protect" };
 
 /** Six numbers, or four for all heights, as the game's F3 screen shows them. */
@@ -36,6 +37,7 @@ function asZone({ system, name, members, ...where }) {
   return { ...where, name, title, kind: "claim" };
 }
 
+/** @param {import("./terrain.js").Viewport} view */
 export function zoneLayer(view, scale) {
   const box = boxOf(draft.corners);
   const drafted = box && { ...draft, box, dimension: fullName(draft.dimension || view.dimension), isDraft: true };
@@ -71,8 +73,8 @@ export function zoneLayer(view, scale) {
 export function zoneDrawing(blockAt) {
   function stretch(event) {
     const { x, z, dimension } = blockAt(event);
-    draft.from ??= { x, z };
-    const corners = [Math.min, Math.max].flatMap((end) => [end(draft.from.x, x), end(draft.from.z, z)]);
+    const [fromX, fromZ] = (draft.from ??= [x, z]);
+    const corners = [Math.min, Math.max].flatMap((end) => [end(fromX, x), end(fromZ, z)]);
     change(draft, { corners: corners.join(" "), dimension: dimension.replace("minecraft:", "") });
   }
   return (
@@ -85,7 +87,7 @@ export function zoneDrawing(blockAt) {
       onpointermove: (event) => void (draft.from && stretch(event)),
       onpointerup() {
         change(draft, { isDrawing: false, from: null });
-        document.getElementById("zone-name").focus({ preventScroll: true });
+        find("#zone-name").focus({ preventScroll: true });
       },
       onpointercancel: () => change(draft, { from: null }),
     }
