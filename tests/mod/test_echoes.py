@@ -76,5 +76,5 @@ async def test_a_receiver_gets_no_echo(tmp_path):
         await rig.call("mark", text="here")
         await anext(marks)
         await rig.chat("hello")
-        waiting = [row["event"] for row in rig.core.parts[Deliveries].list("agent", None, 10)]
+        waiting = [row.event for row in rig.core.parts[Deliveries].list("agent", None, 10)]
         assert [(event["type"], event["context"]["timing"]) for event in waiting] == [("chat", "receipt")]

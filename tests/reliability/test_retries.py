@@ -61,8 +61,8 @@ async def test_retries_back_off_with_jitter_until_the_event_is_too_old(tmp_path,
     )
     assert len(set(pauses[6:])) > 10
     assert 1770 <= tries[-1][0] <= 1800
-    assert (letter["state"], letter["attempts"]) == ("dead", len(tries))
-    assert letter["reason"] == "too old to act on; HTTP 500"
+    assert (letter.state, letter.attempts) == ("dead", len(tries))
+    assert letter.reason == "too old to act on; HTTP 500"
 
 
 async def test_max_attempts_ends_the_tries_sooner(tmp_path, autojump_clock):
@@ -100,7 +100,7 @@ async def test_a_receiver_that_never_answers_is_tried_again(tmp_path, autojump_c
         chat(core, "hello")
         await trio.sleep(25)
         (waiting,) = core.parts[Deliveries].list(None, None, 10)
-    assert (waiting["attempts"], waiting["reason"]) == (2, "no answer within 10 s")
+    assert (waiting.attempts, waiting.reason) == (2, "no answer within 10 s")
 
 
 async def test_a_full_disk_neither_repeats_a_delivery_nor_miscounts_a_rate(tmp_path, autojump_clock):
@@ -149,7 +149,5 @@ async def test_retention_spares_what_a_receiver_waits_for_up_to_the_hard_cap(tmp
         core.events.prune()
         core.parts[Deliveries].prune()
         assert core.events.status()["buffered"] == 1
-        listed = [
-            (each["event"]["text"], each["state"]) for each in core.parts[Deliveries].list(None, None, 10)
-        ]
+        listed = [(each.event["text"], each.state) for each in core.parts[Deliveries].list(None, None, 10)]
     assert listed == [(text, "dead") for text in "ab"] + [(text, "waiting") for text in "cdefg"]

@@ -69,6 +69,10 @@ class Operation:
     def description(self) -> str:
         return inspect.getdoc(self.handler) or ""
 
+    @property
+    def summary(self) -> str:
+        return self.description.partition("\n")[0]
+
     @functools.cached_property
     def key(self) -> str:
         """The name under which it is allowed."""

@@ -12,7 +12,7 @@ from attrs import frozen
 
 from toolkit._base.errors import ToolkitError, did_you_mean
 from toolkit._base.tasks import Signal
-from toolkit._base.values import Json, decode, encode
+from toolkit._base.values import decode, encode
 from toolkit._core.policy.origins import Account, Origin
 from toolkit._core.storage.journal import Journal
 from toolkit._interfaces.plugin import Role
@@ -31,9 +31,6 @@ class Agent:
     unattended: bool = True  # else its MCP client is trusted to put an ask to a person
     revoked: bool = False
     token_hash: str | None = attrs.field(default=None, repr=False)
-
-    def describe(self) -> Json:
-        return attrs.asdict(self, filter=attrs.filters.exclude("token_hash"))
 
 
 OWNER = Agent("owner", Role.OWNER)

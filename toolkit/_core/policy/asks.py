@@ -79,6 +79,15 @@ class Ask:
         is_cut = len(self.arguments_text) > MAX_SHOWN and not all(need.lasts for need in self.needs)
         return not is_cut and not any(is_wary(need.key, need.effect) for need in self.needs)
 
+    @property
+    def coverage(self) -> str:
+        stands = ' It stands even if the button says "once".' * any(need.lasts for need in self.needs)
+        key = self.needs[0].key if len(self.needs) == 1 else "KEY"
+        return (
+            f"A yes: {self.if_allowed()}{stands} A no stands too. "
+            f"Withdraw an answer in the console, or with `toolkit approvals withdraw {self.agent} {key}`."
+        )
+
     def if_allowed(self, whom: Whom = ANYONE) -> str:
         """What a plain yes would cover."""
         lasting = yeses_in_words([grant for need in self.needs for grant in need.grants(self.agent, whom)])
@@ -236,7 +245,7 @@ class Asks:
         """Whatever they were bound to."""
         return self._with_arguments(agent, operation, params, "state='approved'")
 
-    def pictures(self, ask: Ask) -> Json:
+    def pictures(self, ask: Ask) -> dict[str, dict[str, str]]:
         return dict(decode(self._journal.value("SELECT body FROM ask_pictures WHERE ask=?", ask.id) or b"{}"))
 
     def told(self, ask: Ask) -> int:
@@ -275,25 +284,6 @@ class Asks:
         console = self._console_url()
         return console and f"{console}/asks/{ask.id}"
 
-    def describe(self, ask: Ask) -> Json:
-        return {
-            "id": ask.id,
-            "agent": ask.agent,
-            "server": self._server_name(),
-            "operation": ask.operation,
-            "params": ask.params,
-            "needs": [need.describe() for need in ask.needs],
-            **({"summary": ask.summary} if ask.summary else {}),
-            **({"speaker": ask.speaker.describe()} if ask.speaker else {}),
-            "covers": _coverage(ask),
-            "message": self.question(ask),
-            "state": self.state_now(ask),
-            "at": int(ask.at * 1000),
-            "expiresAt": int(ask.expires * 1000),
-            **({"runAt": int(ask.run_at * 1000)} if ask.run_at else {}),
-            "url": self.url(ask),
-        }
-
     def question(self, ask: Ask) -> str:
         words = ask.arguments_text
         if len(words) > MAX_SHOWN:
@@ -303,7 +293,7 @@ class Asks:
         return (
             f"The agent {ask.agent} asks to run {ask.operation} on {printable(self._server_name())}."
             f"{summary}\n"
-            f"Its arguments, which are the agent's own words: {words}\n{_coverage(ask)}"
+            f"Its arguments, which are the agent's own words: {words}\n{ask.coverage}"
         )
 
     def prune(self) -> bool:
@@ -339,12 +329,3 @@ def _from_row(row: Any) -> Ask:
 def _cause(speaker: Origin) -> str:
     doubt = f" The speaker is not sure: {speaker.doubt}." if speaker.doubt else ""
     return printable(f"{speaker.name} said: {json.dumps(speaker.words, ensure_ascii=False)}.{doubt}")
-
-
-def _coverage(ask: Ask) -> str:
-    stands = ' It stands even if the button says "once".' * any(need.lasts for need in ask.needs)
-    key = ask.needs[0].key if len(ask.needs) == 1 else "KEY"
-    return (
-        f"A yes: {ask.if_allowed()}{stands} A no stands too. "
-        f"Withdraw an answer in the console, or with `toolkit approvals withdraw {ask.agent} {key}`."
-    )

@@ -1,12 +1,13 @@
 """Every change and every refusal. A change is written here before it is sent."""
 
 from collections import Counter
+from collections.abc import Mapping
 
 import trio
 
 from toolkit._base.effect import Effect
 from toolkit._base.printable import clipped
-from toolkit._base.values import Json, decode, encode
+from toolkit._base.values import Json, Record, decode, encode, to_json
 from toolkit._core.policy.verdicts import Fault, Verdict
 from toolkit._core.storage.journal import Journal
 from toolkit._settings.model import Retention
@@ -32,6 +33,25 @@ _FILTERS = {
     "OR EXISTS (SELECT 1 FROM audit_faults WHERE entry=id "
     "AND instr(lower(command || ' ' || reason), lower(?{0}))))",
 }
+
+
+Filters = Mapping[str, str | int | None]  # by the names of `_FILTERS`
+
+
+class AuditEntry(Record, frozen=True):
+    id: int
+    at: int
+    agent: str
+    transport: str
+    operation: str
+    effect: str
+    params: Json
+    outcome: str
+    message: str | None
+    steps: list[str]
+    step_count: int
+    faults: list[Fault]
+    fault_count: int
 
 
 class Audit:
@@ -76,8 +96,13 @@ class Audit:
         code, message = verdict.outcome, verdict.message and clipped(verdict.message, _MAX_MESSAGE)
         if verdict.faults:
             rows = [
-                (entry, number, status, clipped(command, _MAX_FAULT_TEXT), clipped(reason, _MAX_FAULT_TEXT))
-                for number, status, command, reason in verdict.faults
+                (
+                    entry,
+                    each.number,
+                    each.status,
+                    *(clipped(text, _MAX_FAULT_TEXT) for text in (each.command, each.reason)),
+                )
+                for each in verdict.faults
             ]
             with self._journal.transaction():
                 self._journal.write_many("INSERT INTO audit_faults VALUES (?,?,?,?,?)", rows)
@@ -92,21 +117,21 @@ class Audit:
         while self._bytes[agent, is_minor] > room and self._delete(oldest, agent, is_minor, entry):
             pass
 
-    def of_ask(self, ask: str) -> Json:
-        """What came of the latest call that ran on this ask's yes, as `ran`."""
-        select = "SELECT id, code, message FROM audit WHERE ask=? ORDER BY id DESC LIMIT 1"
-        for entry, code, message in self._journal.read(select, ask):
-            return {"ran": {"entry": entry, "outcome": code or "running", "message": message}}
-        return {}
+    def of_ask(self, ask: str) -> tuple[int, str, str | None] | None:
+        """The entry, outcome and message of the latest call that ran on this ask's yes."""
+        select = (
+            "SELECT id, coalesce(code, 'running'), message FROM audit WHERE ask=? ORDER BY id DESC LIMIT 1"
+        )
+        return next(iter(self._journal.read(select, ask)), None)
 
     def entries(self, agent: str | None, before: int | None, limit: int, steps: int) -> list[Json]:
-        """The newest `limit`, oldest first, each with its first `steps` steps and faults."""
-        return self._between((before or 1 << 62) - 1, 0, {"agent": agent}, limit, steps)
+        """As JSON, the newest `limit`, oldest first, each with its first `steps` steps and faults."""
+        return list(to_json(self._between((before or 1 << 62) - 1, 0, {"agent": agent}, limit, steps)))
 
-    async def search(self, wanted: Json, before: int | None, limit: int, steps: int) -> list[Json]:
-        """The same, a little at a time. `wanted` has a value or None for each of `_FILTERS`."""
-        found: list[Json] = []
-        top, floor = (before or 1 << 62) - 1, (wanted["id"] or 1) - 1
+    async def search(self, wanted: Filters, before: int | None, limit: int, steps: int) -> list[AuditEntry]:
+        """The same, a little at a time."""
+        found: list[AuditEntry] = []
+        top, floor = (before or 1 << 62) - 1, int(wanted["id"] or 1) - 1
         while len(found) < limit:
             if (top := self._journal.value("SELECT max(id) FROM audit WHERE id<=?", top) or 0) <= floor:
                 break
@@ -115,25 +140,25 @@ class Audit:
             await trio.lowlevel.checkpoint()
         return found
 
-    def _between(self, top: int, bottom: int, wanted: Json, limit: int, steps: int) -> list[Json]:
+    def _between(self, top: int, bottom: int, wanted: Filters, limit: int, steps: int) -> list[AuditEntry]:
         given = {_FILTERS[name]: value for name, value in wanted.items() if value}
         conditions = "".join(f" AND {each.format(place)}" for place, each in enumerate(given, start=4))
         select = f"SELECT {_COLUMNS} FROM audit WHERE id<=?1 AND id>?2{conditions} ORDER BY id DESC LIMIT ?3"
         rows = self._journal.read(select, top, bottom, limit, *given.values())
         return [
-            {
-                "id": entry,
-                "at": int(at * 1000),
-                "agent": name,
-                "transport": transport,
-                "operation": operation,
-                "effect": str(Effect(effect)),
-                "params": decode(params),
-                "outcome": code or "running",
-                "message": message,
-                **self._steps(entry, steps),
-                **self._faults(entry, steps),
-            }
+            AuditEntry(
+                entry,
+                int(at * 1000),
+                name,
+                transport,
+                operation,
+                str(Effect(effect)),
+                decode(params),
+                code or "running",
+                message,
+                *self._steps(entry, steps),
+                *self._faults(entry, steps),
+            )
             for entry, at, name, transport, operation, effect, params, code, message in reversed(rows)
         ]
 
@@ -150,16 +175,12 @@ class Audit:
             self._bytes[agent, is_minor] -= size
         return bool(rows)
 
-    def _faults(self, entry: int, limit: int) -> Json:
+    def _faults(self, entry: int, limit: int) -> tuple[list[Fault], int]:
         select = "SELECT number, status, command, reason FROM audit_faults WHERE entry=? ORDER BY 1 LIMIT ?"
-        return {
-            "faults": [Fault(*row)._asdict() for row in self._journal.read(select, entry, limit)],
-            "faultCount": self._journal.value("SELECT count(*) FROM audit_faults WHERE entry=?", entry),
-        }
+        count = self._journal.value("SELECT count(*) FROM audit_faults WHERE entry=?", entry)
+        return [Fault(*row) for row in self._journal.read(select, entry, limit)], count
 
-    def _steps(self, entry: int, limit: int) -> Json:
-        rows = self._journal.read(
-            "SELECT step FROM audit_steps WHERE entry=? ORDER BY number LIMIT ?", entry, limit
-        )
+    def _steps(self, entry: int, limit: int) -> tuple[list[str], int]:
+        select = "SELECT step FROM audit_steps WHERE entry=? ORDER BY number LIMIT ?"
         count = self._journal.value("SELECT max(number) FROM audit_steps WHERE entry=?", entry)
-        return {"steps": [row[0] for row in rows], "stepCount": count or 0}
+        return [step for (step,) in self._journal.read(select, entry, limit)], count or 0

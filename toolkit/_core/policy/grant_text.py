@@ -2,13 +2,9 @@
 
 from collections.abc import Sequence
 
-import msgspec
-
 from toolkit._base.effect import Effect
-from toolkit._base.values import Json
 from toolkit._core.policy.bounds import SPEAKER, Bounds
-from toolkit._core.policy.grants import Answer, Grant, Terms
-from toolkit._core.policy.keys import is_wary
+from toolkit._core.policy.grants import Grant, Terms
 from toolkit._core.policy.people import EVERYONE, UUID
 from toolkit._minecraft.classifier import PREFIX
 from toolkit._minecraft.forms import ENDLESS
@@ -39,50 +35,6 @@ def title_of(grant: Grant) -> str:
 
 def yeses_in_words(grants: Sequence[Grant]) -> str:
     return "; ".join(f"{title_of(grant)}, {reach_of(grant)}" for grant in grants)
-
-
-def listed(grants: Sequence[Grant]) -> list[Json]:
-    """A switch has an entry of its own only where no answer for everyone shows it."""
-    switches = {(each.agent, each.key, each.effect): each.every_time for each in grants if not each.answer}
-    shown = {
-        (each.agent, each.key, each.effect) for each in grants if each.answer and each.whom.id == EVERYONE
-    }
-    entries = []
-    for grant in grants:
-        entry, slot = _described(grant), (grant.agent, grant.key, grant.effect)
-        if grant.answer is Answer.NO:
-            entry["askEveryTime"] = switches.get(slot, is_wary(grant.key, grant.effect))
-        if grant.answer or slot not in shown:
-            entries.append(entry)
-    return entries
-
-
-def listed_for_agent(grants: Sequence[Grant]) -> list[Json]:
-    """What any of its runs may know: neither who has answers of their own, nor any place."""
-    public = [each for each in grants if each.whom.id == EVERYONE and not each.bounds.place]
-    kept = ("agent", "key", "effect", "answer", "askEveryTime", "at", "covers")
-    return [{name: entry[name] for name in kept if name in entry} for entry in listed(public)]
-
-
-def _described(grant: Grant) -> Json:
-    terms = grant.terms
-    entry = {
-        "id": grant.id,
-        "agent": grant.agent,
-        "key": grant.key,
-        "effect": str(grant.effect),
-        "answer": grant.answer and grant.answer.value,
-        "for": grant.whom.name,
-        "forId": grant.whom.id,
-        "askEveryTime": grant.every_time,
-        "endsAt": terms.ends and int(terms.ends * 1000),
-        "rate": terms.times and {"times": terms.times, "seconds": terms.period},
-        "at": int(grant.at * 1000),
-    }
-    if grant.answer is not Answer.YES:
-        return entry
-    bounds = None if grant.bounds.is_wide else msgspec.to_builtins(grant.bounds)
-    return entry | {"wide": grant.bounds.is_wide, "bounds": bounds, "covers": reach_of(grant)}
 
 
 def _limits(verb: str, bounds: Bounds) -> list[str]:

@@ -5,7 +5,6 @@ from collections.abc import Collection
 from attrs import frozen
 
 from toolkit._base.effect import Effect
-from toolkit._base.values import Json
 from toolkit._core.policy.bounds import WIDE, Bounds
 from toolkit._core.policy.grants import Answer, Grant, Terms, Uses
 from toolkit._core.policy.people import ANYONE, Whom
@@ -37,9 +36,6 @@ class Need:
             for bounds in self.bounds
             if not self.once
         ]
-
-    def describe(self) -> Json:
-        return {"key": self.key, "effect": str(self.effect), "once": not self.lasts}
 
     def __str__(self) -> str:
         return f"{self.key} ({self.effect})"

@@ -4,7 +4,7 @@ from attrs import frozen
 
 from toolkit._base.event import Event
 from toolkit._base.printable import clipped
-from toolkit._base.values import Json, Record
+from toolkit._base.values import Record
 from toolkit._core.events.fields import served_in
 from toolkit._interfaces.plugin import Served
 from toolkit._interfaces.store import Store
@@ -45,10 +45,6 @@ class Origin:
     @property
     def name(self) -> str:
         return self.serves.player or self.shown_as or "someone unknown"
-
-    def describe(self) -> Json:
-        about = {"name": self.name, "uuid": self.uuid, "words": self.words, "private": self.is_private}
-        return about | {"sure": not self.doubt, "doubt": self.doubt}
 
 
 def speaker_key(origin: Origin | None) -> str | None:

@@ -4,11 +4,18 @@ import re
 from collections.abc import Callable
 
 from toolkit._base.errors import ToolkitError
-from toolkit._base.values import Json
+from toolkit._base.values import Record
 from toolkit._interfaces.store import Store
 
 _KEY = re.compile("[!-~]{1,8192}")
 _VERSION = 1
+
+
+class ServiceKey(Record, frozen=True):
+    name: str
+    address: str
+    wanted: bool
+    stored: bool
 
 
 class Secrets:
@@ -39,14 +46,9 @@ class Secrets:
             raise ToolkitError("bad_request", "No key of that name is stored.")
         self._store.delete(name)
 
-    def describe(self) -> list[Json]:
+    def describe(self) -> list[ServiceKey]:
         stored = {name: each["address"] for name, each in self._store.items()}
         return [
-            {
-                "name": name,
-                "address": address,
-                "wanted": name in self._wanted,
-                "stored": stored.get(name) == address,
-            }
+            ServiceKey(name, address, name in self._wanted, stored.get(name) == address)
             for name, address in sorted((stored | self._wanted).items())
         ]

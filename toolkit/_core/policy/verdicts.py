@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 from toolkit._base.errors import ToolkitError
 from toolkit._base.printable import clipped
-from toolkit._base.values import Json
+from toolkit._base.values import Json, Record
 
 _MAX_QUOTED = 120
 
 
-class Fault(NamedTuple):
+class Fault(Record, frozen=True):
     """A command of a batch that failed, is unknown or was not run."""
 
     number: int  # the first command is 1

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from toolkit._base.effect import Effect
 from toolkit._base.errors import ToolkitError
-from toolkit._base.values import Json
+from toolkit._base.values import Json, Record
 from toolkit._core.calls.call import RunningCall
 from toolkit._core.policy.agents import Agent, Credential, hash_token, new_token
 from toolkit._features.admin.feature import Admin
@@ -22,10 +22,40 @@ Token = Annotated[
 PlayerName = Annotated[str | None, Param(description="Which player its user is")]
 
 
+class AgentEntry(Record, frozen=True):
+    name: str
+    role: str
+    player: str | None
+    tools: list[str] | None
+    unattended: bool
+    revoked: bool
+
+
+class NewToken(Record, frozen=True):
+    name: str
+    token: str
+
+
+class Switch(Record, frozen=True):
+    name: str
+    description: str
+    on: bool
+    runs_commands: bool
+
+
+class SwitchedOff(Record, frozen=True):
+    off: list[str]
+    still_run_commands: list[str] = []
+
+
+def _entry(agent: Agent) -> AgentEntry:
+    return AgentEntry(agent.name, agent.role, agent.player, agent.tools, agent.unattended, agent.revoked)
+
+
 @Declaration(effect=Effect.READ, owner_only=True)
-async def agent_list(call: RunningCall) -> list[Json]:
+async def agent_list(call: RunningCall) -> list[AgentEntry]:
     """Every agent, with its role and limits."""
-    return [agent.describe() for agent in Admin.of(call).agents.all()]
+    return [_entry(agent) for agent in Admin.of(call).agents.all()]
 
 
 @Declaration(effect=Effect.WRITE, owner_only=True, secret=True)
@@ -37,7 +67,7 @@ async def agent_add(
     player: PlayerName = None,
     unattended: bool = True,
     secret: Token = None,
-) -> Json:
+) -> NewToken:
     """Make an agent. Its token is shown this once; only a hash is kept."""
     token = _unused(call, secret, name)
     agent = Agent(
@@ -53,7 +83,7 @@ async def agent_add(
     parts.agents.add(agent)
     parts.keys.reset_budget(agent.name)
     parts.budgets.reset(agent.name)
-    return {"name": agent.name, "token": token}
+    return NewToken(agent.name, token)
 
 
 @Declaration(effect=Effect.WRITE, owner_only=True)
@@ -65,7 +95,7 @@ async def agent_set(
     player: PlayerName = None,
     no_player: bool = False,
     unattended: bool | None = None,
-) -> Json:
+) -> AgentEntry:
     """Change an agent. It holds at once, on open connections too."""
     given = {"role": role and Role(role), "player": _checked(player), "unattended": unattended}
     changes: Json = {field: value for field, value in given.items() if value is not None}
@@ -73,18 +103,18 @@ async def agent_set(
         changes["tools"] = _operation_names(call, tools)
     if no_player:
         changes["player"] = None
-    return Admin.of(call).agents.change(name, **changes).describe()
+    return _entry(Admin.of(call).agents.change(name, **changes))
 
 
 @Declaration(effect=Effect.WRITE, owner_only=True, secret=True)
-async def agent_rotate(call: RunningCall, name: str, secret: Token = None) -> Json:
+async def agent_rotate(call: RunningCall, name: str, secret: Token = None) -> NewToken:
     """Give an agent a new token. The old one stops working at once."""
     token = _unused(call, secret, name)
-    return {"name": Admin.of(call).agents.change(name, token_hash=hash_token(token)).name, "token": token}
+    return NewToken(Admin.of(call).agents.change(name, token_hash=hash_token(token)).name, token)
 
 
 @Declaration(effect=Effect.WRITE, owner_only=True)
-async def agent_revoke(call: RunningCall, name: str) -> Json:
+async def agent_revoke(call: RunningCall, name: str) -> AgentEntry:
     """Shut an agent out, and close its asks."""
     parts = Admin.of(call)
     agent = parts.agents.change(name, revoked=True)
@@ -92,31 +122,25 @@ async def agent_revoke(call: RunningCall, name: str) -> Json:
     parts.asks.close_for(agent.name)
     for ask in waiting:  # a player was promised a word
         parts.outcomes.announce(ask, "expired")
-    return agent.describe()
+    return _entry(agent)
 
 
 @Declaration(effect=Effect.WRITE, owner_only=True, always=True)
-async def operation_switch(call: RunningCall, name: str, on: bool) -> Json:
+async def operation_switch(call: RunningCall, name: str, on: bool) -> SwitchedOff:
     """Switch an operation off for everyone, or on again."""
     access, operations = Admin.of(call).access, Admin.of(call).registry.operations
     access.switch(name := _operation_name(call, name), on=on)
-    done = {"off": sorted(access.switched_off)}
-    if on or not operations[name].signature.commands:
-        return done
     others = {each.key for each in operations.values() if each.signature.commands} - access.switched_off
-    return done | ({"stillRunCommands": sorted(others)} if others else {})
+    is_about_commands = not on and operations[name].signature.commands
+    return SwitchedOff(sorted(access.switched_off), sorted(others) if is_about_commands else [])
 
 
 @Declaration(effect=Effect.READ, owner_only=True, always=True)
-async def operation_switches(call: RunningCall) -> list[Json]:
+async def operation_switches(call: RunningCall) -> list[Switch]:
     """Each operation that an agent could be offered, and whether it is switched on."""
+    off = Admin.of(call).access.switched_off
     return [
-        {
-            "name": name,
-            "description": operation.description.partition("\n")[0],
-            "on": name not in Admin.of(call).access.switched_off,
-            "runsCommands": bool(operation.signature.commands),
-        }
+        Switch(name, operation.summary, name not in off, bool(operation.signature.commands))
         for name, operation in sorted(Admin.of(call).registry.operations.items())
         if not (operation.declared.owner_only or operation.declared.always or operation.declared.stands_for)
     ]

@@ -2,22 +2,45 @@
 
 from typing import Annotated
 
+import msgspec
 import trio
 
 from toolkit._base.effect import Effect
-from toolkit._base.values import Json, digest
+from toolkit._base.values import Json, Record, digest
 from toolkit._core.calls.call import RunningCall
 from toolkit._core.features import MAX_POLL
 from toolkit._core.game.connection import FROZEN_AFTER
-from toolkit._core.policy.grant_text import listed_for_agent
+from toolkit._core.policy.people import EVERYONE
 from toolkit._features.admin.feature import Admin
 from toolkit._features.admin.listing import described_offers
+from toolkit._features.approvals.grant_operations import listed
 from toolkit._interfaces.operation import Declaration, Param
 from toolkit._version import __version__
 
 
+class OwnAnswer(Record, frozen=True):
+    """What any run of an agent may know: neither who has answers of their own, nor any place."""
+
+    agent: str
+    key: str
+    effect: str
+    answer: str | None
+    ask_every_time: bool
+    at: int
+    covers: str | None = None
+
+
+class Identity(Record, frozen=True):
+    name: str
+    role: str
+    player: str | None
+    tools: list[str] | None
+    unattended: bool
+    answers: list[OwnAnswer]
+
+
 @Declaration(effect=Effect.READ, tool=False, always=True)
-async def ping(call: RunningCall) -> Json:
+async def ping(call: RunningCall) -> dict[str, bool]:
     """Check that the daemon answers."""
     return {"pong": True}
 
@@ -83,7 +106,7 @@ async def capabilities(call: RunningCall) -> Json:
         missing = parts.access.missing(operation)
         entry = {
             "name": operation.name,
-            "description": operation.description.partition("\n")[0],
+            "description": operation.summary,
             "requires": list(operation.declared.requires),
             "supported": not missing,
         }
@@ -133,21 +156,23 @@ async def operations(
 
 
 @Declaration(effect=Effect.READ, always=True)
-async def whoami(call: RunningCall) -> Json:
+async def whoami(call: RunningCall) -> Identity:
     """Your name, your role, the owner's standing answers to you, and which player your user is."""
     agent = call.agent
-    described = {name: value for name, value in agent.describe().items() if name != "revoked"}
-    return described | {"answers": listed_for_agent(Admin.of(call).grants.all(agent.name))}
+    grants = Admin.of(call).grants.all(agent.name)
+    public = listed([each for each in grants if each.whom.id == EVERYONE and not each.bounds.place])
+    answers = [msgspec.convert(each, OwnAnswer, from_attributes=True) for each in public]
+    return Identity(agent.name, agent.role, agent.player, agent.tools, agent.unattended, answers)
 
 
 @Declaration(effect=Effect.DESTRUCTIVE, owner_only=True)
-async def stop(call: RunningCall) -> Json:
+async def stop(call: RunningCall) -> dict[str, bool]:
     """Stop the daemon. The game goes on."""
     Admin.of(call).daemon.stop_requested.set()
     return {"stopping": True}
 
 
-def _deafness(call: RunningCall) -> Json:
+def _deafness(call: RunningCall) -> dict[str, str]:
     link = call.link
     if not link.connected or link.config.vantage == "client" or "events:chat" in link.capabilities:
         return {}

@@ -10,6 +10,7 @@ from toolkit._base.values import Json
 from toolkit._core.calls.call import RunningCall
 from toolkit._core.events.fields import parse_categories
 from toolkit._core.features import MAX_POLL
+from toolkit._core.policy.audit import AuditEntry
 from toolkit._features.admin.feature import Admin
 from toolkit._interfaces.operation import Declaration, Param
 
@@ -87,7 +88,7 @@ async def audit(
         str | None, Param(max_length=256, description="In its call, changes or message")
     ] = None,
     id: Annotated[int | None, Param(ge=1, le=2**62, description="Only this entry")] = None,  # noqa: A002
-) -> list[Json]:
+) -> list[AuditEntry]:
     """The newest changes and refusals: who, what and the outcome."""
     wanted = {
         "id": id,

@@ -1,7 +1,7 @@
 """What is plugged in."""
 
 from toolkit._base.effect import Effect
-from toolkit._base.values import Json
+from toolkit._base.values import Record
 from toolkit._core.calls.call import RunningCall
 from toolkit._core.plugins.entry_points import installed, is_ours
 from toolkit._core.plugins.registry import OPERATIONS_GROUP, LoadedPlugin
@@ -11,8 +11,19 @@ from toolkit._settings.home import normal_key
 from toolkit._settings.loading import TRANSPORTS_GROUP
 
 
+class PluginEntry(Record, frozen=True):
+    name: str
+    kind: str
+    package: str | None
+    version: str | None
+    state: str
+    note: str | None
+    operations: list[str]
+    listens_to: list[str] = []
+
+
 @Declaration(effect=Effect.READ, owner_only=True)
-async def plugins(call: RunningCall) -> list[Json]:
+async def plugins(call: RunningCall) -> list[PluginEntry]:
     """The plugins that loaded, those that failed and why, and those that wait for a restart."""
     parts = Admin.of(call)
     on_disk = _third_party(OPERATIONS_GROUP)
@@ -22,17 +33,23 @@ async def plugins(call: RunningCall) -> list[Json]:
         if plugin.error or not plugin.builtin
     ]
     for (name, package), version in on_disk.items():
-        rows.append(_row(name, package, version, "waits for a restart", "installed since the daemon started"))
-    known = {normal_key(row["name"]) for row in rows}
+        note = "installed since the daemon started"
+        rows.append(PluginEntry(name, "operations", package, version, "waits for a restart", note, []))
+    known = {normal_key(row.name) for row in rows}
     for name in call.config.plugins:
         if normal_key(name) not in known:
-            rows.append(_row(name, None, None, "not installed", f"the settings have [plugins.{name}]"))
-    statuses: Json = parts.transports.status() | {
+            note = f"the settings have [plugins.{name}]"
+            rows.append(PluginEntry(name, "operations", None, None, "not installed", note, []))
+    statuses = parts.transports.status() | {
         call.link.name: {"state": "running", "lastError": call.link.last_error}
     }
     for (name, package), version in _third_party(TRANSPORTS_GROUP).items():
         status = statuses.get(name, {"state": "off", "lastError": "name it in --transport to run it"})
-        rows.append(_row(name, package, version, status["state"], status.get("lastError"), kind="transport"))
+        rows.append(
+            PluginEntry(
+                name, "transport", package, version, str(status["state"]), status.get("lastError"), []
+            )
+        )
     return rows
 
 
@@ -42,7 +59,7 @@ def _third_party(group: str) -> dict[tuple[str, str | None], str]:
     return {(entry.name, entry.dist.name): entry.dist.version for entry in entries if entry.dist}
 
 
-def _describe(plugin: LoadedPlugin, version_on_disk: str | None) -> Json:
+def _describe(plugin: LoadedPlugin, version_on_disk: str | None) -> PluginEntry:
     state = "disabled" if plugin.disabled else "failed" if plugin.error else "loaded"
     note = plugin.error
     if version_on_disk != plugin.version:
@@ -50,17 +67,4 @@ def _describe(plugin: LoadedPlugin, version_on_disk: str | None) -> Json:
         note = f"{version_on_disk} is installed now" if version_on_disk else "it has been uninstalled"
     names = [operation.name for operation in plugin.operations]
     heard = sorted({kind for listener in plugin.listeners for kind in listener.kinds})
-    row = _row(plugin.name, plugin.package, plugin.version, state, note) | {"operations": names}
-    return row | {"listensTo": heard} if heard else row
-
-
-def _row(
-    name: str,
-    package: str | None,
-    version: str | None,
-    state: str,
-    note: str | None,
-    kind: str = "operations",
-) -> Json:
-    about = {"name": name, "kind": kind, "package": package, "version": version}
-    return about | {"state": state, "note": note, "operations": []}
+    return PluginEntry(plugin.name, "operations", plugin.package, plugin.version, state, note, names, heard)

@@ -4,42 +4,44 @@ from typing import Annotated
 
 import trio
 from attrs import evolve
+from msgspec.structs import replace
 
 from toolkit._base.effect import Effect
 from toolkit._base.errors import ToolkitError
-from toolkit._base.values import Json
 from toolkit._core.calls.call import RunningCall
 from toolkit._core.policy.agents import Proof
 from toolkit._core.policy.approvals import noes_to
 from toolkit._core.policy.asks import AskState
-from toolkit._core.policy.grant_text import listed
 from toolkit._core.policy.people import EVERYONE, Whom
 from toolkit._core.policy.permit import CallRequest, Connection
 from toolkit._core.policy.verdicts import verdict_on
 from toolkit._features.approvals.ask_text import described, ended_by, spared_by
 from toolkit._features.approvals.feature import Answering
 from toolkit._features.approvals.grant_arguments import Players, resolve
+from toolkit._features.approvals.grant_operations import listed
+from toolkit._features.approvals.results import AskEntry, Overview
 from toolkit._interfaces.operation import Declaration, Param
 
 
 @Declaration(effect=Effect.READ, owner_only=True)
-async def approvals(call: RunningCall) -> Json:
+async def approvals(call: RunningCall) -> Overview:
     """The asks that wait for an answer, each unused yes for one call, and every standing answer."""
-    asks, answers = Answering.of(call).asks, listed(Answering.of(call).grants.all())
-    return {
-        "asks": [described(Answering.of(call), ask) for ask in asks.pending()],
-        "unusedYeses": [described(Answering.of(call), ask) for ask in asks.unused()],
-        "answers": [each for each in answers if each["forId"] == EVERYONE],
-        "playerAnswers": [each for each in answers if each["forId"] != EVERYONE],
-    }
+    parts = Answering.of(call)
+    answers = listed(parts.grants.all())
+    return Overview(
+        [described(parts, ask) for ask in parts.asks.pending()],
+        [described(parts, ask) for ask in parts.asks.unused()],
+        [each for each in answers if each.for_id == EVERYONE],
+        [each for each in answers if each.for_id != EVERYONE],
+    )
 
 
 @Declaration(effect=Effect.READ, owner_only=True)
-async def ask(call: RunningCall, id: str) -> Json:  # noqa: A002
+async def ask(call: RunningCall, id: str) -> AskEntry:  # noqa: A002
     """One ask, with its exact arguments and its pictures."""
     asks = Answering.of(call).asks
     pictures = asks.pictures(found := asks.get(id))
-    return described(Answering.of(call), found) | ({"pictures": pictures} if pictures else {})
+    return replace(described(Answering.of(call), found), pictures=pictures)
 
 
 @Declaration(effect=Effect.WRITE, owner_only=True, timeout=3600)
@@ -51,7 +53,7 @@ async def approve(
     ] = False,
     players: Players = None,
     anything: Annotated[bool, Param(description="Let the yes cover any arguments")] = False,
-) -> Json:
+) -> AskEntry:
     """Say yes to an ask, and to the same again. With `players` the yes stands for them alone."""
     parts = Answering.of(call)
     asks = parts.asks
@@ -85,22 +87,22 @@ async def approve(
     asks.set_state(stored, AskState.USED)
     outcome = "ran" if verdict_on(result, None).outcome == "ok" else "failed"
     parts.outcomes.announce(stored, outcome, _answerer(call))
-    return described(parts, asks.get(stored.id)) | {"result": result}
+    return replace(described(parts, asks.get(stored.id)), result=result)
 
 
 @Declaration(effect=Effect.WRITE, owner_only=True)
-async def deny(call: RunningCall, id: str, players: Players = None) -> Json:  # noqa: A002
+async def deny(call: RunningCall, id: str, players: Players = None) -> AskEntry:  # noqa: A002
     """Say no to an ask. The no stands until it is withdrawn."""
     parts, chosen = Answering.of(call), await _for_speaker(call, id, players, is_yes=False)
     noes = noes_to(parts.asks.get_pending(id), chosen)
-    more = {"ended": ended_by(parts, noes), "spares": spared_by(parts, noes)}
+    ended, spares = ended_by(parts, noes), spared_by(parts, noes)
     answered = parts.approvals.deny(id, chosen)
     parts.outcomes.announce(answered, "denied", _answerer(call))
-    return described(parts, answered) | {name: keys for name, keys in more.items() if keys}
+    return replace(described(parts, answered), ended=ended, spares=spares)
 
 
 @Declaration(effect=Effect.WRITE, owner_only=True)
-async def dismiss(call: RunningCall, id: str) -> Json:  # noqa: A002
+async def dismiss(call: RunningCall, id: str) -> AskEntry:  # noqa: A002
     """Close one ask, or take back its unused yes for one call. It leaves no standing no."""
     asks = Answering.of(call).asks
     found = found if (found := asks.get(id)) in asks.unused() else asks.get_pending(id)

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable, Sequence
 
+from msgspec.structs import replace
+
 from toolkit._base.effect import Effect
 from toolkit._base.errors import did_you_mean
-from toolkit._base.values import Json
 from toolkit._core.policy.approvals import noes_to
 from toolkit._core.policy.asks import Ask, AskState
 from toolkit._core.policy.grant_text import reach_of, title_of, yeses_in_words
@@ -13,20 +14,39 @@ from toolkit._core.policy.keys import CORE_KEYS
 from toolkit._core.policy.needs import Need
 from toolkit._core.policy.people import UUID, Whom
 from toolkit._features.approvals.feature import Answering
+from toolkit._features.approvals.results import AskEntry, NeedEntry, Ran, Speaker
 from toolkit._interfaces.operation import Key
 from toolkit._interfaces.plugin import Role
 from toolkit._minecraft.classifier import PREFIX, classify, usual_effect
 from toolkit._minecraft.verbs import USUAL, canonical_verb
 
 
-def described(parts: Answering, ask: Ask) -> Json:
+def described(parts: Answering, ask: Ask) -> AskEntry:
     """With what each answer would do, or else what the one that was given still does."""
     if (state := parts.asks.state_now(ask)) is AskState.PENDING:
         ask = parts.approvals.as_it_stands(ask)
-        more = _choices(parts, ask)
-    else:
-        more = {"standing": words} if (words := _aftermath(parts, ask, state)) else {}
-    return parts.asks.describe(ask) | more | parts.audit.of_ask(ask.id)
+    who, ran = ask.speaker, parts.audit.of_ask(ask.id)
+    entry = AskEntry(
+        ask.id,
+        ask.agent,
+        parts.daemon.server_name(),
+        ask.operation,
+        ask.params,
+        [NeedEntry(need.key, str(need.effect), not need.lasts) for need in ask.needs],
+        ask.coverage,
+        parts.asks.question(ask),
+        state,
+        int(ask.at * 1000),
+        int(ask.expires * 1000),
+        parts.asks.url(ask),
+        ask.summary or None,
+        Speaker(who.name, who.uuid, who.words, who.is_private, not who.doubt, who.doubt) if who else None,
+        int(ask.run_at * 1000) if ask.run_at else None,
+        Ran(*ran) if ran else None,
+    )
+    if state is AskState.PENDING:
+        return _with_choices(parts, ask, entry)
+    return replace(entry, standing=_aftermath(parts, ask, state) or None)
 
 
 def declared_key(parts: Answering, name: str) -> Key | None:
@@ -96,26 +116,32 @@ def _may_overrule(no: Grant, yes: Grant) -> bool:
     return no.effect <= yes.effect and not are_two_players
 
 
-def _choices(parts: Answering, ask: Ask) -> Json:
-    choices: Json = {"ifAllowed": ask.if_allowed(), "ifDenied": f"Refuses {_refusal(parts, noes_to(ask))}"}
-    if (widened := parts.approvals.as_it_stands(ask, anything=True).if_allowed()) != choices["ifAllowed"]:
-        choices["ifAllowedAnything"] = widened
+def _with_choices(parts: Answering, ask: Ask, entry: AskEntry) -> AskEntry:
+    plain, widened = ask.if_allowed(), parts.approvals.as_it_stands(ask, anything=True).if_allowed()
+    entry = replace(
+        entry,
+        if_allowed=plain,
+        if_allowed_anything=None if widened == plain else widened,
+        if_denied=f"Refuses {_refusal(parts, noes_to(ask))}",
+        deny_ends=ended_by(parts, noes_to(ask)),
+    )
     if (speaker := ask.speaker) and speaker.uuid:
-        whom = Whom(speaker.uuid, speaker.name)
-        if speaker.sure_uuid and any(need.lasts for need in ask.needs):
-            choices["ifAllowedForSpeaker"] = ask.if_allowed(whom)
-        choices["ifDeniedForSpeaker"] = f"Refuses {_refusal(parts, noes_to(ask, [whom]))}"
-    if ended := ended_by(parts, noes_to(ask)):
-        choices["denyEnds"] = ended
+        whom, may_last = Whom(speaker.uuid, speaker.name), any(need.lasts for need in ask.needs)
+        entry = replace(
+            entry,
+            if_allowed_for_speaker=ask.if_allowed(whom) if speaker.sure_uuid and may_last else None,
+            if_denied_for_speaker=f"Refuses {_refusal(parts, noes_to(ask, [whom]))}",
+        )
     rulings = [parts.approvals.ruling_on(ask, need) for need in ask.needs]
     if refused := ", ".join(title_of(each.no) for each in rulings if each.no):
-        choices["blocked"] = (
-            f"You have since said no to {refused}, so this cannot run until you withdraw that."
-        )
-    elif all(each.allows for each in rulings):
+        words = f"You have since said no to {refused}, so this cannot run until you withdraw that."
+        return replace(entry, blocked=words)
+    if all(each.allows for each in rulings):
         allowed = ", ".join(dict.fromkeys(title_of(yes) for each in rulings for yes in each.yeses))
-        choices["standing"] = f"You have since allowed {allowed}, so it runs if the agent calls again."
-    return choices
+        return replace(
+            entry, standing=f"You have since allowed {allowed}, so it runs if the agent calls again."
+        )
+    return entry
 
 
 def _aftermath(parts: Answering, ask: Ask, state: AskState) -> str:

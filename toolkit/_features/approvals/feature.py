@@ -6,6 +6,7 @@ from attrs import frozen
 from toolkit._core.dispatch.dispatcher import Dispatcher
 from toolkit._core.features import Feature
 from toolkit._core.gate.gate import Gate
+from toolkit._core.hosting.daemon import Daemon
 from toolkit._core.plugins.registry import Registry
 from toolkit._core.policy.access import Access
 from toolkit._core.policy.agents import Agents
@@ -41,6 +42,7 @@ class Answering(Feature):
     audit: Audit
     registry: Registry
     dispatcher: Dispatcher
+    daemon: Daemon
     gate: Gate
     journal: Journal
     settings: Settings

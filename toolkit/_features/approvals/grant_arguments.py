@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import Annotated
 
 from toolkit._base.errors import ToolkitError, did_you_mean
-from toolkit._base.moments import parse_moment
+from toolkit._base.moments import parse_moment, parse_span
 from toolkit._core.calls.call import RunningCall
 from toolkit._core.policy.bounds import SPEAKER, Bounds
 from toolkit._core.policy.grants import Terms
@@ -99,11 +99,9 @@ def terms_of(until: str | None, rate: str | None, now: float) -> Terms:
         raise ToolkitError("bad_request", "until must lie in the future.")
     if rate is None:
         return Terms(ends)
-    if (parts := _RATE.fullmatch(" ".join(rate.lower().split()))) and int(parts[1]):
-        with contextlib.suppress(ToolkitError):
-            span = parts[2] if parts[2][0].isdigit() else f"1{parts[2]}"
-            if span[-1].isalpha() and (seconds := parse_moment("rate", span, 0, ahead=True)) > 0:
-                return Terms(ends, int(parts[1]), seconds)
+    parts = _RATE.fullmatch(" ".join(rate.lower().split()))
+    if parts and int(parts[1]) and (seconds := parse_span("1" * parts[2].isalpha() + parts[2])):
+        return Terms(ends, int(parts[1]), seconds)
     raise ToolkitError("bad_request", f"rate must be such as 5/day or 3/10m, not {rate[:40]!r}.")
 
 

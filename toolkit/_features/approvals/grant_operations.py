@@ -1,20 +1,22 @@
 """The owner gives and withdraws standing answers ahead of any ask."""
 
+from collections.abc import Sequence
 from typing import Annotated, Literal
 
 from attrs import evolve
+from msgspec.structs import replace
 
 from toolkit._base.effect import Effect
 from toolkit._base.errors import ToolkitError
-from toolkit._base.values import Json
 from toolkit._core.calls.call import RunningCall
-from toolkit._core.policy.grant_text import listed
+from toolkit._core.policy.grant_text import reach_of
 from toolkit._core.policy.grants import Answer, Grant
-from toolkit._core.policy.keys import SEEING
+from toolkit._core.policy.keys import SEEING, is_wary
 from toolkit._core.policy.people import ANYONE, EVERYONE
 from toolkit._features.approvals.ask_text import declared_key, ended_by, grant_warnings, spared_by
 from toolkit._features.approvals.feature import Answering
 from toolkit._features.approvals.grant_arguments import Players, bounds_of, resolve, terms_of, words_of
+from toolkit._features.approvals.results import Answered, GrantEntry, Rate, Withdrawn
 from toolkit._interfaces.operation import Declaration, Param
 from toolkit._minecraft.classifier import OPAQUE_KEYS, PREFIX, canonical_key, names_a_verb, usual_effect
 
@@ -43,7 +45,7 @@ async def allow(
     only: Only = None,
     max: Most = None,  # noqa: A002
     on: On = None,
-) -> Json:
+) -> Answered:
     """Give a standing yes ahead of time. It turns that key's "ask every time" switch off."""
     parts, yes = Answering.of(call), _bounded(call, agent, key, effect, only, max, on)
     if rate and yes.key.startswith(SEEING):
@@ -60,9 +62,10 @@ async def allow(
         raise ToolkitError("bad_request", f"A no to {yes.key} stands for everyone. First run {withdrawal}.")
     yeses = [evolve(yes, whom=whom) for whom in chosen or [ANYONE]]
     warnings = grant_warnings(parts, yeses)
-    done = _record(call, yeses) | {"askEveryTime": False} | ({"warnings": warnings} if warnings else {})
+    done = replace(_record(call, yeses), ask_every_time=False, warnings=warnings)
     if chosen and parts.grants.including(yes):
-        done["note"] = f"A yes for everyone stands too, so this narrows nothing until you run {withdrawal}."
+        note = f"A yes for everyone stands too, so this narrows nothing until you run {withdrawal}."
+        return replace(done, note=note)
     return done
 
 
@@ -83,28 +86,28 @@ async def allow_warnings(
 @Declaration(effect=Effect.WRITE, owner_only=True, aliases={"for": "players"})
 async def refuse(
     call: RunningCall, agent: str, key: Key, effect: Level = None, players: Players = None
-) -> Json:
+) -> Answered:
     """Give a standing no ahead of time. It ends the yeses under it, and covers reads too."""
     parts, no = Answering.of(call), _resolved(call, agent, key, effect, Answer.NO)
     chosen = await resolve(call, players, is_yes=False)
     noes = [evolve(no, whom=whom) for whom in chosen or [ANYONE]]
-    more = {"ended": ended_by(parts, noes), "spares": spared_by(parts, noes)}
-    done = _record(call, noes) | {name: keys for name, keys in more.items() if keys}
-    if (
-        any(each.answer is Answer.YES and each.whom == ANYONE for each in parts.grants.all(no.agent, no.key))
-        and chosen
-    ):
-        done["note"] = "The yes for everyone now covers only calls that prove they serve someone else."
+    ended, spares = ended_by(parts, noes), spared_by(parts, noes)
+    done = replace(_record(call, noes), ended=ended, spares=spares)
+    left = parts.grants.all(no.agent, no.key)
+    if chosen and any(each.answer is Answer.YES and each.whom == ANYONE for each in left):
+        return replace(
+            done, note="The yes for everyone now covers only calls that prove they serve someone else."
+        )
     return done
 
 
 @Declaration(effect=Effect.WRITE, owner_only=True)
-async def ask_every_time(call: RunningCall, agent: str, key: Key, on: bool, effect: Level = None) -> Json:
+async def ask_every_time(call: RunningCall, agent: str, key: Key, on: bool, effect: Level = None) -> Answered:
     """Turn a key's switch. While it is on, a yes covers one call with exactly its arguments."""
     switch = _resolved(call, agent, key, effect, None)
     with Answering.of(call).journal.transaction():
         Answering.of(call).grants.switch(switch.agent, switch.key, switch.effect, every_time=on)
-    return {"agent": switch.agent, "key": switch.key, "effect": str(switch.effect), "askEveryTime": on}
+    return Answered(switch.agent, switch.key, str(switch.effect), ask_every_time=on)
 
 
 @Declaration(effect=Effect.WRITE, owner_only=True, aliases={"for": "players"})
@@ -115,7 +118,7 @@ async def withdraw(
     effect: Level = None,
     players: Players = None,
     id: Annotated[int | None, Param(description="Only this answer")] = None,  # noqa: A002
-) -> Json:
+) -> Withdrawn:
     """Withdraw a standing yes or no, and any unused one-time yes under that key. Or only some players'."""
     parts = Answering.of(call)
     grants, name, key = parts.grants, parts.agents.get(agent).name, _canonical(call, key)
@@ -141,21 +144,55 @@ async def withdraw(
         raise ToolkitError(
             "bad_request", f"{name} has no {'such ' * bool(others or id)}answer for {key}. {hint}"
         )
-    return {"agent": name, "key": key, "withdrawn": count} | ({"stillFor": others} if others else {})
+    return Withdrawn(name, key, count, others)
 
 
-def _record(call: RunningCall, grants: list[Grant]) -> Json:
+def listed(grants: Sequence[Grant]) -> list[GrantEntry]:
+    """A switch has an entry of its own only where no answer for everyone shows it."""
+    switches = {(each.agent, each.key, each.effect): each.every_time for each in grants if not each.answer}
+    shown = {
+        (each.agent, each.key, each.effect) for each in grants if each.answer and each.whom.id == EVERYONE
+    }
+    entries = []
+    for grant in grants:
+        entry, slot = _entry(grant), (grant.agent, grant.key, grant.effect)
+        if grant.answer is Answer.NO:
+            entry = replace(entry, ask_every_time=switches.get(slot, is_wary(grant.key, grant.effect)))
+        if grant.answer or slot not in shown:
+            entries.append(entry)
+    return entries
+
+
+def _entry(grant: Grant) -> GrantEntry:
+    terms, whom, is_wide = grant.terms, grant.whom, grant.bounds.is_wide
+    about = (
+        grant.id,
+        grant.agent,
+        grant.key,
+        str(grant.effect),
+        grant.answer and grant.answer.value,
+        whom.name,
+        whom.id,
+    )
+    ends, rate = (
+        int(terms.ends * 1000) if terms.ends else None,
+        Rate(terms.times, terms.period) if terms.times else None,
+    )
+    entry = GrantEntry(*about, grant.every_time, ends, rate, int(grant.at * 1000))
+    if grant.answer is not Answer.YES:
+        return entry
+    return replace(entry, wide=is_wide, bounds=None if is_wide else grant.bounds, covers=reach_of(grant))
+
+
+def _record(call: RunningCall, grants: list[Grant]) -> Answered:
     parts, first = Answering.of(call), grants[0]
     with parts.journal.transaction():
         stored = listed([parts.grants.record(grant) for grant in dict.fromkeys(grants)])
-    done = {
-        "agent": first.agent,
-        "key": first.key,
-        "effect": str(first.effect),
-        "answer": stored[0]["answer"],
-    }
-    meaning = {"meaning": declared.meaning} if (declared := declared_key(parts, first.key)) else {}
-    return done | meaning | {"answers" if first.whom == ANYONE else "playerAnswers": stored}
+    declared = declared_key(parts, first.key)
+    done = Answered(
+        first.agent, first.key, str(first.effect), first.answer, declared.meaning if declared else None
+    )
+    return replace(done, answers=stored) if first.whom == ANYONE else replace(done, player_answers=stored)
 
 
 def _canonical(call: RunningCall, key: str) -> str:

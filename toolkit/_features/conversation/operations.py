@@ -4,12 +4,12 @@ import contextlib
 import math
 import re
 from datetime import datetime
-from typing import Annotated
+from typing import Annotated, Literal
 
 from toolkit._base.effect import Effect
 from toolkit._base.errors import ToolkitError
 from toolkit._base.moments import parse_moment
-from toolkit._base.values import Json, Record, to_json
+from toolkit._base.values import Json, Record
 from toolkit._core.calls.call import RunningCall
 from toolkit._core.policy.origins import Account
 from toolkit._features.conversation.feature import Conversation
@@ -29,6 +29,27 @@ _SELECTOR = re.compile(r"@[aenprs](\[.*)?")
 _ASKS_NOTHING = ("notice", "reminder")  # a follow-up to "that failed" would fail too, again and again
 
 Short = Annotated[str | None, Param(max_length=256)]
+
+
+class Replied(Record, frozen=True):
+    type: Literal["reply"]
+    found: bool
+    delivered: bool
+    to: Account | Literal["everyone"] | None = None
+    messages: int | None = None
+    error: str | None = None
+
+
+class Lines(Record, frozen=True):
+    lines: list[str]
+    more: bool
+
+
+class Reminded(Record, frozen=True):
+    id: str
+    player: str
+    due: str
+    offline: bool = False
 
 
 class Waiting(Record, frozen=True):
@@ -62,7 +83,7 @@ async def reply(
         str | None, Param(max_length=256, description="Or this player, by name or UUID")
     ] = None,
     everyone: bool = False,
-) -> Json:
+) -> Replied:
     """Show a message in the game's chat. Give exactly one of context_id, player and everyone."""
     if sum(map(bool, (context_id, player, everyone))) != 1:
         raise ToolkitError("bad_request", "reply: give exactly one of context_id, player and everyone.")
@@ -87,13 +108,7 @@ async def reply(
             raise ToolkitError("game_error", f"The game did not show the message: {' '.join(output)}")
     to = Account(target.get("name"), target["uuid"]) if target else None
     _remember(call, to, text)
-    return {
-        "type": "reply",
-        "found": True,
-        "delivered": True,
-        "to": to_json(to) or "everyone",
-        "messages": len(lines),
-    }
+    return Replied("reply", found=True, delivered=True, to=to or "everyone", messages=len(lines))
 
 
 async def _context(call: RunningCall, context_id: str) -> Json:
@@ -112,8 +127,8 @@ def _remember(call: RunningCall, to: Account | None, text: str) -> None:
         parts.deliveries.answered(answered)
 
 
-def _undelivered(why: str) -> Json:
-    return {"type": "reply", "found": False, "delivered": False, "error": f"{why} Nothing was sent."}
+def _undelivered(why: str) -> Replied:
+    return Replied("reply", found=False, delivered=False, error=f"{why} Nothing was sent.")
 
 
 async def _history_listing(call: RunningCall) -> bool | str:
@@ -131,7 +146,7 @@ async def history(
     until: Annotated[str | None, Param(max_length=64)] = None,
     contains: Short = None,
     limit: Annotated[int, Param(ge=1, le=1000)] = 30,
-) -> Json:
+) -> Lines:
     """Earlier chat, agents' replies, joins and deaths, each with its age."""
     Conversation.of(call).access.check(call.agent, call.operation)  # for when `context` invokes it
     now, player = call.now(), (player or "").strip() or None
@@ -144,7 +159,7 @@ async def history(
         if (room := room - len(shown := line.shown(now)) - 3) < 0:
             break
         lines.append(shown)
-    return {"lines": lines[::-1], "more": len(found) > len(lines)}
+    return Lines(lines[::-1], more=len(found) > len(lines))
 
 
 @operation(
@@ -161,7 +176,7 @@ async def remind(
     ],
     context_id: Short = None,
     player: Short = None,
-) -> Json:
+) -> Reminded:
     """Show a player a message once, later. If they are offline then, it waits. Give context_id or player."""
     parts, agent, now = Conversation.of(call), call.agent, call.now()
     due = parse_moment("when", when, now, ahead=True)
@@ -176,7 +191,7 @@ async def remind(
     call.record(f"remind {name} at {_iso(due)}")
     sender = None if agent.role in (Role.OWNER, Role.SCRIPT) else agent.name
     reminder = parts.reminders.add(sender, name, uuid, text, due)
-    return {"id": reminder.id, "player": name, "due": _iso(due)} | ({} if uuid else {"offline": True})
+    return Reminded(reminder.id, name, _iso(due), offline=not uuid)
 
 
 async def _addressee(call: RunningCall, context_id: str | None, player: str) -> tuple[str, str | None]:
@@ -210,6 +225,8 @@ async def reminders(call: RunningCall) -> list[Waiting]:
 
 
 @operation(effect=Effect.WRITE, owner_only=True, aliases={"id": "reminder"})
-async def reminder_cancel(call: RunningCall, reminder: Annotated[str, Param(max_length=64)]) -> Json:
+async def reminder_cancel(
+    call: RunningCall, reminder: Annotated[str, Param(max_length=64)]
+) -> dict[str, bool]:
     """Drop a reminder that still waits, by its id."""
     return {"found": Conversation.of(call).reminders.cancel(reminder)}

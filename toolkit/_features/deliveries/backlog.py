@@ -7,13 +7,14 @@ from collections.abc import Callable, Iterable, Iterator
 
 import msgspec
 import trio
+from msgspec import UNSET, UnsetType
 from msgspec.structs import replace
 
 from toolkit._base.delivery import Delivery
 from toolkit._base.errors import ToolkitError, did_you_mean
 from toolkit._base.event import Event
 from toolkit._base.tasks import Signal
-from toolkit._base.values import Json, encode
+from toolkit._base.values import Json, Record, encode
 from toolkit._core.events.audience import public_part
 from toolkit._core.events.fields import parse_categories, served_in
 from toolkit._core.events.log import Write
@@ -30,6 +31,23 @@ log = logging.getLogger("toolkit.deliveries")
 MAX_BACKLOG = 100_000
 MAX_DEAD_LETTERS = 100_000
 _LOOK_SECONDS = 0.2
+
+
+class Letter(Record, frozen=True):
+    receiver: str
+    seq: int
+    state: str
+    attempts: int
+    reason: str | None
+    event: Json
+
+
+class Retried(Record, frozen=True):
+    retried: int
+    delivered: int | None = None  # this and the rest only after a wait
+    failed: int | None = None
+    waiting: int | None = None
+    reason: str | UnsetType | None = UNSET
 
 
 def _unserved(name: str, *, is_configured: bool) -> str:
@@ -185,7 +203,7 @@ class Deliveries:
             update = "UPDATE deliveries SET attempts=attempts+1, dead=max(dead, ?), reason=?"
             self._journal.write(f"{update} WHERE receiver=? AND seq=?", outcome == "dead", reason, name, seq)
 
-    def list(self, name: str | None, dead: bool | None, limit: int) -> list[Json]:
+    def list(self, name: str | None, dead: bool | None, limit: int) -> list[Letter]:
         rows = self._journal.read(
             "SELECT receiver, seq, dead, attempts, reason, body FROM deliveries "
             "WHERE receiver=coalesce(?, receiver) AND dead=coalesce(?, dead) ORDER BY seq DESC LIMIT ?",
@@ -194,18 +212,13 @@ class Deliveries:
             limit,
         )
         return [
-            {
-                "receiver": receiver,
-                "seq": seq,
-                "state": "dead" if is_dead else "waiting",
-                "attempts": attempts,
-                "reason": reason,
-                "event": self._journal.decode(body),
-            }
+            Letter(
+                receiver, seq, "dead" if is_dead else "waiting", attempts, reason, self._journal.decode(body)
+            )
             for receiver, seq, is_dead, attempts, reason, body in reversed(rows)
         ]
 
-    async def retry(self, name: str | None, seq: int | None, wait: float) -> Json:
+    async def retry(self, name: str | None, seq: int | None, wait: float) -> Retried:
         """Dead letters wait again, with a fresh age and the same id and body. `wait` is for the outcome."""
         since = self._journal.now()
         retried = self._journal.write(
@@ -217,7 +230,7 @@ class Deliveries:
         ).rowcount
         self.queued.fire()
         if not wait:
-            return {"retried": retried}
+            return Retried(retried)
         select, deadline = (
             "SELECT count(*), count(reason), max(reason) FROM deliveries",
             trio.current_time() + wait,
@@ -225,8 +238,7 @@ class Deliveries:
         while True:
             ((left, failed, reason),) = self._journal.read(f"{select} WHERE since=?", since)
             if left == failed or trio.current_time() >= deadline:
-                counts = {"delivered": max(retried - left, 0), "failed": failed, "waiting": left - failed}
-                return {"retried": retried, **counts, "reason": reason}
+                return Retried(retried, max(retried - left, 0), failed, left - failed, reason)
             await trio.sleep(_LOOK_SECONDS)
 
     def forget(self, name: str) -> None:

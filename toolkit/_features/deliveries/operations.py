@@ -6,9 +6,9 @@ import trio
 
 from toolkit._base.delivery import Delivery
 from toolkit._base.effect import Effect
-from toolkit._base.values import Json
 from toolkit._core.calls.call import RunningCall
 from toolkit._core.features import MAX_POLL
+from toolkit._features.deliveries.backlog import Letter, Retried
 from toolkit._features.deliveries.feature import Receivers
 from toolkit._interfaces.operation import Declaration, Param
 from toolkit._settings.loading import RECEIVER_NAME
@@ -24,7 +24,7 @@ async def deliveries(
     receiver: Name | None = None,
     state: Literal["waiting", "dead"] | None = None,
     limit: Annotated[int, Param(ge=1, le=10_000)] = 100,
-) -> list[Json]:
+) -> list[Letter]:
     """The newest deliveries that still wait, or were given up as dead letters."""
     return Receivers.of(call).deliveries.list(receiver, None if state is None else state == "dead", limit)
 
@@ -35,13 +35,13 @@ async def deliveries_retry(
     receiver: Name | None = None,
     seq: Seq | None = None,
     wait: Annotated[float, Param(ge=0, le=MAX_POLL, description="Seconds to wait for what comes of it")] = 0,
-) -> Json:
+) -> Retried:
     """Send dead letters again: one, one receiver's, or all."""
     return await Receivers.of(call).deliveries.retry(receiver, seq, wait)
 
 
 @Declaration(effect=Effect.WRITE, owner_only=True)
-async def receiver_forget(call: RunningCall, receiver: Name) -> Json:
+async def receiver_forget(call: RunningCall, receiver: Name) -> dict[str, str]:
     """Drop a receiver that is no longer used, with its backlog and dead letters."""
     Receivers.of(call).deliveries.forget(receiver)
     return {"forgotten": receiver}

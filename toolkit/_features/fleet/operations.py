@@ -8,7 +8,7 @@ from attrs import asdict, frozen
 from toolkit._base.delivery import Delivery
 from toolkit._base.effect import Effect
 from toolkit._base.errors import ToolkitError
-from toolkit._base.values import Json
+from toolkit._base.values import Record
 from toolkit._core.calls.call import RunningCall
 from toolkit._core.features import MAX_POLL
 from toolkit._features.deliveries.operations import Name
@@ -16,6 +16,11 @@ from toolkit._features.fleet.feature import Fleet
 from toolkit._features.fleet.jobs import Outcome
 from toolkit._interfaces.operation import Declaration, Param
 from toolkit._settings.model import Filter, Receiver
+
+
+class Heard(Record, frozen=True):
+    known: bool
+    player: str | None
 
 
 @frozen
@@ -75,8 +80,8 @@ async def job_report(call: RunningCall, job: str, outcome: Outcome | None = None
 
 
 @Declaration(effect=Effect.READ, owner_only=True, always=True)
-async def context_speaker(call: RunningCall, context_id: Annotated[str, Param(max_length=256)]) -> Json:
+async def context_speaker(call: RunningCall, context_id: Annotated[str, Param(max_length=256)]) -> Heard:
     """Whether that chat was heard on this server, and from whom."""
     found = Fleet.of(call).contexts.find(context_id)
     context = (found and found["context"]) or {}
-    return {"known": found is not None, "player": context.get("uuid") or context.get("name")}
+    return Heard(found is not None, context.get("uuid") or context.get("name"))

@@ -12,6 +12,7 @@ from attrs import field, frozen
 
 from toolkit._base.effect import Effect
 from toolkit._base.errors import SetupError, did_you_mean
+from toolkit._base.moments import parse_span
 from toolkit._base.values import Json
 from toolkit._core.plugins.annotations import checked
 from toolkit._features.owner_tools.template import MAX_LENGTH, NAME_FORM, SLOT, Kind, Template, parse
@@ -21,8 +22,6 @@ from toolkit._settings.home import normal_key
 
 MAX_TEMPLATES = 2000  # in one tool, with its choices spelled out
 _NAME = re.compile(r"[a-z][a-z0-9]*(_[a-z0-9]+)*")
-_DURATION = re.compile(r"(\d{1,9}(?:\.\d{1,9})?) *(|s|m|h|d)", re.IGNORECASE)
-_UNITS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}
 _LARGEST = 2**31 - 1  # the game's integers
 _OPTIONS = {
     "choices": ("choice",),
@@ -190,6 +189,7 @@ def _spell_out(
 
 
 def _seconds(cooldown: object) -> float:
-    if not (found := _DURATION.fullmatch(str(cooldown).strip())):
+    text = str(cooldown).strip()
+    if (seconds := parse_span(text if text[-1:].isalpha() else f"{text}s")) is None:
         raise ValueError('cooldown must be seconds, or a time such as "90s", "30m", "24h" or "7d"')
-    return float(found[1]) * _UNITS[found[2].lower()]
+    return seconds

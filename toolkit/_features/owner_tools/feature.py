@@ -5,6 +5,7 @@ import logging
 from pathlib import Path
 
 import trio
+from msgspec.structs import replace
 
 from toolkit._base.errors import SetupError, ToolkitError
 from toolkit._base.values import Json
@@ -18,7 +19,7 @@ from toolkit._core.storage.journal import Journal
 from toolkit._core.storage.store import JournalStore
 from toolkit._features.owner_tools.definition import Tool, read_tools
 from toolkit._features.owner_tools.handlers import Cooldowns, handler_for
-from toolkit._features.owner_tools.proposals import Proposals
+from toolkit._features.owner_tools.proposals import PREFIX, Proposal, ProposalEntry, Proposals
 from toolkit._settings.home import read_toml
 from toolkit._settings.loading import settings_from
 from toolkit._settings.model import Settings
@@ -26,7 +27,6 @@ from toolkit._settings.model import Settings
 log = logging.getLogger("toolkit.tools")
 
 WATCH_EVERY = 0.5
-PREFIX = "server__"
 
 
 class Toolbox(Feature):
@@ -98,11 +98,10 @@ class Toolbox(Feature):
         if name in self.proposals.promoted() or any(tool.name == name for tool in self._own):
             raise ToolkitError("bad_request", f"There is already a tool {PREFIX}{name}.")
 
-    def describe(self, proposal: Json) -> Json:
-        described = self.proposals.describe(proposal) | {"tool": PREFIX + proposal["name"]}
-        if any(tool.name == proposal["name"] for tool in self._own):
-            described["problem"] = "The settings have a tool of this name, and agents are offered that one."
-        return described
+    def describe(self, proposal: Proposal) -> ProposalEntry:
+        is_hidden = any(tool.name == proposal.name for tool in self._own)
+        problem = "The settings have a tool of this name, and agents are offered that one."
+        return replace(self.proposals.describe(proposal), problem=problem if is_hidden else None)
 
     def _install(self, own: list[Tool]) -> None:
         tools = {tool.name: tool for tool in own}

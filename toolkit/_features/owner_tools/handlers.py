@@ -11,6 +11,7 @@ import trio
 
 from toolkit._base.errors import ToolkitError
 from toolkit._base.values import Json
+from toolkit._core.policy.origins import Account
 from toolkit._features.owner_tools.definition import Parameter, Tool
 from toolkit._interfaces.game import Status
 from toolkit._interfaces.operation import Declaration, Handler
@@ -29,15 +30,15 @@ class Cooldowns:
         self._running_since: dict[str, float] = {}  # by a clock that nobody can set back
 
     @contextlib.contextmanager
-    def hold(self, tool: Tool, player: Json | None, is_used: Callable[[], bool]) -> Iterator[None]:
+    def hold(self, tool: Tool, player: Account | None, is_used: Callable[[], bool]) -> Iterator[None]:
         """Taken before anything is sent, with no await between look and write; given back if unused."""
         if not tool.cooldown:
             yield
             return
-        key = f"{tool.name} {player['key'] if player else ''}"
+        key = f"{tool.name} {player.uuid if player else ''}"
         used_at = self._store.get(key)
         if used_at is not None and (left := math.ceil(tool.cooldown - self._age(key, used_at))) > 0:
-            whom = f" for {player['name']}" if player else ""
+            whom = f" for {player.name}" if player else ""
             message = f"Nothing was run: {tool.name} can be used again{whom} in {timedelta(seconds=left)}."
             raise ToolkitError("busy", message, {"retryAfterSeconds": left})
         self._store.set(key, self._now())
@@ -71,7 +72,7 @@ def handler_for(tool: Tool, cooldowns: Cooldowns) -> Handler:
                 found = await _find_player(call, parameter, arguments[_argument_name(name, parameter)])
                 if isinstance(found, str):
                     return {"found": False, "error": f"{found} Nothing was run."}
-                players[name], arguments[name] = found, found["name"]
+                players[name], arguments[name] = found, found.name
         return await _run(
             call, tool, _commands(call, tool, arguments), cooldowns, [*players.values(), None][0]
         )
@@ -95,8 +96,8 @@ def _argument_name(name: str, parameter: Parameter) -> str:
     return "context_id" if parameter.from_context else name
 
 
-async def _find_player(call: Call, parameter: Parameter, who: str) -> Json | str:
-    """Their `name` and a `key` for cooldowns, or why there is no such player."""
+async def _find_player(call: Call, parameter: Parameter, who: str) -> Account | str:
+    """Or why there is no such player. An offline player's name stands in for their UUID."""
     name = who
     if parameter.from_context:
         frozen = await call.invoke("context", context_id=who)
@@ -105,9 +106,9 @@ async def _find_player(call: Call, parameter: Parameter, who: str) -> Json | str
         name, who = frozen["context"]["name"], frozen["context"]["uuid"]
         call.scope.check_speaker(who)
     if parameter.offline:
-        return {"name": name, "key": name.lower()}
+        return Account(name, name.lower())
     if online := await call.game.online(who):
-        return {"name": online["name"], "key": online["uuid"]}
+        return Account(online["name"], online["uuid"])
     return f"{name} is not online."
 
 
@@ -127,7 +128,9 @@ def _commands(call: Call, tool: Tool, values: Json) -> list[str]:
     return lines
 
 
-async def _run(call: Call, tool: Tool, lines: list[str], cooldowns: Cooldowns, player: Json | None) -> Json:
+async def _run(
+    call: Call, tool: Tool, lines: list[str], cooldowns: Cooldowns, player: Account | None
+) -> Json:
     """In order, up to the first that the game rejects."""
     batch = call.game.batch(lines)
 

@@ -4,13 +4,25 @@ from typing import Annotated, Any, Literal
 
 from toolkit._base.effect import Effect
 from toolkit._base.errors import ToolkitError
-from toolkit._base.values import Json
+from toolkit._base.values import Record
 from toolkit._core.calls.call import RunningCall
-from toolkit._features.owner_tools.feature import PREFIX, Toolbox
+from toolkit._features.owner_tools.feature import Toolbox
+from toolkit._features.owner_tools.proposals import PREFIX, ProposalEntry
 from toolkit._interfaces.operation import Declaration, Param
 
 Id = Annotated[str, Param(max_length=64)]
 _ID = {"id": "proposal"}
+
+
+class Proposed(Record, frozen=True):
+    id: str
+    note: str
+
+
+class Demoted(Record, frozen=True):
+    id: str
+    name: str
+    discarded: bool
 
 
 @Declaration(effect=Effect.SPEAK, requires=("command",), vantage="server", offline=True)
@@ -21,7 +33,7 @@ async def propose_tool(
     commands: list[str],
     params: Annotated[dict[str, Any] | None, Param(description='As {"who":{"type":"player"}}')] = None,
     cooldown: Annotated[str, Param(description="Such as 24h")] = "0",
-) -> Json:
+) -> Proposed:
     """Offer the owner a narrow tool in place of a wide command.
 
     params gives each {slot} a type: player, choice (with choices), integer (min, max), id or text.
@@ -34,13 +46,13 @@ async def propose_tool(
     if is_new:
         call.record(f"propose {PREFIX}{name}")
         text = f"{call.caller.name} proposes the tool {name}. See `toolkit proposals`."
-        event = {"type": "tool_proposed", "category": "approval", "proposal": proposal["id"], "text": text}
+        event = {"type": "tool_proposed", "category": "approval", "proposal": proposal.id, "text": text}
         box.events.publish([event])
-    return {"id": proposal["id"], "note": f"It does nothing until the owner promotes it, as {PREFIX}{name}."}
+    return Proposed(proposal.id, f"It does nothing until the owner promotes it, as {PREFIX}{name}.")
 
 
 @Declaration(effect=Effect.READ, owner_only=True)
-async def proposals(call: RunningCall) -> list[Json]:
+async def proposals(call: RunningCall) -> list[ProposalEntry]:
     """The tools that agents have proposed, each with every command that it can run."""
     box = Toolbox.of(call)
     return [box.describe(each) for each in box.proposals.all()]
@@ -54,15 +66,15 @@ async def tool_promote(
         Literal["read", "speak", "write", "destructive"] | None,
         Param(description="Else that of its commands"),
     ] = None,
-) -> Json:
+) -> ProposalEntry:
     """Offer a proposed tool to agents. It inherits no yes that was given under its name."""
     box = Toolbox.of(call)
     found = box.proposals.get(proposal)
-    box.check_free(found["name"])
+    box.check_free(found.name)
     level = Effect[effect.upper()] if effect else box.proposals.least_effect(found)
-    box.proposals.read(found["name"], found["table"] | {"effect": str(level)})
+    box.proposals.read(found.name, found.table | {"effect": str(level)})
     with box.journal.transaction():
-        box.approvals.forget_yeses(PREFIX + found["name"], [agent.name for agent in box.agents.all()])
+        box.approvals.forget_yeses(PREFIX + found.name, [agent.name for agent in box.agents.all()])
         box.proposals.set_effect(found, level)
         box.install()
     return box.describe(box.proposals.get(proposal))
@@ -71,17 +83,17 @@ async def tool_promote(
 @Declaration(effect=Effect.WRITE, owner_only=True, aliases=_ID)
 async def tool_demote(
     call: RunningCall, proposal: Id, discard: Annotated[bool, Param(description="Forget it too")] = False
-) -> Json:
+) -> Demoted:
     """Take a promoted tool away from agents, or discard a proposal."""
     box = Toolbox.of(call)
-    if not ((found := box.proposals.get(proposal))["effect"] or discard):
-        raise ToolkitError("bad_request", f"{found['name']} is not promoted.")
+    if not ((found := box.proposals.get(proposal)).effect or discard):
+        raise ToolkitError("bad_request", f"{found.name} is not promoted.")
     box.proposals.discard(found) if discard else box.proposals.set_effect(found, None)
     box.install()
-    return {"id": found["id"], "name": found["name"], "discarded": discard}
+    return Demoted(found.id, found.name, discard)
 
 
 @Declaration(effect=Effect.WRITE, owner_only=True)
-async def reload(call: RunningCall) -> Json:
+async def reload(call: RunningCall) -> dict[str, list[str]]:
     """Read the tools in toolkit.toml again, now. Other settings need a restart."""
     return {"tools": Toolbox.of(call).load(from_file=True)}

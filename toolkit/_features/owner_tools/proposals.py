@@ -4,18 +4,54 @@ import re
 import secrets
 from collections.abc import Callable, Mapping
 
+import msgspec
+from msgspec.structs import replace
+
 from toolkit._base.effect import Effect
 from toolkit._base.errors import SetupError, ToolkitError
-from toolkit._base.values import Json, encode
+from toolkit._base.values import Json, Record, encode
 from toolkit._features.approvals.approvers import refuse_touching
 from toolkit._features.owner_tools.definition import Tool, read_tools
 from toolkit._interfaces.store import Store
 
+PREFIX = "server__"
 MAX_WAITING = 10  # for each agent
 MAX_BYTES = 8192
 MAX_COMMANDS = 100  # with its choices spelled out: the owner must read them all
 _NAME = re.compile(r"[a-z][a-z0-9]*(_[a-z0-9]+)*")
 _VERSION = 1
+
+
+class Proposal(Record, frozen=True):
+    version: int
+    id: str
+    agent: str
+    name: str
+    table: Json  # as under `[tools]`
+    effect: str | None  # with one it is promoted
+    at: int
+
+
+class ProposedCommand(Record, frozen=True):
+    command: str
+    when: dict[str, str]
+    effect: str
+
+
+class ProposalEntry(Record, frozen=True):
+    id: str
+    agent: str
+    name: str
+    tool: str
+    at: int
+    effect: str | None
+    promoted: bool
+    commands: list[ProposedCommand]
+    commands_effect: str
+    description: str
+    params: Json
+    cooldown: str
+    problem: str | None = None
 
 
 class Proposals:
@@ -24,23 +60,23 @@ class Proposals:
         self._overrides = overrides
         self._now = now
 
-    def all(self) -> list[Json]:
-        return sorted((each for _, each in self._store.items()), key=lambda each: each["at"])
+    def all(self) -> list[Proposal]:
+        return sorted(
+            (msgspec.convert(each, Proposal) for _, each in self._store.items()), key=lambda each: each.at
+        )
 
-    def get(self, proposal_id: str) -> Json:
+    def get(self, proposal_id: str) -> Proposal:
         if found := self._store.get(proposal_id.strip().lower()):
-            return dict(found)
+            return msgspec.convert(found, Proposal)
         raise ToolkitError(
             "bad_request", f"There is no proposal {proposal_id[:40]!r}. `toolkit proposals` lists them."
         )
 
     def promoted(self) -> dict[str, Json]:
         """As tables of `[tools]`."""
-        return {
-            each["name"]: each["table"] | {"effect": each["effect"]} for each in self.all() if each["effect"]
-        }
+        return {each.name: each.table | {"effect": each.effect} for each in self.all() if each.effect}
 
-    def add(self, agent: str, name: str, table: Json) -> tuple[Json, bool]:
+    def add(self, agent: str, name: str, table: Json) -> tuple[Proposal, bool]:
         """Also says whether it is new. A retry finds its earlier proposal."""
         if len(encode(table)) > MAX_BYTES:
             raise ToolkitError("too_large", f"A proposed tool is limited to {MAX_BYTES >> 10} KiB.")
@@ -52,22 +88,21 @@ class Proposals:
             raise ToolkitError("too_large", f"With its choices it makes over {MAX_COMMANDS} commands.")
         for command in tool.commands:
             refuse_touching(str(command.template), is_in_use=False)
-        own = [each for each in self.all() if each["agent"] == agent]
+        own = [each for each in self.all() if each.agent == agent]
         for earlier in own:
-            if (earlier["name"], earlier["table"]) == (name, table):
+            if (earlier.name, earlier.table) == (name, table):
                 return earlier, False
-        if sum(not each["effect"] for each in own) >= MAX_WAITING:
+        if sum(not each.effect for each in own) >= MAX_WAITING:
             raise ToolkitError("busy", f"{MAX_WAITING} proposals of {agent} already wait for the owner.")
-        made = {"version": _VERSION, "id": secrets.token_hex(5), "agent": agent, "name": name, "table": table}
-        self._store.set(str(made["id"]), made := made | {"effect": None, "at": int(self._now() * 1000)})
+        made = Proposal(_VERSION, secrets.token_hex(5), agent, name, table, None, int(self._now() * 1000))
+        self._store.set(made.id, made)
         return made, True
 
-    def set_effect(self, proposal: Json, effect: Effect | None) -> None:
-        """With one it is promoted."""
-        self._store.set(proposal["id"], proposal | {"effect": None if effect is None else str(effect)})
+    def set_effect(self, proposal: Proposal, effect: Effect | None) -> None:
+        self._store.set(proposal.id, replace(proposal, effect=None if effect is None else str(effect)))
 
-    def discard(self, proposal: Json) -> None:
-        self._store.delete(proposal["id"])
+    def discard(self, proposal: Proposal) -> None:
+        self._store.delete(proposal.id)
 
     def read(self, name: str, table: Json) -> Tool:
         try:
@@ -75,23 +110,26 @@ class Proposals:
         except SetupError as error:
             raise ToolkitError("bad_request", error.message) from None
 
-    def least_effect(self, proposal: Json) -> Effect:
+    def least_effect(self, proposal: Proposal) -> Effect:
         """That of its commands."""
-        commands = [each.template for each in self.read(proposal["name"], proposal["table"]).commands]
+        commands = [each.template for each in self.read(proposal.name, proposal.table).commands]
         floor = Effect.READ if all(each.changes_nothing for each in commands) else Effect.SPEAK
         return max(floor, *(each.effect for each in commands))
 
-    def describe(self, proposal: Json) -> Json:
-        table = proposal["table"]
+    def describe(self, proposal: Proposal) -> ProposalEntry:
         commands = [
-            {"command": str(each.template), "when": dict(each.choices), "effect": str(each.template.effect)}
-            for each in self.read(proposal["name"], table).commands
+            ProposedCommand(str(each.template), dict(each.choices), str(each.template.effect))
+            for each in self.read(proposal.name, proposal.table).commands
         ]
-        return {name: proposal[name] for name in ("id", "agent", "name", "at", "effect")} | {
-            "promoted": proposal["effect"] is not None,
-            "description": table["description"],
-            "commands": commands,
-            "params": table["params"],
-            "cooldown": table["cooldown"],
-            "commandsEffect": str(self.least_effect(proposal)),
-        }
+        return ProposalEntry(
+            proposal.id,
+            proposal.agent,
+            proposal.name,
+            PREFIX + proposal.name,
+            proposal.at,
+            proposal.effect,
+            proposal.effect is not None,
+            commands,
+            str(self.least_effect(proposal)),
+            **{name: proposal.table[name] for name in ("description", "params", "cooldown")},
+        )

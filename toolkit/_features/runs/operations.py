@@ -5,10 +5,10 @@ from typing import Annotated, Literal
 from toolkit._base.effect import Effect
 from toolkit._base.errors import ToolkitError, did_you_mean
 from toolkit._base.event import Event
-from toolkit._base.values import Json
 from toolkit._core.calls.call import RunningCall
 from toolkit._features.deliveries.operations import Name, Seq
 from toolkit._features.runs.feature import Waking
+from toolkit._features.runs.records import RunEntry
 from toolkit._interfaces.operation import Declaration, Param
 
 Outcome = Literal[
@@ -37,14 +37,14 @@ async def runs(
     contains: Text = None,
     before: Annotated[int | None, Param(ge=1, le=2**62, description="Only runs older than this id")] = None,
     limit: Annotated[int, Param(ge=1, le=200)] = 20,
-) -> list[Json]:
+) -> list[RunEntry]:
     """The newest runs of command receivers: who asked, the calls, the answer, errors and time."""
     wanted = {"id": id, "receiver": receiver, "player": player, "outcome": outcome, "contains": contains}
     return Waking.of(call).runs.list(wanted | {"before": before}, limit)
 
 
 @Declaration(effect=Effect.WRITE, owner_only=True, timeout=3600)
-async def run_test(call: RunningCall, receiver: Name) -> Json:
+async def run_test(call: RunningCall, receiver: Name) -> RunEntry:
     """Start one run with a test event that has no speaker, and return its record."""
     parts = Waking.of(call)
     if not (waker := parts.wakers.configured.get(receiver)) or not parts.transports.hosts:

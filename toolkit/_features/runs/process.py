@@ -12,7 +12,7 @@ from typing import Any
 import trio
 from attrs import Factory, define
 
-from toolkit._base.values import Json
+from toolkit._base.values import Json, Record
 
 MAX_OUTPUT_BYTES = 1 << 16
 _DRAIN_SECONDS = 0.5  # a process that got away may hold the pipes for good
@@ -33,6 +33,14 @@ class Ending:
     stderr: bytearray = Factory(bytearray)  # its end
 
 
+class Started(Record, frozen=True):
+    """What is needed to tidy up after a program. It is empty for one on another machine."""
+
+    pid: int = 0
+    born: float | None = None
+    folder: str = ""
+
+
 def readable(output: bytearray) -> str:
     return _ESCAPES.sub("", output.decode(errors="replace")).strip()
 
@@ -44,7 +52,7 @@ async def run_program(
     folder: str,
     seconds: float,
     ending: Ending,
-    on_start: Callable[[Json], None],
+    on_start: Callable[[Started], None],
 ) -> None:
     """Raises OSError if it cannot start. `on_start` gets what `end_leftover` needs."""
     pipes: Json = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
@@ -56,7 +64,7 @@ async def run_program(
                 streams.start_soon(_write, process.stdin, given)
                 streams.start_soon(_read, process.stdout, ending.stdout, slice(MAX_OUTPUT_BYTES, None))
                 streams.start_soon(_read, process.stderr, ending.stderr, slice(-MAX_OUTPUT_BYTES))
-                on_start({"pid": process.pid, "born": _born(process.pid)})
+                on_start(Started(process.pid, _born(process.pid), folder))
                 with trio.move_on_after(seconds):
                     ending.code = await process.wait()
         finally:
@@ -65,10 +73,10 @@ async def run_program(
                 await process.wait()
 
 
-def end_leftover(known: Json) -> None:
+def end_leftover(known: Started) -> None:
     """A program that outlived a daemon. By now its number may be another's, which must be left alone."""
-    if known["born"] is not None and _born(known["pid"]) == known["born"]:
-        _kill_tree(known["pid"], is_alive=True)
+    if known.born is not None and _born(known.pid) == known.born:
+        _kill_tree(known.pid, is_alive=True)
 
 
 async def _write(stream: trio.abc.SendStream, given: bytes) -> None:

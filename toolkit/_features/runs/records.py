@@ -1,20 +1,23 @@
 """The record of each run of a command receiver: who asked, what it called and what came of it."""
 
 import contextlib
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Mapping
 from typing import Any
 
+import msgspec
 from attrs import define
+from msgspec.structs import replace
 
 from toolkit._base.errors import ToolkitError
 from toolkit._base.event import Event
 from toolkit._base.printable import clipped
-from toolkit._base.values import Json, encode
+from toolkit._base.values import Record, encode
 from toolkit._core.events.fields import served_in
 from toolkit._core.policy.origins import Account
 from toolkit._core.policy.verdicts import Verdict, verdict_on
 from toolkit._core.storage.journal import Journal
 from toolkit._features.deliveries.backlog import Deliveries
+from toolkit._features.runs.process import Started
 from toolkit._interfaces.plugin import Served
 from toolkit._settings.model import Retention
 
@@ -24,6 +27,38 @@ _MAX_TEXT = 2000
 _MAX_ANSWER = 20_000
 _MAX_CALL_TEXT = 500
 _DAY = 86400
+
+
+class RunCall(Record, frozen=True):
+    operation: str
+    params: str
+    outcome: str
+    message: str | None
+    seconds: float | None
+
+
+class RunEntry(Record, frozen=True):
+    id: int
+    receiver: str
+    agent: str
+    seq: int
+    type: str
+    player: str | None
+    text: str
+    answer: str | None
+    printed: str | None
+    error: str | None
+    stderr: str | None
+    display_name: str | None
+    call_count: int
+    asked_at: int
+    at: int
+    seconds: float | None
+    outcome: str
+    acted: bool
+    delivery: str | None
+    advice: str | None
+    calls: list[RunCall]
 
 
 @define
@@ -109,7 +144,7 @@ class Runs:
         changes = ", ".join(f"{name}=?" for name in columns)
         self._journal.write(f"UPDATE runs SET {changes} WHERE id=?", *columns.values(), run)
 
-    def cut_short(self) -> list[tuple[int, Served, bool, Json]]:
+    def cut_short(self) -> list[tuple[int, Served, bool, Started]]:
         """What the last daemon left: each run, whether its speaker is owed a word, and its process."""
         rows = self._journal.read(
             "SELECT id, seq, player, uuid, acted AND answer IS NULL AND at>?, process FROM runs "
@@ -117,7 +152,7 @@ class Runs:
             self._journal.now() - 1800,
         )
         return [
-            (run, Served(*serves), bool(is_owed), self._journal.decode(process))
+            (run, Served(*serves), bool(is_owed), msgspec.convert(self._journal.decode(process), Started))
             for run, *serves, is_owed, process in rows
         ]
 
@@ -129,12 +164,11 @@ class Runs:
         )
         return int(self._journal.value(count, receiver, self._journal.now() - _DAY, player))
 
-    def list(self, wanted: Json, limit: int) -> list[Json]:
+    def list(self, wanted: Mapping[str, str | int | None], limit: int) -> list[RunEntry]:
         """The newest `limit`, oldest first. `wanted` has a value or None for each of `_FILTERS`."""
         given = {_FILTERS[name]: value for name, value in wanted.items() if value is not None}
-        select = f"SELECT {', '.join(_COLUMNS)} FROM runs WHERE {' AND '.join(given) or 1}"
-        rows = self._journal.read(f"{select} ORDER BY id DESC LIMIT ?", *given.values(), limit)
-        return [self._describe(dict(zip(_COLUMNS, row, strict=True))) for row in reversed(rows)]
+        select = f"SELECT {_COLUMNS} FROM runs WHERE {' AND '.join(given) or 1} ORDER BY id DESC LIMIT ?"
+        return [self._entry(*row) for row in reversed(self._journal.read(select, *given.values(), limit))]
 
     def prune(self) -> bool:
         """The cap counts a day's runs, so those stay however short the retention."""
@@ -142,59 +176,52 @@ class Runs:
         oldest = "SELECT id FROM runs ORDER BY id LIMIT 100"
         return self._journal.write(f"DELETE FROM runs WHERE id IN ({oldest}) AND at<?", too_old).rowcount > 0
 
-    def _describe(self, row: Json) -> Json:
-        is_running = row["outcome"] is None
+    def _entry(
+        self, asked: float, at: float, ended: float | None, outcome: str | None, acted: int, *shown: Any
+    ) -> RunEntry:
+        run, receiver, _, seq, *_ = shown
+        select = (
+            "SELECT operation, words, outcome, message, at, ended FROM run_calls WHERE run=? ORDER BY number"
+        )
+        unended = "result_unknown" if outcome else "running"
         calls = [
-            {
-                "operation": operation,
-                "params": params,
-                "outcome": outcome or ("running" if is_running else "result_unknown"),
-                "message": message,
-                "seconds": _seconds(at, ended),
-            }
-            for operation, params, outcome, message, at, ended in self._journal.read(
-                "SELECT operation, words, outcome, message, at, ended FROM run_calls WHERE run=? "
-                "ORDER BY number",
-                row["id"],
-            )
+            RunCall(operation, params, code or unended, message, _seconds(*times))
+            for operation, params, code, message, *times in self._journal.read(select, run)
         ]
-        delivery = "SELECT dead FROM deliveries WHERE receiver=? AND seq=?"
-        is_dead = self._journal.value(delivery, row["receiver"], row["seq"])
-        state = None if is_dead is None else "dead" if is_dead else "waiting"
-        return {
-            **{name: row[name] for name in _SHOWN},
-            "displayName": row["shown_as"],
-            "askedAt": int(row["asked"] * 1000),
-            "at": int(row["at"] * 1000),
-            "seconds": _seconds(row["at"], self._journal.now() if is_running else row["ended"]),
-            "outcome": row["outcome"] or "running",
-            "acted": bool(row["acted"]),
-            "delivery": state,
-            "advice": _advice(row, state),
-            "callCount": row["calls"],
-            "calls": calls,
-        }
+        is_dead = self._journal.value("SELECT dead FROM deliveries WHERE receiver=? AND seq=?", receiver, seq)
+        entry = RunEntry(
+            *shown,  # type: ignore[misc]
+            asked_at=int(asked * 1000),
+            at=int(at * 1000),
+            seconds=_seconds(at, ended if outcome else self._journal.now()),
+            outcome=outcome or "running",
+            acted=bool(acted),
+            delivery=None if is_dead is None else "dead" if is_dead else "waiting",
+            advice=None,
+            calls=calls,
+        )
+        return replace(entry, advice=_advice(entry))
 
 
-def _advice(run: Json, delivery: str | None) -> str | None:
-    if run["outcome"] == "silent":
+def _advice(run: RunEntry) -> str | None:
+    if run.outcome == "silent":
         return "It chose not to answer, so the player heard nothing."
-    if not run["error"]:
+    if not run.error:
         return None
-    if run["acted"]:
+    if run.acted:
         return "It had changed or said something, so it is never started again. Look at its calls."
-    if delivery == "dead":
-        retry = f"toolkit deliveries retry {run['seq']} --receiver {run['receiver']}"
+    if run.delivery == "dead":
+        retry = f"toolkit deliveries retry {run.seq} --receiver {run.receiver}"
         return f"It changed nothing in the game. Once the cause is mended, `{retry}` starts it again."
-    return "It changed nothing in the game." + " Its event is tried again." * (delivery == "waiting")
+    return "It changed nothing in the game." + " Its event is tried again." * (run.delivery == "waiting")
 
 
-def _seconds(began: float, ended: Any) -> float | None:
+def _seconds(began: float, ended: float | None) -> float | None:
     return None if ended is None else round(max(0, ended - began), 3)
 
 
-_SHOWN = ("id", "receiver", "agent", "seq", "type", "player", "text", "answer", "printed", "error", "stderr")
-_COLUMNS = (*_SHOWN, "shown_as", "asked", "at", "ended", "outcome", "acted", "calls")
+_COLUMNS = """asked, at, ended, outcome, acted,
+    id, receiver, agent, seq, type, player, text, answer, printed, error, stderr, shown_as, calls"""
 _FILTERS = {
     "id": "id=?",
     "before": "id<?",

@@ -9,7 +9,7 @@ from attrs import frozen
 from toolkit._base.errors import ToolkitError
 from toolkit._base.event import Event
 from toolkit._base.printable import clipped
-from toolkit._base.values import Json, encode
+from toolkit._base.values import encode
 from toolkit._core.dispatch.client import LocalClient, owner_client
 from toolkit._core.dispatch.dispatcher import Dispatcher
 from toolkit._core.game.connection import GameConnection
@@ -18,7 +18,7 @@ from toolkit._core.policy.agents import Agents, Credential, hash_token
 from toolkit._core.policy.origins import Speakers
 from toolkit._core.policy.permit import Connection
 from toolkit._features.runs import launch
-from toolkit._features.runs.process import Ending, end_leftover, readable, run_program
+from toolkit._features.runs.process import Ending, Started, end_leftover, readable, run_program
 from toolkit._features.runs.records import INTERRUPTED, Run, Runs
 from toolkit._interfaces.plugin import Served
 from toolkit._settings.model import Receiver, Settings
@@ -102,11 +102,11 @@ class Runner:
         with contextlib.suppress(ToolkitError):  # the journal has logged why
             await self._tidy(self._runs.cut_short())
 
-    async def _tidy(self, left: list[tuple[int, Served, bool, Json]]) -> None:
+    async def _tidy(self, left: list[tuple[int, Served, bool, Started]]) -> None:
         for _, _, _, process in left:
-            if process:
+            if process.folder:
                 end_leftover(process)
-                await launch.remove(process["folder"])
+                await launch.remove(process.folder)
         for run, speaker, is_owed, _ in left:
             while is_owed and not self._link.connected:
                 await self._link.changed()
@@ -124,14 +124,16 @@ class Runner:
         given = launch.standard_input(receiver, event, self._settings.name)
         async with launch.empty_folder() as folder:
 
-            def remember(process: Json) -> None:
+            def remember(process: Started) -> None:
                 with contextlib.suppress(ToolkitError):  # the journal has logged why
-                    self._runs.note(run.id, process=encode(process | {"folder": folder}))
+                    self._runs.note(run.id, process=encode(process))
 
             await run_program(words, given, variables, folder, receiver.timeout, ending, remember)
 
     async def _hand_out(self, run: Run, elsewhere: Elsewhere, token: str, ending: Ending) -> bool:
-        self._runs.note(run.id, process=encode({}))  # so that, if we stop now, its speaker is told later
+        self._runs.note(
+            run.id, process=encode(Started())
+        )  # so that, if we stop now, its speaker is told later
         if not (has_ended := await elsewhere(token, ending)):
             self._runs.note(run.id, process=None)
         return has_ended
