@@ -3,11 +3,17 @@
 import math
 import statistics
 from collections import Counter, defaultdict
-from operator import itemgetter
 from typing import Annotated
 
+import msgspec
+from msgspec import UNSET, UnsetType
+from msgspec.structs import replace
+
 from toolkit import Call, Effect, Game, Param, Scope, operation
+from toolkit._base.values import Record
 from toolkit.helpers import Json
+
+from .players import Player, find_online, listed_players
 
 Near = Annotated[
     str | None, Param(max_length=256, description="The player to centre on; else the first one online")
@@ -16,6 +22,43 @@ Radius = Annotated[float, Param(description="Blocks; 0 is the whole dimension")]
 
 CROWD = 10  # fewer in a chunk are not worth a mention
 MAX_CROWDED = 5
+
+
+class Entity(Player, frozen=True):
+    type: str | None = None
+    health: float | UnsetType | None = UNSET
+    distance: float | None = None
+
+
+class Group(Record, frozen=True):
+    """The entities of one type. Where `places` are a sample, each stands for `weight` of them."""
+
+    type: str
+    count: int
+    places: list[tuple[float, float, float]]
+    weight: float | None = None
+
+
+class Crowd(Record, frozen=True):
+    chunk: list[int]
+    at: list[int]
+    count: int
+    mostly: str
+    estimated: bool = False
+
+
+class Summary(Record, frozen=True, kw_only=True):
+    radius: float
+    origin: Json | None  # as `entities` gives it
+    found: bool | None = None
+    readable: bool | None = None
+    note: str | None = None
+    unavailable: list[str] | None = None
+    total: int
+    counts: dict[str, int]
+    crowded: list[Crowd] | None = None
+    shown: list[Entity]
+    truncated: bool
 
 
 @operation(effect=Effect.READ, requires=["entities"], tool=False, timeout=60)
@@ -31,68 +74,61 @@ async def entity_summary(
     limit: Annotated[int, Param(ge=0, le=1000)] = 40,
     types: Annotated[str, Param(description="Only these, such as cow,sheep")] = "",
     near: Near = None,
-) -> Json:
+) -> Summary:
     """The entities round a player: counts, crowded chunks and the nearest. For lag, use radius 0."""
     reply = await _entities(call, max(radius, 0), near, census=True)
     wanted = {_type_id(name) for name in types.split(",") if name.strip()}
-    found = [entity for entity in reply["entities"] if not wanted or entity.get("type") in wanted]
-    origin = reply["origin"]
-    if origin:
-        found.sort(key=lambda entity: _distance(entity, origin))
-    notes: Json = {
-        name: reply[name] for name in ("found", "readable", "note", "unavailable") if name in reply
-    }
+    found = [entity for entity in _listed(reply) if not wanted or entity.type in wanted]
+    centre, note = msgspec.convert(reply["origin"] or {}, Player), reply.get("note")
+    found.sort(key=lambda entity: centre.distance_to(entity.position))
     groups = _by_type(found)
     if "census" in reply:  # the link could not read them all, so it counted them
-        groups = [group for group in reply["census"] if not wanted or group["type"] in wanted]
-        notes["note"] = f"All are counted, but only the nearest {len(reply['entities'])} could be shown."
-    counts = Counter({group["type"]: group["count"] for group in groups})
-    return {
-        "radius": radius if call.scope.is_whole else reply["radius"],
-        "origin": origin,
-        **notes,
-        "total": counts.total(),
-        "counts": dict(counts.most_common()),
-        **({"crowded": crowded} if (crowded := _crowded_chunks(groups)) else {}),
-        "shown": [_brief(entity, origin) for entity in found[:limit]],
-        "truncated": counts.total() > min(len(found), limit),
-    }
+        groups = [
+            each
+            for each in msgspec.convert(reply["census"], list[Group])
+            if not wanted or each.type in wanted
+        ]
+        note = f"All are counted, but only the nearest {len(reply['entities'])} could be shown."
+    counts = Counter({group.type: group.count for group in groups})
+    return Summary(
+        radius=radius if call.scope.is_whole else reply["radius"],
+        origin=reply["origin"],
+        found=reply.get("found"),
+        readable=reply.get("readable"),
+        note=note,
+        unavailable=reply.get("unavailable"),
+        total=counts.total(),
+        counts=dict(counts.most_common()),
+        crowded=_crowded_chunks(groups) or None,
+        shown=[_brief(entity, centre) for entity in found[:limit]],
+        truncated=counts.total() > min(len(found), limit),
+    )
 
 
-def _by_type(found: list[Json]) -> list[Json]:
-    groups: defaultdict[str, Json] = defaultdict(lambda: {"count": 0, "places": []})
-    for entity in found:
-        group, place = groups[str(entity.get("type"))], [entity.get(axis) for axis in "xyz"]
-        group["count"] += 1
-        if all(part is not None and math.isfinite(part) for part in place):
-            group["places"].append(place)
-    return [{"type": kind, **group} for kind, group in groups.items()]
+def _by_type(found: list[Entity]) -> list[Group]:
+    counts, places = Counter(str(entity.type) for entity in found), defaultdict(list)
+    for each in found:
+        if each.position:
+            places[str(each.type)].append(each.position)
+    return [Group(kind, count, places[kind]) for kind, count in counts.items()]
 
 
-def _crowded_chunks(groups: list[Json]) -> list[Json]:
-    """Where a group's places are a sample, each stands for `weight` entities."""
-    chunks: defaultdict[tuple[int, int], list[tuple[Json, list[float]]]] = defaultdict(list)
+def _crowded_chunks(groups: list[Group]) -> list[Crowd]:
+    chunks = defaultdict(list)
     for group in groups:
-        for x, y, z in group["places"]:
-            chunks[math.floor(x) >> 4, math.floor(z) >> 4].append((group, [x, y, z]))
+        for x, y, z in group.places:
+            chunks[math.floor(x) >> 4, math.floor(z) >> 4].append((group, (x, y, z)))
     crowded = []
     for chunk, members in chunks.items():
         counts: defaultdict[str, float] = defaultdict(float)
         for group, _ in members:
-            counts[group["type"]] += group.get("weight", 1)
+            counts[group.type] += group.weight or 1
         if (count := round(sum(counts.values()))) >= CROWD:
-            middle = [
-                math.floor(statistics.median(axis)) for axis in zip(*(at for _, at in members), strict=True)
-            ]
-            entry = {
-                "chunk": list(chunk),
-                "at": middle,
-                "count": count,
-                "mostly": max(counts, key=counts.__getitem__),
-            }
-            is_sampled = any("weight" in group for group, _ in members)
-            crowded.append(entry | {"estimated": True} if is_sampled else entry)
-    return sorted(crowded, key=itemgetter("count"), reverse=True)[:MAX_CROWDED]
+            axes = zip(*(at for _, at in members), strict=True)
+            middle = [math.floor(statistics.median(axis)) for axis in axes]
+            is_sampled = any(group.weight for group, _ in members)
+            crowded.append(Crowd(list(chunk), middle, count, max(counts, key=counts.__getitem__), is_sampled))
+    return sorted(crowded, key=lambda crowd: crowd.count, reverse=True)[:MAX_CROWDED]
 
 
 async def _entities(call: Call, radius: float, near: str | None, *, census: bool = False) -> Json:
@@ -106,9 +142,9 @@ async def _entities(call: Call, radius: float, near: str | None, *, census: bool
     if not call.scope.is_whole:
         radius = min(radius or Scope.REACH, Scope.REACH)
     if not near:
-        player = _first_player(await game.state())
+        player = await _first_player(game)
     else:
-        player = await (_find_in_sight(game, near) if is_client else game.online(near))
+        player = await (_find_in_sight if is_client else find_online)(game, near)
     nothing = {"type": "entities", "radius": radius, "entities": []}
     if near and not player:
         who = "player in this client's sight" if is_client else "online player"
@@ -119,38 +155,47 @@ async def _entities(call: Call, radius: float, near: str | None, *, census: bool
             "origin": None,
             "note": "No world is open." if is_client else note,
         }
-    origin = {"player": player.get("name")} | {
-        name: player.get(name) for name in ("dimension", "x", "y", "z")
+    origin = {
+        "player": player.name,
+        "dimension": player.dimension,
+        "x": player.x,
+        "y": player.y,
+        "z": player.z,
     }
     # Left to itself the mod measures from its first player, which spares it sending the whole dimension.
     reply = await game.request(
         "entities", radius=radius or None, around=origin, is_first=not near, census=census
     )
     seen = reply.get("dimension")
-    if near and seen not in (None, origin["dimension"]):
+    if near and seen not in (None, player.dimension):
         note = (
-            f"{origin['player']} is in {origin['dimension']}, which cannot be read: "
+            f"{player.name} is in {player.dimension}, which cannot be read: "
             f"this mod lists only the dimension of its first player, {seen}."
         )
         return nothing | {"found": True, "readable": False, "origin": origin, "note": note}
     if radius and reply.get("radius") != radius:
-        reply["entities"] = [entity for entity in reply["entities"] if _distance(entity, origin) <= radius]
+        pairs = zip(reply["entities"], _listed(reply), strict=True)
+        reply["entities"] = [told for told, entity in pairs if player.distance_to(entity.position) <= radius]
     return reply | {"radius": radius, "origin": origin}
 
 
-def _first_player(state: Json) -> Json | None:
-    if "x" in state:  # the client vantage: its own player
+def _listed(reply: Json) -> list[Entity]:
+    return msgspec.convert(reply["entities"], list[Entity])
+
+
+async def _first_player(game: Game) -> Player | None:
+    if "x" in (state := await game.state()):  # the client vantage: its own player
         key = str(state.get("dimension"))  # ResourceKey[minecraft:dimension / minecraft:overworld]
-        return state | {"dimension": key.rpartition(" ")[2].removesuffix("]")}
-    return next(iter(state.get("playerList") or ()), None)
+        return msgspec.convert(state | {"dimension": key.rpartition(" ")[2].removesuffix("]")}, Player)
+    return next(iter(listed_players(state)), None)
 
 
-async def _find_in_sight(game: Game, who: str) -> Json | None:
+async def _find_in_sight(game: Game, who: str) -> Player | None:
     """A client knows other players only as entities."""
-    me, wanted = _first_player(await game.state()), who.strip().lower().replace("-", "")
-    for entity in (await game.request("entities"))["entities"]:
-        if me and "name" in entity and wanted in (entity["name"].lower(), entity["uuid"].replace("-", "")):
-            return {**entity, "dimension": me["dimension"]}
+    me, wanted = await _first_player(game), who.strip().lower().replace("-", "")
+    for entity in _listed(await game.request("entities")):
+        if me and entity.name and wanted in (entity.name.lower(), str(entity.uuid).replace("-", "")):
+            return replace(entity, dimension=me.dimension)
     return None
 
 
@@ -159,15 +204,8 @@ def _type_id(name: str) -> str:
     return name if ":" in name else f"minecraft:{name}"
 
 
-def _distance(entity: Json, origin: Json) -> float:
-    try:
-        return math.dist([entity[axis] for axis in "xyz"], [origin[axis] for axis in "xyz"])
-    except (KeyError, TypeError):  # the game can report NaN for a position
-        return math.inf
-
-
-def _brief(entity: Json, origin: Json | None) -> Json:
-    brief: Json = {name: entity[name] for name in ("type", "name", "uuid", "health") if name in entity}
-    brief |= {axis: round(entity[axis], 1) for axis in "xyz" if entity.get(axis) is not None}
-    distance = _distance(entity, origin) if origin else math.inf
-    return brief | {"distance": round(distance, 1)} if math.isfinite(distance) else brief
+def _brief(entity: Entity, centre: Player) -> Entity:
+    distance = centre.distance_to(entity.position)
+    x, y, z = (None if part is None else round(part, 1) for part in (entity.x, entity.y, entity.z))
+    shown = round(distance, 1) if math.isfinite(distance) else None
+    return replace(entity, dimension=None, x=x, y=y, z=z, distance=shown)

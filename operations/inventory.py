@@ -4,16 +4,44 @@ from collections.abc import Awaitable, Callable
 from typing import Any
 
 import msgspec
+from msgspec import UNSET, UnsetType
+from msgspec.structs import replace
 
 from toolkit import Call, Effect, Game, operation
+from toolkit._base.values import Record
 from toolkit.formats import ReplyError, Truncated, parse_data, snbt
 from toolkit.helpers import Json
 
-from ._player_files import offline_answer
-from .players import Who, target_of
+from .players import Lookup, Who, find_online
 
 MAX_DETAIL_BYTES = 2000  # a book or a full shulker box would crowd out everything else
 _WORN = {103: "head", 102: "chest", 101: "legs", 100: "feet", -106: "offhand"}  # slots until 1.21.5
+
+
+class Item(Record, frozen=True, kw_only=True):
+    slot: int | None = None
+    id: str | None
+    count: int
+    components: Any = None
+    unavailable: list[str] | None = None
+
+
+class Contents(Record, frozen=True):
+    name: str | None
+    uuid: str | None
+    selected_slot: int | None
+    items: list[Item]
+    equipment: dict[str, Item]
+
+
+class Inventory(Lookup[Contents], frozen=True, tag="inventory"):
+    found: bool
+    name: str | None = None
+    uuid: str | None = None
+    selected_slot: int | UnsetType | None = UNSET
+    items: list[Item] | None = None
+    equipment: dict[str, Item] | None = None
+    unavailable: list[str] | None = None
 
 
 class _PlayerLeftError(Exception):
@@ -21,41 +49,34 @@ class _PlayerLeftError(Exception):
 
 
 @operation(effect=Effect.READ, requires=["state"], vantage="server", timeout=60)
-async def inventory(call: Call, player: Who) -> Json:
+async def inventory(call: Call, player: Who) -> Inventory:
     """What a player carries and wears. Slots 0 to 8 are the hotbar."""
     call.scope.check_player(player)
-    absent = {"type": "inventory", "found": False, "error": f"no online player matches {player}"}
-    if not (online := await call.game.online(player)):
-        return absent | await offline_answer(call, player, _saved)
-    data = _PlayerData(call.game, target_of(online))
+    absent = Inventory(found=False, error=f"no online player matches {player}")
+    if not (online := await find_online(call.game, player)):
+        return await absent.with_file(call, player, _saved)
+    data = _PlayerData(call.game, online.target)
     try:
         carried = await data.carried()
         worn = await data.if_told("equipment", data.worn) or {}
         selected = await data.if_told("selectedSlot", lambda: data.get("SelectedItemSlot"))
     except _PlayerLeftError:
         return absent
-    return {
-        "type": "inventory",
-        "found": True,
-        "name": online.get("name"),
-        "uuid": online["uuid"],
-        **_contents(selected, carried, worn),
-        **({"unavailable": data.unavailable} if data.unavailable else {}),
-    }
+    return Inventory(
+        True, online.name, online.uuid, selected, *_sorted(carried, worn), data.unavailable or None
+    )
 
 
-def _saved(data: Json) -> Json:
+def _saved(name: str | None, uuid: str | None, data: Json) -> Contents:
     carried = {int(item["Slot"]): _describe(item) for item in data.get("Inventory", ())}
     worn = {place: _describe(item) for place, item in data.get("equipment", {}).items()}
-    return _contents(data.get("SelectedItemSlot"), carried, worn)
+    return Contents(name, uuid, data.get("SelectedItemSlot"), *_sorted(carried, worn))
 
 
-def _contents(selected: int | None, carried: dict[int, Json], worn: dict[str, Json]) -> Json:
-    return {
-        "selectedSlot": selected,
-        "items": [{"slot": slot, **item} for slot, item in sorted(carried.items()) if slot not in _WORN],
-        "equipment": worn | {place: carried[slot] for slot, place in _WORN.items() if slot in carried},
-    }
+def _sorted(carried: dict[int, Item], worn: dict[str, Item]) -> tuple[list[Item], dict[str, Item]]:
+    """Into items and equipment."""
+    items = [replace(carried[slot], slot=slot) for slot in sorted(carried) if slot not in _WORN]
+    return items, worn | {place: carried[slot] for slot, place in _WORN.items() if slot in carried}
 
 
 class _PlayerData:
@@ -83,7 +104,7 @@ class _PlayerData:
             raise ReplyError("The server's answer is not the data asked for", output)
         return replies[0].value
 
-    async def carried(self) -> dict[int, Json]:
+    async def carried(self) -> dict[int, Item]:
         try:
             return {int(item["Slot"]): _describe(item) for item in await self.get("Inventory") or ()}
         except Truncated:
@@ -92,16 +113,16 @@ class _PlayerData:
                 raise
             return items
 
-    async def worn(self) -> dict[str, Json]:
+    async def worn(self) -> dict[str, Item]:
         try:
             return {place: _describe(item) for place, item in (await self.get("equipment") or {}).items()}
         except Truncated:
             return await self._each({place: f"equipment.{place}" for place in _WORN.values()})
 
-    async def _each(self, paths: dict[Any, str]) -> dict[Any, Json]:
+    async def _each(self, paths: dict[Any, str]) -> dict[Any, Item]:
         return {key: item for key, path in paths.items() if (item := await self._item(path))}
 
-    async def _item(self, path: str) -> Json | None:
+    async def _item(self, path: str) -> Item | None:
         try:
             return _describe(item) if (item := await self.get(path)) else None
         except Truncated:
@@ -114,10 +135,10 @@ class _PlayerData:
         return _describe({"id": kind, "count": count, "components": details}) if kind else None
 
 
-def _describe(item: Json) -> Json:
+def _describe(item: Json) -> Item:
     """One form for items from before and after 1.20.5."""
-    described = {"id": item.get("id"), "count": int(item.get("count") or item.get("Count") or 1)}
+    described = Item(id=item.get("id"), count=int(item.get("count") or item.get("Count") or 1))
     details = item.get("components", item.get("tag"))
     if snbt.is_folded(details) or len(msgspec.json.encode(snbt.plain(details))) > MAX_DETAIL_BYTES:
-        return described | {"unavailable": ["components"]}
-    return described | {"components": snbt.plain(details)} if details else described
+        return replace(described, unavailable=["components"])
+    return replace(described, components=snbt.plain(details)) if details else described

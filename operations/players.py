@@ -1,108 +1,231 @@
-"""A player now, and a player at the moment they spoke."""
+"""A player now, at the moment they spoke, and as their file has them once they have left."""
 
 import contextlib
-from typing import Annotated
+import math
+from collections.abc import Callable, Sequence
+from typing import Annotated, Any, Generic, Self, TypeVar
 
-from toolkit import Call, Effect, Param, ToolkitError, operation, player_target, selector
+import msgspec
+from msgspec.structs import replace
+
+from toolkit import Call, Effect, Game, Param, ToolkitError, operation, player_target, selector
+from toolkit._base.values import Record, to_json
 from toolkit.formats import parse_data, snbt
 from toolkit.helpers import Json
+from toolkit.worlds import SavedWorld
 
-from ._extras import is_wanted
-from ._listings import of_context, of_player
-from ._player_files import death_place, offline_answer
 from .sight.seeing import with_view
+from .world import is_wanted
 
+S = TypeVar("S")
+Describe = Callable[[str | None, str | None, Json], S]  # from a name, a UUID and the NBT
 Who = Annotated[str, Param(max_length=256, description="Name or UUID")]
 ContextId = Annotated[str, Param(max_length=256, description="From the chat event")]
 
 _CONVERSATION_LINES = 6
 _IN_SIGHT = "This player is in plain sight. Nothing more of them is shown."
+_OFFLINE = "This player is offline. `saved` is how they were when they left."
 _GAME_MODES = dict(enumerate(("survival", "creative", "adventure", "spectator")))
 _ALIASES = dict.fromkeys(("uuid", "name", "id"), "player")
 
 
+class Player(Record, frozen=True, kw_only=True):
+    """A player as a link tells of them. What it cannot tell, or the caller may not see, is None."""
+
+    name: str | None = None
+    uuid: str | None = None
+    dimension: str | None = None
+    x: float | None = None
+    y: float | None = None
+    z: float | None = None
+
+    @property
+    def position(self) -> tuple[float, float, float] | None:
+        """None also where the game reported NaN."""
+        if self.x is None or self.y is None or self.z is None or not math.isfinite(self.x + self.y + self.z):
+            return None
+        return self.x, self.y, self.z
+
+    def distance_to(self, there: Sequence[float] | None) -> float:
+        return math.dist(here, there) if (here := self.position) and there else math.inf
+
+    @property
+    def target(self) -> str:
+        """By name, since a UUID does not find someone who is on the death screen."""
+        try:
+            return player_target(str(self.name))
+        except ToolkitError:  # as for a Bedrock player's name with a space in it
+            return selector("@a", name=self.name, limit=1)
+
+
+async def find_online(game: Game, who: str) -> Player | None:
+    return msgspec.convert(found, Player) if (found := await game.online(who)) else None
+
+
+def listed_players(state: Json) -> list[Player]:
+    return msgspec.convert(state.get("playerList") or [], list[Player])
+
+
+class DeathPlace(Record, frozen=True):
+    dimension: str
+    x: int
+    y: int
+    z: int
+
+
+class SavedPlayer(Record, frozen=True):
+    name: str | None
+    uuid: str | None
+    dimension: str | None
+    x: float | None
+    y: float | None
+    z: float | None
+    yaw: float | None
+    pitch: float | None
+    health: float | None
+    game_mode: str | None
+    last_death: DeathPlace | None
+
+
+class Lookup(Record, Generic[S], frozen=True, kw_only=True):
+    """What a result says of a player who is not online."""
+
+    error: str | None = None
+    note: str | None = None
+    offline: bool = False
+    as_of: int | None = None
+    saved: S | None = None
+
+    async def with_file(self, call: Call, who: str, describe: Describe[S]) -> Self:
+        """Adds how they were saved, if they have a file."""
+        if "world_files" not in call.game.capabilities:
+            return self
+        try:  # the game writes the file as the player leaves, so no save is needed
+            reading = await call.game.read_world(
+                lambda world: self._read(world, who, describe), max_age=math.inf
+            )
+        except ToolkitError as error:
+            return replace(self, note=f"The files of offline players could not be read. {error.message}")
+        return reading.value
+
+    def _read(self, world: SavedWorld, who: str, describe: Describe[S]) -> Self:
+        if not (file := world.player(who)):
+            return self
+        name = uuid = None
+        with contextlib.suppress(snbt.SnbtError):
+            name = world.name_of(uuid := snbt.uuid_from_ints(file.nbt.get("UUID", ())))
+        try:
+            saved = describe(name, uuid, file.nbt)
+        except (LookupError, TypeError, ValueError, AttributeError):
+            return replace(self, note="This player's file is not laid out as one should be.")
+        return replace(self, offline=True, note=_OFFLINE, as_of=int(file.saved_at * 1000), saved=saved)
+
+
+class PlayerContext(Lookup[SavedPlayer], frozen=True, tag="player_context"):
+    found: bool
+    uuid: str | None
+    name: str | None
+    player: Json | None  # the link's own record, with `view` and `lastDeath`
+    tick: int | None = None
+    unavailable: list[str] | None = None
+
+
+class ContextBundle(Record, frozen=True, tag="context_bundle"):
+    id: str
+    found: bool
+    status: str
+    source: str
+    age_millis: int | None
+    context: Json | None
+    conversation: list[str] | None = None
+
+
+def _is_the_mod(call: Call) -> bool:
+    return not {"mod", "modVersion"}.isdisjoint(call.link.hello or ())
+
+
+async def _player_listing(call: Call) -> bool | str:
+    return _is_the_mod(call) or "A player's place and last death. For the moment they spoke, use context."
+
+
+async def _context_listing(call: Call) -> bool | str:
+    blind = "Who spoke and where they stood at the moment of a chat message, and their last lines."
+    return _is_the_mod(call) or "world_files" in call.link.capabilities or blind
+
+
 @operation(effect=Effect.READ, requires=["player"], aliases=_ALIASES, tool=False)
-async def player(call: Call, player: Who, last_death: bool | None = None) -> Json:
+async def player(call: Call, player: Who, last_death: bool | None = None) -> PlayerContext:
     """A player's place and view, and with `last_death` where they last died."""
-    return await _player(call, player, last_death=is_wanted(call, last_death))
+    return await _look_up(call, player, last_death=is_wanted(call, last_death))
 
 
-@operation(effect=Effect.READ, requires=["player"], aliases=_ALIASES, stands_for="player", listing=of_player)
-async def player_with_death(call: Call, player: Who) -> Json:
+@operation(
+    effect=Effect.READ, requires=["player"], aliases=_ALIASES, stands_for="player", listing=_player_listing
+)
+async def player_with_death(call: Call, player: Who) -> PlayerContext:
     """A player's place, view and last death. For the moment they spoke, use context."""
-    return await _player(call, player, last_death=True)
+    return await _look_up(call, player, last_death=True)
 
 
-async def _player(call: Call, player: str, *, last_death: bool) -> Json:
-    if not call.scope.is_own(player) and "x" in (seen := await call.game.online(player) or {}):
-        identity = {"uuid": seen.get("uuid"), "name": seen.get("name")}
-        return {"type": "player_context", "found": True, **identity, "player": seen, "note": _IN_SIGHT}
-    call.scope.check_player(player)
-    reply = await call.game.player(player)
+async def _look_up(call: Call, who: str, *, last_death: bool) -> PlayerContext:
+    if not call.scope.is_own(who) and "x" in (seen := await call.game.online(who) or {}):
+        return PlayerContext(True, seen.get("uuid"), seen.get("name"), seen, note=_IN_SIGHT)
+    call.scope.check_player(who)
+    reply = await call.game.player(who)
     if not reply.get("found"):
-        absent = {"uuid": None, "name": None, "player": None, "error": reply.get("error")}
-        return {"type": "player_context", "found": False, **absent} | await offline_answer(
-            call, player, _saved
+        return await PlayerContext(False, None, None, None, error=reply.get("error")).with_file(
+            call, who, _saved
         )
     record = reply["player"] | ({"view": reply["view"]} if "view" in reply else {})
-    extra: Json = {name: reply[name] for name in ("tick", "unavailable") if name in reply}
+    found, unavailable = msgspec.convert(record, Player), reply.get("unavailable")
     try:
         if last_death:
-            record["lastDeath"] = await _last_death(call, record)
+            record["lastDeath"] = to_json(await _last_death(call, found))
     except (ToolkitError, ValueError):
-        extra["unavailable"] = [*extra.get("unavailable", ()), "lastDeath"]
-    identity = {"uuid": record.get("uuid"), "name": record.get("name")}
-    return {"type": "player_context", "found": True, **identity, "player": record, **extra}
+        unavailable = [*(unavailable or ()), "lastDeath"]
+    return PlayerContext(True, found.uuid, found.name, record, reply.get("tick"), unavailable)
 
 
-def target_of(record: Json) -> str:
-    """By name, since a UUID does not find someone who is on the death screen."""
-    try:
-        return player_target(record["name"])
-    except ToolkitError:  # as for a Bedrock player's name with a space in it
-        return selector("@a", name=record["name"], limit=1)
-
-
-async def _last_death(call: Call, record: Json) -> Json | None:
-    output = "".join(await call.game.command(f"data get entity {target_of(record)} LastDeathLocation"))
+async def _last_death(call: Call, player: Player) -> DeathPlace | None:
+    output = "".join(await call.game.command(f"data get entity {player.target} LastDeathLocation"))
     if output.startswith("Found no elements matching"):
         return None
     (reply,) = parse_data(output)
-    return death_place(reply.value)
+    return _death_place(reply.value)
 
 
-def _saved(data: Json) -> Json:
-    return {
-        "dimension": snbt.plain(data.get("Dimension")),
-        **dict(
-            zip(("x", "y", "z", "yaw", "pitch"), snbt.plain([*data["Pos"], *data["Rotation"]]), strict=True)
-        ),
-        "health": snbt.plain(data.get("Health")),
-        "gameMode": _GAME_MODES.get(data.get("playerGameType", -1)),
-        "lastDeath": death_place(data.get("LastDeathLocation")),
-    }
+def _death_place(stored: Any) -> DeathPlace | None:
+    match stored:
+        case {"dimension": str(dimension), "pos": [int(x), int(y), int(z)]}:
+            return DeathPlace(dimension, int(x), int(y), int(z))
+    return None
+
+
+def _saved(name: str | None, uuid: str | None, data: Json) -> SavedPlayer:
+    plain = snbt.plain([data.get("Dimension"), *data["Pos"], *data["Rotation"], data.get("Health")])
+    dimension, x, y, z, yaw, pitch, health = plain
+    mode, death = _GAME_MODES.get(data.get("playerGameType", -1)), _death_place(data.get("LastDeathLocation"))
+    return SavedPlayer(name, uuid, dimension, x, y, z, yaw, pitch, health, mode, death)
 
 
 @operation(
     effect=Effect.READ,
     requires=["context"],
     offline=True,
-    listing=of_context,
+    listing=_context_listing,
     aliases=dict.fromkeys(("id", "contextId"), "context_id"),
 )
-async def context(call: Call, context_id: ContextId) -> Json:
+async def context(call: Call, context_id: ContextId) -> ContextBundle:
     """Who spoke, where they stood and what they looked at, frozen at a chat message, and their last lines."""
     known = await call.game.context(context_id)
-    if known["status"] == "ok":
-        known["context"] = await with_view(call, known["context"])
-        known |= await _conversation(call, known["context"])
-    return {"type": "context_bundle", "id": context_id, "found": known["status"] == "ok", **known}
-
-
-async def _conversation(call: Call, bundle: Json) -> Json:
-    """The speaker's last lines, as far as this caller may read them."""
-    with contextlib.suppress(ToolkitError):
-        if name := bundle.get("name"):
-            recent = await call.invoke("history", player=name, since="30m", limit=_CONVERSATION_LINES)
-            return {"conversation": recent["lines"]}
-    return {}
+    status, bundle, lines = known["status"], known["context"], None
+    if status == "ok":
+        bundle = await with_view(call, bundle)
+        with contextlib.suppress(ToolkitError):  # as far as this caller may read them
+            if name := bundle.get("name"):
+                lines = (await call.invoke("history", player=name, since="30m", limit=_CONVERSATION_LINES))[
+                    "lines"
+                ]
+    return ContextBundle(
+        context_id, status == "ok", status, known["source"], known["ageMillis"], bundle, lines
+    )

@@ -1,27 +1,118 @@
 """The world as a whole, and time in it."""
 
 import contextlib
+import math
+import re
 from collections.abc import AsyncIterator
 from pathlib import Path
 from typing import Annotated
 
-from toolkit import Call, Effect, Param, Plugin, operation
+import trio
+from msgspec.structs import fields, replace
+
+from toolkit import Call, Effect, Param, Plugin, ToolkitError, operation
+from toolkit._base.values import Record
 from toolkit.helpers import Json
 
-from ._extras import is_wanted
-from ._listings import of_state
-from ._sky import Sky
+KEEP_SECONDS = 5.0
+PATIENCE_SECONDS = 1.0
+DAY = 24_000
 
-_SAVE_FIELDS = (
-    "instance",
-    "levelName",
-    "worldDir",
-    "serverVersion",
-    "tick",
-    "players",
-    "playerList",
-    "levels",
-)
+_TIME_QUERIES = ("time query minecraft:day", "time query daytime")  # from 26.1, and before it
+_TIME = re.compile(r"(?:The time is|Timeline \S+ is at) (-?\d{1,19})")
+# 26.3 renamed `condition` to `type`. Each version ignores the key that it does not know.
+_IS = 'execute if predicate {condition:"weather_check",type:"weather_check",%s:true}'
+
+
+class WorldSave(Record, frozen=True, tag="world_save"):
+    instance: str | None
+    level_name: str | None
+    world_dir: str | None
+    server_version: str | None
+    tick: int | None
+    players: int | None
+    player_list: list[Json] | None
+    levels: list[Json] | None
+    world_dir_exists_on_bridge_host: bool
+    unavailable: list[str] | None = None
+
+
+_SAVE_FIELDS = fields(WorldSave)
+
+
+class Sky:
+    """The time of day and the weather. No link reports them, so they cost commands, and are kept a moment."""
+
+    def __init__(self) -> None:
+        self._known: dict[str, int | str] = {}
+        self._read_at = -math.inf
+        self._commands_sent = 0  # what the link's count should be, if nobody else has sent a command since
+        self._time_query: str | None = None
+        self._turn = trio.Lock()
+
+    async def read(self, call: Call) -> dict[str, int | str]:
+        """Those of `timeOfDay`, `clock` and `weather` that the game will tell."""
+        # While one caller refreshes them, the others make do with what has only just expired.
+        if not self._holds(call, KEEP_SECONDS + (PATIENCE_SECONDS if self._turn.locked() else 0)):
+            with trio.move_on_after(2 * PATIENCE_SECONDS) as waiting:
+                async with self._turn:
+                    if not self._holds(call, KEEP_SECONDS):
+                        await self._refresh(call)
+            if waiting.cancelled_caught:
+                return {}
+        return self._known
+
+    def _holds(self, call: Call, seconds: float) -> bool:
+        """Any command may have changed them."""
+        is_recent = trio.current_time() - self._read_at < seconds
+        return is_recent and call.link.commands_sent <= self._commands_sent
+
+    async def _refresh(self, call: Call) -> None:
+        ticks = weather = saved_at = None
+        if call.link.commands_sent > self._commands_sent:
+            self._read_at = -math.inf
+        self._commands_sent = call.link.commands_sent
+        with trio.move_on_after(PATIENCE_SECONDS), contextlib.suppress(ToolkitError):
+            if "command" in call.game.capabilities:
+                ticks = await self._time(call)
+                weather = await self._weather(call)
+            if weather is None:  # there is no game, or it is older than 1.20.5
+                reading = await call.game.read_world(lambda world: world.level(), max_age=math.inf)
+                if "raining" in (level := reading.value.nbt if reading.value else {}):
+                    weather = (
+                        "clear" if not level["raining"] else "thunder" if level.get("thundering") else "rain"
+                    )
+                    saved_at = reading.as_of
+                    if "command" not in call.game.capabilities and isinstance(level.get("DayTime"), int):
+                        ticks = int(level["DayTime"])
+        told = {"weather": weather, "weatherAsOf": saved_at}
+        if ticks is not None:
+            hours, minutes = divmod((ticks + 6000) % DAY * 60 // 1000, 60)
+            told |= {"timeOfDay": ticks % DAY, "clock": f"{hours:02}:{minutes:02}"}
+        self._known = {name: value for name, value in told.items() if value is not None}
+        self._read_at = trio.current_time()
+
+    async def _ask(self, call: Call, command: str) -> str:
+        self._commands_sent += 1
+        return "".join(await call.game.command(command))
+
+    async def _time(self, call: Call) -> int | None:
+        for query in sorted(_TIME_QUERIES, key=lambda query: query != self._time_query):
+            if found := _TIME.match(await self._ask(call, query)):
+                self._time_query = query
+                return int(found[1])
+        return None
+
+    async def _weather(self, call: Call) -> str | None:
+        raining = await self._ask(call, _IS % "raining")
+        if raining == "Test passed":
+            return "thunder" if await self._ask(call, _IS % "thundering") == raining else "rain"
+        return "clear" if raining == "Test failed" else None
+
+
+def is_wanted(call: Call, asked: bool | None) -> bool:
+    """Whether to add a fact that costs a command, which the mod would show to all of its clients."""
+    return call.link.name in ("rcon", "files") if asked is None else asked
 
 
 @contextlib.asynccontextmanager
@@ -38,14 +129,18 @@ async def state(call: Call, sky: bool | None = None) -> Json:
     return reply
 
 
-@operation(effect=Effect.READ, requires=["state"], stands_for="state", listing=of_state)
+async def _listing(call: Call) -> bool | str:
+    return call.config.vantage != "client" or "The tick, the world, and where the client's player is."
+
+
+@operation(effect=Effect.READ, requires=["state"], stands_for="state", listing=_listing)
 async def state_with_sky(call: Call) -> Json:
     """The tick, time of day, weather, and who is online and where."""
     return await state(call, sky=True)
 
 
 @operation(effect=Effect.READ, requires=["state"])
-async def save(call: Call) -> Json:
+async def save(call: Call) -> WorldSave:
     """Which world is open and where its files are. It saves nothing."""
     reply = await call.game.state()
     folder = reply.get("worldDir")
@@ -53,9 +148,8 @@ async def save(call: Call) -> Json:
         is_here = bool(folder and call.link.shares_files and Path(folder).is_dir())
     except OSError:
         is_here = False
-    found = {name: reply.get(name) for name in _SAVE_FIELDS}
-    unknown = {"unavailable": reply["unavailable"]} if "unavailable" in reply else {}
-    return {"type": "world_save", **found, "worldDirExistsOnBridgeHost": is_here, **unknown}
+    told: Json = {field.name: reply.get(field.encode_name) for field in _SAVE_FIELDS}
+    return replace(WorldSave(**told), world_dir_exists_on_bridge_host=is_here)
 
 
 @operation(effect=Effect.SPEAK, requires=["mark"])

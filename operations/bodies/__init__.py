@@ -4,20 +4,47 @@ from collections.abc import Callable
 from typing import Annotated, Any, Literal
 
 import trio
+from msgspec import UNSET, UnsetType
+from msgspec.structs import asdict
 
 from toolkit import Assessment, Call, Effect, Param, ToolkitError, operation
+from toolkit._base.values import Record
 from toolkit._minecraft.failures import is_unknown_command
 from toolkit.formats import ReplyError, is_failure, parse_data
-from toolkit.helpers import Json
 
+from ..players import Player, find_online
 from . import grammar
-from .roster import Login, Roster, find_login
+from .roster import Login, Pose, Roster, find_login
 
 PATIENCE = 20.0
 _POLL = 0.05
 _FROM_DATA = {"Pos": ("x", "y", "z"), "Motion": ("vx", "vy", "vz"), "Rotation": ("yaw", "pitch")}
 
 GameMode = Literal["survival", "creative", "adventure", "spectator"]
+
+
+class Body(Pose, frozen=True, tag="body"):
+    found: bool
+    ours: bool | None = None
+    adopted: bool | None = None
+    fake: bool | UnsetType | None = UNSET
+    error: str | None = None
+
+
+class Bodies(Record, frozen=True, tag="bodies"):
+    bodies: list[Body]
+
+
+class Ack(Record, frozen=True, tag="body_ack"):
+    found: bool
+    name: str
+    command: str
+    output: list[str]
+
+
+class Release(Record, frozen=True, tag="body_release"):
+    name: str
+    found: bool
 
 
 async def _has_carpet(call: Call) -> bool:
@@ -72,7 +99,7 @@ async def body_spawn(
     yaw: float = 0,
     pitch: float = 0,
     dimension: str = "minecraft:overworld",
-) -> Json:
+) -> Body:
     """Spawn a fake player (needs the Carpet mod), and wait until it is there."""
     command, roster = _spawn_command(name, x, y, z, gamemode, yaw, pitch, dimension), Roster(call)
     if await call.game.online(name):
@@ -101,42 +128,42 @@ async def body_action(
             description="Such as: move forward, stop, look at X Y Z, turn left, jump, use, attack continuous",
         ),
     ],
-) -> Json:
+) -> Ack | Body:
     """Make your body act. Movement goes on until `stop`."""
     return await _drive(call, name, grammar.action_command(name, action))
 
 
 @_drives(grammar.say_command)
-async def body_say(call: Call, name: str, text: str) -> Json:
+async def body_say(call: Call, name: str, text: str) -> Ack | Body:
     """Speak in chat as your body."""
     return await _drive(call, name, grammar.say_command(name, text))
 
 
 @_drives(grammar.kill_command)
-async def body_kill(call: Call, name: str) -> Json:
+async def body_kill(call: Call, name: str) -> Ack | Body:
     """Remove your body."""
     result = await _drive(call, name, grammar.kill_command(name))
-    if result["found"]:
+    if result.found:
         await _until(call, name, online=False)
         Roster(call).forget(name)
     return result
 
 
 @operation(effect=Effect.READ, **_ON_A_SERVER)
-async def body_status(call: Call, name: str) -> Json:
+async def body_status(call: Call, name: str) -> Body:
     """A body's position, motion and rotation, as the server has them."""
     return await _describe(call, name, await find_login(call, grammar.check_name(name)))
 
 
 @operation(effect=Effect.READ, **_ON_A_SERVER)
-async def body_list(call: Call) -> Json:
+async def body_list(call: Call) -> Bodies:
     """The bodies that are online."""
     described = [await body_status(call, name) for name in Roster(call).names()]
-    return {"type": "bodies", "bodies": [body for body in described if body["ours"]]}
+    return Bodies([body for body in described if body.ours])
 
 
 @operation(effect=Effect.DESTRUCTIVE, owner_only=True, **_ON_A_SERVER)
-async def body_adopt(call: Call, name: str) -> Json:
+async def body_adopt(call: Call, name: str) -> Body:
     """Let agents drive and speak as a player that the Toolkit did not spawn, until that player leaves."""
     if login := await find_login(call, grammar.check_name(name)):
         Roster(call).bind(name, login, adopted=True)
@@ -144,16 +171,15 @@ async def body_adopt(call: Call, name: str) -> Json:
 
 
 @operation(effect=Effect.WRITE, owner_only=True)
-async def body_release(call: Call, name: str) -> Json:
+async def body_release(call: Call, name: str) -> Release:
     """Take a player away from the agents, and leave it in the game."""
-    return {"type": "body_release", "name": name, "found": Roster(call).forget(grammar.check_name(name))}
+    return Release(name, Roster(call).forget(grammar.check_name(name)))
 
 
-async def _drive(call: Call, name: str, command: str) -> Json:
+async def _drive(call: Call, name: str, command: str) -> Ack | Body:
     if not await Roster(call).require(name):
         return _absent(name)
-    output = await _send(call, command)
-    return {"type": "body_ack", "found": True, "name": name, "command": command, "output": output}
+    return Ack(True, name, command, await _send(call, command))
 
 
 async def _send(call: Call, command: str) -> list[str]:
@@ -182,20 +208,19 @@ async def _until(call: Call, name: str, *, online: bool) -> None:
     )
 
 
-async def _describe(call: Call, name: str, login: Login | None) -> Json:
+async def _describe(call: Call, name: str, login: Login | None) -> Body:
     roster = Roster(call)
     ours = roster.is_ours(name, login)
     if login is None:
-        return _absent(name) | {"ours": False}
-    kind = {"ours": ours, "adopted": roster.is_adopted(name), "fake": login.fake}
+        return _absent(name, ours=False)
+    adopted = roster.is_adopted(name)
     if not call.scope.is_own(name):  # a body may stand at somebody's base
-        return {**(await call.game.online(name) or {}), "type": "body", "found": True, **kind}
-    wanted = ("name", "uuid", "dimension", "gameMode", "health", "onGround")
-    state = {key: login.player[key] for key in wanted if key in login.player}
+        return Body(True, ours, adopted, login.fake, **asdict(await find_online(call.game, name) or Player()))
+    pose = asdict(login.player)
     for path, keys in _FROM_DATA.items():
-        values = [login.player.get(key) for key in keys]
-        state |= dict(zip(keys, await _data(call, name, path) if None in values else values, strict=False))
-    return {"type": "body", "found": True, **state, **kind}
+        if any(pose[key] is None for key in keys):
+            pose |= dict.fromkeys(keys) | dict(zip(keys, await _data(call, name, path), strict=False))
+    return Body(True, ours, adopted, login.fake, **pose)
 
 
 async def _data(call: Call, name: str, path: str) -> list[float]:
@@ -206,5 +231,5 @@ async def _data(call: Call, name: str, path: str) -> list[float]:
     return [float(value) for reply in replies for value in reply.value]
 
 
-def _absent(name: str) -> Json:
-    return {"type": "body", "found": False, "name": name, "error": f"No player called {name} is online."}
+def _absent(name: str, ours: bool | None = None) -> Body:
+    return Body(False, ours, name=name, error=f"No player called {name} is online.")

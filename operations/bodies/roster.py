@@ -5,10 +5,13 @@ import json
 import re
 from pathlib import Path
 
+import msgspec
 from attrs import frozen
 
 from toolkit import Call, ToolkitError
-from toolkit.helpers import Json
+from toolkit._base.values import Record
+
+from ..players import Player
 
 _FORMAT = 1
 _COINED = "coined:"  # starts the key of a name that we used before the server knew it
@@ -16,24 +19,56 @@ _ARRIVAL_SECONDS = 60  # Carpet looks a name up online before it spawns
 _SCARPET_ANSWER = re.compile(r"= \[(\w+), ([0-9]{1,10})\]")
 
 
+class Pose(Player, frozen=True, kw_only=True):
+    game_mode: str | None = None
+    health: float | None = None
+    on_ground: bool | None = None
+    vx: float | None = None
+    vy: float | None = None
+    vz: float | None = None
+    yaw: float | None = None
+    pitch: float | None = None
+
+
 @frozen
 class Login:
     """A player who is online. What the server cannot tell is None."""
 
-    player: Json
+    player: Pose
     fake: bool | None
     entity_id: int | None
 
 
+class _Expected(Record, frozen=True):
+    version: int
+    name: str
+    since: float
+
+
+class _Bound(Record, frozen=True):
+    version: int
+    name: str
+    adopted: bool
+    uuid: str | None
+    fake: bool | None
+    entity_id: int | None
+
+    def fits(self, login: Login) -> bool:
+        pairs = (self.uuid, login.player.uuid), (self.fake, login.fake), (self.entity_id, login.entity_id)
+        is_same = all(None in (was, now) or was == now for was, now in pairs)
+        return is_same and (self.adopted or login.fake is not False)
+
+
 async def find_login(call: Call, name: str) -> Login | None:
     game = call.unscoped_game
-    player = (
+    told = (
         (await game.player(name)).get("player") if "player" in game.capabilities else await game.online(name)
     )
-    if player is None:
+    if told is None:
         return None
-    if "class" in player:
-        return Login(player, player["class"] == "EntityPlayerMPFake", player.get("id"))
+    player = msgspec.convert(told, Pose)
+    if "class" in told:
+        return Login(player, told["class"] == "EntityPlayerMPFake", told.get("id"))
     # No vanilla command tells a fake player from a person, but Carpet's script language does.
     question = f"script run [query(player('{name}'), 'player_type'), query(player('{name}'), 'id')]"
     output = await game.command(question)
@@ -65,13 +100,13 @@ class Roster:
         """
         if not self.belongs_to_a_person(name):
             self._store.set(_COINED + name.lower(), {"version": _FORMAT})
-        is_first = "since" not in self._store.get(name.lower(), {})
-        self._store.set(name.lower(), {"version": _FORMAT, "name": name, "since": self._call.now()})
+        is_first = not isinstance(self._record(name), _Expected)
+        self._store.set(name.lower(), _Expected(_FORMAT, name, self._call.now()))
         return is_first
 
     def bind(self, name: str, login: Login, *, adopted: bool) -> None:
-        record = {"version": _FORMAT, "name": name, "adopted": adopted, "uuid": login.player.get("uuid")}
-        self._store.set(name.lower(), record | {"fake": login.fake, "entityId": login.entity_id})
+        bound = _Bound(_FORMAT, name, adopted, login.player.uuid, login.fake, login.entity_id)
+        self._store.set(name.lower(), bound)
 
     def forget(self, name: str) -> bool:
         known = self._store.get(name.lower()) is not None
@@ -79,22 +114,21 @@ class Roster:
         return known
 
     def is_adopted(self, name: str) -> bool:
-        return bool(self._store.get(name.lower(), {}).get("adopted"))
+        return isinstance(record := self._record(name), _Bound) and record.adopted
 
     def is_ours(self, name: str, login: Login | None) -> bool:
         """Also drops a record whose login has ended."""
         if login and login.fake is False and self._store.get(_COINED + name.lower()):
             self._store.delete(_COINED + name.lower())
-        record = self._store.get(name.lower())
-        if record is None:
+        if (record := self._record(name)) is None:
             return False
-        if "since" in record:  # still on its way when we last looked
-            if login is None and self._call.now() - record["since"] < _ARRIVAL_SECONDS:
+        if isinstance(record, _Expected):  # still on its way when we last looked
+            if login is None and self._call.now() - record.since < _ARRIVAL_SECONDS:
                 return False
             if login and login.fake is not False:
                 self.bind(name, login, adopted=False)
                 return True
-        elif login and _is_same(record, login):
+        elif login and record.fits(login):
             return True
         self.forget(name)
         return False
@@ -114,6 +148,11 @@ class Roster:
             )
         return login
 
+    def _record(self, name: str) -> _Expected | _Bound | None:
+        if (stored := self._store.get(name.lower())) is None:
+            return None
+        return msgspec.convert(stored, _Expected) if "since" in stored else msgspec.convert(stored, _Bound)
+
 
 def _known_names(call: Call) -> set[str]:
     names, server = set[str](), call.config.server_dir or Path.cwd()
@@ -121,10 +160,3 @@ def _known_names(call: Call) -> set[str]:
         with contextlib.suppress(OSError, ValueError, TypeError, AttributeError):
             names |= {str(entry.get("name")).lower() for entry in json.loads((server / file).read_bytes())}
     return names
-
-
-def _is_same(record: Json, login: Login) -> bool:
-    if login.fake is False and not record["adopted"]:
-        return False
-    now = {"uuid": login.player.get("uuid"), "fake": login.fake, "entityId": login.entity_id}
-    return all(None in (value, record[key]) or value == record[key] for key, value in now.items())

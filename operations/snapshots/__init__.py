@@ -1,9 +1,9 @@
 """Snapshots of entities, forks of a world, and putting them back."""
 
-from .checking import order, verify, verify_tool
+from .forks import fork, snapshot, snapshots
 from .hold import lifespan, settle_world
-from .restoring import restore, restore_tool
-from .taking import fork, snapshot, snapshots
+from .restoration import restore, restore_tool
+from .verification import order, verify, verify_tool
 
 __all__ = [
     "fork",

@@ -12,15 +12,13 @@ from attrs import frozen
 
 from toolkit import Call, ToolkitError, selector
 from toolkit._base.printable import clipped
-from toolkit.helpers import Json
+from toolkit._base.values import Record
 
 from .._coordinates import decimals
-from .checking import look
-from .comparison import SHOWN
-from .folder import local_path
-from .hold import MAY_BE_PAUSED, Hold
-from .recording import Recording, Row
-from .sending import outputs_of
+from ..players import listed_players
+from .files import Recording, Row, local_path
+from .hold import MAY_BE_PAUSED, Hold, outputs_of
+from .verification import SHOWN, look
 
 _DEATH_TICKS = 22  # a dying mob keeps its UUID for 20
 _DEATH_PATIENCE = 10.0  # a server that has paused, with nobody on, counts no ticks
@@ -35,11 +33,15 @@ class Collision:
     kill: str  # the command that removes it
     uuid: str | None = None
 
-    def describe(self) -> Json:
-        return {"reason": self.reason, "type": self.type, "uuid": self.uuid}
+
+class Endpoint(Record, frozen=True):
+    world_dir: str | None
+    level_name: str | None
+    instance: str | None
+    proven: bool
 
 
-async def prove(call: Call, recording: Recording, expected: dict[str, str | None]) -> Json:
+async def prove(call: Call, recording: Recording, expected: dict[str, str | None]) -> Endpoint:
     """Raises unless every expectation holds. One that the link cannot check does not hold."""
     state = await call.game.state()
     actual = {
@@ -57,18 +59,12 @@ async def prove(call: Call, recording: Recording, expected: dict[str, str | None
     levels = [level.get("dimension") for level in state.get("levels") or ()]
     if levels and recording.dimension not in levels:
         raise ToolkitError("bad_request", f"This world has no dimension {recording.dimension}.")
-    if {player.get("uuid") for player in state.get("playerList") or ()} & {
-        row.uuid for row in recording.rows
-    }:
+    if {player.uuid for player in listed_players(state)} & {row.uuid for row in recording.rows}:
         raise ToolkitError(
             "bad_request", "An entity in this snapshot has the UUID of a player who is online."
         )
-    return {
-        "worldDir": actual["world_dir"],
-        "levelName": actual["level"],
-        "instance": actual["instance"],
-        "proven": any(expected[name] for name in ("world_dir", "level", "instance")),
-    }
+    is_proven = any(expected[name] for name in ("world_dir", "level", "instance"))
+    return Endpoint(actual["world_dir"], actual["level"], actual["instance"], is_proven)
 
 
 async def make_room(call: Call, hold: Hold, recording: Recording, radius: float, replace: bool) -> int:
@@ -93,7 +89,11 @@ async def make_room(call: Call, hold: Hold, recording: Recording, radius: float,
             "game_error",
             f"Nothing was summoned: {len(left)} collision(s) with entities that have the same UUID, "
             f"or the same type and place. {advice}",
-            {"collisions": [each.describe() for each in left[:SHOWN]]},
+            {
+                "collisions": [
+                    {"reason": each.reason, "type": each.type, "uuid": each.uuid} for each in left[:SHOWN]
+                ]
+            },
         )
     return len(found)
 
@@ -138,10 +138,8 @@ async def _collisions(
 
 def _drops(before: list[Row], after: list[Row], killed: set[str | None]) -> set[str]:
     """What appeared beside the killed. Left lying, a chest minecart's items would exist twice."""
-    old, near = (
-        {row.uuid for row in before},
-        _Neighbours([r for r in before if r.uuid in killed], _DROP_REACH),
-    )
+    old = {row.uuid for row in before}
+    near = _Neighbours([row for row in before if row.uuid in killed], _DROP_REACH)
     return {row.uuid for row in after if row.type in _DROPPED and row.uuid not in old and any(near.of(row))}
 
 

@@ -7,17 +7,20 @@ failing that, the lifespan hook does, as soon as the game can be reached.
 import contextlib
 import logging
 import math
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator, Iterable, Sequence
 
+import msgspec
 import trio
 from attrs import Factory, define
+from msgspec.structs import replace
 
 from toolkit import Call, Effect, Plugin, ToolkitError, operation
+from toolkit._base.values import Record
 from toolkit._minecraft.replies import tick_status
 from toolkit.formats import is_failure
-from toolkit.helpers import Json, Signal, backoff, open_background
+from toolkit.helpers import Signal, backoff, open_background
 
-from .sending import outputs_of, within
+from .files import OVERWORLD
 
 log = logging.getLogger("toolkit.snapshots")
 
@@ -35,6 +38,18 @@ _TICK = {True: "tick freeze", False: "tick unfreeze"}
 Chunk = tuple[int, int]
 
 
+class Debt(Record, frozen=True):
+    version: int
+    frozen: bool | None = None  # as the world was found
+    saving: bool | None = None
+    dimension: str = ""
+    chunks: list[Chunk] | None = None
+
+
+class Settlement(Record, frozen=True, tag="settle_world"):
+    commands: int
+
+
 @define
 class Turns:
     plugin: Plugin
@@ -42,7 +57,7 @@ class Turns:
     world: trio.Lock = Factory(trio.Lock)  # or one fork would unfreeze another
     scratch: trio.Lock = Factory(trio.Lock)
     is_held: bool = False
-    paid: Json | None = None  # a debt that was paid when the journal could not forget it
+    paid: Debt | None = None  # a debt that was paid when the journal could not forget it
 
 
 class Hold:
@@ -66,7 +81,7 @@ class Hold:
         assert self.was_frozen is not None
         if frozen != self.was_frozen:
             self._owe(frozen=self.was_frozen)
-        elif self._call.store.get(_DEBT, {}).get("frozen") is None:
+        elif _debt(self._call).frozen is None:
             return
         if is_failure(output := await self._call.game.command(_TICK[frozen])):
             raise ToolkitError("game_error", f"The game refused `{_TICK[frozen]}`: {' '.join(output)}")
@@ -120,10 +135,9 @@ class Hold:
         return await _pay(self._call.state.plugin)
 
     def _owe(self, **changes: object) -> None:
-        turns, store = self._call.state, self._call.store
-        debt = {} if turns.paid else store.get(_DEBT, {})
-        store.set(_DEBT, {"version": _FORMAT} | debt | changes)
-        turns.paid = None
+        call = self._call
+        call.store.set(_DEBT, replace(Debt(_FORMAT) if call.state.paid else _debt(call), **changes))
+        call.state.paid = None
 
 
 @contextlib.asynccontextmanager
@@ -145,21 +159,24 @@ async def hold_world(call: Call) -> AsyncIterator[Hold]:
 @operation(
     effect=Effect.WRITE, requires=["command"], vantage="server", owner_only=True, cleanup=True, timeout=300
 )
-async def settle_world(call: Call) -> Json:
+async def settle_world(call: Call) -> Settlement:
     """Undo the freeze, forced chunks and paused saving of a fork or restore. The Toolkit calls it itself."""
     if call.state.is_held:
         raise ToolkitError("busy", "A fork or restore is running, and will settle the world when it ends.")
-    debt = call.store.get(_DEBT, {}) if _owed(call) else {}
-    ticks = [] if debt.get("frozen") is None else [_TICK[debt["frozen"]]]
-    commands = ticks + ["save-on"] * bool(debt.get("saving"))
-    commands += _forceload("remove", debt.get("dimension", ""), debt.get("chunks") or ())
+    if not _owed(call):
+        return Settlement(0)
+    debt = _debt(call)
+    ticks = [] if debt.frozen is None else [_TICK[debt.frozen]]
+    commands = (
+        ticks + ["save-on"] * bool(debt.saving) + _forceload("remove", debt.dimension, debt.chunks or ())
+    )
     outputs = await outputs_of(call, commands, "Settling the world")
-    if debt and call.store.get(_DEBT) == debt:
+    if _debt(call) == debt:
         call.state.paid = debt
         _forget_paid(call)
     if ticks and is_failure(outputs[:1]):  # asking again would not change the answer
         raise ToolkitError("game_error", f"The game refused `{ticks[0]}`: {outputs[0]}")
-    return {"type": "settle_world", "commands": len(commands)}
+    return Settlement(len(commands))
 
 
 @contextlib.asynccontextmanager
@@ -214,6 +231,10 @@ async def _pay(plugin: Plugin) -> str | None:
     return None
 
 
+def _debt(plugin: Plugin) -> Debt:
+    return msgspec.convert(plugin.store.get(_DEBT, {"version": _FORMAT}), Debt)
+
+
 def _owed(plugin: Plugin) -> bool:
     _forget_paid(plugin)
     return bool(plugin.store.get(_DEBT)) and not plugin.state.paid
@@ -228,3 +249,16 @@ def _forget_paid(plugin: Plugin) -> None:
 
 def _forceload(verb: str, dimension: str, chunks: Iterable[Chunk]) -> list[str]:
     return [within(dimension, f"forceload {verb} {x * 16} {z * 16}") for x, z in chunks]
+
+
+def within(dimension: str, command: str) -> str:
+    return command if dimension == OVERWORLD else f"execute in {dimension} run {command}"
+
+
+async def outputs_of(call: Call, commands: Sequence[str], doing: str) -> list[str]:
+    """What each command printed."""
+    outcomes = await call.game.batch(commands).run(doing=doing)
+    for outcome in outcomes:
+        if outcome.error:
+            raise outcome.error
+    return [" ".join(outcome.output) for outcome in outcomes]

@@ -97,11 +97,11 @@ async def test_the_sky_is_asked_for_once_in_a_while(rig, monkeypatch):
         return sum("weather_check" in command for command in rig.world.commands)
 
     assert "weather" not in await rig.call("state", sky=False)
-    monkeypatch.setattr("toolkit._operations._sky.KEEP_SECONDS", 1000)
+    monkeypatch.setattr("toolkit._operations.world.KEEP_SECONDS", 1000)
     for _ in range(5):
         await rig.call("state", sky=True)
     assert asked() == 1
-    monkeypatch.setattr("toolkit._operations._sky.KEEP_SECONDS", 0)
+    monkeypatch.setattr("toolkit._operations.world.KEEP_SECONDS", 0)
     rig.world.weather = "rain"
     assert (await rig.call("state", sky=True))["weather"] == "rain"
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 import trio
 from support.rig import open_daemon, open_game, open_linked_game, refused, until
-from toolkit._operations.snapshots import copying
+from toolkit._operations.snapshots import forks
 
 from toolkit import ToolkitError
 from toolkit._base.tasks import open_background
@@ -20,7 +20,7 @@ class PausedCopy:
 
     def __init__(self, monkeypatch):
         self.reached, self.release, self.fault = threading.Event(), threading.Event(), None
-        walk = copying._walk
+        walk = forks._walk
 
         def paused(folder, snapshots, depth=0):
             if folder.name == "region" and any(snapshots.glob("*/world.partial-*")):
@@ -31,7 +31,7 @@ class PausedCopy:
                     raise self.fault
             return walk(folder, snapshots, depth)
 
-        monkeypatch.setattr(copying, "_walk", paused)
+        monkeypatch.setattr(forks, "_walk", paused)
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from support.processes import symlink
 from support.rig import RawClient, open_daemon, open_rig, refused
-from toolkit._operations.snapshots import restoring
+from toolkit._operations.snapshots import restoration
 
 from toolkit import Assessment
 from toolkit._base.tasks import open_background
@@ -240,7 +240,7 @@ async def test_a_snapshot_that_changes_after_the_yes_is_not_restored(rig, mill, 
         edit_row(mill, type="minecraft:wither")
         return Assessment(*arguments, **options)
 
-    monkeypatch.setattr(restoring, "Assessment", swap_once_assessed)
+    monkeypatch.setattr(restoration, "Assessment", swap_once_assessed)
     with refused("bad_request", "changed after"):
         await rig.call("restore", directory="mill", **HERE)
     assert rig.world.commands == []

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from support.processes import SHARED, symlink
 from support.rig import open_daemon, refused
-from toolkit._operations.snapshots.recording import order_hash
+from toolkit._operations.snapshots.files import order_hash
 
 from toolkit._base.tasks import open_background
 from toolkit._minecraft.snbt import uuid_to_ints

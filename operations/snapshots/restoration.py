@@ -4,31 +4,32 @@ from typing import Annotated, Any, Literal
 
 import trio
 from attrs import evolve
+from msgspec import UNSET, UnsetType
+from msgspec.structs import asdict, replace
 
 from toolkit import Assessment, Call, Effect, Param, ToolkitError, operation
 from toolkit._base.printable import clipped
+from toolkit._base.values import Record, to_json
 from toolkit._minecraft.text import check_line
 from toolkit.formats import snbt
-from toolkit.helpers import Json
 
 from .._coordinates import decimals
-from .._listings import with_snapshots
-from .checking import (
+from .destination import Endpoint, make_room, prove
+from .files import Recording, Row, unusable
+from .hold import hold_world, within
+from .verification import (
     ALIASES,
+    SHOWN,
+    Comparison,
     Directory,
     Keys,
     Label,
     Slack,
     Strict,
+    Tolerance,
     check,
-    key_list,
     load,
 )
-from .comparison import SHOWN, Tolerance, brief
-from .destination import make_room, prove
-from .hold import hold_world
-from .recording import Recording, Row, unusable
-from .sending import within
 
 _DEADLINE = 300
 _WORLD_EDGE = 30_000_000
@@ -36,14 +37,50 @@ _WORLD_EDGE = 30_000_000
 Plan = list[tuple[Row, str]]
 
 
+class Refusal(Record, frozen=True):
+    uuid: str
+    type: str
+    output: list[str]
+
+
+class Summons(Record, frozen=True, kw_only=True):
+    issued: int | None = None
+    not_attempted: int | None = None
+    failed: list[Refusal] | None = None
+
+
+class Tick(Record, frozen=True):
+    was_frozen: bool | None
+    preserved: bool
+    error: str | None
+
+
+class Restoration(Summons, frozen=True, tag="restore"):
+    verdict: str
+    ok: bool | None
+    dry_run: bool
+    directory: str
+    target: str | None
+    dimension: str
+    endpoint: Endpoint
+    count: int
+    skipped: int
+    commands: list[str] | None = None  # a dry run has these, and none of the rest
+    replaced: int | None = None
+    partial: bool | None = None
+    verified: bool | None = None
+    verification: Comparison | UnsetType | None = UNSET
+    tick: Tick | None = None
+    chunks_left_loaded: int | None = None
+
+
 async def _assess(call: Call, directory: str, dry_run: bool, **options: Any) -> Assessment:
     if dry_run:
         return Assessment(Effect.READ)
     recording, plan = await _plan(call, directory)
     commands = [command for _, command in plan]
-    commands += ["tick freeze"] * options.get("freeze", 1) + ["forceload add 0 0"] * options.get(
-        "forceload", 1
-    )
+    commands += ["tick freeze"] * options.get("freeze", 1)
+    commands += ["forceload add 0 0"] * options.get("forceload", 1)
     kills = {"command:kill": Effect.DESTRUCTIVE} if options["replace_existing"] else {}
     return Assessment(Effect.DESTRUCTIVE, commands=commands, keys=kills, binding=recording.digest)
 
@@ -85,7 +122,7 @@ async def restore(
     pos_tolerance: Slack = 0.01,
     vel_tolerance: Slack = 0.01,
     ignore_nbt_keys: Keys = None,
-) -> Json:
+) -> Restoration:
     """Summon a snapshot's entities again, then compare the world with it. By default a dry run."""
     recording, plan = await _plan(call, directory)
     if call.assessment.binding not in ("", recording.digest):
@@ -96,19 +133,13 @@ async def restore(
         call.game.batch(command for _, command in plan)
     expected = {"world_dir": expect_world_dir, "level": expect_level, "instance": expect_instance}
     endpoint = await prove(call, recording, expected | {"dimension": expect_dimension})
-    result: Json = {
-        "type": "restore",
-        "dryRun": dry_run,
-        "directory": str(recording.folder),
-        "target": target,
-        "dimension": recording.dimension,
-        "endpoint": endpoint,
-        "count": len(plan),
-        "skipped": len(recording.rows) - len(plan),
-    }
+    folder, skipped = str(recording.folder), len(recording.rows) - len(plan)
+    result = Restoration(
+        "dry-run", None, dry_run, folder, target, recording.dimension, endpoint, len(plan), skipped
+    )
     if dry_run:
-        return result | {"verdict": "dry-run", "ok": None, "commands": [command for _, command in plan]}
-    if not (endpoint["proven"] or allow_unproven_destination):
+        return replace(result, commands=[command for _, command in plan])
+    if not (endpoint.proven or allow_unproven_destination):
         raise ToolkitError(
             "bad_request",
             "Say which world this is meant for, with expect_world_dir or expect_level (`save` shows both), "
@@ -123,30 +154,40 @@ async def restore(
                 hold.was_frozen = prior_tick_state == "frozen"
             await hold.set_frozen(True)
         if forceload:
-            await hold.load(recording.dimension, {_chunk(row) for row in recording.rows})
+            chunks = {(int(row.pos[0] // 16), int(row.pos[2] // 16)) for row in recording.rows}
+            await hold.load(recording.dimension, chunks)
         if check_existing:
-            result["replaced"] = await make_room(call, hold, recording, collision_radius, replace_existing)
-        result |= await _summon(call, plan, keep_going)
+            result = replace(
+                result, replaced=await make_room(call, hold, recording, collision_radius, replace_existing)
+            )
+        summons = await _summon(call, plan, keep_going)
         comparison = None
         if verify and "snapshot" in call.game.capabilities:
-            tolerance = Tolerance(strict, pos_tolerance, vel_tolerance, key_list(ignore_nbt_keys))
+            tolerance = Tolerance(strict, pos_tolerance, vel_tolerance, ignore_nbt_keys)
             comparison = await check(call, recording, tolerance, verify_radius)
-        ok = False if result["partial"] else comparison["ok"] if comparison else None
+        ok = False if summons.failed else comparison.ok if comparison else None
         if keeps_chunks := ok is not False and not release_forceload:
             hold.keep_chunks()
         unpaid = await hold.let_go()
     ok = False if unpaid else ok
-    return result | {
-        "verdict": {True: "ok", False: "failed", None: "unverified"}[ok],
-        "ok": ok,
-        "verified": bool(comparison and comparison["ok"] is not None),
-        "verification": comparison,
-        "tick": {"wasFrozen": hold.was_frozen, "preserved": not unpaid, "error": unpaid},
-        "chunksLeftLoaded": len(hold.forced) * keeps_chunks,
-    }
+    return replace(
+        result,
+        **asdict(summons),
+        verdict={True: "ok", False: "failed", None: "unverified"}[ok],
+        ok=ok,
+        partial=bool(summons.failed),
+        verified=bool(comparison and comparison.ok is not None),
+        verification=comparison,
+        tick=Tick(hold.was_frozen, not unpaid, unpaid),
+        chunks_left_loaded=len(hold.forced) * keeps_chunks,
+    )
 
 
-@operation(effect=Effect.DESTRUCTIVE, stands_for="restore", listing=with_snapshots, **_RESTORES)
+async def _has_snapshots(call: Call) -> bool:
+    return "snapshot" in call.link.capabilities
+
+
+@operation(effect=Effect.DESTRUCTIVE, stands_for="restore", listing=_has_snapshots, **_RESTORES)
 async def restore_tool(
     call: Call,
     directory: Directory,
@@ -154,28 +195,28 @@ async def restore_tool(
     expect_world_dir: Annotated[str | None, Param(description="worldDir, from save")] = None,
     replace_existing: Annotated[bool, Param(description="Kill what is in the way")] = False,
     strict: Strict = True,
-) -> Any:
+) -> Restoration:
     """Summon a snapshot's entities again and verify them. Only verdict `ok` is success."""
-    result = await call.invoke(
-        "restore",
-        directory=directory,
+    result = await restore(
+        call,
+        directory,
         dry_run=dry_run,
         expect_world_dir=expect_world_dir,
         replace_existing=replace_existing,
         strict=strict,
         release_forceload=True,
     )
-    if dry_run:  # all of them could fill a model's context
-        result["commands"] = [clipped(command, 300) for command in result["commands"][:SHOWN]]
+    if result.commands:  # all of them could fill a model's context
+        return replace(result, commands=[clipped(command, 300) for command in result.commands[:SHOWN]])
     return result
 
 
 async def _plan(call: Call, directory: str) -> tuple[Recording, Plan]:
     recording = await load(call, directory)
-    return recording, await trio.to_thread.run_sync(_summons, recording, abandon_on_cancel=True)
+    return recording, await trio.to_thread.run_sync(_commands, recording, abandon_on_cancel=True)
 
 
-def _summons(recording: Recording) -> Plan:
+def _commands(recording: Recording) -> Plan:
     """Passengers come with their vehicle, in whose NBT they are."""
     for row in recording.rows:
         try:
@@ -193,20 +234,16 @@ def _summons(recording: Recording) -> Plan:
     ]
 
 
-def _chunk(row: Row) -> tuple[int, int]:
-    return int(row.pos[0] // 16), int(row.pos[2] // 16)
-
-
-async def _summon(call: Call, plan: Plan, keep_going: bool) -> Json:
+async def _summon(call: Call, plan: Plan, keep_going: bool) -> Summons:
     batch = call.game.batch(command for _, command in plan)
 
-    def report() -> Json:
+    def report() -> Summons:
         outcomes = batch.outcomes
         issued = sum(outcome.status != "not_run" for outcome in outcomes)
         pairs = zip(plan, outcomes, strict=True)
-        failures = [brief(row) | {"output": outcome.output} for (row, _), outcome in pairs if outcome.failed]
-        return {"issued": issued, "notAttempted": len(plan) - issued, "failed": failures[:SHOWN]}
+        failures = [Refusal(row.uuid, row.type, each.output) for (row, _), each in pairs if each.failed]
+        return Summons(issued=issued, not_attempted=len(plan) - issued, failed=failures[:SHOWN])
 
-    call.on_error(report)
-    outcomes = await batch.run(stop_on_error=not keep_going, doing="Summoning")
-    return report() | {"partial": any(outcome.failed for outcome in outcomes)}
+    call.on_error(lambda: to_json(report()))
+    await batch.run(stop_on_error=not keep_going, doing="Summoning")
+    return report()

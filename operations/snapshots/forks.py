@@ -2,29 +2,62 @@
 
 import contextlib
 import itertools
+import os
 import secrets
 import shutil
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
 import trio
+from msgspec.structs import replace
+from trio.from_thread import check_cancelled
 
 from toolkit import Assessment, Call, Effect, Param, ToolkitError, operation
+from toolkit._base.values import Record
 from toolkit._minecraft.text import check_snapshot_name
 from toolkit.formats import is_failure
 from toolkit.helpers import Json
 
-from . import copying
-from .checking import SCRATCH
-from .folder import ELSEWHERE, SHOWS_ALL, folder_of, local_path, owners_folder, snapshot_root
+from ..players import listed_players
+from .files import ELSEWHERE, SHOWS_ALL, folder_of, local_path, narrow, owners_folder, snapshot_root
 from .hold import Hold, hold_world
-from .recording import narrow
+from .verification import SCRATCH
 
 WORLD, PARTIAL, REPLACED = "world", "world.partial-", "world.replaced-"
 _SAVE = "save-all flush"
+_FROM_ACK = ("orderHash", "entities", "tick", "dimension", "replaced", "radiusApplied", "note")
 
 Radius = Annotated[float, Param(ge=0, description="Round the first player; 0 is all")]
+_BLOCK = 1 << 20
+_REPORT_EVERY = 0.1
+_SPARE_BYTES = 64 << 20  # the running game needs the disk too
+# At the top only: a data pack has an `advancements` folder of its own.
+_LEFT_OUT = frozenset({"session.lock", "playerdata", "players", "stats", "advancements", "logs"})
+
+
+class Manifest(Record, frozen=True):
+    files: int
+    bytes: int
+    skipped: list[str]
+    stripped: list[str]
+
+
+class Fork(Record, frozen=True, tag="fork"):
+    name: str
+    snapshot_dir: str | None
+    fork_dir: str | None
+    world_dir: str | None
+    manifest: Manifest
+    order_hash: str | None
+    entities: int | None
+    tick: int | None
+    dimension: str | None
+    replaced: bool | None
+    radius_applied: bool | None = None
+    note: str | None = None
+    warning: str | None = None
 
 
 async def _assess(call: Call, name: str | None, **options: Any) -> Assessment:
@@ -65,7 +98,7 @@ async def fork(
     world_dir: Annotated[str | None, Param(owner_only=True)] = None,
     freeze: bool = True,
     dimension: str | None = None,
-) -> Json:
+) -> Fork:
     """Snapshot the entities and copy the world's files, with the game frozen meanwhile."""
     world = await _find_world(call, world_dir) if regions else None
     copy = None
@@ -75,7 +108,7 @@ async def fork(
                 name = await _free_name(call, name)
                 await _bring_to_rest(call, hold, freeze=freeze, save=regions)
                 ack, folder = await _take(call, name, radius, dimension)
-                manifest: Json = {"files": 0, "bytes": 0, "skipped": [], "stripped": []}
+                manifest = Manifest(0, 0, [], [])
                 if world:
                     if folder is None:
                         raise _not_here(f"the snapshot's folder, {ack.get('dir')}")
@@ -83,23 +116,16 @@ async def fork(
                     manifest = await _copy(call, world, copy)
                 unpaid = await hold.let_go()
                 if copy:
-                    await trio.to_thread.run_sync(copying.publish, copy, copy.with_name(WORLD))
+                    await trio.to_thread.run_sync(_publish, copy, copy.with_name(WORLD))
                     await _remove([*copy.parent.glob(f"{PARTIAL}*"), *copy.parent.glob(f"{REPLACED}*")])
     finally:
         if copy and copy.exists():
             with trio.move_on_after(0.2, shield=True):
                 await _remove([copy])
-    return {
-        "type": "fork",
-        "name": name,
-        "snapshotDir": ack.get("dir"),
-        "forkDir": copy and str(copy.with_name(WORLD)),
-        "worldDir": world and str(world),
-        "manifest": manifest,
-        **{key: ack.get(key) for key in ("orderHash", "entities", "tick", "dimension", "replaced")},
-        **{key: ack[key] for key in ("radiusApplied", "note") if key in ack},
-        **({"warning": f"The world may still be frozen. {unpaid}"} if unpaid else {}),
-    }
+    fork_dir, world_dir = str(copy.with_name(WORLD)) if copy else None, str(world) if world else None
+    told: list[Any] = [ack.get(key) for key in _FROM_ACK]
+    result = Fork(name, ack.get("dir"), fork_dir, world_dir, manifest, *told)
+    return replace(result, warning=f"The world may still be frozen. {unpaid}") if unpaid else result
 
 
 async def _find_world(call: Call, world_dir: str | None) -> Path:
@@ -125,8 +151,8 @@ async def _bring_to_rest(call: Call, hold: Hold, *, freeze: bool, save: bool) ->
             )
 
 
-async def _copy(call: Call, world: Path, copy: Path) -> Json:
-    total = await trio.to_thread.run_sync(copying.check_room, world, copy.parent.parent)
+async def _copy(call: Call, world: Path, copy: Path) -> Manifest:
+    total = await trio.to_thread.run_sync(_check_room, world, copy.parent.parent)
 
     def report(done: int) -> None:
         call.check_caller()
@@ -134,17 +160,15 @@ async def _copy(call: Call, world: Path, copy: Path) -> Json:
 
     call.record(f"COPY {world} to {copy.with_name(WORLD)}")
     return await trio.to_thread.run_sync(
-        copying.copy_world, world, copy, lambda done: trio.from_thread.run_sync(report, done)
+        _copy_world, world, copy, lambda done: trio.from_thread.run_sync(report, done)
     )
 
 
 async def _take(call: Call, name: str, radius: float, dimension: str | None) -> tuple[Json, Path | None]:
     """The mod's ack, in the shape of 0.8.0, and the folder if it is on this machine."""
-    players = (await call.game.state()).get("playerList") or []
-    dimension = dimension or (players[0].get("dimension") if players else None)  # 0.9.0 follows nobody
-    centre = next(
-        (each for each in players if each.get("dimension") in (dimension, f"minecraft:{dimension}")), None
-    )
+    players = listed_players(await call.game.state())
+    dimension = dimension or (players[0].dimension if players else None)  # 0.9.0 follows nobody
+    centre = next((each for each in players if each.dimension in (dimension, f"minecraft:{dimension}")), None)
     if radius and centre is None:
         raise ToolkitError(
             "game_error", "A radius needs a player in that dimension; use radius 0 for everything."
@@ -157,7 +181,7 @@ async def _take(call: Call, name: str, radius: float, dimension: str | None) -> 
         if aside and error.code != "result_unknown":
             aside.rename(aside.with_name(WORLD))
         raise
-    folder = folder_of(call, ack, name)
+    folder = folder_of(call, ack.get("dir"), name)
     if aside := _set_world_aside(call, folder) or aside:
         ack["oldForkDir"] = str(aside)
     if radius and "schema" in ack:
@@ -225,3 +249,65 @@ def _not_here(what: str) -> ToolkitError:
         "unsupported",
         f"{ELSEWHERE}, so a fork cannot reach {what}. Pass regions=false to record entities alone.",
     )
+
+
+def _check_room(world: Path, destination: Path) -> int:
+    """The size of the copy, provided that it fits."""
+    size = sum(path.stat().st_size for path, fate in _walk(world, destination) if fate == "copied")
+    needed, free = size + _SPARE_BYTES, shutil.disk_usage(destination).free
+    if free < needed:
+        raise ToolkitError(
+            "too_large",
+            f"The fork needs {needed >> 20:,} MiB, and {destination} has {free >> 20:,} MiB free.",
+        )
+    return size
+
+
+def _copy_world(world: Path, copy: Path, report: Callable[[int], object]) -> Manifest:
+    """In a worker thread and in constant memory. `report` is told now and then how many bytes are done."""
+    fates: dict[str, list[str]] = {"copied": [], "skipped": [], "stripped": []}
+    block, done, reported = memoryview(bytearray(_BLOCK)), 0, 0.0
+    copy.mkdir()
+    for path, fate in _walk(world, copy.parent.parent):
+        relative = path.relative_to(world)
+        if fate == "folder":
+            (copy / relative).mkdir()
+            continue
+        fates[fate].append(relative.as_posix())
+        if fate == "copied":
+            with path.open("rb") as source, (copy / relative).open("xb") as target:
+                while size := source.readinto(block):
+                    check_cancelled()
+                    done += target.write(block[:size])
+                    if time.monotonic() - reported > _REPORT_EVERY:
+                        report(done)
+                        reported = time.monotonic()
+    report(done)
+    return Manifest(len(fates["copied"]), done, fates["skipped"], fates["stripped"])
+
+
+def _publish(copy: Path, final: Path) -> None:
+    """Give a finished copy its name, once all of it is on the disk."""
+    for path in filter(Path.is_file, copy.rglob("*")):
+        check_cancelled()
+        with path.open("rb+") as file:
+            os.fsync(file.fileno())
+    copy.rename(final)
+
+
+def _walk(folder: Path, snapshots: Path, depth: int = 0) -> Iterator[tuple[Path, str]]:
+    """Each path with its fate: folder, copied, skipped or stripped."""
+    for path in sorted(folder.iterdir()):
+        check_cancelled()
+        # Unlike `is_symlink`, this sees a Windows junction too.
+        is_link = path.resolve().parent != folder.resolve() or path.is_symlink()
+        if is_link or (depth == 0 and path.name in _LEFT_OUT):
+            yield path, "skipped"
+        elif path.is_dir() and not path.samefile(snapshots):
+            yield path, "folder"
+            yield from _walk(path, snapshots, depth + 1)
+        elif not path.is_file():
+            yield path, "skipped"
+        else:
+            is_entities = folder.name == "entities" and path.suffix in (".mca", ".mcc")
+            yield path, "stripped" if is_entities else "copied"
