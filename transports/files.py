@@ -7,6 +7,8 @@ from toolkit.helpers import Json
 from toolkit.links import Link, LinkHost, Op, Request
 from toolkit.worlds import SavedWorld, WorldError
 
+from ._shared.links import own_frame
+
 _CAPABILITIES = ("state", "player")
 _NO_GAME = "It reads a saved world, and no game is running behind it."
 _WITHHELD = ("command", "context", "entities", "events:chat", "events:game", "mark", "snapshot", "wait")
@@ -31,7 +33,7 @@ class FilesLink(Link):
         host.offer(_CAPABILITIES, dict.fromkeys(_WITHHELD, _NO_GAME))
 
     async def converse(self) -> None:
-        self.host.came_up(self._frame("hello", instance="server", link=self.name), _CAPABILITIES)
+        self.host.came_up(own_frame(self.host, "hello", instance="server", link=self.name), _CAPABILITIES)
         await trio.sleep_forever()
 
     def send(self, request: Request) -> None:
@@ -39,7 +41,9 @@ class FilesLink(Link):
             return
         if request.op == Op.PLAYER:
             query = request.params["player"]
-            request.resolve(self._frame("player", query=query, found=False, error=f"{query} is not online"))
+            request.resolve(
+                own_frame(self.host, "player", query=query, found=False, error=f"{query} is not online")
+            )
         elif request.op == Op.STATE:
             request.resolve(self._state())
         elif request.op == Op.PROBE:
@@ -64,7 +68,7 @@ class FilesLink(Link):
         known = {name: kind(value) for name, (value, kind) in told.items() if isinstance(value, kind)}
         missing = [name for name in (*told, "levels") if name not in known]
         here = {"inWorld": True, "worldDir": str(self._world.folder), "players": 0, "playerList": []}
-        return self._frame("state", instance="server", **known, **here, unavailable=missing)
+        return own_frame(self.host, "state", instance="server", **known, **here, unavailable=missing)
 
     def _advice(self) -> str:
         folder = self._world.folder
@@ -74,6 +78,3 @@ class FilesLink(Link):
             return "There is no such folder."
         inner = next(folder.glob("*/level.dat"), None)
         return f"Did you mean {inner.parent}?" if inner else "Give the folder that holds level.dat."
-
-    def _frame(self, kind: str, **fields: object) -> Json:
-        return {"type": kind, "millis": int(self.host.now() * 1000), **fields}

@@ -1,5 +1,6 @@
 """Bodies: Carpet's fake players, for an agent to stand, move and speak in the world."""
 
+import functools
 from collections.abc import Callable
 from typing import Annotated, Any, Literal
 
@@ -54,7 +55,7 @@ async def _has_carpet(call: Call) -> bool:
     )
 
 
-_ON_A_SERVER: dict[str, Any] = {"requires": ["command"], "vantage": "server", "listing": _has_carpet}
+_on_a_server = functools.partial(operation, requires=["command"], vantage="server", listing=_has_carpet)
 
 
 def _as_write(call: Call, command: str) -> Assessment:
@@ -68,7 +69,7 @@ def _drives(command_for: Callable[..., str]) -> Callable[[Any], Any]:
     async def assess(call: Call, **arguments: Any) -> Assessment:
         return _as_write(call, command_for(**arguments))
 
-    return operation(effect=Effect.WRITE, assess=assess, worst=Effect.WRITE, **_ON_A_SERVER)
+    return _on_a_server(effect=Effect.WRITE, assess=assess, worst=Effect.WRITE)
 
 
 def _spawn_command(
@@ -88,7 +89,7 @@ async def _assess_spawn(call: Call, **arguments: Any) -> Assessment:
     return _as_write(call, command)
 
 
-@operation(effect=Effect.WRITE, assess=_assess_spawn, **_ON_A_SERVER)
+@_on_a_server(effect=Effect.WRITE, assess=_assess_spawn)
 async def body_spawn(
     call: Call,
     name: str,
@@ -149,20 +150,20 @@ async def body_kill(call: Call, name: str) -> Ack | Body:
     return result
 
 
-@operation(effect=Effect.READ, **_ON_A_SERVER)
+@_on_a_server(effect=Effect.READ)
 async def body_status(call: Call, name: str) -> Body:
     """A body's position, motion and rotation, as the server has them."""
     return await _describe(call, name, await find_login(call, grammar.check_name(name)))
 
 
-@operation(effect=Effect.READ, **_ON_A_SERVER)
+@_on_a_server(effect=Effect.READ)
 async def body_list(call: Call) -> Bodies:
     """The bodies that are online."""
     described = [await body_status(call, name) for name in Roster(call).names()]
     return Bodies([body for body in described if body.ours])
 
 
-@operation(effect=Effect.DESTRUCTIVE, owner_only=True, **_ON_A_SERVER)
+@_on_a_server(effect=Effect.DESTRUCTIVE, owner_only=True)
 async def body_adopt(call: Call, name: str) -> Body:
     """Let agents drive and speak as a player that the Toolkit did not spawn, until that player leaves."""
     if login := await find_login(call, grammar.check_name(name)):

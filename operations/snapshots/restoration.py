@@ -1,5 +1,6 @@
 """`restore`: summon a recording's entities again, in their order."""
 
+import functools
 from typing import Annotated, Any, Literal
 
 import trio
@@ -85,16 +86,18 @@ async def _assess(call: Call, directory: str, dry_run: bool, **options: Any) -> 
     return Assessment(Effect.DESTRUCTIVE, commands=commands, keys=kills, binding=recording.digest)
 
 
-_RESTORES: dict[str, Any] = {
-    "requires": ["command"],
-    "vantage": "server",
-    "aliases": ALIASES,
-    "assess": _assess,
-    "timeout": lambda arguments: arguments.get("freeze_timeout_seconds", _DEADLINE) or 86400,
-}
+_restores = functools.partial(
+    operation,
+    effect=Effect.DESTRUCTIVE,
+    requires=["command"],
+    vantage="server",
+    aliases=ALIASES,
+    assess=_assess,
+    timeout=lambda arguments: arguments.get("freeze_timeout_seconds", _DEADLINE) or 86400,
+)
 
 
-@operation(effect=Effect.DESTRUCTIVE, tool=False, **_RESTORES)
+@_restores(tool=False)
 async def restore(
     call: Call,
     directory: Directory,
@@ -187,7 +190,7 @@ async def _has_snapshots(call: Call) -> bool:
     return "snapshot" in call.link.capabilities
 
 
-@operation(effect=Effect.DESTRUCTIVE, stands_for="restore", listing=_has_snapshots, **_RESTORES)
+@_restores(stands_for="restore", listing=_has_snapshots)
 async def restore_tool(
     call: Call,
     directory: Directory,

@@ -1,5 +1,6 @@
 """`verify` and `order`: how the world differs from a recording."""
 
+import functools
 import math
 import shutil
 from collections import Counter
@@ -32,7 +33,7 @@ Slack = Annotated[float, Param(ge=0)]
 Strict = Annotated[bool, Param(description="Extra entities fail it")]
 Keys = Annotated[list[str] | str | None, Param(description="Top-level keys that may differ")]
 
-_READS_SNAPSHOTS: dict[str, Any] = {"requires": ["snapshot"], "aliases": ALIASES, "timeout": 300}
+_reads = functools.partial(operation, effect=Effect.READ, requires=["snapshot"], aliases=ALIASES, timeout=300)
 
 
 class Match(Record, Generic[T], frozen=True):
@@ -82,7 +83,7 @@ class Tolerance:
     ignored_keys: list[str] | str | None  # or one text, with commas
 
 
-@operation(effect=Effect.READ, tool=False, **_READS_SNAPSHOTS)
+@_reads(tool=False)
 async def verify(
     call: Call,
     directory: Directory,
@@ -100,13 +101,13 @@ async def verify(
     return Verification(**asdict(comparison), directory=str(recording.folder), target=target)
 
 
-@operation(effect=Effect.READ, stands_for="verify", **_READS_SNAPSHOTS)
+@_reads(stands_for="verify")
 async def verify_tool(call: Call, directory: Directory, strict: Strict = True) -> Verification:
     """Compare the world's entities with a snapshot: order, position and NBT."""
     return await verify(call, directory, strict=strict)
 
 
-@operation(effect=Effect.READ, **_READS_SNAPSHOTS)
+@_reads()
 async def order(call: Call, directory: Directory, target: str | None = None) -> Order:
     """Compare only the entities' tick order with a snapshot's."""
     recording = await load(call, directory)

@@ -3,7 +3,7 @@
 import pytest
 import trio
 from support.rig import open_daemon, refused, until
-from toolkit._transports.control.target import find_target
+from toolkit._transports.control.channel import find_target
 
 from toolkit._settings.loading import settings_from
 from toolkit.sim import ControlServer, ModServer, World

@@ -142,7 +142,7 @@ async def test_a_crowd_is_counted_exactly_and_placed(rig, monkeypatch):
 @pytest.mark.parametrize("rig", ["paper"], indirect=True)
 async def test_a_wide_radius_gives_the_server_no_box_to_walk(rig, monkeypatch):
     monkeypatch.setattr("toolkit._transports.rcon.entities.MAX_ENTITIES", 5)
-    monkeypatch.setattr("toolkit._transports.rcon.census.MAX_PLACES", 20)
+    monkeypatch.setattr("toolkit._transports.rcon.entities.MAX_PLACES", 20)
     fill_a_pen(rig.world, 50)
     rig.world.summon("mod:yeti", (9, 70, 2))
     run_command(rig.world, "forceload add 5000 0")

@@ -9,7 +9,9 @@ from hypothesis import strategies as st
 from support.processes import SHARED
 from toolkit._transports.rcon.lines import LineReader
 from toolkit._transports.rcon.log_events import LogEvents
-from toolkit._transports.rcon.roster import Roster
+from toolkit._transports.rcon.roster import Account, Roster
+
+from toolkit._base.values import to_json
 
 HEAD = "[12:00:01] [Server thread/INFO]: "
 HEADERS = [
@@ -33,9 +35,15 @@ FORGERIES = st.lists(
 ).map("".join)
 
 
+def log_events_of(online):
+    return LogEvents(Roster(Account(*each) for each in online))
+
+
 def events_of(*lines, online=ONLINE, **patterns):
-    reader, log_events = LineReader(**patterns), LogEvents(Roster(online))
-    return [event for text in lines if (line := reader.read(text)) for event in log_events.events(line)]
+    reader, log_events = LineReader(**patterns), log_events_of(online)
+    return to_json(
+        [event for text in lines if (line := reader.read(text)) for event in log_events.events(line)]
+    )
 
 
 @given(st.sampled_from(HEADERS), st.sampled_from(["", "[Not Secure] ", "[world_nether]"]), FORGERIES)
@@ -250,10 +258,10 @@ def test_no_form_lets_typed_words_pass_for_the_sender(heading, typed):
 
 @pytest.mark.parametrize("heading", ["Elder Wren: ", "[a b] Wren | ", "Elder | Wren ~> "])
 def test_chat_that_cannot_be_read_is_reported_with_a_pattern_that_reads_it(heading):
-    log_events, line = LogEvents(Roster(ONLINE)), f"{CHAT_THREAD}{heading}Moss: a | b"
+    log_events, line = log_events_of(ONLINE), f"{CHAT_THREAD}{heading}Moss: a | b"
     assert (log_events.unread_chat.error, log_events.events(LineReader().read(line))) == (None, [])
     offered = tomllib.loads(log_events.unread_chat.error.partition("[rcon]: ")[2])["chat_pattern"]
-    (chat,) = log_events.events(LineReader(chat=offered).read(line))
+    (chat,) = to_json(log_events.events(LineReader(chat=offered).read(line)))
     assert (chat["sender"], chat["text"], log_events.unread_chat.error) == ("Wren", "Moss: a | b", None)
 
 
@@ -371,7 +379,7 @@ def test_the_say_of_a_player_called_global_is_no_chat():
 
 
 def unread_after(*lines):
-    reader, log_events = LineReader(), LogEvents(Roster(ONLINE))
+    reader, log_events = LineReader(), log_events_of(ONLINE)
     for line in lines:
         log_events.events(reader.read(line))
     return log_events.unread_chat.error

@@ -100,7 +100,7 @@ async def test_a_plugins_error_stops_a_batch(tmp_path):
 
 @pytest.mark.parametrize("version", ["1.21.8", "1.21.9"])
 async def test_lag_on_paper_is_one_event(tmp_path, monkeypatch, version):
-    monkeypatch.setattr("toolkit._transports.rcon.lag.LOOK_EVERY", 0.01)
+    monkeypatch.setattr("toolkit._transports.rcon.link.LAG_SECONDS", 0.01)
     async with playing(tmp_path, version=version, paper=True) as rig:
         events = rig.owner.events("game")
         rig.server.log.lag(2500)

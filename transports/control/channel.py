@@ -1,22 +1,114 @@
-"""A TLS connection to a server that has proved who it is. There is no other way to get one."""
+"""Where the game is, and a TLS connection to it. There is none until the server has proved who it is."""
 
 import contextlib
 import hashlib
+import re
 import ssl
 from collections import deque
 from collections.abc import AsyncIterator
+from pathlib import Path
 
 import trio
+from attrs import field, frozen
 
-from toolkit import SetupError
+from toolkit import Config, SetupError
+from toolkit._minecraft.server_folder import MOD_FOLDER, server_properties
 from toolkit.helpers import Json, read_text
 from toolkit.links import LinkError
 
+from .._shared.links import connect, host_and_port, parse_port
 from .protocol import Unpacker
-from .target import Target
 
+GAME_PORT = 25565
+
+# As the mod writes it, and as openssl and keytool print it.
+_FINGERPRINT = re.compile(r"(?:sha-?256(?:fingerprint)?[:=])?((?:[0-9a-f]{2}:?){32})")
+_TOKEN = re.compile(r"[!-~]{1,1024}")
+_NEEDS_TRUST = (
+    "Set control.fingerprint to what the server's control/fingerprint.txt holds, or control.ca_file."
+)
+_NEEDS_TOKEN = (
+    "Run `/mcagent control token add toolkit read+write` at the server's console, "
+    "and put the token in MC_AGENT_CONTROL_TOKEN or control.token_file."
+)
 HANDSHAKE_SECONDS = 10.0
 SILENCE_SECONDS = 30.0
+
+
+@frozen
+class Target:
+    host: str
+    port: int
+    fingerprint: str | None
+    ca_file: Path | None
+    token: str = field(repr=False)
+
+    @property
+    def address(self) -> str:
+        return host_and_port(self.host, self.port)
+
+
+def check_settings(settings: Config) -> None:
+    """Refuses at start-up what no file that appears later could put right."""
+    control = settings.control
+    if settings.vantage != "server":
+        raise SetupError("The control link reaches the server vantage only. Use the mod link for a client.")
+    if control.fingerprint:
+        _fingerprint(control.fingerprint, "control.fingerprint")
+    if control.token:
+        _token(control.token, "MC_AGENT_CONTROL_TOKEN")
+    if not (control.fingerprint or control.ca_file or settings.server_dir):
+        raise SetupError(f"The control link must verify the server. {_NEEDS_TRUST} Or give --server-dir.")
+    # The folder's token belongs to the folder's server, which this may not be.
+    is_elsewhere = control.host and (control.fingerprint or control.ca_file)
+    if not (control.token or control.token_file) and (is_elsewhere or not settings.server_dir):
+        raise SetupError(f"The control link has no token. {_NEEDS_TOKEN}")
+
+
+def find_target(settings: Config) -> Target:
+    """Files are read at each attempt, since the mod writes them when it first starts."""
+    control, server_dir = settings.control, settings.server_dir
+    folder = (server_dir or Path()) / MOD_FOLDER / "control"
+    properties = server_properties(server_dir) if server_dir else {}
+    fingerprint = control.fingerprint and _fingerprint(control.fingerprint, "control.fingerprint")
+    if not (fingerprint or control.ca_file):
+        path = folder / "fingerprint.txt"
+        fingerprint = _fingerprint(_read(path, "Start the server with -Dmcagent.control=true."), path)
+    if control.token:
+        token = _token(control.token, "MC_AGENT_CONTROL_TOKEN")
+    else:
+        path = control.token_file or folder / "bootstrap-token.txt"
+        token = _token(_read(path, _NEEDS_TOKEN), path)
+    bound = properties.get("server-ip", "").strip()
+    host = (control.host or "").strip(" []") or (bound if bound not in ("", "0.0.0.0", "::") else "127.0.0.1")
+    return Target(host, control.port or _port(properties), fingerprint or None, control.ca_file, token)
+
+
+def _read(path: Path, advice: str) -> str:
+    try:
+        return read_text(path)
+    except SetupError as error:
+        raise SetupError(f"{error.message} {advice}") from None
+
+
+def _port(properties: dict[str, str]) -> int:
+    text = properties.get("server-port", "").strip() or str(GAME_PORT)
+    if not (port := parse_port(text)):
+        raise SetupError(f"server-port in server.properties is {text[:20]!r}. Give --control-port.")
+    return port
+
+
+def _fingerprint(text: str, source: object) -> str:
+    """The text is not quoted in the error: it may be the token, put in the wrong place."""
+    if not (found := _FINGERPRINT.fullmatch("".join(text.lower().split()))):
+        raise SetupError(f"{source} should hold one fingerprint: sha256: and 64 hex digits.")
+    return "sha256:" + found[1].replace(":", "")
+
+
+def _token(text: str, source: object) -> str:
+    if not _TOKEN.fullmatch(token := text.strip().strip("\"'")):
+        raise SetupError(f"{source} should hold one token, such as mca1.<id>.<secret>, and nothing else.")
+    return token
 
 
 class Channel:
@@ -41,12 +133,8 @@ class Channel:
 @contextlib.asynccontextmanager
 async def open_channel(target: Target) -> AsyncIterator[Channel]:
     context = _tls_context(target)
-    try:
-        with trio.fail_after(HANDSHAKE_SECONDS):
-            plain = await trio.open_tcp_stream(target.host, target.port)
-    except (OSError, ValueError, trio.TooSlowError):
-        raise LinkError(f"Nothing answers at {target.address}. Is the game running?") from None
-    async with plain:
+    complaint = f"Nothing answers at {target.address}. Is the game running?"
+    async with await connect(target.host, target.port, HANDSHAKE_SECONDS, complaint) as plain:
         # Frames carry their length, so a close without TLS's farewell cuts nothing short unseen.
         stream = trio.SSLStream(plain, context, server_hostname=target.host, https_compatible=True)
         await _verify(stream, target)

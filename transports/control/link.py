@@ -6,17 +6,15 @@ from collections.abc import Iterable
 import trio
 
 from toolkit import SetupError, ToolkitError, __version__
+from toolkit._base.values import to_json
 from toolkit.helpers import Json
 from toolkit.links import Link, LinkError, LinkHost, Op, Request
 
-from .._shared.mod_versions import offered, params_for
-from .._shared.waits import Waits, wait_ack
-from .channel import SILENCE_SECONDS, Channel, open_channel
-from .exchange import Exchange
-from .protocol import WRITES, Limits, conclude, is_undecided, pack
-from .replay import PATIENCE
-from .stream import Stream
-from .target import Target, check_settings, find_target
+from .._shared.links import Waits, own_frame
+from .._shared.mod_frames import offered, params_for
+from .channel import SILENCE_SECONDS, Channel, Target, check_settings, find_target, open_channel
+from .protocol import WRITES, Exchange, Limits, conclude, is_undecided, pack
+from .stream import PATIENCE, Stream
 from .writes import Writes
 
 log = logging.getLogger("toolkit.link")
@@ -52,7 +50,7 @@ class ControlLink(Link):
     def details(self) -> Json:
         target, permissions = self._target, (self.host.hello or {}).get("permissions")
         where = {name: getattr(target, name, None) for name in ("host", "port", "fingerprint")}
-        return {"control": where | {"permissions": permissions} | self._stream.place}
+        return {"control": where | {"permissions": permissions} | to_json(self._stream.place or {})}
 
     async def background(self, task_status: trio.TaskStatus[None]) -> None:
         task_status.started()
@@ -167,7 +165,7 @@ class ControlLink(Link):
         while left > 0 and not request.abandoned:
             await self._ask("wait", ticks=min(left, _WAIT_STEP)).result()
             left -= _WAIT_STEP
-        request.resolve(wait_ack(int(self.host.now() * 1000)))
+        request.resolve(own_frame(self.host, "wait_ack", detail="ticks=0"))
 
     async def _settle_forever(self) -> None:
         await self._recall()

@@ -3,24 +3,68 @@
 from collections import defaultdict, deque
 from collections.abc import Callable
 
+import msgspec
+from msgspec.structs import replace
+
+from toolkit._base.values import Record, to_json
 from toolkit._minecraft.classifier import spoken_text
 from toolkit.helpers import Json
 from toolkit.links import LinkHost, may_be_echo
 
-from .replay import Replay
+from .._shared.links import Gap
 
+PATIENCE = 3  # connections in a row that brought nothing
+_BUFFER_EVENTS = 1024
+_BEYOND_ANY = 2**31 - 1
 _KEY = "control.place.v1"
 _MAX_HELD = 20_000
 _ECHO_MILLIS = 1000  # on the game's clock, between a write's result and the events that it raised
+
+
+class Place(Record, frozen=True):
+    instance_id: str | None
+    run_id: str | None
+    last_seq: int
+
+
+class Replay:
+    """How much replay to ask for.
+
+    The mod hangs up once 4 MiB are queued for a reader, so a large replay can end every connection that asks
+    for it. After a few such connections the link asks for less and less, and reports the rest as a gap.
+    """
+
+    def __init__(self) -> None:
+        self._failed_connections = 0
+        self.newest: Place | None = None  # of the last event at the latest welcome
+        self.is_probing = False  # this connection only learns `newest`
+
+    def ask(self, place: Place | None) -> Json:
+        """For the hello. A `lastSeq` without its `runId` skips a new run's events."""
+        excess, self._failed_connections = self._failed_connections - PATIENCE, self._failed_connections + 1
+        newest, self.newest = self.newest, None
+        self.is_probing = excess >= 0 and newest is None
+        if self.is_probing:
+            return {"lastSeq": _BEYOND_ANY}
+        if excess < 0 or newest is None:
+            return {"runId": place.run_id, "lastSeq": place.last_seq} if place else {}
+        reached = place.last_seq if place and place.run_id == newest.run_id else 0
+        oldest = newest.last_seq - (_BUFFER_EVENTS >> (excess + 1) // 2)
+        return {"runId": newest.run_id, "lastSeq": max(reached, oldest)}
+
+    def made_progress(self) -> None:
+        self._failed_connections = 0
 
 
 class Stream:
     def __init__(self, host: LinkHost, is_our_write: Callable[[object], bool]) -> None:
         self._host = host
         self._is_our_write = is_our_write
-        self.place: Json = host.store.get(_KEY, {})  # after the last event received
+        self.place: Place | None = msgspec.convert(
+            host.store.get(_KEY), Place | None
+        )  # after the last event received
         # An event that may be our own echo waits until that is known, and later ones wait behind it.
-        self._held: deque[tuple[Json | None, int, Json]] = deque()
+        self._held: deque[tuple[Json | None, int, Place]] = deque()
         self._is_first = False
         self._welcomed_at: object = None
         self.recalled: dict[tuple[str, str], list[int]] = defaultdict(list)
@@ -33,30 +77,29 @@ class Stream:
 
     def begin(self, welcome: Json) -> None:
         last, known = (welcome.get("replay") or {}).get("to") or 0, self.place
-        run = {name: welcome.get(name) for name in ("instanceId", "runId")}
-        self._is_first = not known or known["instanceId"] != run["instanceId"]
+        newest = self.replay.newest = Place(welcome.get("instanceId"), welcome.get("runId"), last)
+        self._is_first = not known or known.instance_id != newest.instance_id
         self._welcomed_at = welcome.get("serverTimeMillis")
-        if self._is_first:
-            self._hold(None, run | {"lastSeq": last})
-        elif known["runId"] != run["runId"]:
+        if not known or self._is_first:
+            self._hold(None, known := newest)
+        elif known.run_id != newest.run_id:
             message = "The game restarted. Any events from the end of its last run are lost."
-            self._hold(_gap(message, None), run | {"lastSeq": 0})
-        self.replay.welcomed(run["runId"], last)
-        if self.place["lastSeq"] >= last or "read" not in (welcome.get("permissions") or ()):
+            self._hold(to_json(Gap("error", message, None)), known := replace(newest, last_seq=0))
+        if known.last_seq >= last or "read" not in (welcome.get("permissions") or ()):
             self.replay.made_progress()
 
     def take(self, frame: Json) -> None:
-        seq, event, last = frame.get("seq"), frame.get("event"), self.place["lastSeq"]
-        if not (isinstance(seq, int) and isinstance(event, dict) and seq > last):
+        seq, event, known = frame.get("seq"), frame.get("event"), self.place
+        if not (known and isinstance(seq, int) and isinstance(event, dict) and seq > known.last_seq):
             return
-        place = self.place | {"lastSeq": seq}
+        place = replace(known, last_seq=seq)
         self.replay.made_progress()
         if frame.get("replay") and self._is_first:
             self._hold(None, place)
             return
-        if missed := seq - last - 1:
+        if missed := seq - known.last_seq - 1:
             message = f"{missed:,} events are lost: the game could not send them again."
-            self._hold(_gap(message, missed), place | {"lastSeq": seq - 1})
+            self._hold(to_json(Gap("error", message, missed)), replace(known, last_seq=seq - 1))
         if frame.get("replay"):
             event["replay"] = True
             if isinstance(self._welcomed_at, int) and isinstance(event.get("millis"), int):
@@ -89,7 +132,7 @@ class Stream:
         if place:
             self._host.publish(events, {_KEY: place}, judged=True)
 
-    def _hold(self, event: Json | None, place: Json) -> None:
+    def _hold(self, event: Json | None, place: Place) -> None:
         self.place = place
         self._held.append((event, self._host.commands_sent, place))
 
@@ -107,7 +150,3 @@ class Stream:
         if judged and any(abs(moment - (event.get("millis") or 0)) <= _ECHO_MILLIS for moment in moments):
             return judged | {"echo": True}
         return judged
-
-
-def _gap(message: str, dropped: int | None) -> Json:
-    return {"type": "event_gap", "category": "error", "message": message, "dropped": dropped}

@@ -8,6 +8,8 @@ from toolkit import Config, SetupError
 from toolkit._minecraft.server_folder import MOD_FOLDER, has_rcon
 from toolkit.helpers import Json, read_text
 
+from .._shared.links import parse_port
+
 DEFAULT_CLIENT_PORT = 25580
 SERVER_PORT_FILE = MOD_FOLDER / "port.txt"
 
@@ -54,9 +56,9 @@ def _usual_places(settings: Config) -> list[Path]:
 
 def _read_port(path: Path) -> int:
     text = read_text(path).strip()
-    if not (text.isdecimal() and len(text) < 10 and 0 < int(text) < 65536):
+    if not (port := parse_port(text)):
         raise SetupError(f"{path} should hold a port from 1 to 65535, but holds {text[:20]!r}.")
-    return int(text)
+    return port
 
 
 def _advice(settings: Config) -> str:

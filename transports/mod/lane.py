@@ -12,8 +12,8 @@ from toolkit import ToolkitError
 from toolkit.helpers import Json, LineFramer, Wire, open_wire
 from toolkit.links import LinkError, Request
 
-from .._shared.frames import decode_from_game
-from .._shared.mod_versions import offered
+from .._shared.links import connect
+from .._shared.mod_frames import decode_frame, offered
 from .protocol import Matcher, is_greeting, is_reply, line_for, with_plain_sender
 
 MAX_LINE_BYTES = 64 << 20
@@ -87,7 +87,7 @@ class Lane:
             raise LinkError(f"The mod sent a line of over {MAX_LINE_BYTES >> 20} MiB.")
         if not line or (not self._on_events and line.endswith(b'"event":true}')):
             return
-        frame = _frame(line)
+        frame = decode_frame(line, "What answers on the mod's port does not speak its protocol.")
         if is_reply(frame):
             self._matcher.take(frame)
         elif is_greeting(frame):
@@ -96,25 +96,14 @@ class Lane:
             events.append(with_plain_sender(frame))
 
 
-def _frame(line: bytes) -> Json:
-    try:
-        if isinstance(frame := decode_from_game(line), dict):
-            return frame
-    except (ValueError, RecursionError):
-        pass
-    raise LinkError("What answers on the mod's port does not speak its protocol.")
-
-
 @contextlib.asynccontextmanager
 async def open_lane(
     host: str, port: int, on_events: Callable[[list[Json]], None] | None = None
 ) -> AsyncIterator[Lane]:
     where = f"{host}:{port}"
-    try:
-        with trio.fail_after(GREETING_SECONDS):
-            stream = await trio.open_tcp_stream(host, port)
-    except (OSError, trio.TooSlowError):
-        raise LinkError(f"The mod does not answer at {where}. Is the game running?") from None
+    stream = await connect(
+        host, port, GREETING_SECONDS, f"The mod does not answer at {where}. Is the game running?"
+    )
     # The mod runs an unterminated last line. A reset keeps it from running half a command if we die.
     stream.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, _RESET_ON_CLOSE)
     async with open_wire(stream) as wire:

@@ -6,7 +6,7 @@ from toolkit._base.errors import first_cause
 from toolkit.helpers import Json
 from toolkit.links import Link, LinkError, LinkHost, Op, Request
 
-from .._shared.waits import Waits, wait_ack
+from .._shared.links import Waits, own_frame
 from .discovery import Discovery, discover
 from .lane import Lane, open_lane
 
@@ -49,7 +49,8 @@ class ModLink(Link):
             self.host.publish(events) if self.host.connected else early.extend(events)
 
         async with open_lane(host, port, on_events) as self._now, trio.open_nursery() as self._nursery:
-            greeting = self._check_vantage(self._now.greeting or {}, port)
+            greeting = self._now.greeting or {}
+            self._check_vantage(greeting.get("instance") or "client", port)
             self.simulated = bool(greeting.get("simulator"))
             self._nursery.start_soon(self._now.read_forever)
             async with open_lane(host, port) as self._game:
@@ -85,13 +86,11 @@ class ModLink(Link):
         while state["tick"] < end and not request.abandoned:
             await trio.sleep(min((end - state["tick"]) * TICK_SECONDS, 1))
             state = await self.host.submit(Request(Op.STATE, {})).result()
-        request.resolve(wait_ack(state.get("millis")))
+        request.resolve(own_frame(self.host, "wait_ack", millis=state.get("millis"), detail="ticks=0"))
 
-    def _check_vantage(self, greeting: Json, port: int) -> Json:
-        found, wanted = greeting.get("instance") or "client", self.host.config.vantage
-        if found != wanted:
+    def _check_vantage(self, found: str, port: int) -> None:
+        if found != (wanted := self.host.config.vantage):
             raise LinkError(
                 f"Port {port} is the mod's {found} vantage, and this daemon wants the {wanted} vantage. "
                 f"Check the port file, or use --vantage {found}."
             )
-        return greeting

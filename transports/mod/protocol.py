@@ -13,22 +13,8 @@ from toolkit._minecraft.text import plain_decimal
 from toolkit.helpers import Json
 from toolkit.links import LinkError, Op, Request
 
-from .._shared.mod_versions import in_our_shape, params_for
+from .._shared.mod_frames import in_our_shape, params_for
 
-_REPLIES = frozenset(
-    {
-        "pong",
-        "state",
-        "entities",
-        "capabilities",
-        "screen",
-        "player",
-        "context",
-        "context_stats",
-        "snapshots",
-        "error",
-    }
-)
 # These come from the mod's reader thread, so they can overtake the answer to an earlier request.
 _OVERTAKING = ("unknown command", "bad command", "server is not accepting work", "PLAYER needs")
 _NUMBER = re.compile(r"-?(?:NaN|Infinity|[0-9]+\.?[0-9]*(?:[eE]-?[0-9]+)?[fFdD]?)")  # as Java reads one
@@ -56,6 +42,7 @@ _FORMS = {
     "record_start": ("SAMPLE_START", ("ticks", "radius", "interval"), "sample_start_ack"),
     "record_stop": ("SAMPLE_STOP", (), "sample_stop_ack"),
 }
+_REPLIES = frozenset({"pong", "context_stats", "error", *(reply for _, _, reply in _FORMS.values())})
 # The field in which a reply repeats its request's argument.
 _REPEATS = {
     "command": "detail",

@@ -10,6 +10,7 @@ from toolkit._minecraft.server_folder import docker_password, has_rcon
 from toolkit.helpers import read_text
 from toolkit.links import LinkError
 
+from .._shared.links import host_and_port, parse_port
 from .packets import MAX_BODY_BYTES
 
 DEFAULT_PORT = 25575
@@ -26,7 +27,7 @@ class Address:
     level: str | None = None  # the world's folder, where server.properties could be read
 
     def __str__(self) -> str:
-        return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
+        return host_and_port(self.host, self.port)
 
 
 def server_folder(settings: Config) -> Path | None:
@@ -100,6 +101,6 @@ def _read(file: Path | None, *, needed: bool) -> dict[str, str] | None:
 
 def _port(properties: dict[str, str], file: Path | None) -> int:
     text = properties.get("rcon.port", "").strip() or str(DEFAULT_PORT)
-    if not (text.isdecimal() and len(text) < 10 and 0 < int(text) < 65536):
+    if not (port := parse_port(text)):
         raise LinkError(f"rcon.port in {file} should be a port from 1 to 65535, not {text[:20]!r}.")
-    return int(text)
+    return port

@@ -3,18 +3,20 @@
 import contextlib
 import uuid
 from collections import Counter
+from collections.abc import Callable
 from typing import Any
 
 import trio
 from attrs import define, field
+from msgspec.structs import replace
 
 from toolkit import ToolkitError
 from toolkit.helpers import Json, Signal
 from toolkit.links import LinkHost
 
+from .log_events import Chat
 from .queries import Queries, named, to_record
 from .roster import Account, OnlinePlayers
-from .stopwatch import Stopwatch
 
 PATIENCE = 1.4  # from a line being written; with its journalling, no chat is held back over 1.5 s
 _LATE = 2.0  # a line this old was not held back by us: the daemon itself stood still
@@ -22,6 +24,19 @@ _PATHS = ("Pos", "Rotation", "Dimension")
 _TICK = "tick"
 _PLACE = ("dimension", "x", "y", "z", "yaw", "pitch")
 _MAX_KEPT = 4096  # the core fetches each at once and keeps it
+
+
+class Stopwatch:
+    """The steady clock stops while a machine sleeps, and the wall clock can be set back, so it reads both."""
+
+    def __init__(self, now: Callable[[], float], seconds: float = 0) -> None:
+        self._now = now
+        self._wall = now() - seconds
+        self._steady = trio.current_time() - seconds
+
+    @property
+    def seconds(self) -> float:
+        return max(self._now() - self._wall, trio.current_time() - self._steady)
 
 
 @define(eq=False)
@@ -81,22 +96,25 @@ class ChatContexts:
                     except ToolkitError:
                         self._end(self._wanted)
 
-    async def add_contexts(self, chats: list[Json], captures: dict[str, Capture], written: Stopwatch) -> None:
-        """Waits for the captures, by UUID, for as long as the chats can be held back."""
+    async def finish(self, captures: list[Capture], written: Stopwatch) -> None:
+        """Waits for them for as long as their chats can be held back."""
         with trio.move_on_after(max(0, self._time_left(written))):
-            for capture in captures.values():
+            for capture in captures:
                 await capture.done.wait()
-        self._end(list(captures.values()))
-        is_late = written.seconds > _LATE
-        for chat in chats:
-            found = captures.get(chat.get("uuid") or "")
-            is_read = found is not None and found.missing in ([], [_TICK])
-            if found and is_read and not is_late and "x" in (place := to_record(found.answers)):
-                tick = {} if found.answers.get(_TICK) is None else {_TICK: found.answers[_TICK]}
-                chat |= self._keep({"uuid": chat["uuid"], "name": chat["sender"], **place, **tick}, found)
-            else:
-                is_silent = not self._host.connected or (found is not None and not is_read)
-                chat["context"] = {"available": False, "reason": _why_not(chat, is_late, is_silent)}
+        self._end(captures)
+
+    def with_context(self, chat: Chat, found: Capture | None, written: Stopwatch) -> Chat:
+        is_read = found is not None and found.missing in ([], [_TICK])
+        if not chat.sender:
+            reason = "sender_unresolved"
+        elif written.seconds > _LATE:
+            reason = "late"
+        elif found and is_read and "x" in (place := to_record(found.answers)):
+            return self._keep(chat, place, found)
+        else:
+            is_silent = not self._host.connected or (found is not None and not is_read)
+            reason = "game_unavailable" if is_silent else "sender_unavailable"
+        return replace(chat, context={"available": False, "reason": reason})
 
     def find(self, context_id: str) -> Json:
         if not (bundle := self._bundles.get(context_id)):
@@ -135,24 +153,16 @@ class ChatContexts:
                 capture.delay = capture.written.seconds
         self._end([capture for capture in answers if not capture.missing])
 
-    def _keep(self, seen: Json, capture: Capture) -> Json:
+    def _keep(self, chat: Chat, place: Json, capture: Capture) -> Chat:
+        tick = {} if capture.answers.get(_TICK) is None else {_TICK: capture.answers[_TICK]}
+        seen = {"uuid": chat.uuid, "name": chat.sender, **place, **tick}
         self._count += 1
         context_id = f"ctx-{uuid.uuid4()}"
         missing = [name for name in ("tick", *_PLACE, "view") if name not in seen]
         timing = {"timing": "log", "delayMillis": int(capture.delay * 1000)}
         summary = {"schema": "player-context/1", **timing, **seen, "unavailable": missing}
-        stamp = {
-            "context_id": context_id,
-            "seq": self._count,
-            "capturedAt": int((self._host.now() - capture.written.seconds + capture.delay) * 1000),
-        }
-        self._bundles[context_id] = summary | stamp
+        at = int((self._host.now() - capture.written.seconds + capture.delay) * 1000)
+        self._bundles[context_id] = summary | {"context_id": context_id, "seq": self._count, "capturedAt": at}
         if len(self._bundles) > _MAX_KEPT:
             del self._bundles[next(iter(self._bundles))]
-        return {"context_id": context_id, "context": summary}
-
-
-def _why_not(chat: Json, is_late: bool, is_silent: bool) -> str:
-    if not chat["sender"]:
-        return "sender_unresolved"
-    return "late" if is_late else "game_unavailable" if is_silent else "sender_unavailable"
+        return replace(chat, context_id=context_id, context=summary)

@@ -11,18 +11,10 @@ from toolkit._minecraft.text import strip_colours
 from toolkit.helpers import open_background
 from toolkit.links import LinkError
 
+from .._shared.links import connect
+from . import packets
 from .address import Address
-from .packets import (
-    COMMAND,
-    LOGIN,
-    LOGIN_REPLY,
-    MAX_REPLY_BYTES,
-    MAY_BE_THE_GAMES,
-    OUTPUT,
-    REFUSED,
-    Packet,
-    PacketReader,
-)
+from .packets import MAY_BE_THE_GAMES, Packet, PacketReader
 
 LOGIN_SECONDS = 10
 _AFTER_REFUSAL = 5.0
@@ -56,27 +48,27 @@ class Connection:
 
     async def log_in(self, password: str) -> bool | None:
         """None if the server hangs up, as the game's own port does, and Cuberite at a wrong password."""
-        await self._send(LOGIN, password)
+        await self._send(packets.LOGIN, password)
         async for packet in self._arrived:
-            if packet.kind == LOGIN_REPLY:  # some servers send an empty output first
-                return packet.id != REFUSED
+            if packet.kind == packets.LOGIN_REPLY:  # some servers send an empty output first
+                return packet.id != packets.REFUSED
         return None
 
     async def run(self, command: str) -> str:
         """The command's whole output, without colour codes."""
-        number = await self._send(COMMAND, command)
+        number = await self._send(packets.COMMAND, command)
         first = await self._receive(number)
         output = bytearray(first.body)
-        if first.kind != OUTPUT:  # Cuberite: the whole output and an empty twin, in either order
+        if first.kind != packets.OUTPUT:  # Cuberite: the whole output and an empty twin, in either order
             with trio.move_on_after(0 if output else _TWIN_SECONDS):
                 output += (await self._receive(number)).body
         elif len(output) >= _FULL_PIECE:
             # Nothing marks the end, but the answer to a later packet follows it. Sent any sooner, that
             # packet could share a read with the command, and the game would hang up.
-            marker = await self._send(OUTPUT, "")
+            marker = await self._send(packets.OUTPUT, "")
             while (packet := await self._receive(number, marker)).id == number:
                 output += packet.body
-                if len(output) > MAX_REPLY_BYTES:
+                if len(output) > packets.MAX_REPLY_BYTES:
                     raise LinkError("The server's answer is over 16 MiB. Ask for less at a time.")
         return strip_colours(output.decode(errors="surrogateescape").translate(_AS_LATIN_1))
 
@@ -87,7 +79,7 @@ class Connection:
 
     async def _receive(self, *numbers: int) -> Packet:
         async for packet in self._arrived:
-            if packet.id == REFUSED:
+            if packet.id == packets.REFUSED:
                 raise LinkError("The server no longer accepts this RCON login.")
             if packet.id in numbers:
                 return packet
@@ -96,14 +88,10 @@ class Connection:
 
 @contextlib.asynccontextmanager
 async def open_connection(address: Address) -> AsyncIterator[Connection]:
-    try:
-        with trio.fail_after(LOGIN_SECONDS):
-            stream = await trio.open_tcp_stream(address.host, address.port)  # with TCP_NODELAY
-    except (OSError, UnicodeError, trio.TooSlowError):
-        raise LinkError(
-            f"Nothing answers RCON at {address}. Start the server, or restart it if you have just set "
-            "enable-rcon=true."
-        ) from None
+    advice = "Start the server, or restart it if you have just set enable-rcon=true."
+    stream = await connect(
+        address.host, address.port, LOGIN_SECONDS, f"Nothing answers RCON at {address}. {advice}"
+    )
     async with stream, open_background() as nursery:
         stream.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, True)  # a paused server is waited for
         connection = Connection(stream)

@@ -1,4 +1,4 @@
-"""The entities round a point, nearest first, within a limit of number and of time."""
+"""The entities round a point: the nearest, within a limit of number and of time, and a count of them all."""
 
 import contextlib
 import math
@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 import trio
 
 from toolkit import resource_id, selector
+from toolkit._base.values import Record
 from toolkit.formats import ReplyError, parse_data, snbt
 from toolkit.helpers import Json
 
@@ -17,7 +18,7 @@ from .roster import Account
 MAX_ENTITIES = 500
 SECONDS_FOR_EACH_STEP = 4.0
 _FAR = 100_000_000  # past the world's border
-WIDEST_BOX = 512  # as a radius. Paper walks every region in a selector's box, loaded or not.
+_WIDEST_BOX = 512  # as a radius. Paper walks every region in a selector's box, loaded or not.
 
 _FIELDS = ("type", "x", "y", "z", "vx", "vy", "vz", "yaw", "pitch", "onGround", "invulnerable")
 NEVER_KNOWN = ("id", "class", "removed", "vehicle", "isVehicle", "passengers", "maxHealth", "bodyEmpty")
@@ -30,6 +31,14 @@ _RENAMED = """
     slime magma_cube witch piglin zombified_piglin pillager vindicator shulker blaze ghast guardian warden
     wither tropical_fish minecart
 """
+MAX_PLACES = 2000  # of each type. For each one the game builds the entity's whole data.
+_CENSUS_SECONDS = 20.0
+_SAMPLE = 64
+_MAX_EXCLUDED_BYTES = 1100  # a command has room for 1,446
+
+_COUNT = re.compile(r"Test passed[.,] [Cc]ount: (\d{1,10})")
+_NUMBER = r"(-?\d{1,20}\.\d{1,30}(?:E-?\d)?)d"
+_PLACE = re.compile(rf" has the following entity data: \[{_NUMBER}, {_NUMBER}, {_NUMBER}\]")
 
 
 class EntityScan:
@@ -37,16 +46,19 @@ class EntityScan:
         self._queries = queries
         self.dimension = resource_id((around or {}).get("dimension") or "minecraft:overworld")
         self.radius = min(radius, _FAR) if radius else None
-        centre = {axis: around[axis] for axis in "xyz" if around and around.get(axis) is not None}
-        self.filters: Json = {axis: round(value, 6) for axis, value in centre.items()}
-        has_box = self.radius and self.radius <= WIDEST_BOX
-        self.filters["distance"] = f"..{self.radius:f}" if has_box else "0.."  # keeps to one dimension
+        told = {axis: around[axis] for axis in "xyz" if around and around.get(axis) is not None}
+        self._centre: dict[str, float] = {axis: round(value, 6) for axis, value in told.items()}
+        has_box = self.radius and self.radius <= _WIDEST_BOX
+        self._distance = f"..{self.radius:f}" if has_box else "0.."  # keeps to one dimension
+
+    def selector(self, **filters: object) -> str:
+        return selector("@e", **{**self._centre, "distance": self._distance, **filters})
 
     def reaches(self, place: Sequence[float]) -> bool:
         """Whether a place that the selector gave is within a radius that was too wide for it."""
-        if not self.radius or self.radius <= WIDEST_BOX or not self.filters.keys() >= set("xyz"):
+        if not self.radius or self.radius <= _WIDEST_BOX or len(self._centre) < 3:
             return True
-        return math.dist(place, [self.filters[axis] for axis in "xyz"]) <= self.radius
+        return math.dist(place, self._centre.values()) <= self.radius
 
     async def take(self, players: list[Account]) -> Json:
         displays = await self._queries.displays(self._each(limit=MAX_ENTITIES + 1))
@@ -73,8 +85,7 @@ class EntityScan:
         return result
 
     def _each(self, limit: int = MAX_ENTITIES, **filters: object) -> str:
-        chosen = selector("@e", **self.filters, **filters, sort="nearest", limit=limit)
-        return f"execute in {self.dimension} as {chosen}"
+        return f"execute in {self.dimension} as {self.selector(**filters, sort='nearest', limit=limit)}"
 
     async def _read_data(self, records: dict[str, Json]) -> None:
         """All at once where the server prints whole entities, and else one value at a time."""
@@ -92,7 +103,7 @@ class EntityScan:
     async def _read_types(self, records: dict[str, Json], displays: dict[str, str]) -> None:
         """No command prints a type, but a selector will say which entities have one that we guess."""
         untyped = {uuid: displays[uuid] for uuid, record in records.items() if "type" not in record}
-        for guess in dict.fromkeys(type_guesses(list(untyped.values()))):
+        for guess in dict.fromkeys(_type_guesses(list(untyped.values()))):
             if not untyped:
                 break
             for uuid in await self._queries.displays(self._each(type=guess)):
@@ -100,7 +111,7 @@ class EntityScan:
                     records[uuid]["type"] = guess
 
 
-def type_guesses(displays: list[str]) -> Iterator[str]:
+def _type_guesses(displays: list[str]) -> Iterator[str]:
     yield from ("minecraft:item", "minecraft:villager")
     yield from filter(None, map(_type_named, displays))
     yield from (f"minecraft:{name}" for name in _RENAMED.split())
@@ -110,3 +121,67 @@ def _type_named(display: str) -> str | None:
     """`Minecart with Chest` is a chest_minecart, and `Oak Boat with Chest` an oak_chest_boat."""
     name = re.sub(r"(\w+) with (.+)", r"\2 \1", display[:64].lower()).replace(" ", "_")
     return f"minecraft:{name}" if re.fullmatch(r"[a-z_]+", name) else None
+
+
+class Group(Record, frozen=True):
+    type: str
+    count: int
+    places: list[list[float]]
+    weight: float | None = None  # of each place, if they are a sample
+
+
+class Census:
+    """For more than can be read one by one. Its commands grow in number with the types, not the entities."""
+
+    def __init__(self, queries: Queries, scan: EntityScan) -> None:
+        self._queries = queries
+        self._scan = scan
+
+    async def take(self) -> list[Group]:
+        groups: list[Group] = []
+        total = await self._within()
+        with trio.move_on_after(_CENSUS_SECONDS):
+            present: list[str] = []
+            tried: set[str] = set()
+            while kind := await self._another_type(present, tried):
+                present.append(kind)
+                if count := await self._within(type=kind):
+                    groups.append(await self._group(kind, count))
+            total = await self._within(**_other_than(present)) + sum(group.count for group in groups)
+        if (rest := total - sum(group.count for group in groups)) > 0:
+            groups.append(Group("unknown", rest, []))
+        return groups
+
+    async def _another_type(self, present: list[str], tried: set[str]) -> str | None:
+        """No command prints a type, so the names of entities that are not counted yet serve as hints."""
+        others = self._scan.selector(**_other_than(present), sort="random", limit=_SAMPLE)
+        names = await self._queries.displays(f"execute in {self._scan.dimension} as {others}")
+        for guess in ("minecraft:player", *_type_guesses(list(names.values()))) if names else ():
+            if guess not in tried and len(",type=!".join([*present, guess])) < _MAX_EXCLUDED_BYTES:
+                tried.add(guess)
+                if await self._count(type=guess):
+                    return guess
+        return None
+
+    async def _within(self, **filters: object) -> int:
+        radius, count = self._scan.radius, await self._count(**filters)
+        if radius and radius > _WIDEST_BOX:  # a range with only a lower end needs no box
+            count -= await self._count(**filters, distance=f"{radius:f}..")
+        return max(count, 0)
+
+    async def _count(self, **filters: object) -> int:
+        command = f"execute in {self._scan.dimension} if entity {self._scan.selector(**filters)}"
+        found = _COUNT.match(await self._queries.console.ask(command))
+        return int(found[1]) if found else 0
+
+    async def _group(self, kind: str, count: int) -> Group:
+        chosen = self._scan.selector(type=kind, sort="random", limit=MAX_PLACES)
+        command = f"execute in {self._scan.dimension} as {chosen} run data get entity @s Pos"
+        places = [list(map(float, each)) for each in _PLACE.findall(await self._queries.console.ask(command))]
+        sampled = await self._count(type=kind) if len(places) == MAX_PLACES else 0
+        weight = sampled / MAX_PLACES if sampled > MAX_PLACES else None
+        return Group(kind, count, list(filter(self._scan.reaches, places)), weight)
+
+
+def _other_than(kinds: list[str]) -> dict[str, list[str]]:
+    return {"type": [f"!{kind}" for kind in kinds]} if kinds else {}

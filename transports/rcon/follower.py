@@ -8,17 +8,19 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
+import msgspec
 import trio
-from attrs import asdict
+from msgspec.structs import replace
 
+from toolkit._base.values import Record, to_json
 from toolkit.helpers import Json, Signal
 from toolkit.links import LinkHost
 
-from .chat_contexts import Capture, ChatContexts
+from .._shared.links import Gap
+from .chat_contexts import Capture, ChatContexts, Stopwatch
 from .lines import Line, LineReader, read_player_events
-from .log_events import LogEvents
-from .roster import OnlinePlayers, Roster
-from .stopwatch import Stopwatch
+from .log_events import Chat, LogEvents, News
+from .roster import Account, OnlinePlayers, Roster
 from .tail import Batch, Place, Tail
 
 log = logging.getLogger("toolkit.link")
@@ -32,12 +34,23 @@ _MAX_HELD = 64  # batches of lines
 _FORMAT = 2
 _DAY, _QUARTER_HOUR = 86_400, 900
 
+_Events = list[Chat | News | Gap]
+
+
+class _State(Record, frozen=True, omit_defaults=False):
+    format: int
+    path: str
+    place: Place
+    zone: int | None = None
+    version: str | None = None
+    players: tuple[Account, ...] = ()
+
 
 class _Held(NamedTuple):
-    events: list[Json]
+    events: _Events
     captures: dict[str, Capture]
     written: Stopwatch
-    state: Json  # to be stored with the events
+    state: _State  # to be stored with the events
 
 
 class Follower:
@@ -47,18 +60,18 @@ class Follower:
         self._on_found = on_found
         self._tail = Tail(path, options.log_encoding)
         self.reader = LineReader(options.log_header, options.chat_pattern, options.private_command)
-        stored = host.store.get("rcon", {})
-        if stored.get("format") not in (1, _FORMAT) or stored.get("path") != str(path.resolve()):
-            stored = {}
-        self._source = {"format": _FORMAT, "path": str(path.resolve())}
-        self._is_new = not stored
-        self._place = Place(**stored["place"]) if stored else self._tail.near_end(_HISTORY_BYTES)
-        self._published = self._place
-        self._zone: int = stored.get("zone", time.localtime().tm_gmtoff)
+        self._source, stored = str(path.resolve()), host.store.get("rcon", {})
+        self._is_new = stored.get("format") not in (1, _FORMAT) or stored.get("path") != self._source
+        if self._is_new:
+            state = _State(_FORMAT, self._source, self._tail.near_end(_HISTORY_BYTES))
+        else:
+            state = msgspec.convert(stored, _State)
+        self._place = self._published = state.place
+        self._zone = time.localtime().tm_gmtoff if state.zone is None else state.zone
         self._seen: object = None
         self._at_end = Signal()
-        self.roster = Roster(stored.get("players", ()))
-        self.log_events = LogEvents(self.roster, stored.get("version"))
+        self.roster = Roster(state.players)
+        self.log_events = LogEvents(self.roster, state.version)
         self.is_found = path.is_file()
         self._read_error: str | None = None
         self._has_headers: bool | None = None  # None until a line has been read
@@ -81,8 +94,10 @@ class Follower:
                 await caught_up.wait()
             task_status.started()
             async for events, captures, written, state in held:
-                chats = [event for event in events if event["type"] == "chat" and "context" not in event]
-                await contexts.add_contexts(chats, captures, written)
+                await contexts.finish(list(captures.values()), written)
+                for index, event in enumerate(events):
+                    if isinstance(event, Chat) and not event.context:
+                        events[index] = contexts.with_context(event, captures.get(event.uuid or ""), written)
                 self._publish(events, state)
 
     async def login_of(self, name: str) -> Json | None:
@@ -124,12 +139,9 @@ class Follower:
                 self._learn_zone(batch, lines)
                 written = self._age_of(batch, since_end)
                 captures: dict[str, Capture] = {}
+                stale_before = self._host.now() - _STALE_SECONDS
                 was_away = was_cut_off or since_end.seconds > _STALE_SECONDS
-                if (
-                    was_away
-                    and lines
-                    and self._host.now() - self._written_at(lines[0], batch) > _STALE_SECONDS
-                ):
+                if was_away and lines and self._written_at(lines[0], batch) < stale_before:
                     events = self._replay(batch, lines)
                 else:
                     events, captures = await self._live(batch, lines, written, online, contexts)
@@ -174,19 +186,19 @@ class Follower:
         batch = self._tail.read(self._place)
         return (batch, [line for text in batch.lines if (line := self.reader.read(text))]) if batch else None
 
-    def _state(self) -> Json:
-        state = {"place": asdict(self._place), "zone": self._zone, "version": self.log_events.version}
-        return self._source | state | {"players": self.roster.to_store()}
+    def _state(self) -> _State:
+        players = tuple(self.roster.known.values())
+        return _State(_FORMAT, self._source, self._place, self._zone, self.log_events.version, players)
 
-    def _publish(self, events: list[Json], state: Json) -> None:
-        self._host.publish(events, {"rcon": state})
-        self._published = Place(**state["place"])
+    def _publish(self, events: _Events, state: _State) -> None:
+        self._host.publish(to_json(events), {"rcon": to_json(state)})
+        self._published = state.place
 
-    def _gaps(self, batch: Batch) -> list[Json]:
+    def _gaps(self, batch: Batch) -> _Events:
         if not batch.gap:
             return []
         log.warning("%s", message := f"Events may be missing. {batch.gap}")
-        return [{"type": "event_gap", "category": "error", "message": message, "dropped": None}]
+        return [Gap("error", message, None)]
 
     async def _live(
         self,
@@ -195,7 +207,7 @@ class Follower:
         written: Stopwatch,
         online: OnlinePlayers,
         contexts: ChatContexts,
-    ) -> tuple[list[Json], dict[str, Capture]]:
+    ) -> tuple[_Events, dict[str, Capture]]:
         now, age = self._host.now(), written.seconds
         events, speakers, has_counted = self._gaps(batch), {}, False
         for line in lines:
@@ -204,27 +216,27 @@ class Follower:
                 has_counted = True
             for event in self.log_events.events(line):
                 at = now if age < 1 else min(max(self._written_at(line, batch), now - age), now)
-                events.append(event | {"millis": int(at * 1000)})
-                if event["type"] == "chat" and event.get("uuid"):
-                    speakers[event["uuid"]] = self.roster.known[event["sender"]]
+                events.append(replace(event, millis=int(at * 1000)))
+                if isinstance(event, Chat) and event.uuid and event.sender:
+                    speakers[event.uuid] = self.roster.known[event.sender]
             has_counted &= line.kind != "login"
         return events, {uuid: contexts.begin(speaker, written) for uuid, speaker in speakers.items()}
 
     def _needs_count(self, line: Line, online: OnlinePlayers) -> bool:
         """Whether the line may name a player who has come, or changed teams, since we last asked."""
         if line.kind in ("chat", "private"):
-            speaker = self.roster.speaker(line.fields.get("display") or line.fields["player"])
+            speaker = self.roster.speaker(line.speech.display if line.speech else line.fields["player"])
             return not (speaker and speaker.uuid and any(each.name == speaker.name for each in online.recent))
         happened = next(read_player_events(line.fields["text"]), None) if line.kind == "told" else None
         return happened is not None and happened.kind != "join" and not self.roster.shown_as(happened.display)
 
-    def _replay(self, batch: Batch, lines: list[Line]) -> list[Json]:
+    def _replay(self, batch: Batch, lines: list[Line]) -> _Events:
         events = self._gaps(batch)
         for line in lines:
             for event in self.log_events.events(line):
-                events.append(event | {"replay": True, "millis": int(self._written_at(line, batch) * 1000)})
-                if event["type"] == "chat":  # the player has moved since
-                    events[-1]["context"] = {"available": False, "reason": "replayed"}
+                if isinstance(event, Chat):  # the player has moved since
+                    event = replace(event, context={"available": False, "reason": "replayed"})
+                events.append(replace(event, replay=True, millis=int(self._written_at(line, batch) * 1000)))
         return events
 
     def _written_at(self, line: Line, batch: Batch) -> float:

@@ -1,28 +1,32 @@
 """Answers the game port's requests, in the mod's shapes, with what commands can tell."""
 
 import contextlib
+import functools
 
 import trio
 
 from toolkit import SetupError, ToolkitError
+from toolkit._base.values import to_json
+from toolkit.formats import parse_tick_query
 from toolkit.helpers import Json
 from toolkit.links import Link, LinkHost, Op, Request
 from toolkit.worlds import SavedWorld
 
-from .._shared.waits import Waits, wait_ack
+from .._shared.links import Waits, own_frame
 from .address import Address, find_address, log_path, server_folder
-from .census import Census
 from .chat_contexts import ChatContexts
 from .console import Console
-from .entities import NEVER_KNOWN, EntityScan
+from .entities import NEVER_KNOWN, Census, EntityScan
 from .follower import Follower
-from .lag import watch_for_lag
+from .log_events import LogEvents, lag_event
 from .queries import Queries, named
 from .roster import Account, OnlinePlayers, Roster
 
 _CAPABILITIES = frozenset(
     {"state", "entities", "player", "command", "context", "wait", "mark", "events:game", "events:chat"}
 )
+LAG_SECONDS = 4.0  # between looks. The game reports on its last 100 ticks, which take 5 s or more.
+_LAG_QUIET_SECONDS, _LAG_LEAST_MILLIS = 15.0, 2000  # the limits of the game's own warning
 _TICK = 0.05
 _STANDSTILL = 0.25  # game time that has not moved for so long is frozen or paused, not merely late
 _PLAYER_PATHS = ("Pos", "Rotation", "Dimension", "Motion", "Health", "OnGround", "playerGameType")
@@ -40,6 +44,7 @@ class RconLink(Link):
         if self.host.config.vantage != "server":
             raise SetupError("The rcon link reaches a server, not a game client. Leave out --vantage client.")
         self._address: Address | None = None
+        self._frame = functools.partial(own_frame, host)
         self._console = Console(self._frame, lambda: not (self._follower and self._follower.roster.known))
         self._log = log_path(self.host.config)
         self.queries = Queries(self._console)
@@ -71,9 +76,7 @@ class RconLink(Link):
                     self._frame("hello", instance="server", link=self.name), self.host.capabilities
                 )
                 if self._follower and self._console.has_plugins:
-                    self._nursery.start_soon(
-                        watch_for_lag, self.host, self._console, self._follower.log_events
-                    )
+                    self._nursery.start_soon(self._watch_for_lag, self._follower.log_events)
                 await self.online.count()
 
     def send(self, request: Request) -> None:
@@ -117,9 +120,6 @@ class RconLink(Link):
             why = "This server lacks the `data` command of Minecraft 1.13 and later."
             withheld |= dict.fromkeys(("player", "entities", "context"), why)
         self.host.offer(_CAPABILITIES.difference(withheld), withheld)
-
-    def _frame(self, kind: str, **fields: object) -> Json:
-        return {"type": kind, "millis": int(self.host.now() * 1000), **fields}
 
     async def _answer(self, request: Request) -> None:
         answers = {"state": self._state, "player": self._player, "entities": self._entities}
@@ -193,7 +193,7 @@ class RconLink(Link):
         scan = EntityScan(self.queries, radius, request.params.get("around"))
         found = await scan.take((await self._count())[1])
         if request.params.get("census") and (found.get("truncated") or "type" in found["unavailable"]):
-            found["census"] = await Census(self.queries, scan).take()
+            found["census"] = to_json(await Census(self.queries, scan).take())
         return await self._server_frame("entities", radius=radius or 0.0, dimension=scan.dimension, **found)
 
     async def _wait(self, request: Request) -> None:
@@ -212,4 +212,23 @@ class RconLink(Link):
             elif now - moved_at >= _STANDSTILL:
                 left, moved_at = left - (now - moved_at) / _TICK, now
             last = tick
-        request.resolve(wait_ack(int(self.host.now() * 1000)))
+        request.resolve(self._frame("wait_ack", detail="ticks=0"))
+
+    async def _watch_for_lag(self, log_events: LogEvents) -> None:
+        """From 1.21.9, Paper no longer logs "Can't keep up!"."""
+        previous = None
+        with self._console.asking_for(Request(Op.PROBE, {})):
+            while True:
+                await trio.sleep(LAG_SECONDS)
+                if log_events.logs_lag:
+                    continue
+                with contextlib.suppress(ToolkitError):
+                    report = parse_tick_query(await self._console.ask("tick query"))
+                    allowed = 1000 / report.target_rate
+                    slowest = (report.p99 or 0) - allowed  # of 100 ticks, that is the 99th percentile
+                    behind = max((report.ms_per_tick - allowed) * (report.samples or 1), slowest)
+                    is_new, previous = report != previous, report  # a paused server repeats its last figures
+                    if is_new and behind >= _LAG_LEAST_MILLIS and not log_events.logs_lag:
+                        event = lag_event(round(behind), round(behind / allowed))
+                        self.host.publish([self._frame(event.type) | to_json(event)])
+                        await trio.sleep(_LAG_QUIET_SECONDS - LAG_SECONDS)

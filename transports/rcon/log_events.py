@@ -3,11 +3,15 @@
 import math
 import re
 from collections import deque
+from collections.abc import Sequence
 
+from msgspec import UNSET, UnsetType, field
+from msgspec.structs import replace
+
+from toolkit._base.values import Record
 from toolkit.helpers import Json
 
-from .chat_plugins import UnreadChat, words_in_tags
-from .lines import Line, read_player_events, without_addresses
+from .lines import Line, Speech, UnreadChat, read_player_events, without_addresses, words_in_tags
 from .roster import Account, Roster
 
 _MAX_ARRIVING = 256
@@ -17,6 +21,35 @@ _DEATH_SECONDS = 2  # nobody respawns and dies again so soon, unless a command k
 _ANY_CAUSE = ("died", "was killed by")
 _DAY = 86_400
 _PLAIN_NAME = re.compile(r"\w+|[.*]\w+(?: \w+)*")
+
+
+class _Logged(Record, frozen=True, kw_only=True):
+    uuid: str | UnsetType | None = UNSET
+    millis: int | None = None
+    replay: bool = False
+
+
+class Chat(_Logged, frozen=True, tag="chat"):
+    text: str
+    sender: str | None
+    display_name: str
+    sender_doubt: str | None = None
+    private: bool = False
+    context_id: str | None = field(default=None, name="context_id")
+    context: Json | None = None
+
+
+class News(_Logged, frozen=True):
+    type: str
+    category: str
+    text: str
+    player: str | None = None
+    reason: str | None = None
+    frame: str | None = None
+    title: str | None = None
+    seconds: float | None = None
+    behind_millis: int | None = None
+    ticks: int | None = None
 
 
 class LogEvents:
@@ -37,24 +70,20 @@ class LogEvents:
         numbers = tuple(map(int, re.findall(r"\d{1,9}", self.version or "")[:3]))
         return self._has_logged_lag or () < numbers < (1, 21, 9)
 
-    def events(self, line: Line) -> list[Json]:
+    def events(self, line: Line) -> Sequence[Chat | News]:
         if line.kind == "login":
             return self._login(line)
         return [event] if (event := self._event(line)) else []
 
-    def _event(self, line: Line) -> Json | None:
+    def _event(self, line: Line) -> Chat | News | None:
         known, fields = self._roster.known, line.fields
         match line.kind:
-            case "chat":
-                return self._chat(**fields)
+            case "chat" if line.speech:
+                return self._chat(line.speech, fields["message"])
             case "private":  # the line has the account's own name
                 account = known.get(fields["player"]) or Account(fields["player"])
-                identity = {
-                    "sender": account.name,
-                    "uuid": account.uuid,
-                    "displayName": account.display or account.name,
-                }
-                return {"type": "chat", "text": fields["text"], **identity, "private": True}
+                display = account.display or account.name
+                return Chat(fields["text"], account.name, display, private=True, uuid=account.uuid)
             case "unread":
                 self.unread_chat.missed(fields["message"], known)
             case "spoken":
@@ -67,8 +96,8 @@ class LogEvents:
                     del self._uuids[next(iter(self._uuids))]
             case "disconnect" if (name := fields["player"]) in known or _PLAIN_NAME.fullmatch(name):
                 self._deaths.pop(name, None)
-                reason = without_addresses(fields["reason"])
-                return _game("leave", f"{name} left the game", known.pop(name, Account(name)), reason=reason)
+                left = _about(known.pop(name, Account(name)), "leave", f"{name} left the game")
+                return replace(left, reason=without_addresses(fields["reason"]))
             case "lag":
                 self._has_logged_lag = True
                 return lag_event(int(fields["ms"]), int(fields["ticks"]))
@@ -77,18 +106,14 @@ class LogEvents:
                 known.clear()
                 self._deaths.clear()
             case "ready":
-                return _game(
-                    "start", "The server has started", seconds=float(fields["seconds"].replace(",", "."))
-                )
+                seconds = float(fields["seconds"].replace(",", "."))
+                return News("start", "game", "The server has started", seconds=seconds)
             case "stopping":
-                return _game("stop", "The server is stopping")
+                return News("stop", "game", "The server is stopping")
         return None
 
-    def _chat(self, display: str, text: str, message: str, heading: str, doubt: str | None) -> Json | None:
-        """On the chat thread, `doubt` is about a line's `tags` or its whole `form`.
-
-        Elsewhere it is about the `source` of a line that fits a pattern or names a public `channel`.
-        """
+    def _chat(self, speech: Speech, message: str) -> Chat | News | None:
+        display, heading, doubt = speech.display, speech.heading, speech.doubt
         # In offline mode a player can be called `<Wren>`, and every line about them then looks like chat.
         name, _, rest = message.partition(" ")
         if name in self._roster.known and name.endswith(">"):
@@ -105,35 +130,30 @@ class LogEvents:
         if doubt == "form" and not account:
             self.unread_chat.missed(message, self._roster.known)
             return None
-        if account and doubt in (
-            "tags",
-            "form",
-            "channel",
-        ):  # in `[Moss] Wren: hi`, the tag may be the speaker
+        if account and doubt in ("tags", "form", "channel"):  # in `[Moss] Wren: hi`, the tag may be speaking
             account = None if words_in_tags(heading) & self._roster.known.keys() - {account.name} else account
         self.unread_chat.understood()
-        identity: Json = {"sender": account.name, "uuid": account.uuid} if account else {"sender": None}
-        if account and account.is_local:
-            identity["senderDoubt"] = "body"
-        elif account and (doubt or display not in (account.name, account.display)):
-            identity["senderDoubt"] = "pattern"
-        return {"type": "chat", "text": text, **identity, "displayName": display}
+        if not account:
+            return Chat(speech.text, None, display)
+        is_inexact = doubt or display not in (account.name, account.display)
+        sender_doubt = "body" if account.is_local else "pattern" if is_inexact else None
+        return Chat(speech.text, account.name, display, sender_doubt, uuid=account.uuid)
 
     def _is_a_say(self, heading: str, named: Account) -> bool:
         others = (each for each in self._roster.known.values() if each != named)
         return any(heading.startswith((f"[{each.name}] ", f"[{each.display}] ")) for each in others)
 
-    def _login(self, line: Line) -> list[Json]:
+    def _login(self, line: Line) -> list[News]:
         """Paper logs "joined the game", and any advancement for joining, before this line."""
         name = self._newest = line.fields["player"]
         uuid, is_local = self._uuids.pop(name, None), line.fields["address"] == "local"
         self._roster.add(Account(name, uuid, entity_id=int(line.fields["id"]), is_local=is_local))
         early = [each for each in self._early if _seconds_between(each.clock, line.clock) <= _LOGIN_SECONDS]
         self._early.clear()
-        events = [_game("join", f"{name} joined the game", self._roster.known[name])]
+        events = [_about(self._roster.known[name], "join", f"{name} joined the game")]
         return events + [event for each in early if (event := self._player_event(each))]
 
-    def _player_event(self, line: Line) -> Json | None:
+    def _player_event(self, line: Line) -> News | None:
         """Only the exact display name of an online player counts: `[Alex] Steve died` is Alex's `say`."""
         text, is_early = line.fields["text"], False
         for happened in read_player_events(text):
@@ -145,7 +165,9 @@ class LogEvents:
             elif len(accounts := self._roster.shown_as(happened.display)) == 1:
                 if happened.kind == "death" and self._is_told_again(accounts[0], happened.words, line.clock):
                     return None
-                return _game(happened.kind, text, accounts[0], **happened.fields)
+                return replace(
+                    _about(accounts[0], happened.kind, text), frame=happened.frame, title=happened.title
+                )
             is_early |= happened.kind != "death"
         if is_early:
             self._early.append(line)
@@ -174,10 +196,9 @@ def _seconds_between(earlier: int | None, later: int | None) -> float:
     return math.inf if earlier is None or later is None else (later - earlier) % _DAY
 
 
-def lag_event(millis: int, ticks: int) -> Json:
-    return _game("lag", f"The server is {millis} ms behind", behindMillis=millis, ticks=ticks)
+def lag_event(millis: int, ticks: int) -> News:
+    return News("lag", "game", f"The server is {millis} ms behind", behind_millis=millis, ticks=ticks)
 
 
-def _game(kind: str, text: str, account: Account | None = None, **fields: object) -> Json:
-    player = {"player": account.name, "uuid": account.uuid} if account else {}
-    return {"type": kind, "category": "game", "text": text, **player, **fields}
+def _about(account: Account, kind: str, text: str) -> News:
+    return News(kind, "game", text, account.name, uuid=account.uuid)

@@ -1,13 +1,12 @@
 """Who is online, and which account a name in the log stands for."""
 
-import itertools
 import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
 
+import msgspec
 import trio
-from attrs import astuple, frozen
+from msgspec.structs import astuple
 
 from toolkit.formats import ListedPlayer
 
@@ -23,8 +22,7 @@ _WORD = re.compile(r"[.*]?\w+", re.ASCII)
 _UNSPACED = re.compile(r"[!-~]+")
 
 
-@frozen
-class Account:
+class Account(msgspec.Struct, frozen=True, array_like=True):
     name: str
     uuid: str | None = None
     display: str | None = None  # with the team's prefix and suffix
@@ -35,11 +33,8 @@ class Account:
 class Roster:
     """Players are added by the log and by RCON, but removed by the log alone, which may be behind."""
 
-    def __init__(self, stored: Iterable[list[Any]] = ()) -> None:
-        self.known = {account.name: account for account in itertools.starmap(Account, stored)}
-
-    def to_store(self) -> list[tuple[Any, ...]]:
-        return [astuple(account) for account in self.known.values()]
+    def __init__(self, stored: Iterable[Account] = ()) -> None:
+        self.known = {account.name: account for account in stored}
 
     def add(self, account: Account) -> None:
         old = self.known.pop(account.name, account)
@@ -54,9 +49,8 @@ class Roster:
     def speaker(self, display: str) -> Account | None:
         """The one account that is shown so, or whose name stands among ranks that only chat shows."""
         words = set(_TAG.sub(" ", display).replace("<", " ").replace(">", " ").split())
-        words |= {
-            name for name in self.known if _NOT_ONE_WORD.search(name) and name in display
-        }  # as in [x]Wren
+        # As in [x]Wren.
+        words |= {name for name in self.known if _NOT_ONE_WORD.search(name) and name in display}
         fitting = self.shown_as(display) or [self.known[word] for word in words if word in self.known]
         return fitting[0] if len(fitting) == 1 else None
 

@@ -1,16 +1,20 @@
-"""What differs between versions of the interface mod, for both links that speak to it. No I/O.
+"""The interface mod's frames in each of its versions, for both links that speak to it. No I/O.
 
 Mod 0.9.0 captures entities as `entity-nbt/1` rows and refuses any radius. It is known by its capabilities.
 """
 
+import json
 import math
 import re
 from collections.abc import Collection, Iterable
 
+import msgspec
+
 from toolkit import ToolkitError
+from toolkit._base.values import LONE_SURROGATE
 from toolkit._minecraft.text import check_snapshot_name
 from toolkit.helpers import Json
-from toolkit.links import Op, Request
+from toolkit.links import LinkError, Op, Request
 
 SCHEMA = "entity-nbt/1"
 
@@ -22,19 +26,30 @@ _GONE = (
 _DIMENSION = re.compile(r"(?:[a-z0-9_.-]+:)?[a-z0-9_./-]+")
 
 
+def decode_frame(data: bytes, complaint: str) -> Json:
+    """Java writes bare NaN and half surrogate pairs. They become null and U+FFFD."""
+    try:
+        try:
+            frame = msgspec.json.decode(data)
+        except ValueError:
+            frame = json.loads(data.decode(errors="replace"), parse_constant=lambda _: None)
+            frame = json.loads(LONE_SURROGATE.sub("\ufffd", json.dumps(frame, ensure_ascii=False)))
+        if isinstance(frame, dict):
+            return frame
+    except (ValueError, RecursionError):
+        pass
+    raise LinkError(complaint)
+
+
 def offered(advertised: Iterable[object]) -> frozenset[str]:
     """The capabilities that operations ask for, whichever way this version spells them."""
     names = frozenset(map(str, advertised))
     return names | {plain for plain, newer in _NBT_CAPABILITY.items() if newer in names}
 
 
-def captures_nbt(op: str, capabilities: Collection[str]) -> bool:
-    return _NBT_CAPABILITY.get(op) in capabilities
-
-
 def params_for(request: Request, capabilities: Collection[str]) -> Json:
     """A request's parameters as this version takes them, without those that are not given."""
-    given, takes_radius = request.params, not captures_nbt(request.op, capabilities)
+    given, takes_radius = request.params, _NBT_CAPABILITY.get(request.op) not in capabilities
     if request.op == Op.ENTITIES and takes_radius:  # it is measured from the first player, whoever asks
         given = {"radius": _radius(given.get("radius")) or None} if given.get("is_first") else {}
     elif request.op == Op.ENTITIES:
