@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from toolkit._interfaces.host import Host
     from toolkit._interfaces.http_api import HttpApi
     from toolkit._interfaces.image import Image
-    from toolkit._interfaces.listener import on
+    from toolkit._interfaces.listener import every, on
     from toolkit._interfaces.operation import Assessment, Key, Param, operation
     from toolkit._interfaces.plugin import Call, Caller, Plugin
     from toolkit._interfaces.scope import Scope
@@ -45,7 +45,7 @@ else:
             "_interfaces.host": "Host",
             "_interfaces.http_api": "HttpApi",
             "_interfaces.image": "Image",
-            "_interfaces.listener": "on",
+            "_interfaces.listener": "every on",
             "_interfaces.operation": "Assessment Key Param operation",
             "_interfaces.plugin": "Call Caller Plugin",
             "_interfaces.scope": "Scope",
@@ -83,6 +83,7 @@ __all__ = [
     "__version__",
     "connect",
     "connect_sync",
+    "every",
     "on",
     "open_toolkit",
     "operation",

@@ -6,6 +6,7 @@ import pytest
 from support.rig import refused
 
 import toolkit
+from toolkit.testing import open_sandbox
 
 
 def test_calls_events_progress_cancellation_and_a_restart(machine, monkeypatch):
@@ -44,4 +45,14 @@ def test_a_failure_leaves_the_block_as_itself(machine):
             pass
 
     with refused("not_connected"):
+        asyncio.run(main())
+
+
+@pytest.mark.parametrize("opening", [toolkit.open_toolkit, open_sandbox])
+def test_an_embedded_toolkit_says_that_it_needs_trio(opening):
+    async def main():
+        async with opening({"link": "sim"}):
+            pass
+
+    with pytest.raises(toolkit.SetupError, match="needs Trio"):
         asyncio.run(main())

@@ -15,7 +15,7 @@ from toolkit._features.edits.undo import traces_of
 from toolkit._settings.loading import load_settings
 from toolkit._settings.model import Retention
 
-V1, V2, V3 = (Path(__file__).parent / name for name in ("v1", "v2", "v3"))
+V1, V2, V3, V4 = FORMATS = [Path(__file__).parent / f"v{number}" for number in range(1, 5)]
 A_MINUTE_LATER = 1_800_000_060
 
 
@@ -40,7 +40,7 @@ def restored(release, home, more=""):
     return settings
 
 
-@pytest.mark.parametrize("release", [V1, V2, V3], ids=["format 1", "format 2", "format 3"])
+@pytest.mark.parametrize("release", FORMATS, ids=lambda folder: folder.name)
 async def test_a_journal(tmp_path, release):
     settings = restored(release, tmp_path)
     async with open_core(settings, clock=lambda: A_MINUTE_LATER) as core:
@@ -71,6 +71,33 @@ async def test_a_journal(tmp_path, release):
         assert core.store("plugin:sky").get("last") == {"kind": "rain"}
         with refused("forbidden", "switched mark off"):
             await owner.call("mark", text="x")
+
+
+@pytest.mark.parametrize("release", FORMATS, ids=lambda folder: folder.name)
+async def test_each_stored_effect_keeps_its_meaning(tmp_path, release):
+    async with open_core(restored(release, tmp_path), clock=lambda: A_MINUTE_LATER) as core:
+        owner = core.client("test")
+        listed, audit = await owner.call("approvals"), await owner.call("audit", agent="bot")
+    answers = {(each["key"], each["effect"], each["answer"]) for each in listed["answers"]}
+    assert answers >= {("command:give", "write", "yes"), ("command:ban", "destructive", "no")}
+    assert [need["effect"] for need in listed["asks"][0]["needs"]] == ["destructive"]
+    effects = {each["params"].get("command"): each["effect"] for each in audit}
+    assert (effects["give Wren cake"], effects["op Wren"]) == ("write", "destructive")
+
+
+@pytest.mark.parametrize("release", FORMATS, ids=lambda folder: folder.name)
+async def test_a_journal_is_copied_whole_before_it_is_migrated(tmp_path, release):
+    def contents(path):
+        with contextlib.closing(sqlite3.connect(path)) as connection:
+            return [*connection.iterdump(), connection.execute("PRAGMA user_version").fetchone()]
+
+    settings = restored(release, tmp_path)
+    before = contents(next(tmp_path.rglob("journal.sqlite3")))
+    for _ in range(2):
+        async with open_core(settings, clock=lambda: A_MINUTE_LATER):
+            pass
+    copies = {path.name: contents(path) for path in tmp_path.rglob("journal-*")}
+    assert copies == ({} if release is V4 else {f"journal-format{release.name[1:]}.sqlite3": before})
 
 
 async def test_what_format_2_added(tmp_path):

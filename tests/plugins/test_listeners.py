@@ -1,11 +1,15 @@
 """`@on`, and what a plugin may do between calls."""
 
+import copy
+import json
 import logging
 
 import pytest
-from support.rig import refused
+import trio
+from support.rig import open_bare_core, plugin, refused
 
-from toolkit import on
+from toolkit import every, on
+from toolkit._core.game.connection import NoLink
 from toolkit.testing import open_sandbox
 
 OBEYS = """
@@ -122,3 +126,54 @@ def test_a_listener_of_the_wrong_shape_is_refused():
         on("join")(deaf)
     with pytest.raises(TypeError, match="async def"):
         on("join")(lambda plugin, event: None)
+
+
+async def test_an_event_is_a_frozen_record_and_still_a_dict(module):
+    plugin = module("""
+        heard = []
+
+        @on("chat")
+        async def note(plugin, event):
+            heard.append(event)
+    """)
+    async with open_sandbox(plugins={"ear": plugin}) as sandbox:
+        said = await sandbox.chat("Wren", "hi")
+        await sandbox.settle()
+    (event,) = plugin.heard
+    assert (event.player, event.text, event.context_id) == ("Wren", "hi", said["context_id"])
+    assert event == said == json.loads(json.dumps(event)) == copy.deepcopy(event)
+    assert (event | {"text": "ho"})["text"] == "ho"
+    with pytest.raises(TypeError, match="frozen"):
+        event["text"] = "ho"
+
+
+async def test_a_timer_pauses_before_each_call_and_outlives_a_failure(tmp_path, autojump_clock, caplog):
+    rung = []
+
+    @every("5m")
+    async def tick(_):
+        rung.append(round(trio.current_time() - began))
+        await trio.sleep(10)
+        raise ValueError("oops")
+
+    began = trio.current_time()
+    async with open_bare_core(tmp_path, link=NoLink, modules={"clock": plugin(tick)}):
+        await trio.sleep(1000)
+    assert rung == [300, 610, 920]
+    assert "The listener tick of the plugin clock failed on its timer" in caplog.text
+
+
+async def test_a_test_rings_timers_itself():
+    @every("1h")
+    async def advertise(plugin):
+        await plugin.invoke("reply", everyone=True, text="Hello")
+
+    async with open_sandbox(plugins={"crier": plugin(advertise)}) as sandbox:
+        await sandbox.ring_timers()
+        assert sandbox.world.player("Wren").messages == ["Hello"]
+
+
+@pytest.mark.parametrize("period", [0, "soon", None, float("nan")])
+def test_a_timer_needs_a_period(period):
+    with pytest.raises(TypeError, match="every takes"):
+        every(period)

@@ -40,6 +40,7 @@ async def open_core(
     connection: type[GameConnection] = GameConnection,
 ) -> AsyncIterator[Core]:
     """With no link it only administers its state, and runs no third party's hooks or listeners."""
+    check_trio()
     state = choose_state(settings, serving=link is not None)
     settings = attrs.evolve(settings, state_name=state.folder.name)
     registry = Registry(settings, modules)
@@ -76,6 +77,16 @@ async def open_core(
             finally:
                 core.link.is_closing = True
                 link_scope.cancel()
+
+
+def check_trio() -> None:
+    try:
+        trio.lowlevel.current_trio_token()
+    except RuntimeError:
+        advice = "Use `trio.run`, or reach a running daemon with `toolkit.connect()`, which asyncio can use."
+        raise SetupError(
+            f"An embedded Toolkit needs Trio, and this is another event loop. {advice}"
+        ) from None
 
 
 async def start_transport(core: Core, name: str, transport: Transport) -> None:

@@ -19,7 +19,7 @@ from toolkit._clients.client import Client, EventStream, OnProgress
 from toolkit._core.core import Core
 from toolkit._core.embedding import given_settings
 from toolkit._core.hosting.transports import load_transports
-from toolkit._core.lifecycle import open_core
+from toolkit._core.lifecycle import check_trio, open_core
 from toolkit._settings.model import Settings
 from toolkit.sim import World
 from toolkit.testing._game import SandboxConnection, SimulatedGame
@@ -69,7 +69,7 @@ class Sandbox(Client):
             raise ValueError(f"the roles are {', '.join(self._tokens)}, not {role!r}")
         return Sandbox(self._core, self._game, self._tokens, self._start, role)
 
-    def serving(self, chat: Json) -> "Sandbox":
+    def serving(self, chat: Mapping[str, Any]) -> "Sandbox":
         """The same sandbox, called by a run that this event woke. Its agent is `assistant`, or `observer`."""
         run = self.as_role("observer" if self.token == self._tokens["observer"] else "assistant")
         name = run._client.credential.acting_as or ""
@@ -87,7 +87,14 @@ class Sandbox(Client):
         with trio.move_on_after(1):  # so that plugins that follow events by themselves have had their turn
             await trio.testing.wait_all_tasks_blocked()
 
-    async def chat(self, player: str, text: str) -> Json:
+    async def ring_timers(self) -> None:
+        """Run each `@every` function once, now."""
+        for listener in self._core.listeners:
+            if listener.is_timer:
+                await self.settle()
+                await listener.ring()
+
+    async def chat(self, player: str, text: str) -> Event:
         """Let a player speak, and return the event, which has the `context_id`."""
         await self.settle()
         stream = self._core.client("test").events("chat")
@@ -123,6 +130,7 @@ async def open_sandbox(
     It speaks the link that the settings name. Whatever else they say, it reaches no real game or
     receiver and takes no fixed port. Opening the same `home` again is a restart.
     """
+    check_trio()
     if world is None:
         world = World()
         world.add_player("Wren")

@@ -11,7 +11,7 @@ from typing import Any, TypeVar, cast
 
 import trio
 
-from toolkit._base.values import Json
+from toolkit._base.event import Event
 from toolkit._clients.client import OnProgress
 from toolkit.sim import World
 from toolkit.testing._sandbox import PATIENCE, Role, Sandbox, open_sandbox
@@ -82,11 +82,11 @@ class SyncSandbox:
             )
         )
 
-    def events(self, *categories: str, since: int | None = None) -> Iterator[Json]:
+    def events(self, *categories: str, since: int | None = None) -> Iterator[Event]:
         """Every event since the sandbox opened. Raises TimeoutError if the next takes 10 s."""
         stream = self._sandbox.events(*categories, since=since)
 
-        async def next_event() -> Json:
+        async def next_event() -> Event:
             with trio.move_on_after(PATIENCE):
                 return await anext(stream)
             raise TimeoutError(f"no event came within {PATIENCE:g} s")
@@ -97,13 +97,16 @@ class SyncSandbox:
     def as_role(self, role: Role) -> "SyncSandbox":
         return SyncSandbox(self._loop.run_sync(self._sandbox.as_role, role), self._loop)
 
-    def serving(self, chat: Json) -> "SyncSandbox":
+    def serving(self, chat: Mapping[str, Any]) -> "SyncSandbox":
         return SyncSandbox(self._loop.run_sync(self._sandbox.serving, chat), self._loop)
 
     def settle(self) -> None:
         self._loop.run(self._sandbox.settle)
 
-    def chat(self, player: str, text: str) -> Json:
+    def ring_timers(self) -> None:
+        self._loop.run(self._sandbox.ring_timers)
+
+    def chat(self, player: str, text: str) -> Event:
         return self._loop.run(self._sandbox.chat, player, text)
 
     def drop_link(self) -> None:

@@ -8,6 +8,7 @@ from typing import Any, Protocol, Self, TypeVar, cast
 import trio
 from attrs import evolve, frozen
 
+from toolkit._base.effect import Effect
 from toolkit._base.errors import ToolkitError
 from toolkit._base.tasks import contained
 from toolkit._base.values import Json, Record, decode, encode, to_json, to_plain
@@ -227,6 +228,8 @@ class RunningCall(Call):
         self.check_running()
         registry = self._surroundings.registry
         found = registry.find(operation, registry.operations.keys)
+        if found.declared.effect > Effect.STORE:
+            self.permit.check_not_store_only()
         cleaned = found.signature.clean(params)
         check_owner_only(self.agent, found, cleaned)
         arguments = found.signature.bind(cleaned)

@@ -50,7 +50,7 @@ async def authorise(call: RunningCall, arguments: Json, gate: Gate, budget: Budg
     permit.check()
     with scope.asking() if scope else contextlib.nullcontext():
         permit.authorise(effects)
-    if permit.effect is Effect.SPEAK:
+    if permit.effect in (Effect.STORE, Effect.SPEAK):
         budget.speak(len(encode(permit.params)) + _SPEECH_OVERHEAD * max(len(given), 1))
 
 

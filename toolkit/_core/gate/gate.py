@@ -147,6 +147,7 @@ class Gate:
         call.check_running()
         if request.changes:
             call.check_caller()
+            call.permit.check_not_store_only()
             change = self.change(call, request)
             for check in self.checks:
                 check(change)

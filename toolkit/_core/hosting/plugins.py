@@ -141,11 +141,18 @@ class RunningListener:
         self._since = events.last_seq
 
     @property
+    def is_timer(self) -> bool:
+        return self._listener.period is not None
+
+    @property
     def is_idle(self) -> bool:
-        return self._since == self._events.last_seq or bool(self._plugin.loaded.error)
+        return self._since == self._events.last_seq or self.is_timer or bool(self._plugin.loaded.error)
 
     async def run(self) -> None:
         """Ends if its plugin fails."""
+        while (period := self._listener.period) and not self._plugin.loaded.error:
+            await trio.sleep(period)
+            await self.ring()
         kinds = self._listener.kinds
         while not self._plugin.loaded.error:
             await trio.lowlevel.checkpoint()
@@ -161,20 +168,23 @@ class RunningListener:
             if page.dropped:
                 log.warning("%s fell so far behind that it missed some events.", self._name)
             for event in filter(self._is_wanted, events):
-                await self._hand_over(event)
+                await self._hand_over(f"event {event.seq} ({event.type})", event)
             self._since = page.next
+
+    async def ring(self) -> None:
+        if not self._plugin.loaded.error:
+            await self._hand_over("its timer")
 
     def _is_wanted(self, event: Event) -> bool:
         """Never the echo of our own words, or a listener that answers chat would answer itself."""
         names = {"*", event.category, event.type.lower()}
         return not (names.isdisjoint(self._listener.kinds) or event.is_echo or self._plugin.loaded.error)
 
-    async def _hand_over(self, event: Event) -> None:
-        which = f"event {event.seq} ({event.type})"
+    async def _hand_over(self, which: str, *event: Event) -> None:
         try:
             with trio.move_on_after(self._listener.timeout) as deadline, contained():
                 await trio.lowlevel.checkpoint()
-                await self._listener.handler(self._plugin, event)
+                await self._listener.handler(self._plugin, *event)
         except Exception as raised:
             log.error("%s failed on %s.", self._name, which, exc_info=first_cause(raised))
         if deadline.cancelled_caught:

@@ -215,7 +215,8 @@ class Registry:
             plugin.listeners = list(filter(None, map(listener_of, _marked_in(module, listener_of))))
             if not (handlers or plugin.listeners or hasattr(module, "lifespan")):
                 raise ValueError(
-                    f"the module {module.__name__} has no function marked with @operation(...) or @on(...)"
+                    f"the module {module.__name__} has no function "
+                    "marked with @operation(...), @on(...) or @every(...)"
                 )
             self.install(plugin, handlers)
         except (Exception, SystemExit) as error:

@@ -307,7 +307,12 @@ def _beyond(ask: Ask, needs: list[Need]) -> list[Need]:
     return [need for need in needs if (need.key, need.effect) not in covered]
 
 
-_VERBS = {Effect.SPEAK: "speak", Effect.WRITE: "change the game", Effect.DESTRUCTIVE: "be destructive"}
+_VERBS = {
+    Effect.STORE: "store something",
+    Effect.SPEAK: "speak",
+    Effect.WRITE: "change the game",
+    Effect.DESTRUCTIVE: "be destructive",
+}
 
 
 def _is_chosen(key: str | None) -> bool:

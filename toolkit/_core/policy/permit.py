@@ -99,6 +99,11 @@ class Permit:
         if self.operation.declared.assess and self.authorised is None:
             raise ToolkitError("forbidden", f"{self.operation.label} may only read while it assesses a call.")
 
+    def check_not_store_only(self) -> None:
+        """Before it speaks, or changes anything but its own store."""
+        if self.operation.worst_effect is Effect.STORE:
+            raise ToolkitError("forbidden", f"{self.operation.label} may only write to its own store.")
+
     def authorise(self, effects: Mapping[str, Effect]) -> None:
         """Raises unless the call may go on with these approval keys."""
         approvals = self.authority.approvals

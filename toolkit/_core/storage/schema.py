@@ -122,4 +122,12 @@ MIGRATIONS = (
     UPDATE agents SET unattended=1
         WHERE name NOT IN ('claude-code', 'codex', 'mcp-client') AND name NOT LIKE 'local-%';
     """,
+    """
+    -- The effect `store` came in between `read` and `speak`.
+    UPDATE audit SET effect=effect+1 WHERE effect>0;
+    UPDATE grants SET effect=effect+1 WHERE effect>0;
+    UPDATE grant_uses SET effect=effect+1 WHERE effect>0;
+    UPDATE asks SET needs=CAST(replace(replace(replace(CAST(needs AS TEXT),
+        '"effect":3', '"effect":4'), '"effect":2', '"effect":3'), '"effect":1', '"effect":2') AS BLOB)
+    """,
 )
