@@ -79,9 +79,8 @@ class Sky:
             if weather is None:  # there is no game, or it is older than 1.20.5
                 reading = await call.game.read_world(lambda world: world.level(), max_age=math.inf)
                 if "raining" in (level := reading.value.nbt if reading.value else {}):
-                    weather = (
-                        "clear" if not level["raining"] else "thunder" if level.get("thundering") else "rain"
-                    )
+                    storm = "thunder" if level.get("thundering") else "rain"
+                    weather = storm if level["raining"] else "clear"
                     saved_at = reading.as_of
                     if "command" not in call.game.capabilities and isinstance(level.get("DayTime"), int):
                         ticks = int(level["DayTime"])

@@ -28,12 +28,12 @@ OVERWORLD = "minecraft:overworld"
 
 _ID = r"\A[a-z0-9_.-]{1,100}:[a-z0-9_./-]{1,200}\Z"
 _UUID = r"\A[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}\Z"
-
-T = TypeVar("T")
-Vector = tuple[float, float, float]
 _FORMAT = 1
 SHOWS_ALL = "A snapshot holds the entities of a whole dimension."
 ELSEWHERE = "The game's files are not on this machine"
+
+T = TypeVar("T")
+Vector = tuple[float, float, float]
 
 
 class Row(Record, frozen=True):

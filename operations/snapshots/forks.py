@@ -28,13 +28,13 @@ from .verification import SCRATCH
 WORLD, PARTIAL, REPLACED = "world", "world.partial-", "world.replaced-"
 _SAVE = "save-all flush"
 _FROM_ACK = ("orderHash", "entities", "tick", "dimension", "replaced", "radiusApplied", "note")
-
-Radius = Annotated[float, Param(ge=0, description="Round the first player; 0 is all")]
 _BLOCK = 1 << 20
 _REPORT_EVERY = 0.1
 _SPARE_BYTES = 64 << 20  # the running game needs the disk too
 # At the top only: a data pack has an `advancements` folder of its own.
 _LEFT_OUT = frozenset({"session.lock", "playerdata", "players", "stats", "advancements", "logs"})
+
+Radius = Annotated[float, Param(ge=0, description="Round the first player; 0 is all")]
 
 
 class Manifest(Record, frozen=True):
@@ -123,7 +123,7 @@ async def fork(
             with trio.move_on_after(0.2, shield=True):
                 await _remove([copy])
     fork_dir, world_dir = str(copy.with_name(WORLD)) if copy else None, str(world) if world else None
-    told: list[Any] = [ack.get(key) for key in _FROM_ACK]
+    told: list[Any] = [ack.get(key) for key in _FROM_ACK]  # in the order of the fields
     result = Fork(name, ack.get("dir"), fork_dir, world_dir, manifest, *told)
     return replace(result, warning=f"The world may still be frozen. {unpaid}") if unpaid else result
 
@@ -265,16 +265,17 @@ def _check_room(world: Path, destination: Path) -> int:
 
 def _copy_world(world: Path, copy: Path, report: Callable[[int], object]) -> Manifest:
     """In a worker thread and in constant memory. `report` is told now and then how many bytes are done."""
-    fates: dict[str, list[str]] = {"copied": [], "skipped": [], "stripped": []}
-    block, done, reported = memoryview(bytearray(_BLOCK)), 0, 0.0
+    left_out: dict[str, list[str]] = {"skipped": [], "stripped": []}
+    block, files, done, reported = memoryview(bytearray(_BLOCK)), 0, 0, 0.0
     copy.mkdir()
     for path, fate in _walk(world, copy.parent.parent):
         relative = path.relative_to(world)
         if fate == "folder":
             (copy / relative).mkdir()
-            continue
-        fates[fate].append(relative.as_posix())
-        if fate == "copied":
+        elif fate != "copied":
+            left_out[fate].append(relative.as_posix())
+        else:
+            files += 1
             with path.open("rb") as source, (copy / relative).open("xb") as target:
                 while size := source.readinto(block):
                     check_cancelled()
@@ -283,7 +284,7 @@ def _copy_world(world: Path, copy: Path, report: Callable[[int], object]) -> Man
                         report(done)
                         reported = time.monotonic()
     report(done)
-    return Manifest(len(fates["copied"]), done, fates["skipped"], fates["stripped"])
+    return Manifest(files, done, **left_out)
 
 
 def _publish(copy: Path, final: Path) -> None:

@@ -115,11 +115,8 @@ async def order(call: Call, directory: Directory, target: str | None = None) -> 
     expected, actual, count = recording.meta.order_hash, meta.order_hash, meta.entities
     if rows is not None:
         uuids = [row.uuid for row in _in_scope(recording, rows)]
-        expected, actual, count = (
-            order_hash(row.uuid for row in recording.rows),
-            order_hash(uuids),
-            len(uuids),
-        )
+        expected = order_hash(row.uuid for row in recording.rows)
+        actual, count = order_hash(uuids), len(uuids)
     return Order(expected == actual, expected, actual, count, target)
 
 
@@ -178,7 +175,7 @@ def _compare(recording: Recording, rows: list[Row], tolerance: Tolerance) -> Com
     ok = hashes.match and not any(found for kind, found in differences.items() if kind.endswith("Mismatches"))
     counts = _match(*(dict(Counter(row.type for row in side.values())) for side in (expected, actual)))
     totals = {kind: len(found) for kind, found in differences.items()}
-    shown = (found[:SHOWN] for found in differences.values())
+    shown = (found[:SHOWN] for found in differences.values())  # in the order of the fields
     return Comparison(ok, "ok" if ok else "failed", hashes, None, tolerance.strict, counts, totals, *shown)
 
 
