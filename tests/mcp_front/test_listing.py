@@ -79,7 +79,7 @@ async def test_a_link_that_hears_no_chat_promises_none(tmp_path):
 
 
 async def test_a_hook_that_hangs_or_crashes_does_not_stop_the_list(tmp_path, monkeypatch):
-    monkeypatch.setattr("toolkit._features.admin.listing.PATIENCE", 0.01)
+    monkeypatch.setattr("toolkit._features.admin.daemon.PATIENCE", 0.01)
 
     async def hang(call):
         await trio.sleep_forever()

@@ -13,7 +13,7 @@ import pytest
 
 from toolkit import ToolkitError
 from toolkit._base.values import encode
-from toolkit._features.approvals.notices import Notices
+from toolkit._features.approvals.outcomes import Notices
 
 RANDOM_CALLS = 3  # of each operation
 BASE, BUNKER, CHEST, ORE = [1270, 70, -844], [48, 40, 2], [-40, 70, 30], [9, 60, 3]

@@ -9,7 +9,7 @@ from support.rig import open_rig, plugin, refused, until
 
 from toolkit import Call, Effect, operation
 from toolkit._core.game import saves
-from toolkit._core.game.saving_log import SavingLog
+from toolkit._core.game.saves import SavingLog
 
 CHEST = '{Items: [{Slot: 3b, id: "minecraft:diamond", count: 5}]}'
 BOX = [8, 71, 6, 8, 71, 6]

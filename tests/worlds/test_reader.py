@@ -8,7 +8,7 @@ from support.rig import refused
 from support.worlds import chunk_nbt, packed_indexes, palette_entry, write_region, write_world
 
 from toolkit.formats import snbt
-from toolkit.sim._disk.region import write_chunks
+from toolkit.sim._disk.chunks import write_chunks
 from toolkit.worlds import AIR, UNKNOWN, SavedWorld, WorldError, nbt
 
 STONE = {(1, 2, 3): "stone"}

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import functools
+import itertools
+import math
 from collections import defaultdict, deque
 from collections.abc import Callable
 
@@ -10,6 +12,7 @@ from toolkit._minecraft.block_states import join_state, split_state, whole_state
 
 from ._block_entities import items_of
 from ._blocks import AIR, AIRS, Blocks, Cell
+from ._entities import Entity
 from ._shapes import CLOCKWISE, OPPOSITE, SIDES, is_solid, named, other_half, reshaped, rules_of
 from ._tags import Nbt
 
@@ -20,6 +23,16 @@ _falls = named(r"(red_|suspicious_)?sand (suspicious_)?gravel \w+_concrete_powde
 _gives_way = named(r"(cave_|void_)?air water lava (soul_)?fire grass (short|tall)_grass fern snow vine")
 _is_dam = named(r"\w+_(sign|banner|pressure_plate|portal) sugar_cane structure_void water lava bubble_column")
 _is_always_wet = named("(tall_)?seagrass kelp(_plant)? bubble_column")
+CHECK_TICKS = 100
+_FRAME_SIDES = ("down", "up", "north", "south", "west", "east")
+_PAINTING_SIDES = ("south", "west", "north", "east")
+_SIZES = {
+    "pool": (2, 1),
+    "wanderer": (1, 2),
+    "bust": (2, 2),
+    "fighters": (4, 2),
+    "pointer": (4, 4),
+}  # of some
 
 
 class Physics:
@@ -164,3 +177,23 @@ def _remains(state: str) -> str:
 
 def _washes_away(state: str) -> bool:
     return not (is_solid(state) or _is_dam(state) or _fluid(state))
+
+
+def drops(entity: Entity, state_at: Callable[[Cell], str]) -> list[Nbt]:
+    """What a frame or painting leaves if it falls now. Each checks its wall now and then."""
+    nbt = entity.nbt
+    if entity._kind == "painting":
+        side = _PAINTING_SIDES[int(nbt.get("facing", 0)) % 4]
+    elif entity._kind.endswith("item_frame") and not nbt.get("Fixed"):
+        side = _FRAME_SIDES[int(nbt.get("Facing", 0)) % 6]
+    else:
+        return []
+    (x, y, z), (east, up, south) = entity.position, SIDES[side]
+    width, height = _SIZES.get(str(nbt.get("variant")).removeprefix("minecraft:"), (1, 1))
+    for across, above in itertools.product(
+        *([n - (size - 1) / 2 for n in range(size)] for size in (width, height))
+    ):
+        at = math.floor(x + across * south), math.floor(y + above), math.floor(z + across * east)
+        if is_solid(state_at(at)) or not is_solid(state_at((at[0] - east, at[1] - up, at[2] - south))):
+            return [{"id": entity.type, "count": 1}, *filter(None, [nbt.get("Item")])]
+    return []

@@ -19,7 +19,7 @@ import attrs
 from toolkit._minecraft import snbt
 from toolkit._minecraft.block_states import BlockType
 
-from . import _hanging
+from . import _physics
 from ._blocks import Blocks, Cell, Chunk, chunk_at
 from ._entities import DIMENSIONS, OVERWORLD, SPAWN, Entity, Objective, Player, Vector, namespaced, title
 from ._physics import Physics
@@ -295,7 +295,7 @@ class World:
                 self._boarding.clear()
                 for physics in self._physics.values():
                     physics.tick()
-                if self._game_time % _hanging.CHECK_TICKS == 0:
+                if self._game_time % _physics.CHECK_TICKS == 0:
                     self._check_hanging()
                 for entity in self._dying:
                     entity._dying -= 1
@@ -384,7 +384,7 @@ class World:
 
     def _check_hanging(self) -> None:
         for entity in self._ticking():
-            if stacks := _hanging.drops(entity, self._physics[entity.dimension].state):
+            if stacks := _physics.drops(entity, self._physics[entity.dimension].state):
                 self._remove(entity)
                 for stack in stacks:
                     self.summon("item", entity.position, {"Item": stack}, entity.dimension)

@@ -16,8 +16,7 @@ from toolkit._core.events.log import Events
 from toolkit._core.game.capabilities import usual_capabilities
 from toolkit._core.game.echoes import Echoes
 from toolkit._core.game.saves import Saves
-from toolkit._core.game.seen_names import SeenNames
-from toolkit._core.game.world_files import CAPABILITY, WorldFiles
+from toolkit._core.game.world_files import CAPABILITY, SeenNames, WorldFiles
 from toolkit._interfaces.link import Link, LinkError
 from toolkit._interfaces.request import Op, Request
 from toolkit._settings.loading import own_settings

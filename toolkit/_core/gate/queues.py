@@ -1,4 +1,4 @@
-"""Each agent's requests wait in a queue of its own, so that few of them are ever ahead of anyone else's."""
+"""Where a request waits before the link: for the disk, and in its agent's own queue, for fairness."""
 
 from collections import Counter, deque
 
@@ -74,7 +74,11 @@ class AgentQueue:
 
 
 class Syncing:
-    """What it holds is bounded by the callers' own budgets, since each waits for its request."""
+    """Holds a change back until what the journal says of it is on the disk, where no power cut takes it.
+
+    A thread waits for the disk, once for all who wait together. Other callers' requests go past. What it
+    holds is bounded by the callers' own budgets, since each waits for its request.
+    """
 
     def __init__(self, journal: Journal) -> None:
         self._journal = journal

@@ -1,21 +1,77 @@
-"""The daemon itself."""
+"""The daemon about itself: its status, its operations and its plugins."""
 
+import logging
 from typing import Annotated
 
 import msgspec
 import trio
 
 from toolkit._base.effect import Effect
+from toolkit._base.errors import ToolkitError
+from toolkit._base.tasks import contained
 from toolkit._base.values import Json, Record, digest
 from toolkit._core.calls.call import RunningCall
 from toolkit._core.features import MAX_POLL
 from toolkit._core.game.connection import FROZEN_AFTER
+from toolkit._core.plugins.entry_points import installed, is_ours
+from toolkit._core.plugins.registry import OPERATIONS_GROUP, LoadedPlugin, Operation
 from toolkit._core.policy.people import EVERYONE
 from toolkit._features.admin.feature import Admin
-from toolkit._features.admin.listing import described_offers
 from toolkit._features.approvals.grant_operations import listed
 from toolkit._interfaces.operation import Declaration, Param
+from toolkit._settings.home import normal_key
+from toolkit._settings.loading import TRANSPORTS_GROUP
 from toolkit._version import __version__
+
+log = logging.getLogger("toolkit.plugins")
+
+PATIENCE = 2.0
+
+
+async def described_offers(call: RunningCall) -> list[Json]:
+    """What the caller is offered. Nothing waits between the last look at the link and the return."""
+    parts = Admin.of(call)
+    verdicts = call.link.listings
+    unanswered = set()
+    while True:
+        agent = parts.agents.identify(call.request.credential)
+        offered = parts.access.offered(agent)
+        hooked = {each.declared.listing: each for each in offered if each.declared.listing}
+        if not (open_hooks := [hook for hook in hooked if hook not in verdicts and hook not in unanswered]):
+            break
+        if (verdict := await _ask(call, hooked[open_hooks[0]])) is None:
+            unanswered.add(open_hooks[0])
+        else:
+            verdicts[open_hooks[0]] = verdict
+        verdicts = call.link.listings  # new and empty, if the link has changed meanwhile
+
+    takes_tickets = agent.name in call.permit.authority.woken and not call.origin
+
+    def described(operation: Operation) -> Json:
+        verdict = verdicts.get(hook, False) if (hook := operation.declared.listing) else True
+        words = {"description": verdict} if verdict and isinstance(verdict, str) else {}
+        is_listed = bool(verdict) or agent.tools is not None
+        return operation.describe() | words | {"listed": is_listed, "ticket": takes_tickets}
+
+    return [described(operation) for operation in offered]
+
+
+async def _ask(call: RunningCall, operation: Operation) -> bool | str | None:
+    """None if the game did not answer. It is then asked again for the next list."""
+    assert operation.declared.listing
+    try:
+        with (
+            trio.move_on_after(PATIENCE),
+            call.inner(operation) as inner,
+            contained(),
+        ):
+            return await operation.declared.listing(inner) or False
+    except ToolkitError:
+        pass
+    except Exception:
+        log.exception("The listing hook of %s failed.", operation.label)
+        return True
+    return None
 
 
 class OwnAnswer(Record, frozen=True):
@@ -182,3 +238,62 @@ def _deafness(call: RunningCall) -> dict[str, str]:
 def _instance(call: RunningCall) -> str | None:
     link = call.link
     return link.config.vantage if link.hello else None
+
+
+class PluginEntry(Record, frozen=True):
+    name: str
+    kind: str
+    package: str | None
+    version: str | None
+    state: str
+    note: str | None
+    operations: list[str]
+    listens_to: list[str] = []
+
+
+@Declaration(effect=Effect.READ, owner_only=True)
+async def plugins(call: RunningCall) -> list[PluginEntry]:
+    """The plugins that loaded, those that failed and why, and those that wait for a restart."""
+    parts = Admin.of(call)
+    on_disk = _third_party(OPERATIONS_GROUP)
+    rows = [
+        _describe(plugin, on_disk.pop((plugin.name, plugin.package), None))
+        for plugin in parts.registry.plugins
+        if plugin.error or not plugin.builtin
+    ]
+    for (name, package), version in on_disk.items():
+        note = "installed since the daemon started"
+        rows.append(PluginEntry(name, "operations", package, version, "waits for a restart", note, []))
+    known = {normal_key(row.name) for row in rows}
+    for name in call.config.plugins:
+        if normal_key(name) not in known:
+            note = f"the settings have [plugins.{name}]"
+            rows.append(PluginEntry(name, "operations", None, None, "not installed", note, []))
+    statuses = parts.transports.status() | {
+        call.link.name: {"state": "running", "lastError": call.link.last_error}
+    }
+    for (name, package), version in _third_party(TRANSPORTS_GROUP).items():
+        status = statuses.get(name, {"state": "off", "lastError": "name it in --transport to run it"})
+        rows.append(
+            PluginEntry(
+                name, "transport", package, version, str(status["state"]), status.get("lastError"), []
+            )
+        )
+    return rows
+
+
+def _third_party(group: str) -> dict[tuple[str, str | None], str]:
+    """Versions by entry point and package, as they are on disk now."""
+    entries = (entry for entry in installed(group) if not is_ours(entry))
+    return {(entry.name, entry.dist.name): entry.dist.version for entry in entries if entry.dist}
+
+
+def _describe(plugin: LoadedPlugin, version_on_disk: str | None) -> PluginEntry:
+    state = "disabled" if plugin.disabled else "failed" if plugin.error else "loaded"
+    note = plugin.error
+    if version_on_disk != plugin.version:
+        state = "waits for a restart"
+        note = f"{version_on_disk} is installed now" if version_on_disk else "it has been uninstalled"
+    names = [operation.name for operation in plugin.operations]
+    heard = sorted({kind for listener in plugin.listeners for kind in listener.kinds})
+    return PluginEntry(plugin.name, "operations", plugin.package, plugin.version, state, note, names, heard)

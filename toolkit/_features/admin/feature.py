@@ -44,4 +44,4 @@ class Admin(Feature):
     schedules: Schedules
     wakers: Wakers
 
-    operations = ("agents", "console", "daemon", "logs", "plugins")
+    operations = ("agents", "daemon", "logs")

@@ -8,10 +8,9 @@ from toolkit._base.effect import Effect
 from toolkit._base.errors import did_you_mean
 from toolkit._core.policy.approvals import noes_to
 from toolkit._core.policy.asks import Ask, AskState
-from toolkit._core.policy.grant_text import reach_of, title_of, yeses_in_words
 from toolkit._core.policy.grants import Answer, Grant
 from toolkit._core.policy.keys import CORE_KEYS
-from toolkit._core.policy.needs import Need
+from toolkit._core.policy.needs import Need, reach_of, title_of, yeses_in_words
 from toolkit._core.policy.people import UUID, Whom
 from toolkit._features.approvals.feature import Answering
 from toolkit._features.approvals.results import AskEntry, NeedEntry, Ran, Speaker

@@ -19,8 +19,7 @@ from toolkit._core.policy.people import People
 from toolkit._core.storage.journal import Journal
 from toolkit._features.approvals.approvers import Approvers, refuse_touching, tells_a_score
 from toolkit._features.approvals.in_game import Buttons
-from toolkit._features.approvals.notices import Notices
-from toolkit._features.approvals.outcomes import Outcomes
+from toolkit._features.approvals.outcomes import Notices, Outcomes
 from toolkit._features.conversation.history import History
 from toolkit._settings.model import Settings
 
@@ -47,7 +46,7 @@ class Answering(Feature):
     journal: Journal
     settings: Settings
 
-    operations = ("ask_operations", "grant_operations", "approver_operations")
+    operations = ("ask_operations", "grant_operations")
 
     def register(self) -> None:
         self.gate.vetoes.append(lambda text: refuse_touching(text, is_in_use=bool(self.approvers.names)))

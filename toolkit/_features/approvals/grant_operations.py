@@ -9,9 +9,9 @@ from msgspec.structs import replace
 from toolkit._base.effect import Effect
 from toolkit._base.errors import ToolkitError
 from toolkit._core.calls.call import RunningCall
-from toolkit._core.policy.grant_text import reach_of
 from toolkit._core.policy.grants import Answer, Grant
 from toolkit._core.policy.keys import SEEING, is_wary
+from toolkit._core.policy.needs import reach_of
 from toolkit._core.policy.people import ANYONE, EVERYONE
 from toolkit._features.approvals.ask_text import declared_key, ended_by, grant_warnings, spared_by
 from toolkit._features.approvals.feature import Answering

@@ -24,7 +24,7 @@ from toolkit._core.policy.asks import Ask, Asks
 from toolkit._core.policy.origins import Speakers
 from toolkit._core.policy.permit import Connection
 from toolkit._core.policy.verdicts import verdict_on
-from toolkit._features.approvals import bedrock, offers
+from toolkit._features.approvals import offers
 from toolkit._features.approvals.approvers import OBJECTIVE, Approvers
 from toolkit._interfaces.request import Op, Request
 from toolkit._minecraft.text import selector, tellraw_commands
@@ -151,12 +151,12 @@ class Buttons:
         await self._tell(seat, offers.description(ask, has_buttons=bool(codes)))
         if codes:
             seat.buttons |= {code: (ask, choice) for choice, code in codes.items()}
-            if bedrock.is_floodgates(seat.uuid):
-                await self._tell(seat, bedrock.HOW_TO_ANSWER)
+            if offers.is_floodgates(seat.uuid):
+                await self._tell(seat, offers.HOW_TO_ANSWER)
             else:
                 await self._link.own_command(f"tellraw {seat.target} {offers.button_line(ask, codes)}")
                 if is_first:
-                    await self._tell(seat, bedrock.HINT)
+                    await self._tell(seat, offers.HINT)
         seat.told.add(ask.id)
 
     async def _show_form(self, seat: _Seat) -> None:
@@ -168,8 +168,8 @@ class Buttons:
         text = offers.description(ask, has_buttons=True)
         await self._tell(seat, text)
         has_more = len(shown) < len(seat.buttons)
-        await self._tell(seat, bedrock.commands_to_type(offers.heading(ask), codes, has_more=has_more))
-        form = bedrock.form_command(seat.target, text, codes)
+        await self._tell(seat, offers.commands_to_type(offers.heading(ask), codes, has_more=has_more))
+        form = offers.form_command(seat.target, text, codes)
         if len(form.encode()) <= (self._link.max_command_bytes or math.inf):
             await self._link.own_command(form)
 
@@ -198,7 +198,7 @@ class Buttons:
         }
         if others:  # one use has switched the trigger off, and operators are shown when it goes on again
             await self._arm(seat)
-        if code == bedrock.ASKS_FOR_FORM and seat.uuid in self._approvers.names:
+        if code == offers.ASKS_FOR_FORM and seat.uuid in self._approvers.names:
             await self._show_form(seat)
             return None
         if not button:

@@ -1,6 +1,11 @@
-"""An ask as an approver sees it in chat. No I/O."""
+"""An ask as an approver sees it in chat, or in a Bedrock form. No I/O.
+
+Geyser passes on no click in chat, but it turns a dialog into a form. A Bedrock player with a linked account
+looks like any other, so every approver can ask for one.
+"""
 
 import json
+from collections.abc import Mapping
 
 from toolkit._base.effect import Effect
 from toolkit._base.printable import clipped, printable
@@ -12,6 +17,9 @@ from toolkit._minecraft.text import text_component
 MAX_SHOWN = 400  # characters; nobody may say yes to what the chat could not show whole
 ONCE, ALWAYS, NO = "once", "always", "no"
 _COLOURS = {ONCE: "green", ALWAYS: "aqua", NO: "red"}
+ASKS_FOR_FORM = 1  # the score after a bare `/trigger`, which is no code and answers nothing
+HOW_TO_ANSWER = f"To answer, type /trigger {OBJECTIVE}"
+HINT = f"If you cannot click, as on Bedrock, type /trigger {OBJECTIVE}"
 
 
 def choices(ask: Ask, *, may_destroy: bool) -> list[str]:
@@ -84,3 +92,31 @@ def _what(ask: Ask) -> str:
 
 def _is_destructive(ask: Ask) -> bool:
     return any(need.effect is Effect.DESTRUCTIVE for need in ask.needs)
+
+
+def is_floodgates(uuid: str) -> bool:
+    return uuid.startswith("00000000-0000-0000-")
+
+
+def commands_to_type(heading: str, codes: Mapping[str, int], *, has_more: bool) -> str:
+    """`codes` are by label. This serves where no form opens, as before 1.21.6."""
+    lines = [heading, *(f"{label}: /trigger {OBJECTIVE} set {code}" for label, code in codes.items())]
+    return "\n".join(lines + [f"For the next ask: /trigger {OBJECTIVE}"] * has_more)
+
+
+def form_command(target: str, description: str, codes: Mapping[str, int]) -> str:
+    """It has no action for closing, which Geyser would also run when another form takes its place."""
+    actions = [
+        {
+            "label": _text(label),
+            "action": {"type": "run_command", "command": f"trigger {OBJECTIVE} set {code}"},
+        }
+        for label, code in codes.items()
+    ]
+    body = {"type": "plain_message", "contents": _text(description), "width": 320}
+    form = {"type": "multi_action", "title": "Toolkit", "body": body, "columns": 1, "actions": actions}
+    return f"dialog show {target} {json.dumps(form, ensure_ascii=False, separators=(',', ':'))}"
+
+
+def _text(words: str) -> object:
+    return json.loads(text_component(words))

@@ -6,39 +6,12 @@ import re
 from collections.abc import Mapping
 
 from .._world import World
-from . import (
-    blocks,
-    carpet,
-    clone,
-    containers,
-    creatures,
-    data,
-    dialog,
-    execute,
-    forceload,
-    rules,
-    scoreboard,
-    server,
-    speech,
-)
+from . import blocks, carpet, creatures, data, execute, scoreboard, server, speech
 from .reader import CommandError, Parser, Reader, Source
 
 VANILLA: Mapping[str, Parser] = {
     name: parser
-    for module in (
-        blocks,
-        clone,
-        containers,
-        creatures,
-        data,
-        dialog,
-        execute,
-        forceload,
-        rules,
-        scoreboard,
-        server,
-        speech,
-    )
+    for module in (blocks, creatures, data, execute, scoreboard, server, speech)
     for name, parser in module.COMMANDS.items()
 }
 _PAPERS_PREFIX = re.compile("(^| run )minecraft:")

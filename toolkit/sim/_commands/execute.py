@@ -7,8 +7,7 @@ from functools import partial
 
 from attrs import evolve
 
-from .block_arguments import block_test
-from .clone import blocks_test
+from .blocks import block_test, blocks_test
 from .data import data_store, data_test
 from .reader import Action, CommandError, Reader, Source
 from .selectors import target

@@ -5,12 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import partial
 
+from .._blocks import Chunk, chunk_at
 from .reader import UNKNOWN, Action, CommandError, Pieces, Reader, Source
 from .selectors import target
 
 MAX_PLAYERS = 20
 _TIMES = {"day": 1000, "noon": 6000, "night": 13000, "midnight": 18000}
 _WEATHERS = {"clear": "clear", "rain": "rain", "thunder": "rain & thunder"}
+_MOST_CHUNKS = 256
 
 
 def weather(reader: Reader) -> Action:
@@ -175,7 +177,109 @@ def _autosave(on: bool, reader: Reader) -> Action:
     return run
 
 
-COMMANDS: dict[str, Callable[[Reader], Action]] = {
+def _block_limit(reader: Reader, name: str) -> Action:
+    limit = reader.integer(1 if reader.world._since("1.21.11") else -(2**31)) if reader.more else None
+
+    def run(source: Source) -> int:
+        if limit is not None:
+            source.world._block_limit = limit
+        _answer(source, name, source.world._block_limit, is_set=limit is not None)
+        return source.world._block_limit
+
+    return run
+
+
+def _feedback(reader: Reader, name: str) -> Action:
+    wanted = reader.choice("true", "false") if reader.more else None
+
+    def run(source: Source) -> int:
+        without = source.world._without_feedback
+        if wanted:
+            (without.discard if wanted == "true" else without.add)(source.rules)
+        _answer(source, name, "false" if source.rules in without else "true", is_set=bool(wanted))
+        return source.rules not in without
+
+    return run
+
+
+def _answer(source: Source, name: str, value: object, *, is_set: bool) -> None:
+    if is_set:
+        source.report(f"Gamerule {name} is now set to: {value}")
+    else:
+        source.say(f"Gamerule {name} is currently set to: {value}")
+
+
+Rules = dict[str, Callable[[Reader, str], Action]]
+_OLD: Rules = {"commandModificationBlockLimit": _block_limit, "sendCommandFeedback": _feedback}
+_NEW: Rules = {"max_block_modifications": _block_limit, "send_command_feedback": _feedback}
+
+
+def gamerule(reader: Reader) -> Action:
+    if reader.world._since("1.21.11"):
+        name = reader.choice(*(f"(?:minecraft:)?{name}" for name in _NEW)).removeprefix("minecraft:")
+    else:
+        name = reader.choice(*_OLD)
+    return (_OLD | _NEW)[name](reader, name)
+
+
+def _column(reader: Reader) -> Callable[[Source], Chunk]:
+    x, z = reader.coordinate(whole=True), reader.coordinate(whole=True)
+    return lambda source: chunk_at(source.dimension, x(source.position[0]), z(source.position[2]))
+
+
+def _label(chunk: Chunk) -> str:
+    return f"[{chunk[1]}, {chunk[2]}]"
+
+
+def _list_forced(source: Source) -> None:
+    chunks = sorted(chunk for chunk in source.world._forced if chunk[0] == source.dimension)
+    if not chunks:
+        raise CommandError(f"No force loaded chunks were found in {source.dimension}")
+    found = "A force loaded chunk was" if len(chunks) == 1 else f"{len(chunks)} force loaded chunks were"
+    source.say(f"{found} found in {source.dimension} at: {', '.join(map(_label, chunks))}")
+
+
+def _release_all(source: Source) -> None:
+    source.world._forced = {chunk for chunk in source.world._forced if chunk[0] != source.dimension}
+    source.report(f"Unmarked all force loaded chunks in {source.dimension}")
+
+
+def forceload(reader: Reader) -> Action:
+    verb = reader.choice("add", "remove", "query")
+    if verb == "query" and not reader.more:
+        return _list_forced
+    if verb == "remove" and reader.option("all"):
+        return _release_all
+    start = _column(reader)
+    end = _column(reader) if reader.more and verb != "query" else start
+
+    def query(source: Source) -> None:
+        where = f"Chunk at {_label(start(source))} in {source.dimension}"
+        if start(source) not in source.world._forced:
+            raise CommandError(f"{where} is not marked for force loading")
+        source.say(f"{where} is marked for force loading")
+
+    def change(source: Source) -> None:
+        adding, forced, here = verb == "add", source.world._forced, source.dimension
+        xs, zs = (range(min(p), max(p) + 1) for p in zip(start(source)[1:], end(source)[1:], strict=True))
+        if (area := len(xs) * len(zs)) > _MOST_CHUNKS:
+            raise source.too_many("chunks", _MOST_CHUNKS, area)
+        chunks = [(here, x, z) for x in xs for z in zs]
+        changed = [chunk for chunk in chunks if (chunk in forced) != adding]
+        if not changed:
+            raise CommandError(f"No chunks were {'marked for' if adding else 'removed from'} force loading")
+        if adding:
+            source.world._start_loading(changed)
+        forced.symmetric_difference_update(changed)
+        what = f"chunk {_label(changed[0])} in {here}"
+        if len(changed) > 1:
+            what = f"{len(changed)} chunks in {here} from {_label(chunks[0])} to {_label(chunks[-1])}"
+        source.report(f"Marked {what} to be force loaded" if adding else f"Unmarked {what} for force loading")
+
+    return query if verb == "query" else change
+
+
+COMMANDS = {
     "ban": ban,
     "deop": partial(_operator, False),
     "kick": kick,
@@ -188,4 +292,6 @@ COMMANDS: dict[str, Callable[[Reader], Action]] = {
     "tick": tick,
     "time": time,
     "weather": weather,
+    "gamerule": gamerule,
+    "forceload": forceload,
 }

@@ -1,4 +1,4 @@
-"""`say`, `me`, `msg` and `tellraw`."""
+"""`say`, `me`, `msg`, `tellraw` and `dialog show`."""
 
 from __future__ import annotations
 
@@ -8,8 +8,8 @@ from functools import partial
 from typing import Any
 
 from .._entities import plain
-from .reader import Action, Reader, Source
-from .selectors import Selector, selector, target
+from .reader import UNKNOWN, Action, Reader, Source
+from .selectors import Selector, counted, selector, target
 
 _CONTENTS = ("text", "translate", "selector", "score", "keybind", "nbt")
 
@@ -102,9 +102,31 @@ def tellraw(reader: Reader) -> Action:
     return run
 
 
-COMMANDS: dict[str, Callable[[Reader], Action]] = {
+def dialog(reader: Reader) -> Action:
+    if not reader.world._since("1.21.6"):
+        raise reader.error(UNKNOWN, 0)
+    reader.choice("show")
+    selected, start = target(reader, players=True), reader.at
+    form = reader.compound()
+    try:
+        text = form["body"]["contents"]
+        buttons = [(plain(each["label"]), each["action"]["command"]) for each in form["actions"]]
+    except (KeyError, TypeError):
+        raise reader.error("Failed to parse structure: the simulator has no such dialog", start) from None
+
+    def run(source: Source) -> None:
+        for player in (players := selected.players(source)):
+            player.buttons += buttons
+            source.world._show(player, plain(text))
+        source.report(f"Displayed dialog to {counted(players, 'players')}")
+
+    return run
+
+
+COMMANDS = {
     "say": partial(_broadcast, "say", "[{}] {}"),
     "me": partial(_broadcast, "me", "* {} {}"),
     "tellraw": tellraw,
     **dict.fromkeys(("msg", "tell", "w"), msg),
+    "dialog": dialog,
 }

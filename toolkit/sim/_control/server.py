@@ -20,10 +20,9 @@ from .._line import ModServer
 from .._requests import Wait, Work
 from .._server import Server
 from . import ops
-from .identity import Identity, Token
 from .ops import ControlError
-from .run import Call, Run
 from .session import Session
+from .state import Call, Identity, Run, Token
 
 _BAD_TOKENS, _BLOCK_SECONDS = 10, 60
 

@@ -9,8 +9,8 @@ import trio
 
 from .._frames import Frame, encode, millis
 from .._server import Mailbox
-from .identity import Token
 from .ops import ControlError
+from .state import Token
 
 _BACKLOG_BYTES = 4 << 20
 

@@ -11,14 +11,14 @@ import shutil
 import time
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 from toolkit.worlds import SavedWorld, WorldError, nbt
 
-from .._entities import DIMENSIONS, OVERWORLD, Player
-from .chunks import DATA_VERSION, Nbt
-from .region import replace_file
-from .savable import Savable
+from .._blocks import Blocks, Chunk
+from .._entities import DIMENSIONS, OVERWORLD, Entity, Player, Vector
+from .._physics import Physics
+from .chunks import DATA_VERSION, Nbt, replace_file
 
 # Our key in level.dat. The game drops what it does not know, so a world that it has played is not ours.
 MARK = "ToolkitSimulator"
@@ -31,6 +31,36 @@ _DATA_VERSIONS = {
     "26.2": 4903, "26.3": 5023, "26.4": 5131,
 }  # fmt: skip
 PARTS = ("region", "entities")
+
+
+class Savable(Protocol):
+    """As much of a world as its files need."""
+
+    name: str
+    version: str
+    tick: int
+    weather: str
+    _blocks: Blocks
+    _physics: dict[str, Physics]
+    _entities: dict[str, Entity]
+    _visitors: dict[str, Player]
+    _forced: set[Chunk]
+    _storage: dict[str, dict[str, Any]]
+    _block_limit: int
+    _without_feedback: set[str]
+    _spawn: Vector
+    _game_time: int
+    _day_time: int
+    _saving: bool
+    _is_paper: bool
+
+    def _since(self, version: str) -> bool: ...
+
+    def _add_dimension(self, name: str) -> None: ...
+
+    def _views(self) -> list[tuple[Chunk, int]]: ...
+
+    def _restore(self, data: dict[str, Any], dimension: str) -> None: ...
 
 
 def data_version(world: Savable) -> int:

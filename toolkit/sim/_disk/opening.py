@@ -2,21 +2,81 @@
 
 from __future__ import annotations
 
+import json
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
+from toolkit._minecraft import snbt
 from toolkit.worlds import SavedWorld, WorldError, nbt
 
 from .._blocks import AIRS, Chunk, Flat, Ground
-from .._entities import OVERWORLD, Vector
-from . import format1
+from .._entities import DIMENSIONS, OVERWORLD, Vector
 from .chunks import Stored
-from .folder import FORMAT, MARK, Folder, copy_save, has_world, new_level, read_level, remember_names, remove
-from .savable import Savable
+from .folder import (
+    FORMAT,
+    MARK,
+    Folder,
+    Savable,
+    copy_save,
+    has_world,
+    new_level,
+    read_level,
+    remember_names,
+    remove,
+)
 from .saving import Disk
+
+_LABEL = b"minecraft-toolkit simulator, format 1\n"
+_FOLDERS = dict(zip(DIMENSIONS, (".", "DIM1", "DIM-1"), strict=True))
+_ASIDE = ".format1"
+
+
+def is_labelled(path: Path) -> bool:
+    """The first simulator wrote the game's file names, with labelled JSON in them."""
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return file.read(len(_LABEL)) == _LABEL
+
+
+def load(world: Savable, folder: Folder) -> None:
+    """The old files make way for real ones. Until `level.dat` is replaced, this can start again from them."""
+    directory = folder.path
+    for path in filter(is_labelled, _files(directory, "")):
+        path.replace(path.with_name(path.name + _ASIDE))
+    for path in directory.glob(f"playerdata/*.dat{_ASIDE}"):
+        folder.write_player(path.name.partition(".")[0], snbt.loads(_read(path)[2]))
+    for dimension, (x, y, z, block, data) in _records(directory, "region"):
+        world._blocks.place(dimension, (x, y, z), block, snbt.loads(data))
+    for dimension, (kind, position, data) in _records(directory, "entities"):
+        world._restore(snbt.loads(data) | {"id": kind, "Pos": position}, dimension)
+
+
+def tidy(directory: Path) -> None:
+    for path in _files(directory, _ASIDE):
+        path.unlink()
+
+
+def _files(directory: Path, ending: str) -> list[Path]:
+    patterns = [f"{folder}/{kind}/*.mca" for folder in _FOLDERS.values() for kind in ("region", "entities")]
+    patterns += ["playerdata/*.dat", "stats/*.json", "advancements/*.json"]
+    return [path for pattern in patterns for path in directory.glob(pattern + ending)]
+
+
+def _read(path: Path) -> Any:
+    return json.loads(path.read_bytes().removeprefix(_LABEL))
+
+
+def _records(directory: Path, kind: str) -> Iterator[tuple[str, Any]]:
+    for dimension, folder in _FOLDERS.items():
+        for path in sorted((directory / folder / kind).glob(f"*.mca{_ASIDE}")):
+            for record in _read(path):
+                yield dimension, record
 
 
 def open_folder(world: Savable, path: Path, original: Path | None) -> Disk:
-    is_format1 = not original and format1.is_labelled(path / "level.dat")
+    is_format1 = not original and is_labelled(path / "level.dat")
     if original:
         copy_save(original, path)
     level = read_level(path)
@@ -30,7 +90,7 @@ def open_folder(world: Savable, path: Path, original: Path | None) -> Disk:
     level = (level or new_level(world.name)) | {MARK: kept | {"format": FORMAT, "flat": nbt.Byte(is_flat)}}
     disk = Disk(world, Folder(path, level), generates=is_flat)
     if is_format1:
-        format1.load(world, disk.folder)
+        load(world, disk.folder)
     elif mark or original:
         try:
             _load(world, disk, is_flat)
@@ -38,7 +98,7 @@ def open_folder(world: Savable, path: Path, original: Path | None) -> Disk:
             raise ValueError(f"{original or path} cannot be opened: {error.message}") from None
     disk.start()
     if is_format1:
-        format1.tidy(path)
+        tidy(path)
     return disk
 
 

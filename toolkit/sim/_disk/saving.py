@@ -15,10 +15,8 @@ from toolkit.worlds import WorldError, nbt
 
 from .._blocks import Chunk, chunk_at
 from .._entities import DIMENSIONS, Player
-from .chunks import DATA_VERSION, Nbt, encode
-from .folder import Folder, data_version, remember_names
-from .region import write_chunks
-from .savable import Savable
+from .chunks import DATA_VERSION, Nbt, encode, write_chunks
+from .folder import Folder, Savable, data_version, remember_names
 
 if TYPE_CHECKING:
     from toolkit.worlds import Dimension
