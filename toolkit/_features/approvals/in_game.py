@@ -1,6 +1,7 @@
 """Approvers answer by a click, which sets their score to a code that only they were sent.
 
-These commands pass no gate and leave no audit step, so a code is only in memory and on their screen.
+The score is read, since the log can be forged or turned off, and the mod has none. These commands pass no
+gate and leave no audit step, so a code is only in memory and on their screen.
 """
 
 import contextlib

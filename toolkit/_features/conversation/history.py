@@ -1,4 +1,7 @@
-"""What was said and what befell players, with agents' replies, as lines that cost a model little."""
+"""What was said and what befell players, with agents' replies, as lines that cost a model little.
+
+They have a table of their own, so that a reply wakes nobody and a search decodes no JSON.
+"""
 
 import functools
 import itertools
