@@ -2,14 +2,15 @@
 
 import json
 from collections import Counter
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from toolkit._base.errors import SetupError
 from toolkit._base.printable import clipped, printable
-from toolkit._base.values import Json
-from toolkit.cli.administration import administer
+from toolkit._core.policy.audit import AuditEntry
+from toolkit._features.runs.records import RunCall, RunEntry
+from toolkit.cli.administration import administer, as_record
 from toolkit.cli.options import AsJson, Target, with_server
 from toolkit.cli.output import local_time, print_json, print_table, say
 
@@ -33,21 +34,22 @@ def audit(
 ) -> None:
     """Show every change and every refusal: who, what and the outcome."""
     wanted = {"id": entry, "agent": of, "outcome": outcome, "contains": contains, "before": before}
-    entries = administer(target, "audit", limit=limit, steps=_ALL_STEPS if entry else steps, **wanted)
+    sent = administer(target, "audit", limit=limit, steps=_ALL_STEPS if entry else steps, **wanted)
     if as_json:
-        return print_json(entries)
+        return print_json(sent)
+    entries = as_record(sent, list[AuditEntry])
     if entry and entries:
         return _show_entry(entries[0])
     rows = [
         (
-            each["id"],
-            local_time(each["at"]),
-            clipped(each["agent"], 24),
-            f"{each['operation']} {clipped(json.dumps(each['params'], ensure_ascii=False), 120)}",
-            each["effect"],
-            each["stepCount"],
-            each["outcome"],
-            clipped(each["message"] or "", 120),
+            each.id,
+            local_time(each.at),
+            clipped(each.agent, 24),
+            f"{each.operation} {clipped(json.dumps(each.params, ensure_ascii=False), 120)}",
+            each.effect,
+            each.step_count,
+            each.outcome,
+            clipped(each.message or "", 120),
         )
         for each in entries
     ]
@@ -56,14 +58,14 @@ def audit(
     return print_table(columns, rows, empty=empty)
 
 
-def _show_entry(entry: dict[str, Any]) -> None:
-    say(f"{local_time(entry['at'])}  {entry['agent']} called {entry['operation']}: {entry['outcome']}")
-    lines = [entry["message"], f"Its arguments: {json.dumps(entry['params'], ensure_ascii=False)}"]
+def _show_entry(entry: AuditEntry) -> None:
+    say(f"{local_time(entry.at)}  {entry.agent} called {entry.operation}: {entry.outcome}")
+    lines = [entry.message, f"Its arguments: {json.dumps(entry.params, ensure_ascii=False)}"]
     lines += [
-        f"Command {each['number']}, {each['status'].replace('_', ' ')}: {each['command']}  {each['reason']}"
-        for each in entry["faults"]
+        f"Command {each.number}, {each.status.replace('_', ' ')}: {each.command}  {each.reason}"
+        for each in entry.faults
     ]
-    lines += [f"Changes sent: {entry['stepCount']:,}", *(f"  {step}" for step in entry["steps"])]
+    lines += [f"Changes sent: {entry.step_count:,}", *(f"  {step}" for step in entry.steps)]
     say("\n".join(printable(line.rstrip()) for line in lines if line))
 
 
@@ -80,23 +82,24 @@ def runs(
 ) -> None:
     """Show the runs of command receivers: who asked, the calls, the answer, errors and time."""
     wanted = {"receiver": receiver, "player": player, "outcome": outcome, "contains": contains}
-    listed = administer(target, "runs", id=run, limit=limit, **wanted)
-    if run is not None and not listed:
+    sent = administer(target, "runs", id=run, limit=limit, **wanted)
+    if run is not None and not sent:
         raise SetupError(f"There is no run {run}. `toolkit runs` lists those that are kept.")
     if as_json:
-        return print_json(listed if run is None else listed[0])
+        return print_json(sent if run is None else sent[0])
+    listed = as_record(sent, list[RunEntry])
     if run is not None:
         return _show_run(listed[0])
     rows = [
         (
-            each["id"],
-            local_time(each["at"]),
-            each["receiver"],
-            f"{_asker(each)}: {clipped(each['text'], 50)}",
+            each.id,
+            local_time(each.at),
+            each.receiver,
+            f"{_asker(each)}: {clipped(each.text, 50)}",
             _tally(each),
-            _words(each["outcome"]),
+            _words(each.outcome),
             _time(each),
-            clipped(" ".join((each["error"] or each["answer"] or each["printed"] or "").split()), 100),
+            clipped(" ".join((each.error or each.answer or each.printed or "").split()), 100),
         )
         for each in listed
     ]
@@ -108,40 +111,39 @@ def runs(
     return None
 
 
-def _show_run(run: Json) -> None:
-    say(f"Run {run['id']} of {run['receiver']}, as {run['agent']}: {_words(run['outcome'])}, {_time(run)}")
-    print(printable(f"{local_time(run['askedAt'])} {_asker(run)}: {run['text']}"), end="\n\n")
+def _show_run(run: RunEntry) -> None:
+    say(f"Run {run.id} of {run.receiver}, as {run.agent}: {_words(run.outcome)}, {_time(run)}")
+    print(printable(f"{local_time(run.asked_at)} {_asker(run)}: {run.text}"), end="\n\n")
     rows = [
-        (call["operation"], call["params"], _words(call["outcome"]), _time(call), call["message"])
-        for call in run["calls"]
+        (call.operation, call.params, _words(call.outcome), _time(call), call.message) for call in run.calls
     ]
     print_table(("Call", "Arguments", "Outcome", "Time", "Message"), rows, empty="It made no calls.")
-    if run["callCount"] > len(rows):
-        say(f"These are the first {len(rows)} of {run['callCount']}. `toolkit audit` has every change.")
+    if run.call_count > len(rows):
+        say(f"These are the first {len(rows)} of {run.call_count}. `toolkit audit` has every change.")
     parts = {
-        "Shown in the game": run["answer"],
-        "Printed, and not sent": run["printed"] != run["answer"] and run["printed"],
-        "Error": run["error"],
-        "Standard error": run["stderr"],
-        "What now": run["advice"],
+        "Shown in the game": run.answer,
+        "Printed, and not sent": None if run.printed == run.answer else run.printed,
+        "Error": run.error,
+        "Standard error": run.stderr,
+        "What now": run.advice,
     }
     for title, text in parts.items():
         if text:
             say(f"\n{title}:\n  " + text.replace("\n", "\n  "))
 
 
-def _asker(run: Json) -> str:
-    return str(run["player"] or (f'"{run["displayName"]}"' if run["displayName"] else f"({run['type']})"))
+def _asker(run: RunEntry) -> str:
+    return run.player or (f'"{run.display_name}"' if run.display_name else f"({run.type})")
 
 
-def _tally(run: Json) -> str:
+def _tally(run: RunEntry) -> str:
     """Such as `context, command x2 (denied), reply`."""
-    counts = Counter((call["operation"], call["outcome"]) for call in run["calls"])
+    counts = Counter((call.operation, call.outcome) for call in run.calls)
     kinds = [
         f"{name}{f' x{count}' * (count > 1)}{f' ({_words(outcome)})' * (outcome != 'ok')}"
         for (name, outcome), count in counts.items()
     ]
-    unlisted = run["callCount"] - len(run["calls"])
+    unlisted = run.call_count - len(run.calls)
     return ", ".join([*kinds, *[f"{unlisted} more"] * (unlisted > 0)])
 
 
@@ -149,8 +151,8 @@ def _words(outcome: str) -> str:
     return outcome.replace("_", " ")
 
 
-def _time(timed: Json) -> str:
-    return "time unknown" if timed["seconds"] is None else f"{timed['seconds']:.1f} s"
+def _time(timed: RunEntry | RunCall) -> str:
+    return "time unknown" if timed.seconds is None else f"{timed.seconds:.1f} s"
 
 
 @deliveries.command("list")

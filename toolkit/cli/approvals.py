@@ -3,12 +3,13 @@
 import enum
 import json
 import sys
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from toolkit._base.printable import clipped, printable
-from toolkit.cli.administration import administer, on_every_server
+from toolkit._features.approvals.results import Answered, AskEntry, GrantEntry, Overview, Ran, Withdrawn
+from toolkit.cli.administration import administer, as_record, on_every_server
 from toolkit.cli.options import AsJson, Target, with_server
 from toolkit.cli.output import local_time, print_json, print_table, say, without_pictures
 
@@ -45,51 +46,42 @@ For = Annotated[
 @on_every_server
 def list_approvals(target: Target, as_json: AsJson = False) -> None:
     """List asks and standing answers, withdraw an answer, or turn a switch."""
-    listed = administer(target, "approvals")
+    sent = administer(target, "approvals")
     if as_json:
-        return print_json(listed)
+        return print_json(sent)
+    listed = as_record(sent, Overview)
     asks = [
         (
-            ask["id"],
-            ask["agent"] + (f" for {_speaker(ask)}" if "speaker" in ask else ""),
+            ask.id,
+            _asker(ask),
             _needs(ask),
-            f"{ask['operation']} {_brief(ask['params'])}",
-            local_time(ask["at"]),
+            _call(ask),
+            local_time(ask.at),
         )
-        for ask in listed["asks"]
+        for ask in listed.asks
     ]
     print_table(
         ("Ask", "Agent", "Needs", "Call (the agent's own words)", "Asked"), asks, empty="No ask is waiting."
     )
-    for ask in listed["asks"]:  # apart from the agent's words, which could otherwise imitate these
-        words = ask.get("summary"), ask.get("blocked") or f"A yes: {ask['ifAllowed']}"
-        say(f"{ask['id']}: {' '.join(filter(None, words))}")
+    for ask in listed.asks:  # apart from the agent's words, which could otherwise imitate these
+        words = ask.summary, ask.blocked or f"A yes: {ask.if_allowed}"
+        say(f"{ask.id}: {' '.join(filter(None, words))}")
     if asks:
         say("Answer with `toolkit approve ID` or `deny ID`. `approve ID --run` does it now, and only once.")
-    if unused := listed.get("unusedYeses"):
+    if listed.unused_yeses:
         print("\nEach of these has a yes for one call, which `toolkit dismiss ID` takes back:")
-        rows = [
-            (
-                ask["id"],
-                ask["agent"],
-                f"{ask['operation']} {_brief(ask['params'])}",
-                local_time(ask["expiresAt"]),
-            )
-            for ask in unused
-        ]
+        rows = [(ask.id, ask.agent, _call(ask), local_time(ask.expires_at)) for ask in listed.unused_yeses]
         print_table(("Ask", "Agent", "Call (the agent's own words)", "Expires"), rows, empty="")
     print()
-    answers = sorted(
-        [*listed["answers"], *listed["playerAnswers"]], key=lambda each: (each["agent"], each["key"])
-    )
+    answers = sorted([*listed.answers, *listed.player_answers], key=lambda each: (each.agent, each.key))
     table = [
         (
-            each["id"],
-            each["agent"],
-            each["key"],
-            each["effect"],
-            f"{'WIDE yes' if _is_wide(each) else each['answer'] or 'none'}{_extent(each)}",
-            "on" if each["askEveryTime"] else "off",
+            each.id,
+            each.agent,
+            each.key,
+            each.effect,
+            f"{'WIDE yes' if _is_wide(each) else each.answer or 'none'}{_extent(each)}",
+            "on" if each.ask_every_time else "off",
         )
         for each in answers
     ]
@@ -105,34 +97,36 @@ def list_approvals(target: Target, as_json: AsJson = False) -> None:
 @on_every_server
 def show(target: Target, ask_id: AskId, as_json: AsJson = False) -> None:
     """Show one ask with its exact arguments."""
-    ask = administer(target, "ask", id=ask_id)
-    if not as_json:
-        say(f"{ask['agent']} asks to run {ask['operation']} on {ask['server']}. The ask is {ask['state']}.")
-        if speaker := ask.get("speaker"):
-            say(f"{speaker['name']} said: {json.dumps(speaker['words'], ensure_ascii=False)}")
-            if speaker["doubt"]:
-                say(f"The speaker is not sure: {speaker['doubt']}.")
-            elif ask["state"] == "pending":
-                say(f"To answer for this player alone, add `--for {speaker['name']}` to approve or deny.")
-        if "ran" in ask:
-            say(_ran(ask["ran"]))
-        if "summary" in ask:
-            say(ask["summary"])
-        if "pictures" in ask:
-            say(f"To see it, open the console or run `toolkit call ask id={ask['id']} --out ask.png`.")
-        for head, name in {
-            "": "blocked",
-            "Now: ": "standing",
-            "A yes: ": "ifAllowed",
-            "A yes with --anything: ": "ifAllowedAnything",
-            "A no: ": "ifDenied",
-        }.items():
-            if name in ask:
-                say(head + ask[name])
-        if "denyEnds" in ask:
-            say(f"A no ends your yes to {', '.join(ask['denyEnds'])}.")
-        say("Its arguments, which are the agent's own words:")
-    print_json(ask if as_json else ask["params"])
+    sent = administer(target, "ask", id=ask_id)
+    if as_json:
+        return print_json(sent)
+    ask = as_record(sent, AskEntry)
+    say(f"{ask.agent} asks to run {ask.operation} on {ask.server}. The ask is {ask.state}.")
+    if speaker := ask.speaker:
+        say(f"{speaker.name} said: {json.dumps(speaker.words, ensure_ascii=False)}")
+        if speaker.doubt:
+            say(f"The speaker is not sure: {speaker.doubt}.")
+        elif ask.state == "pending":
+            say(f"To answer for this player alone, add `--for {speaker.name}` to approve or deny.")
+    if ask.ran:
+        say(_ran(ask.ran))
+    if ask.summary:
+        say(ask.summary)
+    if ask.pictures:
+        say(f"To see it, open the console or run `toolkit call ask id={ask.id} --out ask.png`.")
+    for head, text in {
+        "": ask.blocked,
+        "Now: ": ask.standing,
+        "A yes: ": ask.if_allowed,
+        "A yes with --anything: ": ask.if_allowed_anything,
+        "A no: ": ask.if_denied,
+    }.items():
+        if text:
+            say(head + text)
+    if ask.deny_ends:
+        say(f"A no ends your yes to {', '.join(ask.deny_ends)}.")
+    say("Its arguments, which are the agent's own words:")
+    return print_json(ask.params)
 
 
 @approvals.command()
@@ -148,21 +142,23 @@ def withdraw(
     ] = None,
 ) -> None:
     """Withdraw a standing yes or no."""
-    done = administer(target, "withdraw", agent=who, key=key, effect=effect, players=players, id=number)
+    sent = administer(target, "withdraw", agent=who, key=key, effect=effect, players=players, id=number)
+    done = as_record(sent, Withdrawn)
     if number:
         say(f"The answer {number} is withdrawn.")
     else:
-        say(f"The answer to {done['agent']} about {done['key']}{_only(players)} is withdrawn.")
-    if "stillFor" in done:
-        say(f"Answers still stand for {', '.join(done['stillFor'])}.")
+        say(f"The answer to {done.agent} about {done.key}{_only(players)} is withdrawn.")
+    if done.still_for:
+        say(f"Answers still stand for {', '.join(done.still_for)}.")
 
 
 @approvals.command("every-time")
 @on_every_server
 def every_time(target: Target, who: Who, key: Key, position: Position, effect: Effect = None) -> None:
     """Turn a key's "ask every time" switch. While it is on, a yes covers one exact call."""
-    done = administer(target, "ask_every_time", agent=who, key=key, on=position is Position.on, effect=effect)
-    say(f"Ask every time is {position} for {done['agent']} and {done['key']} ({done['effect']}).")
+    sent = administer(target, "ask_every_time", agent=who, key=key, on=position is Position.on, effect=effect)
+    done = as_record(sent, Answered)
+    say(f"Ask every time is {position} for {done.agent} and {done.key} ({done.effect}).")
 
 
 @on_every_server
@@ -182,15 +178,18 @@ def approve(
     as_json: AsJson = False,
 ) -> None:
     """Say yes to an ask, and to the same again. The agent then calls again."""
-    ask = administer(target, "approve", id=ask_id, run=run, players=players, anything=anything)
-    if as_json or run:
-        print_json(ask if as_json else without_pictures(ask["result"]))
-        if not as_json and ask.get("ran", {}).get("message"):
-            print(printable(_ran(ask["ran"])), file=sys.stderr)
-        if not as_json and (players or anything) and "standing" in ask:
-            print(printable(ask["standing"]), file=sys.stderr)
-        return
-    say(ask["standing"])
+    sent = administer(target, "approve", id=ask_id, run=run, players=players, anything=anything)
+    if as_json:
+        return print_json(sent)
+    ask = as_record(sent, AskEntry)
+    if not run:
+        return say(ask.standing or "")
+    print_json(without_pictures(ask.result))
+    if ask.ran and ask.ran.message:
+        print(printable(_ran(ask.ran)), file=sys.stderr)
+    if (players or anything) and ask.standing:
+        print(printable(ask.standing), file=sys.stderr)
+    return None
 
 
 @on_every_server
@@ -204,20 +203,21 @@ def deny(
 ) -> None:
     """Say no to an ask, or to an agent's key. The no stands until it is withdrawn."""
     if key:
-        done = administer(target, "refuse", agent=ask_id, key=key, effect=effect, players=players)
+        sent = administer(target, "refuse", agent=ask_id, key=key, effect=effect, players=players)
     else:
-        done = administer(target, "deny", id=ask_id, players=players)
+        sent = administer(target, "deny", id=ask_id, players=players)
     if as_json:
-        return print_json(done)
-    what = f"{done['key']} ({done['effect']})" if key else _needs(done)
-    say(f"{done['agent']} is refused {what}{_only(players)} until you withdraw that.")
-    if "spares" in done:
-        say(f"That leaves ordinary uses of {', '.join(done['spares'])} as they are.")
+        return print_json(sent)
+    done = as_record(sent, Answered) if key else as_record(sent, AskEntry)
+    what = f"{done.key} ({done.effect})" if isinstance(done, Answered) else _needs(done)
+    say(f"{done.agent} is refused {what}{_only(players)} until you withdraw that.")
+    if done.spares:
+        say(f"That leaves ordinary uses of {', '.join(done.spares)} as they are.")
     else:
         say("That covers its reads too.")
-    if "ended" in done:
-        say(f"That ends your yes to {', '.join(done['ended'])}.")
-    return say(done["note"]) if "note" in done else None
+    if done.ended:
+        say(f"That ends your yes to {', '.join(done.ended)}.")
+    return say(done.note) if isinstance(done, Answered) and done.note else None
 
 
 @on_every_server
@@ -254,24 +254,21 @@ def allow(
         warnings = administer(target, "allow_warnings", **wanted)
         if warnings and not typer.confirm(printable(" ".join([*warnings, "Allow it all the same?"]))):
             raise typer.Exit(1)
-    done = administer(target, "allow", **wanted, players=players, until=until, rate=rate)
+    sent = administer(target, "allow", **wanted, players=players, until=until, rate=rate)
     if as_json:
-        return print_json(done)
-    for each in done.get("answers") or done["playerAnswers"]:
-        say(f"{done['agent']} may use {done['key']} ({done['effect']}) without asking{_extent(each)}.")
-    if "meaning" in done:
-        say(f"So it may {done['meaning']}.")
-    for warning in done.get("warnings", ()):
+        return print_json(sent)
+    done = as_record(sent, Answered)
+    for each in done.answers or done.player_answers:
+        say(f"{done.agent} may use {done.key} ({done.effect}) without asking{_extent(each)}.")
+    if done.meaning:
+        say(f"So it may {done.meaning}.")
+    for warning in done.warnings:
         print(f"warning: {printable(warning)}", file=sys.stderr)
-    return say(done["note"]) if "note" in done else None
+    return say(done.note) if done.note else None
 
 
-def _ran(ran: dict[str, Any]) -> str:
-    words = [
-        f"Its outcome: {ran['outcome']}.",
-        ran["message"],
-        f"(`toolkit audit {ran['entry']}` has it whole.)",
-    ]
+def _ran(ran: Ran) -> str:
+    words = [f"Its outcome: {ran.outcome}.", ran.message, f"(`toolkit audit {ran.entry}` has it whole.)"]
     return " ".join(filter(None, words))
 
 
@@ -279,30 +276,32 @@ def _only(players: list[str] | None) -> str:
     return f" for {', '.join(players)}" if players else ""
 
 
-def _speaker(ask: dict[str, Any]) -> str:
-    return f"{ask['speaker']['name']}{'' if ask['speaker']['sure'] else ' (not sure)'}"
+def _asker(ask: AskEntry) -> str:
+    if not ask.speaker:
+        return ask.agent
+    return f"{ask.agent} for {ask.speaker.name}{'' if ask.speaker.sure else ' (not sure)'}"
 
 
-def _is_wide(answer: dict[str, Any]) -> bool:
+def _is_wide(answer: GrantEntry) -> bool:
     """Only where it could be narrower."""
-    return bool(answer.get("wide")) and (answer["key"].startswith("command:") or answer["key"] == "build")
+    return bool(answer.wide) and (answer.key.startswith("command:") or answer.key == "build")
 
 
-def _extent(answer: dict[str, Any]) -> str:
+def _extent(answer: GrantEntry) -> str:
     words = [
-        answer["forId"] != "*" and f" for {answer['for']}",
-        "covers" in answer and f", {answer['covers']}",
-        answer["endsAt"] and f", until {local_time(answer['endsAt'])}",
+        answer.for_id != "*" and f" for {answer.whom}",
+        answer.covers and f", {answer.covers}",
+        answer.ends_at and f", until {local_time(answer.ends_at)}",
     ]
     return "".join(word for word in words if word)
 
 
-def _needs(ask: dict[str, Any]) -> str:
-    return ", ".join(f"{need['key']} ({need['effect']})" for need in ask["needs"])
+def _needs(ask: AskEntry) -> str:
+    return ", ".join(f"{need.key} ({need.effect})" for need in ask.needs)
 
 
-def _brief(params: dict[str, Any]) -> str:
-    return clipped(json.dumps(params, ensure_ascii=False), 120)
+def _call(ask: AskEntry) -> str:
+    return f"{ask.operation} {clipped(json.dumps(ask.params, ensure_ascii=False), 120)}"
 
 
 @approver.command("add")

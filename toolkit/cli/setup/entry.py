@@ -8,8 +8,9 @@ from attrs import field, frozen
 
 from toolkit._base.errors import SetupError
 from toolkit._base.values import Json, to_json
+from toolkit._features.admin.agents import AgentEntry
 from toolkit._settings.home import DEFAULT_HOST
-from toolkit.cli.administration import administer
+from toolkit.cli.administration import administer, as_record
 from toolkit.cli.options import Target
 from toolkit.cli.settings_file import own_suffix
 from toolkit.cli.setup.skill import Installation
@@ -30,10 +31,11 @@ class Enrolment:
         return {"agent": self.name, "token": self.token, "notes": self.notes} | side
 
 
-def look_up(target: Target, name: str, *, rotate: bool) -> Json | None:
+def look_up(target: Target, name: str, *, rotate: bool) -> AgentEntry | None:
     """Raises unless the caller may go on to `enrol` that agent."""
-    known = next((agent for agent in administer(target, "agent_list") if agent["name"] == name), None)
-    if known and known["revoked"] and not rotate:
+    agents = as_record(administer(target, "agent_list"), list[AgentEntry])
+    known = next((agent for agent in agents if agent.name == name), None)
+    if known and known.revoked and not rotate:
         raise SetupError(f"The agent {name} was revoked. Add --rotate to let it in again, with a new token.")
     return known
 
@@ -42,7 +44,7 @@ def enrol(target: Target, name: str, *, rotate: bool, unattended: bool = False) 
     """Make the agent if it is new. One that exists keeps its role, its answers and its token."""
     name = name.lower()
     known, settings = look_up(target, name, rotate=rotate), target.settings()
-    if not known or known["revoked"]:
+    if not known or known.revoked:
         token = administer(target, "agent_add", name=name, unattended=unattended)["token"]
         notes = [f"Made the assistant {name}. Its token is in the entry, and is shown this once."]
     elif rotate:
@@ -53,11 +55,11 @@ def enrol(target: Target, name: str, *, rotate: bool, unattended: bool = False) 
     else:
         token = None
         notes = [
-            f"The agent {name} exists, with the role {known['role']}. Its token still works.",
+            f"The agent {name} exists, with the role {known.role}. Its token still works.",
             "A token cannot be shown again, so this entry has none and acts as the agent by name.",
             "That works for this OS user only. --rotate makes a new token.",
         ]
-    if known and unattended and not (known["revoked"] or known["unattended"]):
+    if known and unattended and not (known.revoked or known.unattended):
         notes.append(f"It is not unattended, so asks will stall it: `toolkit agent set {name} --unattended`.")
     if any((each.agent or "").lower() == name for each in settings.receivers.values()):
         notes.append(

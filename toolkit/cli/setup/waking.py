@@ -70,7 +70,7 @@ def prepare_waking(target: Target, harness: Harness, name: str, *, is_named: boo
     """Add the agent and the receiver where they are missing. No token is made: each run gets its own."""
     name, path, settings, notes = name.lower(), settings_path(target), target.settings(), []
     known = look_up(target, name, rotate=rotate)
-    if known and not (is_named or known["unattended"] or known["revoked"] or name in settings.receivers):
+    if known and not (is_named or known.unattended or known.revoked or name in settings.receivers):
         notes.append(
             f"You use the agent {name} yourself. Chat gets another, so that it has none of your yeses."
         )
@@ -81,8 +81,8 @@ def prepare_waking(target: Target, harness: Harness, name: str, *, is_named: boo
     if present and not (present.command and (present.agent or "").lower() == name):
         raise SetupError(f"[receivers.{name}] in {path} is for something else. Choose another --name.")
 
-    if known and not known["revoked"]:
-        notes.append(f"The agent {name} exists, with the role {known['role']}. Any player can use its yeses.")
+    if known and not known.revoked:
+        notes.append(f"The agent {name} exists, with the role {known.role}. Any player can use its yeses.")
     else:
         administer(target, "agent_add", name=name)
         notes.append(f"Made the assistant {name}. It may look and speak, and must ask you for anything more.")
