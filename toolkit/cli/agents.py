@@ -1,7 +1,6 @@
 """`toolkit agent` and `toolkit operations`."""
 
-import enum
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -12,13 +11,7 @@ from toolkit.cli.output import print_json, print_table, say
 agent = typer.Typer(help="Make and manage the agents that may use this daemon.", no_args_is_help=True)
 operations = typer.Typer(help="List operations, or switch one off for everyone.")
 
-
-class Role(enum.StrEnum):
-    observer = "observer"
-    assistant = "assistant"
-    owner = "owner"
-
-
+Role = Literal["observer", "assistant", "owner"]
 _ROLES = "An observer reads. An assistant also speaks, and asks for the rest. An owner does anything."
 Tools = Annotated[str | None, typer.Option(help="The only operations it may call, with commas; * for all.")]
 Player = Annotated[str | None, typer.Option(help="Which player its user is.")]
@@ -31,7 +24,7 @@ _ATTENDED_FLAGS = "--attended/--unattended"
 def add(
     target: Target,
     name: str,
-    role: Annotated[Role, typer.Option(case_sensitive=False, help=_ROLES)] = Role.assistant,
+    role: Annotated[Role, typer.Option(case_sensitive=False, help=_ROLES)] = "assistant",
     tools: Tools = None,
     player: Player = None,
     attended: Annotated[bool, typer.Option(_ATTENDED_FLAGS, help=_ATTENDED)] = False,

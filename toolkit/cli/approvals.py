@@ -1,9 +1,8 @@
 """Asks, standing answers, and the players who may answer in the game."""
 
-import enum
 import json
 import sys
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -18,17 +17,8 @@ approver = typer.Typer(help="Let players answer asks in the game.", no_args_is_h
 
 Player = Annotated[str, typer.Argument(help="A name or UUID.")]
 
-
-class Level(enum.StrEnum):
-    write = "write"
-    destructive = "destructive"
-
-
-class Position(enum.StrEnum):
-    on = "on"
-    off = "off"
-
-
+Level = Literal["write", "destructive"]
+Position = Literal["on", "off"]
 AskId = Annotated[str, typer.Argument(metavar="ID", help="The ask.")]
 Who = Annotated[str, typer.Argument(metavar="AGENT")]
 Key = Annotated[str, typer.Argument(help="An operation, or a command's verb as command:give.")]
@@ -156,7 +146,7 @@ def withdraw(
 @on_every_server
 def every_time(target: Target, who: Who, key: Key, position: Position, effect: Effect = None) -> None:
     """Turn a key's "ask every time" switch. While it is on, a yes covers one exact call."""
-    sent = administer(target, "ask_every_time", agent=who, key=key, on=position is Position.on, effect=effect)
+    sent = administer(target, "ask_every_time", agent=who, key=key, on=position == "on", effect=effect)
     done = as_record(sent, Answered)
     say(f"Ask every time is {position} for {done.agent} and {done.key} ({done.effect}).")
 

@@ -1,7 +1,6 @@
 """Running the daemon or its forwarder, finding the mod, and opening the console."""
 
 import contextlib
-import enum
 import functools
 import html
 import logging
@@ -21,21 +20,15 @@ from toolkit._base.errors import SetupError, did_you_mean
 from toolkit._base.files import write_private
 from toolkit._clients.remote import open_remote
 from toolkit._settings.loading import override_receiver
-from toolkit._settings.model import Settings
+from toolkit._settings.model import Settings, Vantage
 from toolkit.cli.options import Target, with_target
 from toolkit.cli.output import print_json, say
 from toolkit.cli.process import exit_delays, exit_soon, run_until_signalled, start_logging
 
 log = logging.getLogger("toolkit")
 
-
-class VantageChoice(enum.StrEnum):
-    server = "server"
-    client = "client"
-
-
-Vantage = Annotated[
-    VantageChoice | None, typer.Option(case_sensitive=False, help="The mod's side; server by default.")
+Side = Annotated[
+    Vantage | None, typer.Option(case_sensitive=False, help="The mod's side; server by default.")
 ]
 ServerDir = Annotated[Path | None, typer.Option(help="The Minecraft server's folder.", show_default=False)]
 ModPort = Annotated[int | None, typer.Option(min=1, max=65535, help="The mod's port.", show_default=False)]
@@ -78,7 +71,7 @@ def _daemon_command(usual: Callable[[Settings], list[str]], summary: str) -> Cal
             Path | None,
             typer.Option(help="The world's folder, if it is not the server's own.", show_default=False),
         ] = None,
-        vantage: Vantage = None,
+        vantage: Side = None,
         mod_host: Annotated[str | None, typer.Option(help="The mod's address; 127.0.0.1 by default.")] = None,
         mod_port: ModPort = None,
         port_file: PortFile = None,
@@ -219,7 +212,7 @@ def forward(
 def discover(
     target: Target,
     server_dir: ServerDir = None,
-    vantage: Vantage = None,
+    vantage: Side = None,
     mod_port: ModPort = None,
     port_file: PortFile = None,
 ) -> None:

@@ -1,7 +1,6 @@
 """`toolkit edits` and `toolkit zone`."""
 
-import enum
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -14,12 +13,7 @@ LOWEST, HIGHEST = -2032, 2031  # the most that a world can span
 edits = typer.Typer(help="List what was built, undo it, or finish what was cut short.")
 zone = typer.Typer(help="Protect a place from agents, or let them build there unasked.", no_args_is_help=True)
 
-
-class Kind(enum.StrEnum):
-    protect = "protect"
-    free = "free"
-
-
+Kind = Literal["protect", "free"]
 EditId = Annotated[int, typer.Argument(metavar="ID", help="The edit.")]
 
 
@@ -94,11 +88,9 @@ def add(
     as_json: AsJson = False,
 ) -> None:
     """Add a zone: `toolkit zone add spawn protect -50 -50 50 50`."""
-    added = administer(target, "zone_add", name=name, kind=kind.value, box=_box(corners), dimension=dimension)
+    added = administer(target, "zone_add", name=name, kind=kind, box=_box(corners), dimension=dimension)
     rule = (
-        "No agent or plugin changes a block"
-        if kind is Kind.protect
-        else "Agents build and undo without asking"
+        "No agent or plugin changes a block" if kind == "protect" else "Agents build and undo without asking"
     )
     print_json(added) if as_json else say(f"{rule} in {added['name']}: {_place(added)}.")
 

@@ -1,6 +1,5 @@
 """What adds operations: `toolkit plugins`, `plugin new` and `proposals`."""
 
-import enum
 import importlib.util
 import json
 import re
@@ -8,7 +7,7 @@ import sys
 from importlib.resources import files
 from pathlib import Path
 from string import Template
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -96,11 +95,7 @@ def _installer() -> list[str]:
     return ["uv", "pip", "install", "--python", sys.executable]
 
 
-class Effect(enum.StrEnum):
-    read = "read"
-    speak = "speak"
-    write = "write"
-    destructive = "destructive"
+Effect = Literal["read", "speak", "write", "destructive"]
 
 
 @proposals.callback(invoke_without_command=True)

@@ -1,11 +1,10 @@
 """`toolkit setup`. It prints a harness's side and never edits it; standard output is valid configuration."""
 
-import enum
 import os
 import sys
 import textwrap
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import tomlkit
 import typer
@@ -28,11 +27,7 @@ Rotate = Annotated[bool, typer.Option("--rotate", help="Make new credentials. Th
 Wake = Annotated[bool, typer.Option("--wake", help="Let chat that says @agent start it, and print no entry.")]
 OwnName = Annotated[str | None, typer.Option(help="The agent's name; the harness's by default.")]
 
-
-class Channel(enum.StrEnum):
-    telegram = "telegram"
-    discord = "discord"
-    signal = "signal"
+Channel = Literal["telegram", "discord", "signal"]
 
 
 @setup.command("hermes")
@@ -62,9 +57,7 @@ def for_hermes(
     if home_channel and not settings.console.public_url:
         warnings.append("An ask's link works only on this machine until you set public_url under [console].")
     agent, home = enrol(target, hermes.NAME, rotate=rotate, unattended=True), hermes.hermes_home()
-    config = hermes.hermes_config(
-        agent, destinations, settings.receivers, home_channel and home_channel.value
-    )
+    config = hermes.hermes_config(agent, destinations, settings.receivers, home_channel)
     skill, file = describe_skill(home / "skills"), home / "config.yaml"
     notes = [*agent.notes, *notes]
     if as_json:
