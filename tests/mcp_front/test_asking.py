@@ -2,7 +2,7 @@ import pytest
 from mcp import types
 from mcp_front.clients import answering, body_of, call, changes_in, over_http
 from support.rig import refused
-from toolkit._transports.mcp import asking
+from toolkit._transports.mcp import questions
 
 GIVE = {"command": "give Wren minecraft:dirt 1"}
 OP = {"command": "op Wren"}
@@ -16,7 +16,7 @@ def attended(served, name="bot"):
 
 @pytest.fixture(autouse=True)
 def _quick_reader(monkeypatch):
-    monkeypatch.setattr(asking, "QUICKEST_ANSWER", 0)
+    monkeypatch.setattr(questions, "QUICKEST_ANSWER", 0)
 
 
 @pytest.mark.parametrize("content", [None, {}, {"allow": "yes"}])
@@ -70,7 +70,7 @@ async def test_a_considered_no_stands(served, generation, action, content):
 )
 async def test_no_answer_records_nothing(served, generation, monkeypatch, action, content, limits):
     for name, value in limits.items():
-        monkeypatch.setattr(asking, name, value)
+        monkeypatch.setattr(questions, name, value)
     options = {"elicitation_callback": answering(action, [], content)}
     async with over_http(served, await attended(served), generation, **options) as client:
         body = await call(client, "mc_command", **GIVE)

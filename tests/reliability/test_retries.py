@@ -10,7 +10,7 @@ import httpx
 import pytest
 import trio
 from support.rig import open_bare_core
-from toolkit._transports.forwarder.sender import Sender
+from toolkit._transports.forwarder import Sender
 
 from toolkit._features.deliveries import backlog
 from toolkit._features.deliveries.backlog import Deliveries

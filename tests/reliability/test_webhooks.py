@@ -7,7 +7,7 @@ import standardwebhooks
 import trio
 from support.receiver import SECRET, Receiver
 from support.rig import open_daemon, open_game, open_rig, refused, until
-from toolkit._transports.forwarder import post as posting
+from toolkit._transports.forwarder.attempt import open_http, post
 
 from toolkit._features.deliveries.backlog import Deliveries
 from toolkit.webhooks import Destination, body_of
@@ -167,8 +167,8 @@ async def test_no_answer_of_a_receiver_ends_the_forwarder_or_is_kept(nursery, he
     listeners = await trio.open_tcp_listeners(0, host="127.0.0.1")
     await nursery.start(trio.serve_listeners, answer, listeners)
     url = f"http://127.0.0.1:{listeners[0].socket.getsockname()[1]}/"
-    async with posting.open_http(Destination(url, SECRET)) as http:
-        assert [(await posting.post(http, url, b"", {}, 30)).outcome for _ in range(2)] == [outcome] * 2
+    async with open_http(Destination(url, SECRET)) as http:
+        assert [(await post(http, url, b"", {}, 30)).outcome for _ in range(2)] == [outcome] * 2
     assert requests[0] == requests[1]
 
 

@@ -5,10 +5,12 @@ import socket
 import time
 from collections import deque
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 from toolkit._base.errors import ToolkitError
+from toolkit._base.event import Event
 from toolkit._base.lines import LineFramer
+from toolkit._clients.cursor import Cursor
 from toolkit._clients.endpoint import Endpoint, find_endpoint
 from toolkit._clients.requests import (
     CONNECT_SECONDS,
@@ -24,10 +26,6 @@ from toolkit._clients.requests import (
     request_line,
     result_of,
 )
-
-if TYPE_CHECKING:
-    from toolkit._base.event import Event
-    from toolkit._clients.cursor import Cursor
 
 _WAIT_SECONDS = 0.25
 
@@ -83,16 +81,14 @@ class SyncClient:
         except KeyboardInterrupt as interrupt:
             raise interrupt from self._cancel(connection)
 
-    def events(self, *categories: str, since: int | None = None) -> Iterator["Event"]:
+    def events(self, *categories: str, since: int | None = None) -> Iterator[Event]:
         """Events from now on, or from after the sequence number `since`, across restarts of the daemon."""
-        from toolkit._clients.cursor import Cursor  # only here, since its records load msgspec
-
         cursor = Cursor(categories, since)
         if since is None:
             cursor.advance(self.request("events", cursor.query()))
         return self._follow(cursor)
 
-    def _follow(self, cursor: "Cursor") -> Iterator["Event"]:
+    def _follow(self, cursor: Cursor) -> Iterator[Event]:
         while True:
             try:
                 page = self.request("events", cursor.query())

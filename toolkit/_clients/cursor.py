@@ -1,10 +1,10 @@
 """A reader's place in the event journal. No I/O, so the async and blocking streams share it."""
 
 from collections.abc import Iterable
+from typing import Any
 
 from toolkit._base.errors import ToolkitError
 from toolkit._base.event import Event
-from toolkit._base.values import Json
 
 POLL_SECONDS = 30
 _PAGE = 500
@@ -21,14 +21,14 @@ class Cursor:
         self._stream_id: str | None = None
         self.since = since
 
-    def query(self) -> Json:
+    def query(self) -> dict[str, Any]:
         """The parameters of the next `events` call."""
         if self.since is None:
             return {"category": self._category, "limit": 1}
         place = {"since": self.since, "stream_id": self._stream_id}
         return place | {"category": self._category, "limit": _PAGE, "wait": POLL_SECONDS}
 
-    def advance(self, page: Json) -> list[Event]:
+    def advance(self, page: dict[str, Any]) -> list[Event]:
         since, self.since, self._stream_id = self.since, page["next"], page["streamId"]
         if since is None:  # that call only found out where "now" is
             return []

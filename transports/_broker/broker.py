@@ -5,11 +5,12 @@ import logging
 import os
 import ssl
 from collections.abc import AsyncIterator, Callable, Iterator
-from typing import NoReturn
+from typing import Any, NoReturn
 from urllib.parse import SplitResult, parse_qsl, urlsplit
 
 import anyio
 import coredis
+import msgspec
 import trio
 from attrs import frozen
 from coredis.exceptions import AuthenticationError, AuthorizationError, RedisError, ResponseError
@@ -18,9 +19,9 @@ from coredis.retry import NoRetryPolicy
 from toolkit import SetupError, ToolkitError
 from toolkit._base.errors import first_cause
 from toolkit._base.printable import clipped
-from toolkit.helpers import Json, open_background
+from toolkit.helpers import open_background
 
-from .seal import Seal
+from .messages import Seal
 
 MIN_KEY_LENGTH = 32
 BLOCK_SECONDS = 5  # for a read that waits at the broker
@@ -40,7 +41,7 @@ class Broker:
     address: str  # with no password
 
     @contextlib.contextmanager
-    def asking(self) -> Iterator[None]:
+    def exchange(self) -> Iterator[None]:
         """Round a command, with the reading of its answer, which may be anything."""
         try:
             with trio.fail_after(_COMMAND_SECONDS):
@@ -52,13 +53,13 @@ class Broker:
 
     async def send(self, channel: str, sealed: bytes) -> int:
         """How many listen there, if the broker is to be believed."""
-        with self.asking():
+        with self.exchange():
             return int(await self.redis.publish(channel, sealed))
 
     async def listen(
-        self, channel: str, handle: Callable[[Json], None], *, task_status: trio.TaskStatus[None]
+        self, channel: str, kind: Any, handle: Callable[[Any], None], *, task_status: trio.TaskStatus[None]
     ) -> NoReturn:
-        """Hands over each message that was sealed for the channel, until the connection fails."""
+        """Hands over each `kind` of message that was sealed for the channel, until the connection fails."""
         failure: Exception = ConnectionResetError()
         try:
             with trio.fail_after(_COMMAND_SECONDS) as opening:
@@ -73,7 +74,8 @@ class Broker:
                     while True:
                         heard = await subscription.get_message()
                         if heard and (message := self.seal.open(channel, heard["data"])):
-                            handle(message)
+                            with contextlib.suppress(msgspec.ValidationError):  # of a later release
+                                handle(msgspec.convert(message, kind))
         except* Exception as raised:
             failure = raised
         await trio.lowlevel.checkpoint_if_cancelled()  # coredis can fail as it cleans up

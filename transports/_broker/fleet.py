@@ -2,18 +2,21 @@
 
 import contextlib
 from collections.abc import AsyncIterator, Awaitable, Callable
-from typing import Any
+from typing import TypeVar
 
 import trio
 
 from toolkit import Client, ToolkitError
 from toolkit._base.errors import did_you_mean
-from toolkit.helpers import Json, open_background
+from toolkit._base.event import Event
+from toolkit.helpers import open_background
 
 from . import streams
 from .broker import KEPT_SECONDS, Broker, open_broker
 from .calls import Caller, ServerClient
 from .network import Network
+
+T = TypeVar("T")
 
 _SURVEY_SECONDS = 4
 _RETRY_SECONDS = 1
@@ -23,7 +26,7 @@ async def enrol(broker: Broker, server: str) -> None:
     """A server stays listed while it is down, so that a command for all of them can name it."""
     roll = broker.seal.place("servers")
     entry = {broker.seal.place("server", server.lower()): broker.seal.close(roll, {"name": server})}
-    with broker.asking():
+    with broker.exchange():
         await broker.redis.hset(roll, entry)
         await broker.redis.expire(roll, KEPT_SECONDS)
 
@@ -42,7 +45,7 @@ class Fleet:
 
     async def servers(self) -> list[str]:
         """Each that has joined, up or not."""
-        with self._broker.asking():
+        with self._broker.exchange():
             sealed = await self._broker.redis.hvals(self._roll)
             entries = filter(None, (self._broker.seal.open(self._roll, each) for each in sealed))
             names = sorted({entry["name"] for entry in entries}, key=str.lower)
@@ -63,13 +66,13 @@ class Fleet:
         raise ToolkitError("bad_request", f"There is no server {name[:80]!r} in the fleet.{hint}")
 
     async def forget(self, server: str) -> bool:
-        with self._broker.asking():
+        with self._broker.exchange():
             field = self._broker.seal.place("server", server.lower())
             return bool(await self._broker.redis.hdel(self._roll, [field]))
 
-    async def survey(self, read: Callable[[str], Awaitable[Any]]) -> dict[str, Any]:
+    async def survey(self, read: Callable[[str], Awaitable[T]]) -> dict[str, T | ToolkitError]:
         """What each server answers, or its error. They are asked side by side."""
-        found: dict[str, Any] = {
+        found: dict[str, T | ToolkitError] = {
             server: ToolkitError("timeout", f"The server {server} did not answer in time.")
             for server in await self.servers()
         }
@@ -89,7 +92,7 @@ class Fleet:
     async def next_offer(self, receiver: str) -> str | None:
         return await streams.next_offer(self._broker, receiver)
 
-    async def follow(self, on_event: Callable[[Json], None]) -> None:
+    async def follow(self, on_event: Callable[[Event], None]) -> None:
         """Every server's events from now on, each with its `server`. Those that join later count too."""
         followed: set[str] = set()
         servers = await self.servers()
@@ -102,8 +105,8 @@ class Fleet:
                 with contextlib.suppress(ToolkitError):
                     servers = await self.servers()
 
-    async def _follow(self, server: str, on_event: Callable[[Json], None]) -> None:
-        journal, seq, events = "", 0, list[Json]()
+    async def _follow(self, server: str, on_event: Callable[[Event], None]) -> None:
+        journal, seq, events = "", 0, list[Event]()
         while True:
             try:
                 if not events:  # where "now" is comes from the daemon, since the broker could say anything
@@ -116,12 +119,10 @@ class Fleet:
                 events = []
                 await trio.sleep(_RETRY_SECONDS)
             for event in events:
-                if event["seq"] > seq + 1:
-                    on_event(
-                        {"type": "events_dropped", "category": "error", "dropped": True, "server": server}
-                    )
-                seq = event["seq"]
-                on_event(event | {"server": server})
+                if event.seq > seq + 1:
+                    on_event(Event(type="events_dropped", category="error", dropped=True, server=server))
+                seq = event.seq
+                on_event(Event(event, server=server))
 
 
 @contextlib.asynccontextmanager

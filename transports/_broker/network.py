@@ -1,7 +1,7 @@
 """Every server as one client, for an agent: each operation takes `server`, or finds its own."""
 
 from collections.abc import Awaitable, Callable, Mapping
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 
 import trio
 
@@ -10,6 +10,8 @@ from toolkit._base.envelope import NO_TICKET
 from toolkit.helpers import Json
 
 from .calls import OnProgress
+
+T = TypeVar("T")
 
 _LOOK_AGAIN_SECONDS = 10
 _SERVERS: Json = {
@@ -31,7 +33,7 @@ class Servers(Protocol):
 
     async def named(self, name: str) -> str: ...
 
-    async def survey(self, read: Callable[[str], Awaitable[Any]]) -> dict[str, Any]: ...
+    async def survey(self, read: Callable[[str], Awaitable[T]]) -> dict[str, T | ToolkitError]: ...
 
 
 class Network(Client):
@@ -60,7 +62,7 @@ class Network(Client):
                 elif not offered.retryable:
                     self._offered.pop(server, None)
             if not (listings := [self._offered[server] for server in found if server in self._offered]):
-                raise next(iter(found.values()))
+                raise next(error for error in found.values() if isinstance(error, ToolkitError))
             merged: dict[str, Json] = {}
             for entry in (entry for listing in listings for entry in listing):
                 if not merged.setdefault(entry["name"], entry).get("listed", True):
@@ -168,5 +170,5 @@ class Network(Client):
         return player.strip().lower() in map(str.lower, known_as)
 
 
-def _answers(asked: dict[str, Any]) -> dict[str, Any]:
+def _answers(asked: dict[str, T | ToolkitError]) -> dict[str, T]:
     return {server: answer for server, answer in asked.items() if not isinstance(answer, ToolkitError)}

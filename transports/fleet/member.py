@@ -7,6 +7,7 @@ import trio
 
 from toolkit import Client, Host, SetupError, ToolkitError
 from toolkit._base.errors import first_cause
+from toolkit._base.event import Event
 from toolkit.helpers import Json, backoff, open_background
 
 from .._broker import streams
@@ -79,7 +80,7 @@ async def _copy_events(
     while True:
         page = await owner.call("events", since=since, limit=500, wait=30)
         if page["events"]:
-            await streams.append_events(broker, stream, page["events"])
+            await streams.append_events(broker, stream, [Event(each) for each in page["events"]])
         since = page["next"]
 
 

@@ -1,4 +1,4 @@
-"""Calls in flight, and how they end when the server does.
+"""Calls in flight, their progress, and how they end when the server does.
 
 The SDK answers what it cuts off with the error "Connection closed", on which Hermes sends the call again.
 So each call first gets an ordinary result.
@@ -12,10 +12,13 @@ import trio
 from toolkit import ToolkitError
 from toolkit.helpers import open_background
 
+from .questions import Context
+
 MAX_IN_FLIGHT = 256
 FLUSH_SECONDS = 0.25
 FINISH_SECONDS = 1.0
 _QUIET_SECONDS = 0.05
+_LAST_REPORT_SECONDS = 1
 
 
 class Calls:
@@ -77,3 +80,36 @@ async def cancelled_only_after(farewell: Callable[[], Awaitable[None]]) -> Async
         nursery.start_soon(pass_on)
         with block:
             yield
+
+
+@contextlib.asynccontextmanager
+async def open_progress(context: Context) -> AsyncIterator[Callable[..., None] | None]:
+    """A slow client misses reports; it never holds the call up."""
+    if (context.meta or {}).get("progress_token") is None:
+        yield None
+        return
+    noted, reports = trio.open_memory_channel[tuple[float, float | None, str]](8)
+    relayed = trio.Event()
+
+    def note(done: float, total: float | None, message: str) -> None:
+        with contextlib.suppress(trio.ClosedResourceError):
+            try:
+                noted.send_nowait((done, total, message))
+            except trio.WouldBlock:
+                reports.receive_nowait()
+                noted.send_nowait((done, total, message))
+
+    async def relay() -> None:
+        furthest = None
+        async for done, total, message in reports:
+            if furthest is None or done > furthest:  # the protocol demands that it grows
+                furthest = done
+                await context.session.report_progress(done, total, message or None)
+        relayed.set()
+
+    async with open_background() as nursery:
+        nursery.start_soon(relay)
+        with noted:
+            yield note
+        with trio.move_on_after(_LAST_REPORT_SECONDS):
+            await relayed.wait()

@@ -17,11 +17,10 @@ from toolkit import Client, Config, ToolkitError, __version__
 from toolkit._base.errors import did_you_mean, first_cause
 from toolkit.helpers import Json, Signal, open_background
 
-from .asking import Asker, Context
-from .calls import Calls
-from .progress import open_progress
+from .calls import Calls, open_progress
+from .questions import Asker, Context
 from .results import failure
-from .tools import as_tool, is_selected, refuse_owner_params, split_ticket
+from .tools import Tool, tools_of
 
 log = logging.getLogger("toolkit.mcp")
 
@@ -80,7 +79,7 @@ class ToolServer(Server[Any]):
         self._changed = Signal()
         self._sessions: set[int] = set()
         self._client: Client | None = None
-        self._offered: dict[str, Json] | None = None
+        self._offered: dict[str, Tool] | None = None
 
     def create_initialization_options(self, *_: Any, **__: Any) -> InitializationOptions:
         return super().create_initialization_options(NotificationOptions(tools_changed=True))
@@ -98,15 +97,15 @@ class ToolServer(Server[Any]):
         while True:
             try:
                 entries, trouble = await client.operations(changed_from=entries, fitted=True), None
-                await self._adopt(entries)
+                await self._adopt(tools_of(entries))
             except ToolkitError as error:
                 if error.code not in (trouble, "result_unknown"):
                     log.warning("MCP: %s", error)
                 entries, trouble = None, error.code
                 await trio.sleep(_WATCH_RETRY_SECONDS)
 
-    async def _adopt(self, entries: list[Json]) -> None:
-        offered = {entry["tool"]: entry for entry in entries if is_selected(entry, self._offer.config)}
+    async def _adopt(self, tools: list[Tool]) -> None:
+        offered = {tool.name: tool for tool in tools if tool.is_selected(self._offer.config)}
         earlier, self._offered = self._offered, offered
         if earlier not in (None, offered):
             self._changes += 1
@@ -139,13 +138,13 @@ class ToolServer(Server[Any]):
         """With the daemon away or the token refused it still lists tools, whose results then say so."""
         try:
             with self._calls.one():
-                await self._adopt(await self._client_for(context).operations(fitted=True))
+                await self._adopt(tools_of(await self._client_for(context).operations(fitted=True)))
         except ToolkitError:
             if self._offered is None:
-                await self._adopt([entry for entry in self._offer.installed() if entry.get("likely", True)])
+                await self._adopt([tool for tool in tools_of(self._offer.installed()) if tool.likely])
         is_chosen = bool(self._offer.config.mcp.include)  # the owner has named each
-        listed = [entry for entry in (self._offered or {}).values() if is_chosen or entry.get("listed", True)]
-        return types.ListToolsResult(tools=[as_tool(entry) for entry in listed])
+        listed = [tool for tool in (self._offered or {}).values() if is_chosen or tool.listed]
+        return types.ListToolsResult(tools=[tool.for_model() for tool in listed])
 
     async def _call_tool(
         self, context: Context, params: types.CallToolRequestParams
@@ -154,38 +153,39 @@ class ToolServer(Server[Any]):
         try:
             with self._calls.one():
                 client = self._client_for(context)
-                entry = await self._find(client, params.name)
-                arguments, proof = split_ticket(entry, params.arguments or {})
-                refuse_owner_params(entry, arguments)
+                tool, arguments = await self._find(client, params.name), dict(params.arguments or {})
+                # An operation's own parameter of that name is kept.
+                ticket = None if "ticket" in tool.schema["properties"] else arguments.pop("ticket", None)
+                tool.refuse_owner_params(arguments)
                 async with open_progress(context) as on_progress:
                     request = functools.partial(
                         client.request,
-                        entry["name"],
+                        tool.operation,
                         arguments,
                         timeout=self._offer.timeout,
                         on_progress=on_progress,
-                        **proof,
+                        ticket=ticket,
                     )
-                    attempt = functools.partial(_patiently, request, reads=entry["effect"] == "read")
+                    attempt = functools.partial(_patiently, request, reads=tool.effect == "read")
                     return await self._asker.call(client, context, params, attempt)
         except Exception as raised:
             return failure(_as_toolkit_error(raised))
 
-    async def _find(self, client: Client, tool: str) -> Json:
+    async def _find(self, client: Client, name: str) -> Tool:
         """A tool that is not offered is still called, so that the core says why not and records it."""
-        if entry := (self._offered or {}).get(tool):
-            return entry
+        if tool := (self._offered or {}).get(name):
+            return tool
         try:
-            offered = await client.operations(fitted=True)
+            offered = tools_of(await client.operations(fitted=True))
             await self._adopt(offered)
         except ToolkitError:  # the call itself will meet this
             offered = []
-        if entry := _with_tool(offered, tool) or _with_tool(self._offer.installed(), tool):
-            if not is_selected(entry, self._offer.config):
-                raise ToolkitError("forbidden", f"The owner left {tool} out of this server's tools.")
-            return entry
-        hint = did_you_mean(tool, self._offered or ()) or " List the tools again."
-        raise ToolkitError("unknown_method", f"There is no tool {tool[:80]!r}.{hint}")
+        if tool := _named(offered, name) or _named(tools_of(self._offer.installed()), name):
+            if not tool.is_selected(self._offer.config):
+                raise ToolkitError("forbidden", f"The owner left {name} out of this server's tools.")
+            return tool
+        hint = did_you_mean(name, self._offered or ()) or " List the tools again."
+        raise ToolkitError("unknown_method", f"There is no tool {name[:80]!r}.{hint}")
 
 
 @asynccontextmanager
@@ -194,8 +194,8 @@ async def open_server(offer: Offer, calls: Calls) -> AsyncIterator[ToolServer]:
         yield ToolServer(offer, calls, nursery)
 
 
-def _with_tool(entries: list[Json], tool: str) -> Json | None:
-    return next((entry for entry in entries if entry["tool"] == tool), None)
+def _named(tools: list[Tool], name: str) -> Tool | None:
+    return next((tool for tool in tools if tool.name == name), None)
 
 
 async def _patiently(request: Callable[[], Awaitable[Any]], *, reads: bool) -> Any:

@@ -249,5 +249,5 @@ async def test_an_error_that_is_its_own_cause_is_named(valkey):
     error = ConnectionResetError()
     error.__cause__ = ExceptionGroup("closing", [error])
     async with open_broker() as broker:
-        with refused("not_connected", "refused or closed"), broker.asking():
+        with refused("not_connected", "refused or closed"), broker.exchange():
             raise error

@@ -61,6 +61,28 @@ async def test_the_broker_holds_no_name_token_or_chat(member, valkey, published)
         assert secret.encode() not in seen
 
 
+async def test_messages_keep_the_fields_that_other_releases_read(member, published):
+    shapes = set()
+    published.is_withheld = lambda message: shapes.add((message.get("kind"), " ".join(sorted(message))))
+    async with member("lobby") as rig, open_fleet() as fleet:
+        rig.server.stall()
+        async with trio.open_nursery() as nursery:
+            nursery.start_soon(fleet.client("lobby").call, "state")
+            await until(lambda: any("progress" in fields for _, fields in shapes))
+            rig.server.resume()
+        with refused("unknown_method"):
+            await fleet.client("lobby").call("fly")
+    assert shapes - {("objection", "id kind")} == {  # a daemon may object to its own first claim
+        ("claim", "id kind rank"),
+        ("greeting", "answerAt id kind"),
+        ("call", "answerAt as auth endBy id instance key kind method params spareKey startBy ticket"),
+        (None, "clock id instance journal ok server"),
+        (None, "clock id instance journal progress server"),
+        (None, "clock id instance journal ok result server"),
+        (None, "clock code error id instance journal ok retryable server"),
+    }
+
+
 async def test_nothing_replayed_moved_or_altered_is_run(member, valkey, published):
     async def replay(*rigs):
         channels = {channel for channel, _ in published}

@@ -6,7 +6,7 @@ from subprocess import PIPE, STDOUT
 
 import pytest
 from peers.hermes.gateway import Gateway, Model, serving
-from toolkit._transports.mcp.asking import QUICKEST_ANSWER
+from toolkit._transports.mcp.questions import QUICKEST_ANSWER
 
 
 @pytest.mark.timeout(240)
