@@ -2,7 +2,9 @@ import pytest
 import trio
 from mcp_front.clients import body_of, call, list_changes, over_http, tools_of
 from support.rig import open_daemon, open_game, open_rig, refused
+from toolkit._transports.mcp.tools import Tool
 
+from toolkit import Effect
 from toolkit._base.tasks import open_background
 
 
@@ -165,3 +167,9 @@ async def test_a_stopping_daemon_answers_calls_with_a_result_not_an_error(tmp_pa
         async with over_http(rig, await rig.token(), generation) as client:
             await tools_of(client)
             assert (await call(client, "lab__hang"))["code"] == "result_unknown"
+
+
+def test_a_tool_of_any_effect_can_be_listed():
+    for effect in Effect:
+        tool = Tool("mc_x", "x", "Does it.", str(effect), {"type": "object", "properties": {}}, [])
+        assert bool(tool.for_model().annotations.read_only_hint) == (effect is Effect.READ)

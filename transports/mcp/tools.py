@@ -16,7 +16,7 @@ log = logging.getLogger("toolkit.mcp")
 _READS = types.ToolAnnotations(read_only_hint=True)
 _ADDS = types.ToolAnnotations(destructive_hint=False)
 _DESTROYS = types.ToolAnnotations(destructive_hint=True)
-_ANNOTATIONS = {"read": _READS, "speak": _ADDS, "write": _ADDS, "destructive": _DESTROYS}
+_ANNOTATIONS = {"read": _READS, "store": _ADDS, "speak": _ADDS, "write": _ADDS, "destructive": _DESTROYS}
 _CLOSED = ("additionalProperties", False)
 _GUARDS = {"maxLength": 256, "maximum": 2**53}  # a bound from here up
 
