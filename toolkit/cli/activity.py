@@ -8,8 +8,8 @@ import typer
 
 from toolkit._base.errors import SetupError
 from toolkit._base.printable import clipped, printable
-from toolkit._core.policy.audit import AuditEntry
-from toolkit._features.runs.records import RunCall, RunEntry
+from toolkit._core.policy.verdicts import AuditEntry
+from toolkit._features.runs.results import RunCall, RunEntry
 from toolkit.cli.administration import administer, as_record
 from toolkit.cli.options import AsJson, Target, with_server
 from toolkit.cli.output import local_time, print_json, print_table, say

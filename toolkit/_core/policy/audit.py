@@ -7,8 +7,8 @@ import trio
 
 from toolkit._base.effect import Effect
 from toolkit._base.printable import clipped
-from toolkit._base.values import Json, Record, decode, encode, to_json
-from toolkit._core.policy.verdicts import Fault, Verdict
+from toolkit._base.values import Json, decode, encode, to_json
+from toolkit._core.policy.verdicts import AuditEntry, Fault, Verdict
 from toolkit._core.storage.journal import Journal
 from toolkit._settings.model import Retention
 
@@ -36,22 +36,6 @@ _FILTERS = {
 
 
 Filters = Mapping[str, str | int | None]  # by the names of `_FILTERS`
-
-
-class AuditEntry(Record, frozen=True):
-    id: int
-    at: int
-    agent: str
-    transport: str
-    operation: str
-    effect: str
-    params: Json
-    outcome: str
-    message: str | None
-    steps: list[str]
-    step_count: int
-    faults: list[Fault]
-    fault_count: int
 
 
 class Audit:

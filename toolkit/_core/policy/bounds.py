@@ -5,7 +5,6 @@ from fnmatch import fnmatchcase
 
 from attrs import frozen
 
-from toolkit._core.policy.origins import Origin
 from toolkit._minecraft.forms import Form
 
 SPEAKER = "@speaker"  # no player can have this name
@@ -64,10 +63,3 @@ class Bounds:
 
 
 WIDE = Bounds()
-
-
-def speaker_names(origin: Origin | None, *, if_sure: bool = True) -> frozenset[str]:
-    """By which a command can mean the player who asked, in lower case."""
-    if not (origin and origin.is_chat) or (if_sure and origin.doubt):
-        return frozenset()
-    return frozenset(each.lower() for each in (origin.serves.player, origin.uuid) if each)

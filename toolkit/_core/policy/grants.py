@@ -11,9 +11,9 @@ from attrs import Factory, frozen
 from toolkit._base.effect import Effect
 from toolkit._base.values import encode
 from toolkit._core.policy.agents import Agents
-from toolkit._core.policy.bounds import WIDE, Bounds, speaker_names
+from toolkit._core.policy.bounds import WIDE, Bounds
 from toolkit._core.policy.keys import is_wary
-from toolkit._core.policy.origins import Origin
+from toolkit._core.policy.origins import Origin, speaker_names
 from toolkit._core.policy.people import ANYONE, EVERYONE, People, Whom
 from toolkit._core.storage.journal import Journal
 from toolkit._minecraft.forms import Form

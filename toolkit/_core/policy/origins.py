@@ -54,6 +54,13 @@ def speaker_key(origin: Origin | None) -> str | None:
     return origin.sure_uuid or f"unsure:{origin.uuid or origin.name}"
 
 
+def speaker_names(origin: Origin | None, *, if_sure: bool = True) -> frozenset[str]:
+    """By which a command can mean the player who asked, in lower case."""
+    if not (origin and origin.is_chat) or (if_sure and origin.doubt):
+        return frozenset()
+    return frozenset(each.lower() for each in (origin.serves.player, origin.uuid) if each)
+
+
 class Speakers:
     def __init__(self, config: Config, link: str, bodies: Store) -> None:
         self._config = config

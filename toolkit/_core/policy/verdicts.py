@@ -24,6 +24,22 @@ class Verdict(NamedTuple):
     faults: tuple[Fault, ...] = ()
 
 
+class AuditEntry(Record, frozen=True):
+    id: int
+    at: int
+    agent: str
+    transport: str
+    operation: str
+    effect: str
+    params: Json
+    outcome: str
+    message: str | None
+    steps: list[str]
+    step_count: int
+    faults: list[Fault]
+    fault_count: int
+
+
 def verdict_on(result: object, error: ToolkitError | None) -> Verdict:
     fields = error.details if error else result if isinstance(result, dict) else {}
     faults = _faults(fields)

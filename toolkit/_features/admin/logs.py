@@ -10,7 +10,7 @@ from toolkit._base.values import Json
 from toolkit._core.calls.call import RunningCall
 from toolkit._core.events.fields import parse_categories
 from toolkit._core.features import MAX_POLL
-from toolkit._core.policy.audit import AuditEntry
+from toolkit._core.policy.verdicts import AuditEntry
 from toolkit._features.admin.feature import Admin
 from toolkit._interfaces.operation import Declaration, Param
 

@@ -8,7 +8,7 @@ from toolkit._base.event import Event
 from toolkit._core.calls.call import RunningCall
 from toolkit._features.deliveries.operations import Name, Seq
 from toolkit._features.runs.feature import Waking
-from toolkit._features.runs.records import RunEntry
+from toolkit._features.runs.results import RunEntry
 from toolkit._interfaces.operation import Declaration, Param
 
 Outcome = Literal[

@@ -11,13 +11,14 @@ from msgspec.structs import replace
 from toolkit._base.errors import ToolkitError
 from toolkit._base.event import Event
 from toolkit._base.printable import clipped
-from toolkit._base.values import Record, encode
+from toolkit._base.values import encode
 from toolkit._core.events.fields import served_in
 from toolkit._core.policy.origins import Account
 from toolkit._core.policy.verdicts import Verdict, verdict_on
 from toolkit._core.storage.journal import Journal
 from toolkit._features.deliveries.backlog import Deliveries
 from toolkit._features.runs.process import Started
+from toolkit._features.runs.results import RunCall, RunEntry
 from toolkit._interfaces.plugin import Served
 from toolkit._settings.model import Retention
 
@@ -27,38 +28,6 @@ _MAX_TEXT = 2000
 _MAX_ANSWER = 20_000
 _MAX_CALL_TEXT = 500
 _DAY = 86400
-
-
-class RunCall(Record, frozen=True):
-    operation: str
-    params: str
-    outcome: str
-    message: str | None
-    seconds: float | None
-
-
-class RunEntry(Record, frozen=True):
-    id: int
-    receiver: str
-    agent: str
-    seq: int
-    type: str
-    player: str | None
-    text: str
-    answer: str | None
-    printed: str | None
-    error: str | None
-    stderr: str | None
-    display_name: str | None
-    call_count: int
-    asked_at: int
-    at: int
-    seconds: float | None
-    outcome: str
-    acted: bool
-    delivery: str | None
-    advice: str | None
-    calls: list[RunCall]
 
 
 @define
