@@ -12,12 +12,13 @@ from pathlib import Path
 
 import numpy as np
 from toolkit._operations.building import schematics
-from toolkit._operations.building.planning import plan
+from toolkit._operations.building.planner import plan
 from toolkit._operations.building.site import Site
 from toolkit._operations.building.steps import Step, design
 
+from toolkit.gamedata import Kind, kind_of, traits
 from toolkit.sim import World, run_command
-from toolkit.worlds import Dimension, Kind, Places, SavedWorld, Use, is_wall, kind_of
+from toolkit.worlds import Dimension, Places, SavedWorld, Use
 from toolkit.worlds._creatures import creatures_in
 
 SAMPLES = Path(__file__).resolve().parents[2] / "shared" / "samples"
@@ -87,7 +88,7 @@ def house(name: str, *, of_stone: bool) -> Counter[str]:
     with tempfile.TemporaryDirectory() as folder:
         world = World(directory=Path(folder, "world"), spawn_chunks=4)
         for at, state in blocks.items():
-            walls[at] = is_wall(state)
+            walls[at] = traits.is_wall(state)
             world.set_block(*at, "stone" if of_stone and walls[at] and not FURNITURE.search(state) else state)
         run_command(world, "save-all flush")
         box, site = (

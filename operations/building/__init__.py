@@ -2,7 +2,6 @@
 
 import contextlib
 import functools
-import itertools
 import math
 import weakref
 from collections.abc import AsyncIterator
@@ -10,19 +9,21 @@ from typing import Annotated, Literal
 
 import trio
 from attrs import evolve, frozen
+from msgspec.structs import replace as with_fields
 
 from toolkit import Assessment, Call, Effect, Param, Plugin, ToolkitError, operation
-from toolkit.helpers import Json
+from toolkit.gamedata import Box, Position
 from toolkit.worlds import Difference, SavedWorld
 
 from ..sight.hidden import check_unburied, shows_hidden
+from ..sight.results import stamped
 from ..sight.viewpoint import ContextId, DimensionName, check_position, seen_dimension
 from . import folder, keys
 from .anchor import find_anchor
 from .library import open_library
-from .shapes import Position
+from .probe_states import try_states
+from .results import Build, Export
 from .steps import MAX_CELLS, Step, check_steps, design
-from .trying import try_states
 
 SECONDS = 900
 CELLAR = 8  # so deep, anyone may preview
@@ -34,7 +35,7 @@ Replace = Literal["air", "natural", "all"]
 class _Prepared:
     difference: Difference
     label: str
-    result: Json
+    result: Build
 
 
 @contextlib.asynccontextmanager
@@ -62,29 +63,26 @@ async def _assess(
     is_scoped = not call.scope.is_whole
     online = [str(each.get("uuid")) for each in (await call.unscoped_game.state()).get("playerList", ())]
 
-    extent: list[int] = []
+    extent: Box | None = None
     cells: list[Position] = []
 
     def prepare(world: SavedWorld) -> Assessment:
-        from . import drawing, pasting, telling  # which import numpy and Pillow
-        from .planning import plan
+        from . import clipboard, previews, summary  # which import numpy and Pillow
+        from .planner import plan
         from .site import Site
 
+        nonlocal extent
         where, notes = world.dimension(anchor.dimension), library.notes
         # What needs no yes must not tell where other players have logged out.
         site = Site(where, version, () if preview and is_scoped else world.absent(where.name, online))
-        paste = functools.partial(pasting.paste, library, site.dimension)
+        paste = functools.partial(clipboard.paste, library, site.dimension)
         wanted = design(steps, anchor.origin, anchor.turns, version, paste)
-        if wanted.blocks:
-            box = [end(axis) for end in (min, max) for axis in zip(*wanted.blocks, strict=True)]
-            extent.extend(box)
+        extent = Box.around(wanted.blocks) if wanted.blocks else None
         planned = plan(site, wanted, replace)
         difference = planned.difference
         if preview or not difference.swaps:  # these need no yes, and their counts tell what is there
             cells.extend(wanted.blocks)
-        result = {"at": list(anchor.origin), **telling.figures(planned, shows_ore=shows_ore)} | (
-            {"notes": notes} if notes else {}
-        )
+        result = summary.figures(planned, anchor.origin, notes, shows_ore=shows_ore)
         label = ", ".join(dict.fromkeys(step.name or step.shape for step in steps)) + anchor.for_whom
         if not difference.swaps:
             there = site.places.creatures_at(wanted.blocks) if is_scoped else ()
@@ -93,10 +91,10 @@ async def _assess(
                 is_free=all(each.type != "player" for each in there),
                 plan=_Prepared(difference, label, result),
             )
-        image, pictures = drawing.pictures(
+        image, pictures = previews.pictures(
             site.dimension, difference, anchor.turns, asks=may_ask, shows_ore=shows_ore
         )
-        prepared = _Prepared(difference, label, result | ({"image": image} if image else {}))
+        prepared = _Prepared(difference, label, with_fields(result, image=image))
         if preview:
             return Assessment(Effect.READ, plan=prepared)
         return Assessment(
@@ -105,8 +103,8 @@ async def _assess(
             commands=keys.gifts(needed),
             amount=len(difference.swaps),
             binding=difference.digest,
-            summary=telling.summary(planned, shows_ore=True),
-            open_summary=telling.summary(planned, shows_ore=False),
+            summary=summary.summary(planned, shows_ore=True),
+            open_summary=summary.summary(planned, shows_ore=False),
             pictures=pictures,
             plan=prepared,
         )
@@ -121,10 +119,10 @@ async def _assess(
             if cells:
                 await check_unburied(call, anchor.dimension, cells, CELLAR)
             prepared: _Prepared = reading.value.plan
-            prepared.result.update({"stale": reading.stale} if reading.stale else {})
             await try_states(call, prepared.difference, version)
             is_free = await call.game.check_edit(prepared.difference)
-    return evolve(reading.value, is_free=is_free or reading.value.is_free)
+    prepared = evolve(prepared, result=with_fields(prepared.result, stale=reading.stale or None))
+    return evolve(reading.value, plan=prepared, is_free=is_free or reading.value.is_free)
 
 
 @operation(
@@ -142,7 +140,7 @@ async def build(
     replace: Replace = "natural",
     preview: bool = False,
     dimension: DimensionName = None,
-) -> Json:
+) -> Build:
     """Build, undoably, at `at` or on the block the speaker looks at. Later steps win."""
     prepared: _Prepared | None = call.assessment.plan
     if not isinstance(prepared, _Prepared):  # a plugin has invoked it, and nothing was assessed
@@ -150,11 +148,17 @@ async def build(
     if not prepared:
         raise ToolkitError("forbidden", "An observer may only preview a build.")
     if preview:
-        return {"preview": True} | prepared.result
+        return with_fields(prepared.result, preview=True)
     made = await call.game.edit(prepared.difference, prepared.label)
-    if missed := made.pop("missed", 0):
-        made |= {"skipped": prepared.result["skipped"] + missed, "changedMeanwhile": missed}
-    return made | prepared.result | made
+    return with_fields(
+        prepared.result,
+        edit=made.get("edit"),
+        changed=made["changed"],
+        skipped=prepared.result.skipped + made.get("missed", 0),
+        changed_meanwhile=made.get("missed", 0),
+        error=made.get("error"),
+        flush_millis=made.get("flushMillis"),
+    )
 
 
 @operation(effect=Effect.WRITE, requires=["world_files"], offline=True, timeout=120)
@@ -163,23 +167,22 @@ async def export(
     name: Annotated[str, Param(max_length=256)],
     box: Annotated[list[int], Param(description="[x1,y1,z1,x2,y2,z2]")],
     dimension: DimensionName = None,
-) -> Json:
+) -> Export:
     """Save a box as a schematic, for `build`."""
     check_position(box, "box", "[x1, y1, z1, x2, y2, z2]")
-    size = [abs(box[axis + 3] - box[axis]) + 1 for axis in range(3)]
-    if math.prod(size) > MAX_CELLS or max(size) > 1024:
+    copied = Box.of(box)
+    if copied.volume > MAX_CELLS or max(copied.size) > 1024:
         raise ToolkitError("too_large", f"A schematic has at most {MAX_CELLS:,} blocks, and 1,024 on a side.")
     where, directory = await seen_dimension(call, dimension, box), call.config.schematics
     name = await trio.to_thread.run_sync(folder.new_name, directory, name)
-    xs, ys, zs = (range(min(box[axis::3]), max(box[axis::3]) + 1) for axis in range(3))
-    await check_unburied(call, where, itertools.product(xs, ys, zs), CELLAR)  # a preview would show them
+    await check_unburied(call, where, copied.positions(), CELLAR)  # a preview would show them
 
     def read(world: SavedWorld) -> bytes:
-        from .copying import exported
+        from .clipboard import exported
 
-        return exported(world.dimension(where), box)
+        return exported(world.dimension(where), copied)
 
     reading = await call.game.read_world(read, max_age=0)
     call.record(f"export {name}")
     await trio.to_thread.run_sync(folder.write, directory, name, reading.value)
-    return {"name": name, "size": size} | reading.stamp
+    return stamped(Export(name, copied.size), reading)

@@ -3,18 +3,22 @@
 from attrs import frozen
 
 from toolkit import Call, ToolkitError
-from toolkit.worlds import Kind, kind_of, split_state
+from toolkit.gamedata import (
+    FACES,
+    SIDES,
+    BlockState,
+    Kind,
+    Position,
+    kind_of,
+)
 
-from ..sight.seeing import see_from
+from ..sight.block_lookup import see_from
 from ..sight.viewpoint import Viewpoint, find_viewpoint
-from .shapes import Position
-from .states import SIDES
 
 REACH = 48  # a gaze that ends further away does not mean "here"
 STEPS_AHEAD = 3
 
 _BY_YAW = ("south", "west", "north", "east")
-_FACES = {side: (dx, 0, dz) for side, (dx, dz) in SIDES.items()} | {"up": (0, 1, 0), "down": (0, -1, 0)}
 
 
 @frozen
@@ -53,10 +57,11 @@ async def find_anchor(
 async def _looked_at(call: Call, speaker: Viewpoint, ahead: int) -> Position:
     """Where they would place a block. If they look at nothing near, a little ahead of their feet."""
     seen = await see_from(call, speaker, REACH, contents=False)
-    if not (block := seen.get("block")):
-        (x, y, z), (dx, dz) = speaker.block, SIDES[_BY_YAW[ahead]]
+    if not ((block := seen.block) and seen.face):
+        (x, y, z), (dx, _, dz) = speaker.block, SIDES[_BY_YAW[ahead]]
         return x + STEPS_AHEAD * dx, y, z + STEPS_AHEAD * dz
-    is_soft = kind_of(block["state"]) is Kind.PLANT or split_state(block["state"])[0] == "snow"
-    is_top = split_state(block["state"])[1].get("half") == "upper"
-    dx, dy, dz = (0, -is_top, 0) if is_soft else _FACES[seen["face"]]
-    return block["x"] + dx, block["y"] + dy, block["z"] + dz
+    state = BlockState.parse(block.state)
+    is_soft = kind_of(block.state) is Kind.PLANT or state.name == "snow"
+    is_top = state.properties.get("half") == "upper"
+    dx, dy, dz = (0, -is_top, 0) if is_soft else FACES[seen.face]
+    return block.x + dx, block.y + dy, block.z + dz

@@ -5,7 +5,10 @@ from collections.abc import Iterable
 
 from toolkit import Effect, Key
 from toolkit.formats import classify, snbt
-from toolkit.worlds import Block, Difference, split_state
+from toolkit.gamedata import (
+    BlockState,
+)
+from toolkit.worlds import Block, Difference
 
 TREASURE = Key("build:treasure", Effect.WRITE, "build with treasure, such as ore, beacons and diamond blocks")
 HAZARDS = Key("build:hazards", Effect.WRITE, "build with what does harm, such as lava, fire and TNT")
@@ -29,7 +32,7 @@ KEYS = tuple(_NAMES)
 
 
 def keys_of(state: str, dimension: str) -> list[Key]:
-    name = split_state(state)[0].rpartition(":")[2]
+    name = BlockState.parse(state).name.rpartition(":")[2]
     explodes = name.endswith("_bed") and dimension.endswith(("nether", "the_end"))
     return [key for key, names in _PATTERNS.items() if names.fullmatch(name) or (explodes and key is HAZARDS)]
 

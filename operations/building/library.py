@@ -14,11 +14,14 @@ from attrs import Factory, define, evolve
 
 from toolkit import Call, ToolkitError
 from toolkit._base.printable import clipped
-from toolkit.worlds import split_state, whole_state
+from toolkit.gamedata import (
+    BlockState,
+    Box,
+)
 
 from . import folder, states
+from .probe_states import refusals
 from .steps import MAX_CELLS, Step
-from .trying import refusals
 
 if TYPE_CHECKING:  # it imports numpy
     from .schematics import Schematic
@@ -31,7 +34,7 @@ class Library:
     files: dict[str, Schematic]
     most_in_a_part: int
     # Pasting fills these in. They outlast an error, which needs them.
-    extent: list[int] = Factory(list)  # the box that the steps look at, though less of it may change
+    extent: Box | None = None  # what the steps look at, though less of it may change
     parts: list[list[int]] = Factory(list)  # of a lone schematic
 
     @property
@@ -93,7 +96,7 @@ async def _as_the_server_has_it(call: Call, schematic: Schematic, version: int) 
     for state, count in zip(schematic.palette, await trio.to_thread.run_sync(schematic.counts), strict=True):
         if state in plain:
             is_lacking = states.brief(plain[state]) in lacking
-            (left_out if is_lacking else altered)[split_state(state)[0]] += count
+            (left_out if is_lacking else altered)[BlockState.parse(state).name] += count
             state = VOID if is_lacking else plain[state]
         palette.append(state)
     losses = Counter(
@@ -106,11 +109,8 @@ async def _as_the_server_has_it(call: Call, schematic: Schematic, version: int) 
 
 
 def _plain(state: str) -> str:
-    """With only the properties and values that the game itself gives such a block."""
-    name, given = split_state(state)
-    choices = states.choices_of(name) or {}
-    kept = {key: value for key, value in given.items() if value in choices.get(key, ())}
-    return whole_state(states.joined(name, kept))
+    block = BlockState.parse(state)
+    return block.without(*states.strange_properties(block)).whole.text
 
 
 def _names(counts: Counter[str]) -> str:

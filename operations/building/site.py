@@ -5,9 +5,15 @@ import itertools
 from collections.abc import Iterable
 
 from toolkit import ToolkitError
-from toolkit.worlds import Block, Chunk, Creature, Dimension, Kind, Places, kind_of, split_state
-
-from .shapes import Position, neighbours
+from toolkit.gamedata import (
+    BlockState,
+    Box,
+    Kind,
+    Position,
+    kind_of,
+    neighbours,
+)
+from toolkit.worlds import Block, Chunk, Creature, Dimension, Places
 
 MAX_CHUNKS = 256
 FOUNDATION = 8  # so much ground under a build is part of it
@@ -54,7 +60,7 @@ class Site:
     def looks_made(self, at: Position, *, is_removed: bool) -> bool:
         """Ground counts if it would be taken from under or beside a build. Bedrock always does."""
         kind = kind_of(state := self.state(at))
-        if kind is Kind.TREE and split_state(state)[0].endswith("_log"):
+        if kind is Kind.TREE and BlockState.parse(state).name.endswith("_log"):
             return not self._is_of_a_tree(at)
         if kind is Kind.NATURAL:
             return state == "minecraft:bedrock" or (is_removed and self._holds_a_build(at))
@@ -69,7 +75,7 @@ class Site:
         return self._chunk(at[0] >> 4, at[2] >> 4)
 
     def _touches_a_build(self, at: Position) -> bool:
-        return any(kind_of(self.state(other)) is Kind.BUILT for other in neighbours(*at))
+        return any(kind_of(self.state(other)) is Kind.BUILT for other in neighbours(at))
 
     def _holds_a_build(self, at: Position) -> bool:
         x, y, z = at
@@ -83,9 +89,9 @@ class Site:
         if start not in self._is_wild:
             logs, ahead, leaves = {start}, [start], 0
             while ahead and len(logs) < _MAX_TREE:
-                x, y, z = ahead.pop()
-                for at in itertools.product((x - 1, x, x + 1), (y - 1, y, y + 1), (z - 1, z, z + 1)):
-                    name = split_state(state := self.state(at))[0]
+                here = ahead.pop()
+                for at in Box(*here, *here).grown(1).positions():
+                    name = BlockState.parse(state := self.state(at)).name
                     leaves += name.endswith("_leaves") and kind_of(state) is Kind.TREE
                     if name.endswith("_log") and at not in logs:
                         logs.add(at)

@@ -7,11 +7,12 @@ from collections.abc import Mapping
 from toolkit import ToolkitError
 from toolkit._base.errors import did_you_mean
 from toolkit._base.printable import clipped
-from toolkit.worlds import block_type, block_types, split_state
-
-SIDES = {"north": (0, -1), "east": (1, 0), "south": (0, 1), "west": (-1, 0)}  # clockwise, with x and z
-TABLE_VERSIONS = range(4786, 4800)  # those of 26.1, whose blocks `block_types` lists
-_GAINS_PROPERTIES = 5119  # from 26.4, listed blocks have some that are not listed
+from toolkit.gamedata import (
+    SIDES,
+    BlockState,
+    block_types,
+    versions,
+)
 
 _STATE = re.compile(r"([a-z0-9_.-]+:)?[a-z0-9_./-]+(\[(\w+=\w+,?)*\])?", re.A)
 _RENAMED = frozenset({"grass", "grass_path", "chain"})  # which an older game still has
@@ -23,22 +24,6 @@ _RAILS = {
 _HANDS = {"left": "right", "right": "left"}
 
 
-def joined(name: str, properties: Mapping[str, str]) -> str:
-    listed = ",".join(f"{key}={value}" for key, value in sorted(properties.items()))
-    return (name if ":" in name else f"minecraft:{name}") + (f"[{listed}]" if listed else "")
-
-
-def choices_of(name: str) -> Mapping[str, tuple[str, ...]] | None:
-    """Each property's values, the default first. None for a block of no family that we know."""
-    known = block_type(joined(name, {}))
-    return known.properties if known else None
-
-
-def is_listed(name: str) -> bool:
-    """Any other block may be missing from the server, or unlike its family."""
-    return f"minecraft:{name}" in block_types()
-
-
 def parsed(text: str, version: int) -> str:
     """A state with its namespace. It may still leave out properties that its neighbours decide."""
     tidy = re.sub(r"\s*([][,=])\s*", r"\1", text.strip().lower()).replace('"', "").replace(" ", "_")
@@ -47,14 +32,14 @@ def parsed(text: str, version: int) -> str:
         raise ToolkitError(
             "bad_request", f"{clipped(text, 80)!r} is not a block such as oak_stairs[facing=east].{hint}"
         )
-    name, given = split_state(tidy)
-    choices = choices_of(name) or {}
-    may_exist = ":" in name or version >= TABLE_VERSIONS.stop
-    if not (is_listed(name) or may_exist or (name in _RENAMED and version < TABLE_VERSIONS.start)):
+    block = BlockState.parse(tidy)
+    name, choices = block.name, block.choices
+    may_exist = ":" in name or version >= versions.LISTED.stop
+    if not (block.is_listed or may_exist or (name in _RENAMED and version < versions.LISTED.start)):
         raise unknown_block(name)
-    for key, value in given.items() if is_listed(name) else ():
+    for key, value in block.properties.items() if block.is_listed else ():
         if key not in choices:
-            if version >= _GAINS_PROPERTIES and not did_you_mean(key, choices):
+            if version >= versions.V26_4_SNAPSHOT and not did_you_mean(key, choices):
                 continue
             known = f" It has {', '.join(choices)}." if choices else " It has none."
             raise ToolkitError(
@@ -68,9 +53,8 @@ def parsed(text: str, version: int) -> str:
         for key, values in choices.items()
         if key in _POINTS or (key == "shape" and "rail" in name)
     }
-    return joined(
-        name, usual | ({"persistent": "true"} if "persistent" in choices else {}) | given
-    )  # or leaves decay
+    usual |= {"persistent": "true"} if "persistent" in choices else {}  # or leaves decay
+    return block.replace(**usual | block.properties).text
 
 
 def unknown_block(name: str) -> ToolkitError:
@@ -82,17 +66,20 @@ def unknown_block(name: str) -> ToolkitError:
 @functools.lru_cache(4096)
 def brief(state: str) -> str:
     """Without its defaults, among which may be a property that an older game lacks."""
-    name, given = split_state(state)
-    choices = (is_listed(name) and choices_of(name)) or {}
-    return joined(name, {key: value for key, value in given.items() if (value,) != choices.get(key, ())[:1]})
+    block = BlockState.parse(state)
+    defaults = block.type.defaults if block.type and block.is_listed else {}
+    return block.without(*(key for key, _ in defaults.items() & block.properties.items())).text
 
 
 def is_sure(state: str, version: int) -> bool:
     """Whether that version of the game is known to take it."""
-    name, given = split_state(state)
-    choices = choices_of(name) or {}
-    fits = is_listed(name) and all(value in choices.get(key, ()) for key, value in given.items())
-    return fits and version >= TABLE_VERSIONS.start
+    block = BlockState.parse(state)
+    return block.is_listed and not strange_properties(block) and version >= versions.LISTED.start
+
+
+def strange_properties(block: BlockState) -> list[str]:
+    """Those that the game itself does not give such a block, or not with that value."""
+    return [key for key, value in block.properties.items() if value not in block.choices.get(key, ())]
 
 
 def turned_side(side: str, turns: int) -> str:
@@ -114,9 +101,8 @@ def mirrored(state: str, axis: str) -> str:
 
 
 def _reworded(state: str, words: Mapping[str, str], sign: int, sixteenths: int) -> str:
-    name, given = split_state(state)
-    properties = {}
-    for key, value in given.items():
+    block, properties = BlockState.parse(state), {}
+    for key, value in block.properties.items():
         parts = [words.get(part, part) for part in value.split("_")]
         if key == "rotation" and value.isdigit():
             parts = [str((sign * int(value) + sixteenths) % 16)]
@@ -124,4 +110,4 @@ def _reworded(state: str, words: Mapping[str, str], sign: int, sixteenths: int) 
         properties[words.get(key, key) if key in SIDES else key] = (
             _RAILS[frozenset(parts)] if is_rail else "_".join(parts)
         )
-    return joined(name, properties)
+    return BlockState(block.id, properties).text

@@ -1,24 +1,28 @@
 """From the steps of a build to the block that is wanted at each position."""
 
 import json
-import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Annotated, Any, Literal
 
 from attrs import Factory, define, frozen
 
 from toolkit import Param, ToolkitError
+from toolkit.gamedata import (
+    AIR,
+    BlockState,
+    Box,
+    Position,
+    versions,
+)
 from toolkit.helpers import Json
-from toolkit.worlds import AIR, Block, split_state
+from toolkit.worlds import Block
 
 from . import shapes, states
-from .shapes import Position
 
 MAX_CELLS = 1 << 18
 MAX_OFFSET = 4096
 _FARTHEST = 60_000_000  # across the world
 _ROUND_IN = {"box": (), "cylinder": (0, 2), "sphere": (0, 1, 2)}
-_TWO_SIDED_SIGNS, _NBT_TEXT = 3463, 4325  # 1.20 and 1.21.5
 
 Offset = Annotated[int, Param(ge=-MAX_OFFSET, le=MAX_OFFSET)]
 Name = Annotated[str, Param(max_length=256)]
@@ -129,14 +133,14 @@ def _drawn(step: Step, version: int) -> Placed:
         case "line":
             cells = shapes.line(box, block)
         case "roof":
-            cells = shapes.roof(box, block, hollow=hollow)
+            cells = shapes.roof(Box.of(box), block, hollow=hollow)
         case "layers":
             cells = shapes.layers(box, step.layers or (), palette)
         case "level":
             floor = _floor(step)
-            cells = ((at, block if at[1] == floor else AIR) for at in shapes.positions_in(box))
+            cells = ((at, block if at[1] == floor else AIR) for at in Box.of(box).positions())
         case _:
-            cells = shapes.solid(box, block, hollow=hollow, round_in=_ROUND_IN[step.shape])
+            cells = shapes.solid(Box.of(box), block, hollow=hollow, round_in=_ROUND_IN[step.shape])
     blocks: dict[str, Block] = {}
     for at, state in cells:
         if state not in blocks:
@@ -191,13 +195,12 @@ def _box(step: Step) -> list[int]:
 
 
 def _floor(step: Step) -> int | None:
-    return shapes.ordered(_box(step))[1] if step.shape == "level" else None
+    return Box.of(_box(step)).y1 if step.shape == "level" else None
 
 
 def _size(step: Step) -> int:
     """The most cells that it takes to draw it once."""
-    box = _box(step)
-    width, height, depth = (abs(box[axis + 3] - box[axis]) + 1 for axis in range(3))
+    width, height, depth = Box.of(_box(step)).size
     drawn = sum(len(row) + 1 for rows in step.layers or () for row in rows)
     sizes = {
         "line": max(width, height, depth),
@@ -205,7 +208,7 @@ def _size(step: Step) -> int:
         "layers": drawn,
         "schematic": 1,
     }
-    return sizes.get(step.shape, math.prod((width, height, depth)))
+    return sizes.get(step.shape, width * height * depth)
 
 
 def _copies(step: Step) -> int:
@@ -220,13 +223,13 @@ def check_size(cells: int) -> None:
 
 
 def _is_sign(state: str) -> bool:
-    return split_state(state)[0].endswith("sign")
+    return BlockState.parse(state).name.endswith("sign")
 
 
 def _sign(text: Sequence[str], version: int) -> Json:
     lines = [" ".join(line.replace("§", "").split()) for line in (*text, "", "", "")[:4]]
-    if version < _NBT_TEXT:
+    if version < versions.V1_21_5:
         lines = [json.dumps({"text": line}, ensure_ascii=False) for line in lines]
-    if version < _TWO_SIDED_SIGNS:
+    if version < versions.V1_20:
         return {f"Text{number}": line for number, line in enumerate(lines, 1)}
     return {"front_text": {"messages": lines}}

@@ -1,26 +1,20 @@
-"""Pictures of the world. numpy and Pillow are imported with `taking`, in the thread of the first picture."""
+"""Pictures of the world. numpy and Pillow are imported with `render`, in the thread of the first picture."""
 
 import math
 from typing import Annotated, Literal
 
 from attrs import evolve
+from msgspec.structs import replace
 
 from toolkit import Call, Effect, Param, ToolkitError, operation
+from toolkit._minecraft.places import OVERWORLD
 from toolkit.helpers import Json
 from toolkit.worlds import SavedWorld
 
 from ..sight.hidden import Hidden, assess_hidden, shows_hidden
-from ..sight.viewpoint import (
-    BORDER,
-    OVERWORLD,
-    At,
-    ContextId,
-    DimensionName,
-    Player,
-    Vector,
-    Viewpoint,
-    find_viewpoint,
-)
+from ..sight.results import stamped
+from ..sight.viewpoint import BORDER, At, ContextId, DimensionName, Player, Vector, Viewpoint, find_viewpoint
+from .results import MapTile, Picture
 
 _USUAL_RADIUS = {"eye": 128, "above": 64, "corner": 24}
 
@@ -42,7 +36,7 @@ async def picture(
     pitch: float | None = None,
     cut: Annotated[int | None, Param(description="Highest y drawn")] = None,
     hidden: Hidden = None,
-) -> Json:
+) -> Picture:
     """Draw a player's view, a map or a 3D model of a place. yaw 0 faces south, 90 west."""
     if view == "eye" and cut is not None:
         raise ToolkitError("bad_request", "cut is for the views above and corner.")
@@ -55,8 +49,8 @@ async def picture(
     buried = shows_hidden(call, hidden)
     reach = radius or _USUAL_RADIUS[view]
 
-    def draw(world: SavedWorld) -> Json:
-        from . import taking
+    def draw(world: SavedWorld) -> Picture:
+        from . import render
 
         there = world.dimension(place.dimension)
         players = _players(online, there.name, place)
@@ -64,11 +58,11 @@ async def picture(
             turned = evolve(
                 place, yaw=place.yaw if yaw is None else yaw, pitch=place.pitch if pitch is None else pitch
             )
-            return taking.through_eyes(there, turned, players, reach, buried=buried)
-        return taking.from_outside(there, place, players, reach, view, yaw, cut, buried=buried)
+            return render.through_eyes(there, turned, players, reach, buried=buried)
+        return render.from_outside(there, place, players, reach, view, yaw, cut, buried=buried)
 
     reading = await call.game.read_world(draw)
-    return reading.value | ({"offline": True} if place.is_offline else {}) | reading.stamp
+    return stamped(replace(reading.value, offline=place.is_offline), reading)
 
 
 @operation(effect=Effect.READ, requires=["world_files"], offline=True, owner_only=True)
@@ -79,16 +73,16 @@ async def map_tile(
     dimension: DimensionName = None,
     cut: int | None = None,
     scale: Annotated[int, Param(ge=1, le=4, description="Pixels to a block")] = 2,
-) -> Json:
+) -> MapTile:
     """For the console's map: 128 by 128 blocks from above, from x and z on. It never makes the game save."""
 
-    def draw(world: SavedWorld) -> Json:
-        from . import taking
+    def draw(world: SavedWorld) -> MapTile:
+        from . import render
 
-        return taking.tile(world.dimension(dimension or OVERWORLD), x, z, cut, scale)
+        return render.tile(world.dimension(dimension or OVERWORLD), x, z, cut, scale)
 
     reading = await call.game.read_world(draw, max_age=math.inf)
-    return reading.value | reading.stamp
+    return stamped(reading.value, reading)
 
 
 def _players(online: list[Json], dimension: str, place: Viewpoint) -> dict[str, Vector]:

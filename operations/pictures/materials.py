@@ -7,9 +7,8 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from toolkit.worlds import UNKNOWN, split_state
+from toolkit.gamedata import UNKNOWN, BlockState, shape_of, traits
 
-from .._shapes import Shape, shape_of
 from .colours import Paint, paint_of
 
 AIR, SOLID, WATER, GLASS = range(4)  # what a ray can be in
@@ -17,7 +16,6 @@ HIDDEN = "hidden"  # stands for the state of a buried block that is not to be sh
 
 _OUR_COLOURS = {UNKNOWN: (150, 130, 170), HIDDEN: (66, 66, 74)}
 _GLASSY = re.compile(r"(.*_)?glass(_pane)?|ice|frosted_ice|nether_portal|slime_block|honey_block")
-_ALWAYS_WET = re.compile(r"water|bubble_column|(tall_)?seagrass|kelp(_plant)?")
 _GLOWING = re.compile(r"lava|(soul_)?fire|glowstone|shroomlight|.*(lantern|torch|froglight)|end_rod")
 
 
@@ -43,21 +41,20 @@ def is_empty(state: str) -> bool:
 
 @functools.lru_cache(4096)
 def _described(state: str) -> tuple[NDArray[np.uint8], Paint, float, bool]:
-    block, properties = split_state(state)
-    name = block.rpartition(":")[2]
+    block = BlockState.parse(state)
+    name, properties = block.name.rpartition(":")[2], block.properties
+    alike = BlockState(name, properties).text  # a mod's block is drawn as the game's own of that name
     is_glassy = bool(_GLASSY.fullmatch(name))
-    is_wet = bool(_ALWAYS_WET.fullmatch(name)) or properties.get("waterlogged") == "true"
-    shape = shape_of(name, properties)
     paint = Paint(plain, plain, plain) if (plain := _OUR_COLOURS.get(state)) else paint_of(name)
     if properties.get("axis") in ("x", "z"):  # a log that lies down shows its bark
         paint = paint._replace(top=paint.side)
     opacity = 1 if not is_glassy else 0.25 if name in ("glass", "glass_pane") else 0.6
-    cells = _cells(shape, GLASS if is_glassy else SOLID, WATER if is_wet else AIR)
+    cells = _cells(shape_of(alike), GLASS if is_glassy else SOLID, WATER if traits.is_water(alike) else AIR)
     return cells, paint, opacity, bool(_GLOWING.fullmatch(name))
 
 
 @functools.lru_cache(1024)
-def _cells(shape: Shape, inside: int, outside: int) -> NDArray[np.uint8]:
+def _cells(shape: tuple[tuple[int, ...], ...], inside: int, outside: int) -> NDArray[np.uint8]:
     """A block's 512 cells, by y, z and x. Each holds `substance << 4 | level`.
 
     The aligned cube of `2 ** level` cells round it is all of that substance, so a ray crosses it in one step.

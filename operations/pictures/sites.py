@@ -5,10 +5,15 @@ from collections.abc import Callable
 import numpy as np
 from attrs import evolve
 
-from toolkit.worlds import Blocks, Dimension, Kind, kind_of, split_state
+from toolkit.gamedata import (
+    BlockState,
+    Kind,
+    kind_of,
+)
+from toolkit.worlds import Blocks, Dimension
 
 from ..sight.fairness import column_range
-from ..sight.ore import disguised
+from ..sight.hidden import disguised
 from .materials import HIDDEN
 from .rays import Ints
 
@@ -70,4 +75,4 @@ def without_depths(blocks: Blocks, lowest: int) -> Blocks:
 
 
 def _is_ground(state: str) -> bool:
-    return kind_of(state) == Kind.NATURAL and split_state(state)[0] != "snow"
+    return kind_of(state) == Kind.NATURAL and BlockState.parse(state).name != "snow"

@@ -11,13 +11,16 @@ import numpy as np
 from attrs import evolve
 from PIL import Image
 
-from toolkit.worlds import UNKNOWN, Blocks
+from toolkit.gamedata import (
+    UNKNOWN,
+)
+from toolkit.worlds import Blocks
 
 from .camera import Camera, Point, Vector, axes
 from .labels import Labels
+from .light import Rays, trace
 from .materials import Materials, is_empty
 from .rays import Floats, Grid, Ints
-from .shading import Rays, trace
 from .sites import tops
 
 EYE_SIZE = (640, 360)

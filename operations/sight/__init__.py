@@ -4,11 +4,12 @@ import math
 from typing import Annotated, Literal
 
 from toolkit import Call, Effect, Param, Scope, operation
-from toolkit.helpers import Json
+from toolkit.gamedata import Box
 from toolkit.worlds import SavedWorld
 
+from .block_lookup import MAX_RANGE, see_block, see_box, see_from
 from .hidden import Hidden, assess_hidden, check_unburied, shows_hidden
-from .seeing import MAX_RANGE, see_block, see_box, see_from
+from .results import BlockInfo, BoxInfo, Finds, Look, Terrain, stamped
 from .viewpoint import (
     At,
     ContextId,
@@ -30,17 +31,17 @@ async def look(
     context_id: ContextId = None,
     player: Player = None,
     range: Annotated[float, Param(ge=1, le=MAX_RANGE)] = MAX_RANGE,  # noqa: A002
-) -> Json:
+) -> Look:
     """The block a player looks at, with a container's items or a sign's text."""
     try:
         viewpoint = await find_viewpoint(call, context_id, player)
     except NobodyError as error:
-        return {"found": False, "error": error.message}
+        return Look(False, error=error.message)
     return await see_from(call, viewpoint, range)
 
 
 @_reads
-async def block(call: Call, x: int, y: int, z: int, dimension: DimensionName = None) -> Json:
+async def block(call: Call, x: int, y: int, z: int, dimension: DimensionName = None) -> BlockInfo:
     """One block's state, biome, items or sign."""
     check_position([x, y, z], "The position")
     name = await seen_dimension(call, dimension, (x, y, z))
@@ -54,18 +55,18 @@ async def blocks(
     box: Annotated[list[int], Param(description="[x1,y1,z1,x2,y2,z2]")],
     layers: bool = True,
     dimension: DimensionName = None,
-) -> Json:
+) -> BoxInfo:
     """Counts of the blocks in a box, and a small box's layers as text."""
     check_position(box, "box", "[x1, y1, z1, x2, y2, z2]")
     name = await seen_dimension(call, dimension, box)
     players = None if shows_hidden(call) else await online_positions(call)
 
-    def read(world: SavedWorld) -> Json:
+    def read(world: SavedWorld) -> BoxInfo:
         from .boxes import describe_box
 
-        return describe_box(world.dimension(name), box, players, layers=layers)
+        return describe_box(world.dimension(name), Box.of(box), players, layers=layers)
 
-    return await see_box(call, name, box, read)
+    return await see_box(call, name, Box.of(box), read)
 
 
 @_reads
@@ -77,20 +78,20 @@ async def terrain(
     radius: Annotated[int, Param(ge=1, le=96)] = 32,
     site: Annotated[int, Param(ge=1, le=64, description="Side of the sites to find")] = 7,
     dimension: DimensionName = None,
-) -> Json:
+) -> Terrain:
     """Heights, ground, water, biomes, builds and the flattest free sites round a place."""
     viewpoint = await find_viewpoint(call, context_id, player, at, dimension)
     name = viewpoint.dimension
     # Only a mob's data tells a pet, and that is closed to a call whose player is not near it.
     whole = await call.unscoped_game.read_world(lambda world: world.dimension(name), max_age=math.inf)
 
-    def read(world: SavedWorld) -> Json:
+    def read(world: SavedWorld) -> Terrain:
         from .land import describe_land
 
         return describe_land(world.dimension(name), whole.value, viewpoint.block, radius, site)
 
     reading = await call.game.read_world(read)
-    return reading.value | reading.stamp
+    return stamped(reading.value, reading)
 
 
 @operation(
@@ -107,7 +108,7 @@ async def find(
     limit: Annotated[int, Param(ge=1, le=50)] = 5,
     hidden: Hidden = None,
     dimension: DimensionName = None,
-) -> Json:
+) -> Finds:
     """The nearest blocks, items in containers, biomes or structures."""
     viewpoint = await find_viewpoint(call, context_id, player, at, dimension)
     players, game = None, call.game
@@ -120,11 +121,11 @@ async def find(
         if viewpoint.player and not viewpoint.is_offline and call.scope.is_whole:  # they may have walked on
             players.append((viewpoint.dimension, viewpoint.position))
 
-    def read(world: SavedWorld) -> Json:
-        from .searching import Search
+    def read(world: SavedWorld) -> Finds:
+        from .search import Search
 
         search = Search(world.dimension(viewpoint.dimension), kind, name, viewpoint.block, players)
         return search.run(radius, limit)
 
     reading = await game.read_world(read)
-    return reading.value | reading.stamp
+    return stamped(reading.value, reading)

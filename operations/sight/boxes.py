@@ -1,17 +1,22 @@
 """A box of blocks in words."""
 
 import itertools
-import math
 import string
 from collections import Counter
 
 import numpy as np
+from msgspec.structs import replace
 
 from toolkit import ToolkitError
-from toolkit.helpers import Json
-from toolkit.worlds import AIR, UNKNOWN, Blocks, Dimension
+from toolkit.gamedata import (
+    AIR,
+    UNKNOWN,
+    Box,
+)
+from toolkit.worlds import Blocks, Dimension
 
 from .fairness import in_sight
+from .results import BoxInfo
 from .viewpoint import Players
 
 MAX_SIDE, MAX_BLOCKS = 384, 1 << 20
@@ -25,11 +30,10 @@ _SYMBOLS = (
 )
 
 
-def describe_box(dimension: Dimension, box: list[int], players: Players | None, *, layers: bool) -> Json:
+def describe_box(dimension: Dimension, box: Box, players: Players | None, *, layers: bool) -> BoxInfo:
     """With `players`, what none of them could see is given as `buried`."""
-    sides = [abs(box[axis + 3] - box[axis]) + 1 for axis in range(3)]
-    if (volume := math.prod(sides)) > MAX_BLOCKS or max(sides) > MAX_SIDE:
-        size = " by ".join(f"{side:,}" for side in sides)
+    if box.volume > MAX_BLOCKS or max(box.size) > MAX_SIDE:
+        size = " by ".join(f"{side:,}" for side in box.size)
         limit = f"at most {MAX_BLOCKS:,} blocks, and {MAX_SIDE} on a side"
         raise ToolkitError("too_large", f"This box is {size}. A box may have {limit}.")
     blocks = dimension.blocks(box)
@@ -41,34 +45,31 @@ def describe_box(dimension: Dimension, box: list[int], players: Players | None, 
     counts: Counter[str] = Counter()
     for state, count in states.items():
         counts[state.partition("[")[0]] += count
-    corner = [start + side - 1 for start, side in zip(blocks.origin, sides, strict=True)]
-    result = {
-        "box": [*blocks.origin, *corner],
-        **unknown_parts(blocks),
-        "counts": dict(counts.most_common(MAX_COUNTS)),
-    }
+    shown = dict(counts.most_common(MAX_COUNTS))
     if len(counts) > MAX_COUNTS:
-        result["counts"]["other"] = volume - sum(result["counts"].values())
+        shown["other"] = box.volume - sum(shown.values())
+    result = BoxInfo(box, not blocks.unknown, shown, why_unknown(blocks))
     if not layers:
         return result
-    if volume > MAX_DRAWN or len(states.keys() - _FIXED) > len(_SYMBOLS):
+    if box.volume > MAX_DRAWN or len(states.keys() - _FIXED) > len(_SYMBOLS):
         limit = f"{MAX_DRAWN:,} blocks and {len(_SYMBOLS)} states"
-        return result | {"note": f"Layers are drawn for at most {limit}. Ask for a smaller box."}
+        return replace(result, note=f"Layers are drawn for at most {limit}. Ask for a smaller box.")
     symbols = _symbols([state for state, _ in states.most_common()])
     drawn = np.array([symbols.get(state, " ") for state in palette])[ids]
-    return result | {
-        "palette": {symbol: state for state, symbol in symbols.items()},
-        "order": "By y. Rows run north to south (z), each west to east (x).",
-        "layers": _merged([["".join(row) for row in layer] for layer in drawn.tolist()], blocks.origin[1]),
-    }
+    return replace(
+        result,
+        palette={symbol: state for state, symbol in symbols.items()},
+        order="By y. Rows run north to south (z), each west to east (x).",
+        layers=_merged([["".join(row) for row in layer] for layer in drawn.tolist()], box.y1),
+    )
 
 
-def unknown_parts(blocks: Blocks) -> Json:
+def why_unknown(blocks: Blocks) -> str | None:
     if not blocks.unknown:
-        return {"known": True}
+        return None
     (x, z), why = next(iter(blocks.unknown.items()))
     others = f", with {len(blocks.unknown) - 1} more" if len(blocks.unknown) > 1 else ""
-    return {"known": False, "reason": f"Chunk {x}, {z} is not known{others}. {why}"}
+    return f"Chunk {x}, {z} is not known{others}. {why}"
 
 
 def _symbols(states: list[str]) -> dict[str, str]:

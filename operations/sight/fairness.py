@@ -7,9 +7,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from toolkit.worlds import Blocks, Dimension, Kind, kind_of
+from toolkit.gamedata import (
+    Box,
+    Kind,
+    Position,
+    kind_of,
+)
+from toolkit.worlds import Blocks, Dimension
 
-from .ray import Position
 from .viewpoint import Players
 
 NEAR = 24  # so far round a player, caves are open to view and containers to a search
@@ -30,15 +35,14 @@ def in_sight(dimension: Dimension, blocks: Blocks, players: Players, shallow: in
 
     With `shallow`, also those that lie no deeper than that in the ground.
     """
-    (x, y, z), (height, depth, width) = blocks.origin, blocks.ids.shape
-    box = x - 1, y - 1, z - 1, x + width, y + height, z + depth
+    (x, y, z), (width, height, depth), box = blocks.origin, blocks.box.size, blocks.box.grown(1)
     kinds = dimension.blocks(box).map(kind_of, np.uint8)
     is_rock = kinds == Kind.NATURAL
     overhead = np.cumsum(is_rock[::-1], axis=0, dtype=np.int16)[::-1]
-    for low in range(y + height + 1, column_range(dimension, box[0], box[2], box[3], box[5])[1] + 1, 64):
-        above = dimension.blocks((box[0], low, box[2], box[3], low + 63, box[5]))  # in slices, for the memory
+    for low in range(y + height + 1, column_range(dimension, box.x1, box.z1, box.x2, box.z2)[1] + 1, 64):
+        above = dimension.blocks(box._replace(y1=low, y2=low + 63))  # in slices, for the memory
         overhead += above.map(lambda state: kind_of(state) is Kind.NATURAL).sum(axis=0, dtype=np.int16)
-    ys, zs, xs = np.ogrid[box[1] : box[4] + 1, box[2] : box[5] + 1, box[0] : box[3] + 1]
+    ys, zs, xs = np.ogrid[box.y1 : box.y2 + 1, box.z1 : box.z2 + 1, box.x1 : box.x2 + 1]
     middle, reach = (x + width / 2, z + depth / 2), NEAR + max(width, depth)
     close = [
         each for each in players if max(abs(each[1][0] - middle[0]), abs(each[1][2] - middle[1])) < reach
@@ -70,8 +74,6 @@ def any_is_buried(
 
 def column_range(dimension: Dimension, x1: int, z1: int, x2: int, z2: int) -> tuple[int, int]:
     """The lowest y of this area, and a y above all its blocks."""
-    chunks = (
-        dimension.chunk(x, z) for x in range(x1 >> 4, (x2 >> 4) + 1) for z in range(z1 >> 4, (z2 >> 4) + 1)
-    )
+    chunks = (dimension.chunk(x, z) for x, z in Box(x1, 0, z1, x2, 0, z2).chunks())
     ranges = [(chunk.min_y, chunk.min_y + len(chunk.ids)) for chunk in chunks if len(chunk.ids)] or [(0, 0)]
     return min(low for low, _ in ranges), max(high for _, high in ranges)

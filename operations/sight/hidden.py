@@ -1,15 +1,21 @@
 """Who may see through rock. It changes nothing, but on a survival server it is cheating."""
 
+import functools
+import re
 from collections.abc import Iterable
 from typing import Annotated
 
 from toolkit import Assessment, Call, Effect, Param, ToolkitError
+from toolkit.gamedata import (
+    Position,
+)
 from toolkit.worlds import SavedWorld
 
-from .ray import Position
 from .viewpoint import online_positions
 
 Hidden = Annotated[bool | None, Param(description="Also what no player could see. Needs a yes")]
+_ORE = re.compile(r"[_:]ore(\b|_)|ancient_debris|raw_(iron|copper)_block")
+_ROCKS = {"deepslate|raw_iron": "deepslate[axis=y]", "nether|debris": "netherrack", "": "stone"}
 
 
 async def assess_hidden(call: Call, hidden: bool | None, kind: str = "block", **_: object) -> Assessment:
@@ -42,3 +48,11 @@ async def check_unburied(call: Call, dimension: str, cells: Iterable[Position], 
 
 def shows_hidden(call: Call, hidden: bool | None = None) -> bool:
     return call.caller.role == "owner" if hidden is None else hidden
+
+
+@functools.lru_cache(4096)
+def disguised(state: str) -> str:
+    """Ore as the rock that it is found in, since stone among deepslate would give it away."""
+    if not _ORE.search(state):
+        return state
+    return "minecraft:" + next(rock for words, rock in _ROCKS.items() if re.search(words, state))

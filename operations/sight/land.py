@@ -6,15 +6,23 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
+from msgspec.structs import replace
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from toolkit.helpers import Json
-from toolkit.worlds import Blocks, Dimension, Kind, Places, Use, kind_of, split_state
+from toolkit.gamedata import (
+    BlockState,
+    Box,
+    Kind,
+    Position,
+    kind_of,
+    traits,
+)
+from toolkit.worlds import Blocks, Dimension, Places, Use
 
-from .boxes import unknown_parts
+from .boxes import why_unknown
 from .fairness import column_range
-from .ray import Position
+from .results import Building, FreeSite, Height, LandMap, Terrain
 
 GRID = 13  # points along a side of the maps
 MAX_HEIGHT = 512
@@ -47,7 +55,7 @@ class _Surface:
         if self.has_top.any():
             self._add_places(places, kinds)
         self.is_built = self.built.any(axis=0)
-        self.is_lava = self._is(lambda state: split_state(state)[0] == "lava")
+        self.is_lava = self._is(traits.is_lava)
         self.is_water = self._is(lambda state: _surface_kind(state) is Kind.LIQUID) & ~self.is_lava
 
     def _add_places(self, places: Places, kinds: Array) -> None:
@@ -64,7 +72,9 @@ class _Surface:
         return found
 
 
-def describe_land(dimension: Dimension, whole: Dimension, centre: Position, radius: int, site: int) -> Json:
+def describe_land(
+    dimension: Dimension, whole: Dimension, centre: Position, radius: int, site: int
+) -> Terrain:
     """Of `whole` it takes only which of the seen cells are in use."""
     x, y, z = centre
     x1, z1, x2, z2 = x - radius, z - radius, x + radius, z + radius
@@ -73,43 +83,41 @@ def describe_land(dimension: Dimension, whole: Dimension, centre: Position, radi
         high = min(high, y + 8)
     low = max(low, high - MAX_HEIGHT)
     surface = _Surface(dimension.blocks((x1, low, z1, x2, high, z2)), Places(whole))
-    result = {"dimension": dimension.name, "centre": list(centre), **unknown_parts(surface.blocks)}
+    result = Terrain(dimension.name, centre, not surface.blocks.unknown, why_unknown(surface.blocks))
     if not surface.has_top.any():
-        return result | ({} if surface.is_unknown.all() else {"note": "There is no ground here."})
-    heights, palette = surface.top + low, surface.blocks.palette
+        return result if surface.is_unknown.all() else replace(result, note="There is no ground here.")
+    heights, ids = surface.top + low, [BlockState.parse(state).id for state in surface.blocks.palette]
     step = math.ceil(2 * radius / (GRID - 1))
     grid = np.s_[radius % step :: step, radius % step :: step]  # so that the centre is one of its points
     marks = [surface.is_unknown, ~surface.has_top, surface.is_built, surface.is_lava, surface.is_water]
     cover = np.select([*marks, surface.has_tree], list("?-B!~T"), ".")[grid]
     cells = np.where(surface.has_top, heights.astype(str), np.where(surface.is_unknown, "?", "-"))[grid]
-    return result | {
-        "height": {
-            "centre": int(heights[radius, radius]) if surface.has_top[radius, radius] else None,
-            "min": int(heights[surface.has_top].min()),
-            "max": int(heights[surface.has_top].max()),
-        },
-        "groundPercent": _shares(
-            palette[index].partition("[")[0] for index in surface.ids[surface.has_top].tolist()
+    ground, groups = heights[surface.has_top], _groups(surface)
+    middle = int(heights[radius, radius]) if surface.has_top[radius, radius] else None
+    return replace(
+        result,
+        height=Height(middle, int(ground.min()), int(ground.max())),
+        ground_percent=_shares(ids[index] for index in surface.ids[surface.has_top].tolist()),
+        biome_percent=_shares(_biomes(dimension, heights, x1, z1)),
+        map=LandMap(
+            (x1 + radius % step, z1 + radius % step),
+            step,
+            _LEGEND,
+            heights=[" ".join(row) for row in cells.tolist()],
+            cover=["".join(row) for row in cover.tolist()],
         ),
-        "biomePercent": _shares(_biomes(dimension, heights, x1, z1)),
-        "map": {
-            "northWest": [x1 + radius % step, z1 + radius % step],
-            "step": step,
-            "legend": _LEGEND,
-            "heights": [" ".join(row) for row in cells.tolist()],
-            "cover": ["".join(row) for row in cover.tolist()],
-        },
-        **_builds(surface),
-        "sites": list(_sites(surface, site)),
-    }
+        built=[_building(surface, *columns) for columns in groups[:MAX_BUILDS]],
+        more_built=max(len(groups) - MAX_BUILDS, 0),
+        sites=list(_sites(surface, site)),
+    )
 
 
 def _surface_kind(state: str) -> Kind:
     """A dusting of snow is not ground, and neither is the ice on a lake."""
-    name, _ = split_state(state)
-    return {"snow": Kind.PLANT, "ice": Kind.LIQUID, "lily_pad": Kind.PLANT}.get(name) or (
-        Kind.LIQUID if name in ("kelp", "kelp_plant", "seagrass", "tall_seagrass") else kind_of(state)
-    )
+    block = BlockState.parse(state)
+    if block.name == "ice" or traits.is_water(block.id):
+        return Kind.LIQUID
+    return Kind.PLANT if block.name == "snow" else kind_of(state)
 
 
 def _highest(mask: Array) -> Array:
@@ -135,27 +143,21 @@ def _biomes(dimension: Dimension, heights: Array, x1: int, z1: int) -> Iterator[
             yield biome
 
 
-def _builds(surface: _Surface) -> Json:
-    """Groups of blocks that look player-made, the largest first."""
+def _building(surface: _Surface, zs: Array, xs: Array) -> Building:
     blocks, (x, y, z) = surface.blocks, surface.blocks.origin
-    per_column = surface.built.sum(axis=0)
-    groups = [tuple(np.array(group).T) for group in _groups(surface.is_built)]
-    groups.sort(key=lambda columns: -per_column[columns].sum())
-    builds = []
-    for zs, xs in groups[:MAX_BUILDS]:
-        mask = surface.built[:, zs, xs]
-        ys = np.flatnonzero(mask.any(axis=1))
-        names: Counter[str] = Counter()
-        for index, count in enumerate(np.bincount(blocks.ids[:, zs, xs][mask]).tolist()):
-            names[blocks.palette[index].partition("[")[0]] += count
-        box = x + xs.min(), y + ys[0], z + zs.min(), x + xs.max(), y + ys[-1], z + zs.max()
-        mostly = [name for name, _ in (+names).most_common(2)]
-        builds.append({"box": list(map(int, box)), "blocks": names.total(), "mostly": mostly})
-    return {"built": builds} | ({"moreBuilt": len(groups) - MAX_BUILDS} if len(groups) > MAX_BUILDS else {})
+    mask = surface.built[:, zs, xs]
+    ys = np.flatnonzero(mask.any(axis=1))
+    names: Counter[str] = Counter()
+    for index, count in enumerate(np.bincount(blocks.ids[:, zs, xs][mask]).tolist()):
+        names[BlockState.parse(blocks.palette[index]).id] += count
+    box = x + xs.min(), y + ys[0], z + zs.min(), x + xs.max(), y + ys[-1], z + zs.max()
+    return Building(Box(*map(int, box)), names.total(), [name for name, _ in (+names).most_common(2)])
 
 
-def _groups(mask: Array) -> Iterator[list[tuple[int, int]]]:
-    left = {(z, x) for z, x in np.argwhere(mask).tolist()}
+def _groups(surface: _Surface) -> list[tuple[Array, ...]]:
+    """The columns of each group of blocks that look player-made, the largest first."""
+    left = {(z, x) for z, x in np.argwhere(surface.is_built).tolist()}
+    groups, per_column = [], surface.built.sum(axis=0)
     around = [
         (dz, dx) for dz in range(-_BUILD_GAP, _BUILD_GAP + 1) for dx in range(-_BUILD_GAP, _BUILD_GAP + 1)
     ]
@@ -165,10 +167,11 @@ def _groups(mask: Array) -> Iterator[list[tuple[int, int]]]:
             beside = left.intersection([(z + dz, x + dx) for dz, dx in around])
             left -= beside
             group += beside
-        yield group
+        groups.append(tuple(np.array(group).T))
+    return sorted(groups, key=lambda columns: -per_column[columns].sum())
 
 
-def _sites(surface: _Surface, side: int) -> Iterator[Json]:
+def _sites(surface: _Surface, side: int) -> Iterator[FreeSite]:
     """Squares of dry ground that nobody uses. Flat, clear of trees and near is best."""
     if side > len(surface.top):
         return
@@ -192,9 +195,6 @@ def _sites(surface: _Surface, side: int) -> Iterator[Json]:
         square = np.s_[dz : dz + side, dx : dx + side]
         ground = surface.top[square]
         floor = y + int(np.bincount(ground.ravel()).argmax()) + 1
-        site = {
-            "box": [x + dx, floor, z + dz, x + dx + side - 1, floor, z + dz + side - 1],
-            "rise": int(np.ptp(ground)),
-        }
-        yield site | ({"underTrees": count} if (count := int(surface.has_tree[square].sum())) else {})
+        box = Box(x + dx, floor, z + dz, x + dx + side - 1, floor, z + dz + side - 1)
+        yield FreeSite(box, int(np.ptp(ground)), int(surface.has_tree[square].sum()))
         cost[max(dz - side + 1, 0) : dz + side, max(dx - side + 1, 0) : dx + side] = np.inf

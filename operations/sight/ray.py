@@ -1,16 +1,12 @@
 """Follows a line of sight through the blocks."""
 
-import functools
 import math
 
 from attrs import frozen
 
-from toolkit.worlds import UNKNOWN, split_state
+from toolkit.gamedata import Position, shape_of
 
-from .._shapes import CUBE, Shape, shape_of
 from .viewpoint import Vector
-
-Position = tuple[int, int, int]
 
 _FACES = (("east", "west"), ("up", "down"), ("south", "north"))  # by axis, then by whether the ray ascends it
 
@@ -25,7 +21,7 @@ class Hit:
 def strike(eye: Vector, direction: Vector, cell: Position, state: str) -> Hit | None:
     """Where the ray meets the block in this cell. It may pass over a slab, or beside a fence's post."""
     nearest = None
-    for box in _shape(state):
+    for box in shape_of(state):
         enters, leaves, through = -math.inf, math.inf, 0
         for axis, (start, part) in enumerate(zip(eye, direction, strict=True)):
             low, high = cell[axis] + box[axis] / 8 - start, cell[axis] + box[axis + 3] / 8 - start
@@ -38,8 +34,3 @@ def strike(eye: Vector, direction: Vector, cell: Position, state: str) -> Hit | 
         if max(enters, 0) <= leaves + 1e-9 and leaves > 0 and (nearest is None or enters < nearest.distance):
             nearest = Hit(cell, max(enters, 0.0), _FACES[through][direction[through] > 0])
     return nearest
-
-
-@functools.lru_cache(4096)
-def _shape(state: str) -> Shape:
-    return CUBE if state == UNKNOWN else shape_of(*split_state(state))

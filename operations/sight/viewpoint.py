@@ -8,10 +8,13 @@ from attrs import frozen
 
 from toolkit import Call, Param, ToolkitError
 from toolkit._base.printable import clipped
+from toolkit._minecraft.places import OVERWORLD
+from toolkit.gamedata import (
+    Position,
+)
 from toolkit.helpers import Json
 from toolkit.worlds import SavedWorld
 
-OVERWORLD = "minecraft:overworld"
 EYE_HEIGHT = 1.62
 BORDER = 30_000_000
 
@@ -44,7 +47,7 @@ class Viewpoint:
     target: Json | None = None  # what the mod says is within the player's reach
 
     @property
-    def block(self) -> tuple[int, int, int]:
+    def block(self) -> Position:
         x, y, z = map(math.floor, self.position)
         return x, y, z
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from toolkit._operations.building.schematics import for_version, read
-from toolkit._operations.building.schematics.numbers import FIRST_ITEM, by_number
+from toolkit._operations.building.schematics.old_data import FIRST_ITEM, by_number
 from toolkit._operations.building.states import brief, is_sure
 
 from toolkit.formats import snbt

@@ -14,10 +14,11 @@ import pytest
 from support.building import box, differences, items_at, name_at, snapshot, trusted
 from support.processes import SHARED
 from support.rig import refused
+from support.worlds import whole_state
 from toolkit._operations.building import folder
 from toolkit._operations.building.schematics import Piece, Schematic, write
 
-from toolkit.worlds import AIR, nbt, whole_state
+from toolkit.worlds import AIR, nbt
 
 SAMPLES = SHARED / "samples" / "schematics"
 

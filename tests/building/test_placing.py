@@ -11,11 +11,12 @@ import pytest
 from support.building import HUT, asked, box, differences, items_at, snapshot, trusted
 from support.processes import SHARED, symlink
 from support.rig import refused
+from support.worlds import whole_state
 from toolkit._operations.building import schematics
-from toolkit._operations.building.copying import exported
+from toolkit._operations.building.clipboard import exported
 
 from toolkit.formats import snbt
-from toolkit.worlds import SavedWorld, whole_state
+from toolkit.worlds import SavedWorld
 
 SAMPLES = SHARED / "samples" / "worlds"
 TRUTH = json.loads((SAMPLES / "truth.json").read_bytes())["schematics"] if SAMPLES.exists() else {}

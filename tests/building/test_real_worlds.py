@@ -10,7 +10,8 @@ from support.processes import SHARED, Machine
 from support.rig import until
 
 from toolkit import ToolkitError
-from toolkit.worlds import Kind, Places, SavedWorld, Use, kind_of
+from toolkit.gamedata import Kind, kind_of
+from toolkit.worlds import Places, SavedWorld, Use
 
 SAMPLES = SHARED / "samples" / "worlds"
 BLOCKS = "oak_planks glass air water sand oak_stairs oak_fence oak_door red_bed chest torch oak_log[axis=x]"

@@ -11,12 +11,13 @@ from pathlib import Path
 import nbtlib
 import numpy as np
 import pytest
+from support.worlds import whole_state
 from toolkit._operations.building.schematics import VOID, Piece, Schematic, for_version, packing, read, write
 
 from toolkit import ToolkitError
 from toolkit.formats import snbt
 from toolkit.sim import World, run_command
-from toolkit.worlds import AIR, Block, nbt, whole_state
+from toolkit.worlds import AIR, Block, nbt
 
 SAMPLES = Path(__file__).parents[3] / "shared" / "samples" / "worlds"
 TRUTH = json.loads((SAMPLES / "truth.json").read_bytes())["schematics"] if SAMPLES.exists() else {}

@@ -3,24 +3,26 @@
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from toolkit._operations.building import fitting, states
+from support.worlds import whole_state
+from toolkit._operations.building import connections, states
 from toolkit._operations.building.steps import Step, design
 
 from toolkit._features.edits.boxes import positions_in
 from toolkit._features.edits.commands import Dialect, steps_of
-from toolkit.worlds import AIR, Block, Difference, Swap, block_types, split_state, whole_state
+from toolkit.gamedata import BlockState, block_types
+from toolkit.worlds import AIR, Block, Difference, Swap
 
 NEWEST = 4903
 
 
 def drawn(*steps, turns=0):
     made = design([Step(**step) for step in steps], (0, 0, 0), turns, NEWEST, None)
-    fitting.add_halves(made)
+    connections.add_halves(made)
     blocks = {at: block.state for at, block in made.blocks.items()}
     joined = {
-        at: fitting.with_joins(at, state, lambda at: blocks.get(at, AIR))
+        at: connections.with_joins(at, state, lambda at: blocks.get(at, AIR))
         for at, state in blocks.items()
-        if fitting.takes_joins(state)
+        if connections.takes_joins(state)
     }
     return {at: state.removeprefix("minecraft:") for at, state in (blocks | joined).items()}
 
@@ -50,7 +52,7 @@ def test_a_line_has_both_ends_and_no_gap():
 
 def test_a_roof_rises_from_both_eaves_and_has_gables():
     roof = drawn({"shape": "roof", "box": [0, 0, 0, 4, 0, 6], "block": "stone_brick_stairs"})
-    assert [split_state(roof[x, min(x, 4 - x), 3])[1].get("facing") for x in range(5)] == [
+    assert [BlockState.parse(roof[x, min(x, 4 - x), 3]).properties.get("facing") for x in range(5)] == [
         "east",
         "east",
         None,

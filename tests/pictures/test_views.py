@@ -9,7 +9,8 @@ from toolkit._operations.pictures import colours, sites, views
 from toolkit._operations.pictures.materials import HIDDEN, SOLID, Materials
 from toolkit._operations.pictures.rays import Grid
 
-from toolkit.worlds import UNKNOWN, Blocks, SavedWorld
+from toolkit.gamedata import UNKNOWN
+from toolkit.worlds import Blocks, SavedWorld
 
 RED, BLUE, WHITE = "minecraft:red_wool", "minecraft:blue_wool", "minecraft:white_wool"
 MIDDLE = (330, 190)  # of an eye's picture, beside the crosshair

@@ -9,6 +9,7 @@ import lz4.block
 import pytest
 
 from support.processes import SHARED
+from toolkit.gamedata import BlockState
 from toolkit.worlds import nbt
 
 SAMPLES = SHARED / "samples" / "worlds"
@@ -93,3 +94,7 @@ def write_world(folder, blocks, entities=(), *, side=2, **options):
 
 def filled(x1, y1, z1, x2, y2, z2, state):
     return {(x, y, z): state for x in range(x1, x2 + 1) for y in range(y1, y2 + 1) for z in range(z1, z2 + 1)}
+
+
+def whole_state(text):
+    return BlockState.parse(text).whole.text

@@ -2,13 +2,18 @@
 
 import pytest
 from support.rig import refused
-from toolkit._operations._shapes import CUBE, shape_of
+from support.worlds import whole_state
 from toolkit._operations.building import states
 from toolkit._operations.sight import contents
 
-from toolkit._minecraft import block_data, block_states
+from toolkit._base.values import to_json
+from toolkit._minecraft import block_data
+from toolkit._minecraft.places import spreads
 from toolkit.formats import snbt
-from toolkit.worlds import Block, Kind, block_type, block_types, kind_of, whole_state
+from toolkit.gamedata import Kind, _states, block_types, kind_of, shape_of, traits
+from toolkit.gamedata._shapes import CUBE
+from toolkit.gamedata._states import block_type
+from toolkit.worlds import Block
 
 
 @pytest.mark.parametrize(
@@ -36,8 +41,8 @@ def test_kinds(kind, names):
 def test_families_would_have_foreseen_the_listed_blocks(monkeypatch):
     """Each block is taken off the list in turn, as if it were new."""
     listed, foreseen, mistaken = dict(block_types()), 0, set()
-    monkeypatch.setattr(block_states, "block_types", lambda: listed)
-    for name in [name for name in listed if name[10:] not in (*block_states._FAMILIES, "flower_pot")]:
+    monkeypatch.setattr(_states, "block_types", lambda: listed)
+    for name in [name for name in listed if name[10:] not in (*_states._FAMILIES, "flower_pot")]:
         real = listed.pop(name)
         if guess := block_type.__wrapped__(name):
             foreseen += 1
@@ -56,7 +61,33 @@ def test_only_the_games_own_blocks_take_their_familys_defaults():
 
 
 def test_a_mods_flower_is_no_cube():
-    assert shape_of("mod:wild_rose", {}) == shape_of("poppy", {}) != shape_of("mod:limestone", {}) == CUBE
+    assert shape_of("mod:wild_rose") == shape_of("poppy") != shape_of("mod:limestone") == CUBE
+
+
+def test_the_tables_agree_on_every_listed_block():
+    for state in map(whole_state, block_types()):
+        if kind_of(state) <= Kind.LIQUID:
+            assert not traits.is_cube(state), state
+            assert not traits.is_wall(state), state
+        if kind_of(state) is Kind.PLANT:
+            assert shape_of(state) != CUBE, state
+        if traits.gives_way(state):
+            assert traits.is_passable(state), state
+        if traits.falls(state) or traits.is_fluid(state):
+            assert spreads(state), state
+
+
+def test_a_golden_dandelion_is_a_flower_like_any_other():
+    judges = kind_of, shape_of, traits.is_cube, traits.is_wall, traits.is_fragile, traits.washes_away
+    for judge in judges:
+        assert judge("minecraft:golden_dandelion") == judge("minecraft:dandelion")
+
+
+def test_what_is_water_or_stands_in_it():
+    wet = "water[level=3] bubble_column kelp_plant tall_seagrass oak_slab[waterlogged=true]"
+    dry = "lava[level=0] water_cauldron dried_kelp_block oak_slab[waterlogged=false]"
+    assert all(traits.is_water(f"minecraft:{state}") for state in wet.split())
+    assert not any(traits.is_water(f"minecraft:{state}") for state in dry.split())
 
 
 def test_a_property_that_26_4_may_have_added_is_left_to_the_server():
@@ -80,7 +111,9 @@ def machine(fields):
 )
 def test_a_mods_stacks_are_read_under_any_key(fields):
     data = machine(fields)
-    assert contents.describe(data, 3465) == {"items": [{"slot": 0, "id": "minecraft:diamond", "count": 70}]}
+    assert to_json(contents.describe(data, 3465)) == {
+        "items": [{"slot": 0, "id": "minecraft:diamond", "count": 70}]
+    }
     assert contents.is_container(data)
     assert Block("mod:machine", data).may_hold_items
     assert not Block("mod:machine", block_data.without_stacks(data)).stacks
@@ -97,7 +130,7 @@ def test_a_mods_stacks_are_read_under_any_key(fields):
 )
 def test_a_mods_block_that_cannot_be_read_never_looks_empty(fields):
     data = machine(fields)
-    assert contents.describe(data, 3465) == {"unread": contents.UNREAD}
+    assert to_json(contents.describe(data, 3465)) == {"unread": contents.UNREAD}
     assert not Block("mod:machine", block_data.without_stacks(data)).may_hold_items
     assert contents.is_container(data)
     assert Block("mod:machine", data).may_hold_items
@@ -107,7 +140,7 @@ def test_what_is_plainly_empty_is_safe_to_replace():
     furnace = snbt.loads('{id: "minecraft:furnace", Items: [], RecipesUsed: {"minecraft:glass": 1}}')
     for data in (None, furnace, machine("ForgeCaps: {}"), machine("Items: [], Energy: 5")):
         assert not Block("mod:machine", data).may_hold_items
-    assert contents.describe(machine("Items: [], Energy: 5"), 3465) == {"items": []}
+    assert to_json(contents.describe(machine("Items: [], Energy: 5"), 3465)) == {"items": []}
 
 
 def test_an_undo_can_tell_that_a_machine_was_filled_from_its_merely_running():
@@ -125,4 +158,4 @@ def test_a_broken_spawner_spills_nothing():
 
 def test_a_mods_backpack_shows_what_it_holds():
     bag = snbt.loads('{id: "mod:bag", Count: 1b, tag: {Inv: [{id: "minecraft:diamond", Count: 3b}]}}')
-    assert contents.describe_item(0, bag, 3465)["holds"] == {"minecraft:diamond": 3}
+    assert to_json(contents.describe_item(0, bag, 3465))["holds"] == {"minecraft:diamond": 3}

@@ -11,7 +11,9 @@ import pytest
 from support.worlds import PACKERS, chunk_nbt, filled, packed_indexes, palette_entry, write_region
 from toolkit._operations.sight import contents
 
-from toolkit.worlds import UNKNOWN, SavedWorld, WorldError, _compression, _nbt, nbt
+from toolkit._base.values import to_json
+from toolkit.gamedata import UNKNOWN
+from toolkit.worlds import SavedWorld, WorldError, _compression, _nbt, nbt
 
 BOOK = {"id": "written_book", "components": {"minecraft:written_book_content": {"pages": [{"raw": "a"}]}}}
 BOX = {"id": "shulker_box", "Slot": nbt.Byte(1), "components": {"minecraft:container": [{"item": BOOK}]}}
@@ -51,7 +53,7 @@ def read_everything(folder):
     chunk = dimension.chunk(0, 0)
     assert chunk.known == (dimension.blocks([0, -20, 0, 15, 20, 15]).state(0, 0, 0) != UNKNOWN)
     assert all(type(state) is str for state in (*chunk.palette, *chunk.biomes))
-    held = [contents.describe(each, 4000) for each in chunk.block_entities.values()]
+    held = [to_json(contents.describe(each, 4000)) for each in chunk.block_entities.values()]
     told = [chunk.why_unknown, chunk.palette, chunk.biome(0, 0, 0), chunk.structures, held]
     json.dumps(told, ensure_ascii=False, allow_nan=False).encode()
     for read in (dimension.entities, dimension.points_of_interest, dimension.nbt):

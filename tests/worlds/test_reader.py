@@ -9,7 +9,8 @@ from support.worlds import chunk_nbt, packed_indexes, palette_entry, write_regio
 
 from toolkit.formats import snbt
 from toolkit.sim._disk.chunks import write_chunks
-from toolkit.worlds import AIR, UNKNOWN, SavedWorld, WorldError, nbt
+from toolkit.worlds import AIR, SavedWorld, WorldError, nbt
+from toolkit.gamedata import UNKNOWN
 
 STONE = {(1, 2, 3): "stone"}
 UUID = "00000000-0000-4000-8000-000000000007"

@@ -9,9 +9,11 @@ import pytest
 from support.worlds import SAMPLES, needs_samples, truth
 from toolkit._operations.sight import contents
 
+from toolkit._base.values import to_json
 from toolkit.formats import snbt
-from toolkit.worlds import Kind, SavedWorld, kind_of, nbt
-from toolkit.worlds._decoding import decode_chunk
+from toolkit.gamedata import Kind, kind_of
+from toolkit.worlds import SavedWorld, nbt
+from toolkit.worlds._decoder import decode_chunk
 from toolkit.worlds._region import read_record
 
 pytestmark = needs_samples
@@ -45,7 +47,9 @@ def test_a_region_matches(file, wanted):
     others = [each for stored in unfinished for each in stored.get("block_entities", ())]
     ids = [each["id"] for each in [*(each for each, _ in entities.values()), *others]]
     assert Counter(ids) == wanted["block_entities"]
-    held = {at: contents.describe(each, chunk.data_version) for at, (each, chunk) in entities.items()}
+    held = {
+        at: to_json(contents.describe(each, chunk.data_version)) for at, (each, chunk) in entities.items()
+    }
     for container in wanted["containers"]:
         assert held[tuple(container["pos"])]["items"] == container["items"]
     for chest in wanted["loot_chests"]:
@@ -99,7 +103,7 @@ def test_a_players_or_a_levels_file_matches(file, wanted):
     if "playerdata" in file:
         assert list(world.players()) == [name]
         player = world.player(name).nbt
-        items = [contents.describe_item(item["Slot"], item, 0) for item in player["Inventory"]]
+        items = [to_json(contents.describe_item(int(item["Slot"]), item, 0)) for item in player["Inventory"]]
         found = {"data_version": player["DataVersion"], "pos": player["Pos"], "health": player["Health"]}
         found["dimension"] = player["Dimension"]
         found["inventory"] = [{key: item[key] for key in ("slot", "id", "count")} for item in items]

@@ -9,7 +9,7 @@ from typing import Any
 
 from toolkit._base.values import Json
 from toolkit._minecraft import snbt
-from toolkit._minecraft.block_states import join_state, split_state, whole_state
+from toolkit.gamedata import BlockState
 
 # These follow from a block's neighbours, from time or from everyday use, such as opening a door.
 _UNSTEADY = frozenset(
@@ -18,24 +18,23 @@ _UNSTEADY = frozenset(
     """.split()  # noqa: SIM905
 )
 _GROWS_FROM = {"minecraft:grass_block": "minecraft:dirt", "minecraft:mycelium": "minecraft:dirt"}
-_SINGLE_ITEMS = frozenset({"Book", "RecordItem", "item"})  # in a lectern, a jukebox and a pot
-_OF_THE_PLACE = frozenset({"id", "x", "y", "z", "keepPacked"})
+SINGLE_ITEMS = ("Book", "RecordItem", "item")  # in a lectern, a jukebox and a pot
+OF_THE_PLACE = frozenset({"id", "x", "y", "z", "keepPacked"})
 _ID = re.compile(r"[a-z0-9_.-]+:(?!(air|empty)$)[a-z0-9_./-]+")
 
 
 @functools.lru_cache(4096)
 def steady(state: str) -> str:
     """The state without the properties that change by themselves."""
-    block, properties = split_state(state)
-    return join_state(block, {name: value for name, value in properties.items() if name not in _UNSTEADY})
+    return BlockState.parse(state).without(*_UNSTEADY).text
 
 
 @functools.lru_cache(4096)
 def is_still(state: str, placed: str) -> bool:
     """Whether a block in the world can be the one that was placed, which may leave out properties."""
-    (block, has), (wanted, given) = split_state(steady(state)), split_state(whole_state(placed))
-    is_same = _GROWS_FROM.get(block, block) == _GROWS_FROM.get(wanted, wanted)
-    return is_same and all(given.get(name, value) == value for name, value in has.items())
+    block, wanted = BlockState.parse(steady(state)), BlockState.parse(placed).whole
+    is_same = _GROWS_FROM.get(block.id, block.id) == _GROWS_FROM.get(wanted.id, wanted.id)
+    return is_same and all(wanted.properties.get(key, has) == has for key, has in block.properties.items())
 
 
 def stacks_in(value: Any, key: str = "") -> Iterator[Json]:
@@ -54,24 +53,24 @@ def stacks_in(value: Any, key: str = "") -> Iterator[Json]:
             yield from stacks_in(part, key)
 
 
-def _is_a_mods(data: Json) -> bool:
+def is_a_mods(data: Json) -> bool:
     return str(data.get("id")).rpartition(":")[0] not in ("", "minecraft")
 
 
 def hides_items(data: Json) -> bool:
     """A mod may keep items in any form, so only a plain `Items`, or no data at all, is surely all."""
-    if not _is_a_mods(data) or "front_text" in data or "Text1" in data:
+    if not is_a_mods(data) or "front_text" in data or "Text1" in data:
         return False
-    own = {key: part for key, part in data.items() if key not in _OF_THE_PLACE and part not in ({}, [], "")}
+    own = {key: part for key, part in data.items() if key not in OF_THE_PLACE and part not in ({}, [], "")}
     return any(_unread(own)) or bool(own and "Items" not in data and not any(stacks_in(own)))
 
 
 def without_stacks(data: Json) -> Json:
     """What is left of a block entity that has spilled its items."""
     if hides_items(data):
-        return {key: part for key, part in data.items() if key in _OF_THE_PLACE}
-    spilled = {"Items", "LootTable", "LootTableSeed", *_SINGLE_ITEMS}
-    if _is_a_mods(data):  # the game's own name other items too, such as what a spawner's mob wears
+        return {key: part for key, part in data.items() if key in OF_THE_PLACE}
+    spilled = {"Items", "LootTable", "LootTableSeed", *SINGLE_ITEMS}
+    if is_a_mods(data):  # the game's own name other items too, such as what a spawner's mob wears
         spilled |= {key for key, part in data.items() if any(stacks_in(part, key))}
     return {key: part for key, part in data.items() if key not in spilled}
 
@@ -90,7 +89,7 @@ def _unread(value: Any, key: str = "") -> Iterator[str]:
 
 
 def _is_stack(value: Json, key: str) -> bool:
-    is_counted = key in _SINGLE_ITEMS or not {"Slot", "count", "Count"}.isdisjoint(value)
+    is_counted = key in SINGLE_ITEMS or not {"Slot", "count", "Count"}.isdisjoint(value)
     return is_counted and isinstance(value.get("id"), str)
 
 
@@ -102,7 +101,7 @@ def contents(data: Json | None) -> list[Any]:
     lines = [side.get("messages") for side in sides if isinstance(side, dict)]
     words = "".join(_words([*lines, *(data.get(f"Text{number}") for number in "1234")]))
     stacks = [_stack(each) for part in data.items() for each in stacks_in(part[1], part[0])]
-    unread = sorted(_unread(data | {"id": None})) if _is_a_mods(data) else []
+    unread = sorted(_unread(data | {"id": None})) if is_a_mods(data) else []
     others = filter(None, [words, data.get("LootTable"), *unread])
     return [*sorted(stacks, key=lambda stack: str(stack[:3])), *others]
 

@@ -10,7 +10,15 @@ from typing import Any
 from attrs import evolve, frozen
 
 from toolkit._minecraft import snbt
-from toolkit._minecraft.grammar import Clause, GrammarError, after_entity, split_arguments, unwrap
+from toolkit._minecraft.grammar import (
+    NUMBER,
+    Clause,
+    GrammarError,
+    after_entity,
+    coordinates,
+    split_arguments,
+    unwrap,
+)
 from toolkit._minecraft.hazards import MAX_COMPONENT
 from toolkit._minecraft.places import OVERWORLD, Point, namespaced
 from toolkit._minecraft.verbs import MESSAGES
@@ -43,9 +51,7 @@ class Glance:
     uuid: str = ""
 
 
-_NUMBER = r"-?(?:\d{1,10}(?:\.\d{0,20})?|\.\d{1,20})"
-_COORDINATE = re.compile(rf"([~^]?)({_NUMBER})?", re.A)
-_RADIUS = re.compile(rf"(?:(?:{_NUMBER})?\.\.)?({_NUMBER})", re.A)
+_RADIUS = re.compile(rf"(?:(?:{NUMBER})?\.\.)?({NUMBER})", re.A)
 _UUID = re.compile(r"[0-9a-f]{1,16}(?:-[0-9a-f]{1,16}){4}", re.I)
 _SELECTOR = re.compile(r"@([aenprs])(?:\[(.*)\])?", re.S)
 # Nested options, such as `nbt` and `scores`, do not match, and so are not understood.
@@ -343,8 +349,8 @@ class _Reader:
         """None if it is not known. An offset along a line of sight may point anywhere."""
         points, slack, origin = [], 0.0, self._origin
         for corner in corners:
-            parts = [part for word in corner if word and (part := _COORDINATE.fullmatch(word))]
-            marks, numbers = [part[1] for part in parts], [float(part[2] or 0) for part in parts]
+            parts = coordinates(corner) or []
+            marks, numbers = [mark for mark, _ in parts], [number for _, number in parts]
             if len(parts) != 3 or not self._dimension:
                 return None
             base: Point = (0, 0, 0)

@@ -4,7 +4,7 @@
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from toolkit._minecraft.snbt import QUOTED
@@ -12,6 +12,8 @@ from toolkit._minecraft.verbs import canonical_verb
 
 MAX_CLAUSES = 1000
 
+NUMBER = r"-?(?:\d{1,10}(?:\.\d*)?|\.\d+)"
+_COORDINATE = re.compile(rf"([~^]?)({NUMBER})?", re.A)
 _VERB = re.compile(r"[\x00- /]*+([^ ]*+) *+")
 _WORD = re.compile(r"([^ ]++) *+")
 _GAP = re.compile(r" ++|\Z")
@@ -166,3 +168,9 @@ def _nested_end(text: str, at: int) -> int:
     if depth != 0:
         raise GrammarError
     return len(text)
+
+
+def coordinates(words: Sequence[str]) -> list[tuple[str, float]] | None:
+    """For each, its `~` or `^` if it has one, and its number. None unless all are coordinates."""
+    read = [found for word in words if word and (found := _COORDINATE.fullmatch(word))]
+    return [(each[1], float(each[2] or 0)) for each in read] if len(read) == len(words) else None

@@ -7,9 +7,9 @@ stray from a pet. Those count as harm when a player asks for them on anyone else
 import re
 from collections.abc import Collection, Sequence
 
-from toolkit._minecraft.grammar import Clause, GrammarError, split_arguments
+from toolkit._minecraft.grammar import Clause, GrammarError, coordinates, split_arguments
 from toolkit._minecraft.hazards import layers
-from toolkit._minecraft.scene import SENDER, Scene, coordinates, plain_id, scene_of
+from toolkit._minecraft.scene import SENDER, Scene, plain_id, scene_of
 
 LOWEST, HIGHEST = -64, 255  # below is the void, and from above every fall kills
 LONGEST_FALL = 20

@@ -6,15 +6,15 @@ from collections.abc import Sequence
 
 from attrs import evolve, frozen
 
-from toolkit._minecraft.grammar import Clause, GrammarError, unwrap
+from toolkit._minecraft.grammar import Clause, GrammarError, coordinates, unwrap
 from toolkit._minecraft.hazards import BLOCK_LIMIT
 from toolkit._minecraft.verbs import USUAL
+from toolkit.gamedata import Box
 
 OVERWORLD = "minecraft:overworld"
 
 Point = tuple[float, ...]
 
-_COORDINATE = re.compile(r"(~?)(-?(?:\d{1,10}(?:\.\d*)?|\.\d+))?", re.A)
 _ANYWHERE = frozenset({"script", "test"})
 _OPAQUE = frozenset({"function", "place", "placefeature", "schedule"})
 _ALTERS = frozenset({"data", "item", "loot"})
@@ -35,10 +35,10 @@ _COMMAND_BLOCK = re.compile(r"[\w:]*command_block\b")
 
 @frozen
 class Area:
-    """A box of blocks, lowest corner first and both ends included. What cannot be known is None."""
+    """What cannot be known is None."""
 
     dimension: str | None
-    box: tuple[int, ...] | None
+    box: Box | None
     volume: int = 0  # often known where the box is not
     verb: str = ""  # empty where blocks may change only as a side effect, as of TNT
     rest: str = ""  # the arguments after the coordinates
@@ -162,7 +162,7 @@ def _cloned(words: list[str], dimension: str | None, origin: Point | None) -> li
     target_dimension, words = in_dimension("to", words[6:])
     corner, box = _area(target_dimension, origin, words[:3]).box, None
     if source.box and corner:
-        box = (*corner[:3], *(corner[axis] + source.box[axis + 3] - source.box[axis] for axis in range(3)))
+        box = Box(*corner[:3], *(corner[axis] + side - 1 for axis, side in enumerate(source.box.size)))
     target = Area(target_dimension, box, source.volume, "clone", " ".join(words[3:]), source)
     return [target, *[evolve(source, rest="air")] * ("move" in words[3:])]
 
@@ -171,9 +171,8 @@ def _area(dimension: str | None, origin: Point | None, *corners: Sequence[str]) 
     points = [point for corner in corners if (point := point_of(corner, origin))]
     if len(points) < len(corners):
         return Area(dimension, None, _volume(*corners) if len(corners) > 1 else 1)
-    axes = list(zip(*points, strict=True))
-    box = tuple(math.floor(end(axis)) for end in (min, max) for axis in axes)
-    return Area(dimension, box, math.prod(box[axis + 3] - box[axis] + 1 for axis in range(3)))
+    box = Box.around([*map(math.floor, point)] for point in points)
+    return Area(dimension, box, box.volume)
 
 
 def _volume(first: Sequence[str], second: Sequence[str]) -> int:
@@ -186,12 +185,12 @@ def _volume(first: Sequence[str], second: Sequence[str]) -> int:
 
 def point_of(words: Sequence[str], origin: Point | None, *, centred: bool = False) -> Point | None:
     """`centred` is for a position that is not a block's: the game adds a half to a whole x or z."""
-    if len(words) != 3:
+    if len(words) != 3 or not (read := coordinates(words)):
         return None
     point = []
-    for axis, word in enumerate(words):
-        if not (word and (parts := _COORDINATE.fullmatch(word))) or (parts[1] and origin is None):
+    for axis, (mark, number) in enumerate(read):
+        if mark == "^" or (mark and origin is None):
             return None
-        base = origin[axis] if parts[1] and origin else 0.5 * (centred and axis != 1 and "." not in word)
-        point.append(base + float(parts[2] or 0))
+        base = origin[axis] if mark and origin else 0.5 * (centred and axis != 1 and "." not in words[axis])
+        point.append(base + number)
     return tuple(point)

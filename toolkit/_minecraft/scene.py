@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from attrs import evolve, frozen
 
-from toolkit._minecraft.grammar import Clause
+from toolkit._minecraft.grammar import Clause, coordinates
 
 ALL_PLAYERS = "@a"
 SENDER = "@s"  # the console, or the player whose game sends the command
@@ -14,7 +14,6 @@ NEARBY = 16  # blocks
 _ONE = re.compile(
     r"""(?:@[ap]\[(?:limit=1,)?name=)?("?)([.*]?\w{1,16}|[0-9a-f-]{36})\1(?:(?:,limit=1)?\])?""", re.A | re.I
 )
-_COORDINATE = re.compile(r"([~^]?)(-?(?:\d{1,9}(?:\.\d*)?|\.\d+))?", re.A)
 
 
 @frozen
@@ -57,12 +56,6 @@ def scene_of(clauses: Sequence[Clause]) -> Scene:
                 who = None
         scene = evolve(scene, is_plain=scene.is_plain and who not in (None, ALL_PLAYERS))
     return scene
-
-
-def coordinates(words: Sequence[str]) -> list[tuple[bool, float]] | None:
-    """For each, whether it is relative, and its number."""
-    read = [found for word in words if word and (found := _COORDINATE.fullmatch(word))]
-    return [(bool(each[1]), float(each[2] or 0)) for each in read] if len(read) == len(words) else None
 
 
 def plain_id(word: str) -> str:

@@ -1,1 +1,29 @@
-"""The game's own values and facts: block states, places, versions, kinds and shapes. No I/O."""
+"""What is true of every world: block states, their kinds and shapes, geometry and the game's versions.
+
+A world holds a state as text, such as `minecraft:chest[facing=south]`. The functions here take that text.
+"""
+
+from toolkit.gamedata import _traits as traits
+from toolkit.gamedata import _versions as versions
+from toolkit.gamedata._geometry import FACES, SIDES, Box, Position, cells_along, neighbours
+from toolkit.gamedata._kinds import Kind, kind_of
+from toolkit.gamedata._shapes import shape_of
+from toolkit.gamedata._states import AIR, UNKNOWN, BlockState, block_types
+
+__all__ = [
+    "AIR",
+    "FACES",
+    "SIDES",
+    "UNKNOWN",
+    "BlockState",
+    "Box",
+    "Kind",
+    "Position",
+    "block_types",
+    "cells_along",
+    "kind_of",
+    "neighbours",
+    "shape_of",
+    "traits",
+    "versions",
+]

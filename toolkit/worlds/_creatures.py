@@ -1,6 +1,5 @@
 """The entities in a world's files, in one form for every version."""
 
-import itertools
 import math
 import re
 from collections.abc import Iterator
@@ -8,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from attrs import field, frozen
 
+from toolkit.gamedata import Box, Position
 from toolkit.worlds._errors import WorldError
 
 if TYPE_CHECKING:
@@ -33,7 +33,7 @@ class Creature:
     nbt: dict[str, Any] = field(repr=False)
 
     @property
-    def faces(self) -> tuple[int, int, int] | None:
+    def faces(self) -> Position | None:
         """For what hangs, the way from its wall to itself."""
         if self.type == "painting":
             return _PAINTING_FACES[int(self.nbt.get("facing", self.nbt.get("Facing", 0))) % 4]
@@ -63,11 +63,11 @@ class Creature:
         return bool(self.faces or self.is_pet or _RESIDENT.fullmatch(self.type) or has_cargo)
 
     @property
-    def cell(self) -> tuple[int, int, int]:
+    def cell(self) -> Position:
         return math.floor(self.at[0]), math.floor(self.at[1] + 0.2), math.floor(self.at[2])
 
     @property
-    def box(self) -> list[int]:
+    def box(self) -> Box:
         """With its wall or floor. A painting's size is not saved, so it is taken as the game's largest."""
         if faces := self.faces:
             half = 1.6 if self.type == "painting" else 0
@@ -77,12 +77,7 @@ class Creature:
         else:
             ends = [(-0.7, 0.7), (-0.8, 2.2), (-0.7, 0.7)]
         pairs = list(zip(self.at, ends, strict=True))
-        return [math.floor(middle + end[side]) for side in (0, 1) for middle, end in pairs]
-
-    @property
-    def cells(self) -> Iterator[tuple[int, int, int]]:
-        x1, y1, z1, x2, y2, z2 = self.box
-        return itertools.product(range(x1, x2 + 1), range(y1, y2 + 1), range(z1, z2 + 1))
+        return Box(*(math.floor(middle + end[side]) for side in (0, 1) for middle, end in pairs))
 
 
 def creatures_in(dimension: "Dimension", x: int, z: int) -> list[Creature]:

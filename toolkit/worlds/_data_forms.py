@@ -5,27 +5,8 @@ import re
 from typing import Any
 
 from toolkit._minecraft.snbt import Byte, Float, IntArray, Short, uuid_to_ints
-from toolkit.worlds._forms import (
-    V1_16,
-    V1_18,
-    V1_20,
-    V1_20_2,
-    V1_20_5,
-    V1_21_2,
-    V1_21_4,
-    V1_21_5,
-    V26_3,
-    Conversion,
-    Form,
-    Key,
-    Nbt,
-    each,
-    either,
-    named,
-    record,
-    within,
-)
-from toolkit.worlds._text_forms import text
+from toolkit.gamedata import versions
+from toolkit.worlds._forms import Conversion, Form, Key, Nbt, each, either, named, record, text, within
 
 _DYES = """white orange magenta light_blue yellow lime pink gray light_gray cyan purple blue brown green red
     black"""
@@ -96,7 +77,7 @@ def _uuid(value: Any, _: Conversion) -> Any:
 def _lock(lock: Any, conversion: Conversion) -> Any:
     """It was the name of the item that opens it, and is now a test of that item."""
     if conversion.is_up:
-        name = lock if conversion.wanted >= V1_21_5 else json.dumps(lock, ensure_ascii=False)
+        name = lock if conversion.wanted >= versions.V1_21_5 else json.dumps(lock, ensure_ascii=False)
         return {"components": {"minecraft:custom_name": name}}
     (name,) = lock["components"].values()
     if not isinstance(name := json.loads(name), str):
@@ -144,17 +125,17 @@ BLOCK_ENTITY_CHANGES: dict[int, Form] = {
         ("Owner", "SkullOwner"),
         ("ExtraType", "SkullOwner"),
     ),
-    V1_16: record(within("SkullOwner/Id", _uuid)),
-    V1_18: record(
+    versions.V1_16: record(within("SkullOwner/Id", _uuid)),
+    versions.V1_18: record(
         within("SpawnData", _spawn_data),
         within("SpawnPotentials", each(record(Key("Entity", "data/entity", _mob), ("Weight", "weight")))),
     ),
-    V1_20: record(("Color", "front_text/color"), ("GlowingText", "front_text/has_glowing_text")),
-    V1_20_2: record(
+    versions.V1_20: record(("Color", "front_text/color"), ("GlowingText", "front_text/has_glowing_text")),
+    versions.V1_20_2: record(
         Key("Primary", "primary_effect", _unless((0, -1), _effect)),
         Key("Secondary", "secondary_effect", _unless((0, -1), _effect)),
     ),
-    V1_20_5: record(
+    versions.V1_20_5: record(
         Key(
             "Patterns",
             "patterns",
@@ -165,13 +146,13 @@ BLOCK_ENTITY_CHANGES: dict[int, Form] = {
         Key("FlowerPos", "flower_pos", _position),
         Key("ExitPortal", "exit_portal", _position),
     ),
-    V1_21_2: record(Key("Lock", "lock", _unless(("",), _lock))),
-    V1_21_4: record(
+    versions.V1_21_2: record(Key("Lock", "lock", _unless(("",), _lock))),
+    versions.V1_21_4: record(
         ("BurnTime", "lit_time_remaining"),
         ("CookTime", "cooking_time_spent"),
         ("CookTimeTotal", "cooking_total_time"),
     ),
-    V26_3: record(within("sherds", _sherds)),
+    versions.V26_3: record(within("sherds", _sherds)),
 }
 
 _potion_effect = record(
@@ -183,8 +164,8 @@ _potion_effect = record(
     ("ShowIcon", "show_icon"),
 )
 TAG_CHANGES: dict[int, Form] = {
-    V1_16: record(within("SkullOwner/Id", _uuid)),
-    V1_20_2: record(
+    versions.V1_16: record(within("SkullOwner/Id", _uuid)),
+    versions.V1_20_2: record(
         Key("CustomPotionEffects", "custom_potion_effects", each(_potion_effect)),
         Key(
             "Effects", "effects", each(record(Key("EffectId", "id", _effect), ("EffectDuration", "duration")))
@@ -287,7 +268,7 @@ UNMATCHED_TAG = re.compile(
 
 
 def _model(data: Any, conversion: Conversion) -> Any:
-    if conversion.wanted >= V1_21_4:
+    if conversion.wanted >= versions.V1_21_4:
         return data if isinstance(data, dict) else {"floats": [Float(data)]}
     return int(data["floats"][0]) if isinstance(data, dict) else data
 
@@ -303,12 +284,12 @@ COMPONENT_KEYS = tuple(
         "custom_name": text,
         "item_name": text,
         "lore": each(text),
-        "enchantments": _wrapped("levels", V1_21_5),
-        "stored_enchantments": _wrapped("levels", V1_21_5),
-        "dyed_color": _wrapped("rgb", V1_21_5),
+        "enchantments": _wrapped("levels", versions.V1_21_5),
+        "stored_enchantments": _wrapped("levels", versions.V1_21_5),
+        "dyed_color": _wrapped("rgb", versions.V1_21_5),
         "custom_model_data": _model,
         "potion_contents": lambda potion, _: {"potion": potion} if isinstance(potion, str) else potion,
-        "pot_decorations": lambda sherds, conversion: _sherds(sherds, conversion.at(V26_3)),
+        "pot_decorations": lambda sherds, conversion: _sherds(sherds, conversion.at(versions.V26_3)),
         "writable_book_content": record(within("pages", each(_wrapped("raw")))),
         "written_book_content": record(within("pages", each(_page)), within("title", _wrapped("raw"))),
     }.items()

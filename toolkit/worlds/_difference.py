@@ -10,10 +10,12 @@ from typing import Any, NamedTuple
 from attrs import field, frozen
 
 from toolkit._minecraft.block_data import contents, hides_items, stacks_in
+from toolkit.gamedata import (
+    Box,
+    Position,
+)
+from toolkit.worlds._conversion import data_for_version, state_for_version
 from toolkit.worlds._forms import Conversion
-from toolkit.worlds._upgrading import data_for_version, state_for_version
-
-Position = tuple[int, int, int]
 
 
 class Block(NamedTuple):
@@ -62,10 +64,9 @@ class Difference:
     swaps: Mapping[Position, Swap] = field(repr=False)
 
     @functools.cached_property
-    def box(self) -> tuple[int, ...]:
-        """The smallest that holds every swap, and empty if there is none."""
-        axes = list(zip(*self.swaps, strict=True))
-        return (*map(min, axes), *map(max, axes))
+    def box(self) -> Box:
+        """The smallest that holds every swap. There must be one."""
+        return Box.around(self.swaps)
 
     @functools.cached_property
     def digest(self) -> str:

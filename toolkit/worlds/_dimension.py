@@ -1,15 +1,19 @@
 """One dimension of a saved world."""
 
+import itertools
 import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
 from toolkit._base.errors import ToolkitError
-from toolkit.worlds._blocks import Blocks, assemble
+from toolkit.gamedata import (
+    Box,
+    Position,
+)
 from toolkit.worlds._cache import Cache
-from toolkit.worlds._chunk import Box, Chunk, Position
-from toolkit.worlds._decoding import decode_chunk
+from toolkit.worlds._chunk import Blocks, Chunk, assemble
+from toolkit.worlds._decoder import decode_chunk
 from toolkit.worlds._errors import WorldError, expecting
 from toolkit.worlds._nbt import typed
 from toolkit.worlds._region import ATTEMPTS, Record, read_record, saved_chunks
@@ -55,15 +59,14 @@ class Dimension:
 
     def blocks(self, box: Sequence[int]) -> Blocks:
         """Every block of `[x1, y1, z1, x2, y2, z2]`, both corners included."""
-        x1, y1, z1, x2, y2, z2 = ordered = _ordered(box)
-        xs, zs = range(x1 >> 4, (x2 >> 4) + 1), range(z1 >> 4, (z2 >> 4) + 1)
-        volume = (x2 - x1 + 1) * (y2 - y1 + 1) * (z2 - z1 + 1)
-        if volume > MAX_BOX_BLOCKS or len(xs) * len(zs) > MAX_BOX_CHUNKS:
+        box = Box.of(box)
+        chunks = list(itertools.islice(box.chunks(), MAX_BOX_CHUNKS + 1))
+        if box.volume > MAX_BOX_BLOCKS or len(chunks) > MAX_BOX_CHUNKS:
             limit = f"{MAX_BOX_BLOCKS:,} blocks in {MAX_BOX_CHUNKS:,} chunks"
             raise ToolkitError(
-                "too_large", f"This box has {volume:,} blocks. One read takes at most {limit}."
+                "too_large", f"This box has {box.volume:,} blocks. One read takes at most {limit}."
             )
-        return assemble(ordered, (self.chunk(x, z) for z in zs for x in xs))
+        return assemble(box, itertools.starmap(self.chunk, chunks))
 
     def saved_chunks(
         self, part: Part = "region", box: Sequence[int] | None = None
@@ -71,7 +74,7 @@ class Dimension:
         """The x and z of every chunk that this part of the files holds, or of those that touch `box`."""
         if box is None:
             return saved_chunks(self.folder / part, None)
-        x1, _, z1, x2, _, z2 = _ordered(box)
+        x1, _, z1, x2, _, z2 = Box.of(box)
         return saved_chunks(self.folder / part, (x1 >> 4, z1 >> 4, x2 >> 4, z2 >> 4))
 
     def nbt(self, x: int, z: int, part: Part = "region") -> dict[str, Any] | None:
@@ -109,11 +112,6 @@ class Dimension:
             held = chunk.palette, chunk.biomes, chunk.block_entities, chunk.structures
             self._cache.put(key, stamp, chunk, 1000 + chunk.ids.nbytes + chunk.biome_ids.nbytes + _size(held))
         return chunk
-
-
-def _ordered(box: Sequence[int]) -> Box:
-    x1, y1, z1, x2, y2, z2 = box
-    return min(x1, x2), min(y1, y2), min(z1, z2), max(x1, x2), max(y1, y2), max(z1, z2)
 
 
 def _size(value: Any) -> int:

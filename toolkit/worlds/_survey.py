@@ -7,7 +7,6 @@ that somebody put there. Every array is by y, z and x.
 import enum
 import functools
 import heapq
-import itertools
 import math
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -15,13 +14,16 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from toolkit._minecraft.block_states import block_type
+from toolkit.gamedata import (
+    BlockState,
+    Box,
+    Kind,
+    Position,
+    kind_of,
+    traits,
+)
 from toolkit.worlds._creatures import Creature
 from toolkit.worlds._dimension import Dimension
-from toolkit.worlds._kinds import Kind, kind_of
-from toolkit.worlds._masks import Mask, along, grown, shifted, touching
-
-Cell = tuple[int, int, int]
 
 REACH = 13  # a room goes so far from the thing in it
 MARGIN = REACH + 3  # and its walls so far
@@ -29,6 +31,8 @@ EAVES = 8
 ROOF = 24  # anything higher overhead is no roof
 YARD = 900  # more ground than this is no pen
 ROW = 4  # so many plants in a line did not seed themselves
+
+Mask = NDArray[np.bool_]  # a set of cells
 
 
 class Use(enum.IntEnum):
@@ -77,9 +81,9 @@ class Area:
     def __init__(
         self,
         dimension: Dimension,
-        box: Sequence[int],
+        box: Box,
         creatures: Callable[[int, int], list[Creature] | None],
-        visited: dict[Cell, str],
+        visited: dict[Position, str],
     ) -> None:
         self._blocks = blocks = dimension.blocks(box)
         self._is_nether = dimension.is_nether
@@ -87,9 +91,7 @@ class Area:
         self._visited = visited
         self._kinds = blocks.map(kind_of, np.uint8)
         self._corner = np.array(blocks.origin)[[1, 2, 0]]
-        (x, _, z), (_, depth, width) = blocks.origin, blocks.ids.shape
-        places = itertools.product(range(x >> 4, (x + width + 15) >> 4), range(z >> 4, (z + depth + 15) >> 4))
-        self._chunks = [chunk for at in places if (chunk := dimension.chunk(*at)).known]
+        self._chunks = [chunk for at in box.chunks() if (chunk := dimension.chunk(*at)).known]
 
     def uses(self) -> NDArray[np.uint8]:
         fixtures, (creatures, pets, livestock) = self._fixtures(), self._creatures()
@@ -111,7 +113,7 @@ class Area:
 
     @functools.cached_property
     def _walls(self) -> Mask:
-        return self._blocks.map(is_wall)
+        return self._blocks.map(traits.is_wall)
 
     @functools.cached_property
     def _roofed(self) -> Mask:
@@ -161,7 +163,7 @@ class Area:
         walls = self._walls | shifted(self._blocks.map(_is_fence), 1)
         fits = ~walls & ~shifted(walls, -1)
         is_built = (self._kinds == Kind.BUILT) & walls
-        pens, tried = self._empty(), set[Cell]()
+        pens, tried = self._empty(), set[Position]()
         is_yard = fits & shifted(walls, 1) & ~self._roofed
         for starts, needs_fence in ((things, False), (livestock, True)):
             for y, z, x in np.argwhere(touching(starts) & is_yard).tolist():
@@ -186,7 +188,7 @@ class Area:
         sky = shifted(sown, 1) & ~self._roofed
         for _ in range(REACH):
             sky |= shifted(sky, 1)
-        farms: Mask = grown(crops | shifted(sown, 1)) | sky | (moist & blocks.map(_is_water))
+        farms: Mask = grown(crops | shifted(sown, 1)) | sky | (moist & blocks.map(traits.is_water))
         return farms
 
     def _planted(self, name: str) -> Mask:
@@ -244,7 +246,7 @@ class Area:
     def _empty(self) -> Mask:
         return np.zeros(self._blocks.ids.shape, bool)
 
-    def _index(self, at: Cell) -> Cell:
+    def _index(self, at: Position) -> Position:
         x, y, z = self._blocks.origin
         return at[1] - y, at[2] - z, at[0] - x
 
@@ -260,7 +262,7 @@ class Area:
         return self._slices((16 * x, -4096, 16 * z, 16 * x + 15, 4096, 16 * z + 15))
 
 
-def _yard(start: Cell, fits: Mask) -> set[Cell]:
+def _yard(start: Position, fits: Mask) -> set[Position]:
     """All that can be walked to from there, or nothing if that leads away."""
     seen, ahead = {start}, [(0.0, start)]
     while ahead:
@@ -275,7 +277,7 @@ def _yard(start: Cell, fits: Mask) -> set[Cell]:
     return seen
 
 
-def _steps(here: Cell, fits: Mask) -> Iterator[Cell]:
+def _steps(here: Position, fits: Mask) -> Iterator[Position]:
     y, z, x = here
     if fits.item(y - 1, z, x):
         yield y - 1, z, x
@@ -287,24 +289,13 @@ def _steps(here: Cell, fits: Mask) -> Iterator[Cell]:
             yield y + 1, z + dz, x + dx
 
 
-def _round(mask: Mask, cell: Cell) -> Mask:
+def _round(mask: Mask, cell: Position) -> Mask:
     y, z, x = cell
     return mask[y : y + 2, z - 1 : z + 2, x - 1 : x + 2]
 
 
 def _name(state: str) -> str:
-    return state.partition("[")[0].removeprefix("minecraft:")
-
-
-@functools.lru_cache(4096)
-def is_wall(state: str) -> bool:
-    known, name = block_type(state.partition("[")[0]), _name(state)
-    is_thin = (
-        name == "snow"
-        or name.endswith("carpet")
-        or (name.endswith("_leaves") and kind_of(state) is Kind.TREE)
-    )
-    return kind_of(state) >= Kind.TREE and not is_thin and (not known or known.is_solid)
+    return BlockState.parse(state).name
 
 
 @functools.lru_cache(4096)
@@ -321,5 +312,25 @@ def _is_fence(state: str) -> bool:
     return _name(state).endswith(("_fence", "_fence_gate", "_wall"))
 
 
-def _is_water(state: str) -> bool:
-    return _name(state) == "water" or "waterlogged=true" in state
+def shifted(mask: Mask, steps: int, axis: int = 0) -> Mask:
+    """Moved up, or along another axis."""
+    moved = np.roll(mask, steps, axis)
+    moved.swapaxes(0, axis)[slice(steps) if steps >= 0 else slice(steps, None)] = False
+    return moved
+
+
+def along(mask: Mask, axis: int) -> Mask:
+    """With the cells on either side."""
+    grown = mask.copy()
+    into, source = grown.swapaxes(0, axis), mask.swapaxes(0, axis)
+    into[1:] |= source[:-1]
+    into[:-1] |= source[1:]
+    return grown
+
+
+def touching(mask: Mask) -> Mask:
+    return along(mask, 0) | along(mask, 1) | along(mask, 2)
+
+
+def grown(mask: Mask) -> Mask:
+    return along(along(along(mask, 0), 1), 2)

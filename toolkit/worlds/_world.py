@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from toolkit._base.errors import ToolkitError, did_you_mean
 from toolkit._base.printable import clipped
 from toolkit._minecraft.server_folder import server_properties, world_container
+from toolkit.gamedata import versions
 from toolkit.worlds import _nbt
 from toolkit.worlds._cache import Cache
 from toolkit.worlds._creatures import Creature, Point
@@ -123,10 +124,9 @@ class SavedWorld:
 
     def dimension(self, name: str = "minecraft:overworld") -> "Dimension":
         """The game's own three always exist, though perhaps with no known chunk."""
-        from toolkit.worlds._decoding import OLDEST  # these import numpy
-        from toolkit.worlds._dimension import Dimension
+        from toolkit.worlds._dimension import Dimension  # which imports numpy
 
-        if (self._summarised().version or OLDEST) < OLDEST:
+        if (self._summarised().version or math.inf) < versions.V1_16_SNAPSHOT:
             raise WorldError(
                 "This world was last saved before 1.16, which is too old to read. "
                 "Open a copy in a newer game, and use Optimize World."

@@ -8,17 +8,22 @@ from collections.abc import Callable
 
 import numpy as np
 
-from toolkit.worlds import AIR, split_state
+from toolkit.gamedata import (
+    AIR,
+    FACES,
+    SIDES,
+    BlockState,
+    Position,
+    traits,
+)
 
-from ..fitting import is_cube
-from ..states import SIDES, joined, turned_side
+from ..states import turned_side
 from . import old_data
-from .model import VOID, Cell, Grid, Nbt, is_inside, refusal, tally, upright
-from .numbers import FIRST_ITEM, by_number
+from .model import VOID, Grid, Nbt, is_inside, refusal, tally, upright
+from .old_data import FIRST_ITEM, by_number
 
 _NUMBERS = 4096 << 4
 _MOST_TO_FINISH = 250_000
-_STEPS = {side: (dx, 0, dz) for side, (dx, dz) in SIDES.items()} | {"up": (0, 1, 0), "down": (0, -1, 0)}
 _UNFINISHED = re.compile(
     r"half=(lower|upper)|redstone_wire|:(trapped_)?chest|tripwire\[|chorus_plant|note_block"
 )
@@ -43,8 +48,8 @@ Near = Callable[..., str]  # from sides, taken one after the other, to the state
 
 
 def converted(
-    root: Nbt, size: Cell, held: dict[Cell, Nbt], losses: Counter[str]
-) -> tuple[dict[int, str], Grid, dict[Cell, Nbt]]:
+    root: Nbt, size: Position, held: dict[Position, Nbt], losses: Counter[str]
+) -> tuple[dict[int, str], Grid, dict[Position, Nbt]]:
     """The palette, the blocks and their data, in the forms of 1.14."""
     if (edition := root.get("Materials", "Alpha")) != "Alpha":
         raise refusal(f"The file is an MCEdit schematic for {str(edition)[:20]}, and not for Java Edition.")
@@ -62,8 +67,8 @@ def converted(
         palette[number := added.setdefault(state, _NUMBERS + len(added))] = state
         return number
 
-    def near(cell: Cell, *sides: str) -> str:
-        at = tuple(map(sum, zip(cell, *map(_STEPS.__getitem__, sides), strict=True)))
+    def near(cell: Position, *sides: str) -> str:
+        at = tuple(map(sum, zip(cell, *map(FACES.__getitem__, sides), strict=True)))
         return palette[given.item(at)] if is_inside(at, given) else AIR
 
     def where(pattern: str | re.Pattern[str]) -> Grid:
@@ -75,7 +80,7 @@ def converted(
 
     if (is_unfinished := where(_UNFINISHED)).sum() > _MOST_TO_FINISH:
         raise refusal(f"The schematic has more than {_MOST_TO_FINISH:,} wires, doors, plants and the like.")
-    blocks, kept = given.copy("K"), dict[Cell, Nbt]()
+    blocks, kept = given.copy("K"), dict[Position, Nbt]()
     for x, y, z in np.argwhere(is_unfinished).tolist():
         blocks[x, y, z] = numbered(_finished(functools.partial(near, (x, y, z))))
     under_snow = where(r":snow(_block|\[)")[:, 1:]
@@ -108,12 +113,13 @@ def _numbers(root: Nbt, count: int) -> Grid:
 
 
 def _finished(near: Near) -> str:
-    name, has = split_state(near())
+    block = BlockState.parse(near())
+    name, has = block.name, dict(block.properties)
     if "half" in has:
         lower, upper = (near("down"), near()) if has["half"] == "upper" else (near(), near("up"))
         if "half=lower" in lower and "half=upper" in upper:
-            (name, below), (_, above) = split_state(lower), split_state(upper)
-            has = below | {"half": has["half"]}
+            below, above = BlockState.parse(lower), BlockState.parse(upper).properties
+            name, has = below.name, below.properties | {"half": has["half"]}
             if name.endswith("_door"):  # the upper half has these in the bits that the lower has for its side
                 bits = ["east", "south", "west", "north"].index(above.get("facing", "east"))
                 has |= {"hinge": "right" if bits & 1 else "left", "powered": str(bits > 1).lower()}
@@ -130,21 +136,22 @@ def _finished(near: Near) -> str:
         )
         has["type"] = next(halves, "single")
     else:
-        sides, joins = (SIDES, "tripwire") if name == "tripwire" else (_STEPS, "chorus|end_stone$")
+        sides, joins = (SIDES, "tripwire") if name == "tripwire" else (FACES, "chorus|end_stone$")
         has |= {side: str(bool(re.search(joins, near(side)))).lower() for side in sides}
-    return joined(name, has)
+    return BlockState(name, has).text
 
 
 def _wire(near: Near, side: str) -> str:
-    name, has = split_state(beside := near(side))
-    if is_cube(beside) and "redstone_wire" in near(side, "up") and not _covers(near("up")):
+    block = BlockState.parse(beside := near(side))
+    if traits.is_cube(beside) and "redstone_wire" in near(side, "up") and not _covers(near("up")):
         return "up"
-    ways = {"repeater": (side, turned_side(side, 2)), "observer": (side,)}.get(name, ())
+    ways = {"repeater": (side, turned_side(side, 2)), "observer": (side,)}.get(block.name, ())
     goes_down = not _covers(beside) and "redstone_wire" in near(side, "down")
-    return "side" if _FEEDS_WIRE.search(name) or has.get("facing") in ways or goes_down else "none"
+    is_fed = _FEEDS_WIRE.search(block.name) or block.properties.get("facing") in ways
+    return "side" if is_fed or goes_down else "none"
 
 
 def _covers(state: str) -> bool:
-    return is_cube(state) and not re.search(
+    return traits.is_cube(state) and not re.search(
         "glass|glowstone|sea_lantern|leaves|piston|observer|:ice|tnt", state
     )

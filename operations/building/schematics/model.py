@@ -11,13 +11,15 @@ from attrs import field, frozen
 from numpy.typing import NDArray
 
 from toolkit import ToolkitError
+from toolkit.gamedata import (
+    Position,
+)
 
 MAX_CELLS = 16_000_000
 AT_A_TIME = 1 << 20  # cells, so that a large file is not held several times over
 NOTHING = -1
 VOID = "minecraft:structure_void"
 
-Cell = tuple[int, int, int]
 Nbt = dict[str, Any]
 Grid = NDArray[np.int32]
 
@@ -25,7 +27,7 @@ Grid = NDArray[np.int32]
 class Piece(NamedTuple):
     """`blocks[x, y, z]` indexes the palette, and is -1 where the file says nothing."""
 
-    origin: Cell
+    origin: Position
     blocks: Grid
 
 
@@ -35,7 +37,7 @@ class Schematic:
 
     palette: list[str]
     pieces: list[Piece] = field(repr=False)
-    block_entities: dict[Cell, Nbt] = field(factory=dict, repr=False)  # with `id`, without x, y and z
+    block_entities: dict[Position, Nbt] = field(factory=dict, repr=False)  # with `id`, without x, y and z
     data_version: int | None = None
     losses: Counter[str] = field(factory=Counter)  # what is not placed as the file has it, and how often
     has_joins: bool = True  # whether fences and the like say what they join
@@ -65,14 +67,14 @@ def tally(blocks: Grid, states: int) -> NDArray[np.intp]:
     return counts[1:]
 
 
-def locate(pieces: Sequence[Piece], cell: Sequence[int]) -> Iterator[tuple[Grid, Cell]]:
+def locate(pieces: Sequence[Piece], cell: Sequence[int]) -> Iterator[tuple[Grid, Position]]:
     """The blocks that hold this cell, and where. There is one answer at most."""
     for (x, y, z), blocks in pieces:
         if is_inside(within := (cell[0] - x, cell[1] - y, cell[2] - z), blocks):
             yield blocks, within
 
 
-def number_at(pieces: Sequence[Piece], cell: Cell) -> int:
+def number_at(pieces: Sequence[Piece], cell: Position) -> int:
     return next((int(blocks[at]) for blocks, at in locate(pieces, cell)), NOTHING)
 
 
@@ -80,7 +82,7 @@ def refusal(cause: str) -> ToolkitError:
     return ToolkitError("bad_request", cause)
 
 
-def checked_size(sides: Sequence[int]) -> Cell:
+def checked_size(sides: Sequence[int]) -> Position:
     x, y, z = sides
     if min(sides) < 1:
         raise refusal(f"The schematic is empty: its size is {x} x {y} x {z}.")
@@ -89,7 +91,7 @@ def checked_size(sides: Sequence[int]) -> Cell:
     return x, y, z
 
 
-def upright(numbers: Grid, size: Cell) -> Grid:
+def upright(numbers: Grid, size: Position) -> Grid:
     """From the files' order, which is y, z, x."""
     return numbers.reshape(size[1], size[2], size[0]).transpose(2, 0, 1)
 

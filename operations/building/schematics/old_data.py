@@ -1,15 +1,19 @@
-"""What blocks held before 1.13, in the forms of 1.14."""
+"""Blocks and items before 1.13: their numbers and names, and what they held, in the forms of 1.14."""
 
+import functools
 import json
 import re
 from collections import Counter
-from typing import Any
+from importlib import resources
+from typing import Any, NamedTuple
 
-from toolkit.worlds import nbt, split_state
+from toolkit._minecraft.places import namespaced
+from toolkit.gamedata import (
+    BlockState,
+)
+from toolkit.worlds import nbt
 
-from ..states import joined
 from .model import Nbt
-from .numbers import by_name, by_number
 
 _WOOL, _ANVIL, _MAP = 35, 145, 358
 _HEADS = (
@@ -47,19 +51,24 @@ _MOBS = {
     "vindication_illager": "vindicator",
     "illusion_illager": "illusioner",
 }
+FIRST_ITEM = 256
+
+_ENTRY = re.compile(r"(?:(\d+):)?([a-z0-9_]+)(=?)(.*)")
+_CHOICE = re.compile(r"\{(\??)([\d,]+)(?::([^{}]*))?\}")
 
 
 def block(state: str, old: Nbt, losses: Counter[str]) -> tuple[str, Nbt]:
     """The state with what the data said of it, and the data that is left."""
-    (name, has), data = split_state(state), _held(old, losses)
+    given, data = BlockState.parse(state), _held(old, losses)
+    name, has = given.name, dict(given.properties)
     if name == "note_block":
-        return joined(name, has | {"note": str(min(max(int(data.get("note", 0)), 0), 24))}), {}
+        return given.replace(note=str(min(max(int(data.get("note", 0)), 0), 24))).text, {}
     if name == "flower_pot":
         is_empty = data.get("Item") in (None, 0, "", "minecraft:air")
         plant = None if is_empty else _item({"id": data["Item"], "Damage": data.get("Data", 0)}, losses)
-        return joined(f"potted_{split_state(plant['id'])[0]}", {}) if plant else state, {}
+        return plant["id"].replace(":", ":potted_") if plant else state, {}
     if name == "red_bed":
-        return joined(f"{_colour(data.get('color', 14))}_bed", has), {}
+        return BlockState(f"{_colour(data.get('color', 14))}_bed", has).text, {}
     if name.endswith("banner"):
         name = name.replace("white", _colour(15 - data.pop("Base", 0)))
     elif name.endswith("skull"):
@@ -75,7 +84,7 @@ def block(state: str, old: Nbt, losses: Counter[str]) -> tuple[str, Nbt]:
             {"Weight": each.get("Weight", 1), "Entity": _mob(each.get("Entity") or {"id": each["Type"]})}
             for each in data.get("SpawnPotentials", ())
         ]
-    return joined(name, has), data | {"id": joined(name, {})}  # which had another name
+    return BlockState(name, has).text, data | {"id": BlockState(name).id}  # which had another name
 
 
 def _held(old: Nbt, losses: Counter[str]) -> Nbt:
@@ -95,12 +104,12 @@ def _item(old: Nbt, losses: Counter[str]) -> Nbt | None:
     if not (known := by_number().get(-1 if number is None else number)):
         losses["Items that a mod added are left out"] += 1
         return None
-    name = split_state(known.state(wear << 2 if number == _ANVIL else wear))[0]
+    name = BlockState.parse(known.state(wear << 2 if number == _ANVIL else wear)).name
     if name == "spawn_egg":
         if not (mob := tag.pop("EntityTag", {}).get("id")):
             losses["Spawn eggs from before 1.9 are left out"] += 1
             return None
-        name = split_state(_mob({"id": mob})["id"])[0] + "_spawn_egg"
+        name = _mob({"id": mob})["id"].removeprefix("minecraft:") + "_spawn_egg"
     elif name == "potion" and "Potion" not in tag:
         tag["Potion"] = "minecraft:water"
         losses["Potions from before 1.9 become water"] += bool(wear)
@@ -122,7 +131,7 @@ def _item(old: Nbt, losses: Counter[str]) -> Nbt | None:
     stack = {"Slot": old["Slot"]} if "Slot" in old else {}
     return (
         stack
-        | {"id": joined(name, {}), "Count": old.get("Count", nbt.Byte(1))}
+        | {"id": BlockState(name).id, "Count": old.get("Count", nbt.Byte(1))}
         | ({"tag": tag} if tag else {})
     )
 
@@ -135,8 +144,47 @@ def _as_json(key: str, value: Any) -> Any:
 
 def _mob(old: Nbt) -> Nbt:
     name = re.sub("(?<=[a-z])(?=[A-Z])", "_", old.get("id", "Pig")).lower().removeprefix("minecraft:")
-    return old | {"id": joined(_MOBS.get(name, name), {})}
+    return old | {"id": namespaced(_MOBS.get(name, name))}
 
 
 def _colour(number: int) -> str:
-    return split_state(by_number()[_WOOL].state(number))[0].removesuffix("_wool")
+    return BlockState.parse(by_number()[_WOOL].state(number)).name.removesuffix("_wool")
+
+
+class Numbered(NamedTuple):
+    old_name: str
+    template: str
+
+    def state(self, data: int) -> str:
+        def choose(match: re.Match[str]) -> str:
+            is_test, numbers, choices = match[1], match[2], (match[3] or "false|true").split("|")
+            if is_test:
+                return choices[str(data) in numbers.split(",")]
+            index = (data & (mask := int(numbers))) // (mask & -mask)
+            return choices[index if index < len(choices) else 0] if match[3] else str(index)
+
+        state = self.template
+        while "{" in state:  # the innermost first
+            state = _CHOICE.sub(choose, state)
+        return f"minecraft:{state}"
+
+
+@functools.cache
+def by_number() -> dict[int, Numbered]:
+    lines = resources.files(__package__).joinpath("numbers.txt").read_text("utf-8").splitlines()
+    table, words, number = {}, dict[str, str](), 0
+    for entry in (entry for line in lines if not line.startswith("#") for entry in line.split()):
+        word, is_defined, meaning = entry.partition("=") if entry[0].isupper() else ("", "", entry)
+        meaning = re.sub("[A-Z]+", lambda found: words[found[0]], meaning)
+        if is_defined:
+            words[word] = meaning
+        elif found := _ENTRY.fullmatch(meaning):
+            number = int(found[1] or number + 1)
+            table[number] = Numbered(found[2], found[4] if found[3] else found[2] + found[4])
+    return table
+
+
+@functools.cache
+def by_name() -> dict[str, int]:
+    """Where a block and an item share a name, the item's number."""
+    return {each.old_name: number for number, each in by_number().items()}

@@ -5,10 +5,17 @@ from attrs import evolve
 from numpy.typing import NDArray
 
 from toolkit import Image
-from toolkit.worlds import AIR, Blocks, Difference, Dimension, Kind, is_wall, kind_of, whole_state
+from toolkit.gamedata import (
+    AIR,
+    BlockState,
+    Kind,
+    kind_of,
+    traits,
+)
+from toolkit.worlds import Blocks, Difference, Dimension
 
 from ..pictures import views
-from ..sight.ore import disguised
+from ..sight.hidden import disguised
 
 MARGIN = 3
 WIDEST = 192
@@ -33,7 +40,9 @@ def pictures(
     cut = _in_the_way(before, ids >= known, turns)
     ids[cut] = before.ids[cut] = before.palette.index(AIR)
     caption = "Cut open to show the change" if cut.any() else ""
-    after = evolve(before, ids=ids, palette=(*before.palette, *map(whole_state, numbers)))
+    after = evolve(
+        before, ids=ids, palette=(*before.palette, *(BlockState.parse(state).whole.text for state in numbers))
+    )
 
     def drawn(blocks: Blocks) -> Image:
         return Image(
@@ -50,7 +59,7 @@ def pictures(
 def _in_the_way(site: Blocks, changed: NDArray[np.bool_], turns: int) -> NDArray[np.bool_]:
     """All that stays and is above and in front of the change, if it would hide a good part of that."""
     south, east = _TOWARDS_EYE[turns % 4]
-    changed, hiding = (each[:, ::south, ::east] for each in (changed, site.map(is_wall) & ~changed))
+    changed, hiding = (each[:, ::south, ::east] for each in (changed, site.map(traits.is_wall) & ~changed))
     shadow = np.zeros_like(changed)
     for y in reversed(range(len(shadow) - 1)):  # the eye looks nearly along the diagonal
         shadow[y, :-1, :-1] = (shadow[y + 1] | hiding[y + 1])[1:, 1:]

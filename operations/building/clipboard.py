@@ -1,4 +1,4 @@
-"""Schematics held against the site, so that only the blocks that matter go into a plan."""
+"""Between the world and schematics. Of a paste, a plan gets only the blocks that matter at the site."""
 
 import itertools
 from collections import Counter
@@ -9,14 +9,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from toolkit import ToolkitError
-from toolkit.worlds import AIR, Block, Dimension, Kind, kind_of, whole_state
+from toolkit.gamedata import (
+    AIR,
+    BlockState,
+    Box,
+    Kind,
+    Position,
+    kind_of,
+    traits,
+)
+from toolkit.worlds import Block, Dimension
 
-from . import schematics, shapes
-from .fitting import is_cube
+from . import schematics
 from .library import Library
-from .planning import DEEPEST_FOOTING
-from .schematics import Schematic
-from .shapes import Position
+from .planner import DEEPEST_FOOTING
+from .schematics import Piece, Schematic, write
 from .steps import MAX_CELLS, Copy, Step, check_size
 
 _TILE = (64, 256, 64)
@@ -25,6 +32,7 @@ _MOST_COLUMNS = 64  # of 16 x 16 in one part. Each lies in four chunks at most.
 
 Numbers = NDArray[np.int64]
 Column = tuple[int, int]
+_OF_THE_PLACE = ("x", "y", "z", "keepPacked")
 
 
 class _Tile(NamedTuple):
@@ -72,7 +80,7 @@ def paste(
     """
     tiles = _tiles(library, steps)
     corners = [*drawn, *(corner for tile in tiles for corner in tile.corners())]
-    library.extent = [end(axis) for end in (min, max) for axis in zip(*corners, strict=True)]
+    library.extent = Box.around(corners) if corners else None
     changes, columns = _changes(dimension, tiles)
     (step, copies), *others = steps.values()
     if columns and not others and len(copies) == 1:
@@ -134,7 +142,7 @@ def _whole(schematic: Schematic) -> list[int]:
 
 
 def _part_of(step: Step, schematic: Schematic) -> Sequence[int]:
-    return shapes.ordered(step.part) if step.part else _whole(schematic)
+    return Box.of(step.part) if step.part else _whole(schematic)
 
 
 def _differs(dimension: Dimension, tile: _Tile, places: Numbers, numbers: Numbers) -> NDArray[np.bool_]:
@@ -147,13 +155,13 @@ def _differs(dimension: Dimension, tile: _Tile, places: Numbers, numbers: Number
     wanted = np.full(len(tile.schematic.palette), -1)
     for number in set(np.flatnonzero(np.bincount(numbers)).tolist()) - tile.schematic.with_data:
         state = _as_compared(tile.block(number).state)
-        wanted[number] = alike.get(state, -1) if state == AIR or is_cube(state) else -1
+        wanted[number] = alike.get(state, -1) if state == AIR or traits.is_cube(state) else -1
     differs: NDArray[np.bool_] = there != wanted[numbers]
     return differs
 
 
 def _as_compared(state: str) -> str:
-    return AIR if kind_of(state) is Kind.AIR else whole_state(state)
+    return AIR if kind_of(state) is Kind.AIR else BlockState.parse(state).whole.text
 
 
 def _keys(places: Numbers) -> Numbers:
@@ -180,3 +188,23 @@ def _parts(columns: Mapping[Column, int], whole: Sequence[int], most: int) -> It
         yield from _parts(
             {at: n for at, n in columns.items() if (at[axis] <= middle) == is_first}, whole, most
         )
+
+
+def exported(dimension: Dimension, box: Box) -> bytes:
+    """A file has one data version, though each chunk has its own."""
+    blocks = dimension.blocks(box)
+    for (x, z), why in blocks.unknown.items():
+        raise ToolkitError("bad_request", f"The chunk at x {x * 16}, z {z * 16} is not known. {why}")
+    used, ids = np.unique(blocks.ids, return_inverse=True)
+    left, bottom, back = blocks.origin
+    saved = {at: dimension.chunk(*at).data_version or 0 for at in blocks.box.chunks()}
+    oldest, newest = min(saved.values()), max(saved.values())
+    entities = {}
+    for (x, y, z), data in blocks.block_entities.items():
+        held = Block(AIR, data).for_version(saved[x >> 4, z >> 4], newest).data or {}
+        entities[x - left, y - bottom, z - back] = {
+            key: held[key] for key in held if key not in _OF_THE_PLACE
+        }
+    palette = [Block(blocks.palette[index]).for_version(oldest, newest).state for index in used]
+    cells = ids.astype(np.int32).reshape(blocks.ids.shape).transpose(2, 0, 1)
+    return write(Schematic(palette, [Piece((0, 0, 0), cells)], entities, newest))

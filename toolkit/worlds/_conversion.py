@@ -6,37 +6,26 @@ from typing import Any
 
 from attrs import evolve
 
-from toolkit._minecraft.block_states import join_state, whole_state
+from toolkit._minecraft.block_data import is_a_mods
 from toolkit._minecraft.snbt import Byte
-from toolkit.worlds import _data_forms as known
-from toolkit.worlds._forms import (
-    V1_14,
-    V1_16,
-    V1_17,
-    V1_20,
-    V1_20_2,
-    V1_20_3,
-    V1_20_5,
-    V1_21_5,
-    V1_21_9,
-    Conversion,
-    Form,
-    Nbt,
-    split,
+from toolkit.gamedata import (
+    BlockState,
+    versions,
 )
-from toolkit.worlds._states import split_state
+from toolkit.worlds import _data_forms as known
+from toolkit.worlds._forms import Conversion, Form, Nbt, split
 
 _RENAMED = [  # blocks and items
-    (V1_14, "sign", "oak_sign"),
-    (V1_14, "wall_sign", "oak_wall_sign"),
-    (V1_14, "rose_red", "red_dye"),
-    (V1_14, "dandelion_yellow", "yellow_dye"),
-    (V1_14, "cactus_green", "green_dye"),
-    (V1_16, "zombie_pigman_spawn_egg", "zombified_piglin_spawn_egg"),
-    (V1_17, "grass_path", "dirt_path"),
-    (V1_20_3, "grass", "short_grass"),
-    (V1_20_5, "scute", "turtle_scute"),
-    (V1_21_9, "chain", "iron_chain"),
+    (versions.V1_14, "sign", "oak_sign"),
+    (versions.V1_14, "wall_sign", "oak_wall_sign"),
+    (versions.V1_14, "rose_red", "red_dye"),
+    (versions.V1_14, "dandelion_yellow", "yellow_dye"),
+    (versions.V1_14, "cactus_green", "green_dye"),
+    (versions.V1_16, "zombie_pigman_spawn_egg", "zombified_piglin_spawn_egg"),
+    (versions.V1_17, "grass_path", "dirt_path"),
+    (versions.V1_20_3, "grass", "short_grass"),
+    (versions.V1_20_5, "scute", "turtle_scute"),
+    (versions.V1_21_9, "chain", "iron_chain"),
 ]
 _OPPOSITE = {"north": "south", "south": "north", "east": "west", "west": "east"}
 _LINES = [f"Text{number}" for number in "1234"]
@@ -48,34 +37,36 @@ def state_for_version(state: str, saved: int, wanted: int) -> str:
     """A block state that was saved by one data version, as another one calls it."""
     if not state.startswith("minecraft:"):
         return state
-    name, has = split_state(state)
-    name = _renamed(name, saved, wanted)
+    old = BlockState.parse(state)
+    name, has = _renamed(old.name, saved, wanted), dict(old.properties)
     if name.endswith("_wall"):
         sides = {"true": "low", "false": "none"}
         has |= {key: sides[has[key]] for key in _OPPOSITE if has.get(key) in sides}
-    elif name == "redstone_wire" and saved < V1_16:  # it ran on through a loose end, and a dot fed each side
+    elif (
+        name == "redstone_wire" and saved < versions.V1_16
+    ):  # it ran on through a loose end, and a dot fed each side
         joined = [side for side in _OPPOSITE if has.get(side, "none") != "none"]
         has |= {_OPPOSITE[side]: "side" for side in joined or _OPPOSITE if len(joined) < 2}
-    elif name == "cauldron" and wanted >= V1_17 and (level := has.pop("level", "0")) != "0":
+    elif name == "cauldron" and wanted >= versions.V1_17 and (level := has.pop("level", "0")) != "0":
         name, has = "water_cauldron", {"level": level}
-    elif name == "water_cauldron" and wanted < V1_17:
+    elif name == "water_cauldron" and wanted < versions.V1_17:
         name = "cauldron"
     elif name == "jigsaw" and (facing := has.pop("facing", None)):
         has["orientation"] = {"up": "up_north", "down": "down_south"}.get(facing, f"{facing}_up")
-    elif name == "creaking_heart" and wanted >= V1_21_5 and (active := has.pop("active", None)):
+    elif name == "creaking_heart" and wanted >= versions.V1_21_5 and (active := has.pop("active", None)):
         has["creaking_heart_state"] = "awake" if active == "true" else "uprooted"
-    name, has = split_state(whole_state(join_state(f"minecraft:{name}", has)))
-    if name.endswith(("_head", "_skull")) and wanted < V1_20_2:
+    has = dict(BlockState(name, has).whole.properties)
+    if name.endswith(("_head", "_skull")) and wanted < versions.V1_20_2:
         has.pop("powered", None)
-    elif name == "barrier" and wanted < V1_20_2:
+    elif name == "barrier" and wanted < versions.V1_20_2:
         has.pop("waterlogged", None)
-    elif name == "creaking_heart" and wanted < V1_21_5:
+    elif name == "creaking_heart" and wanted < versions.V1_21_5:
         has.pop("creaking_heart_state", None)
-    return join_state(f"minecraft:{name}", has)
+    return BlockState(name, has).text
 
 
 def _renamed(name: str, saved: int, wanted: int) -> str:
-    if name == "stone_slab" and saved < V1_14:  # the only name that came back, for another block
+    if name == "stone_slab" and saved < versions.V1_14:  # the only name that came back, for another block
         return "smooth_stone_slab"
     for version, old, new in _RENAMED:
         if name in (old, new):
@@ -90,20 +81,20 @@ def data_for_version(data: Nbt, conversion: Conversion) -> Nbt:
 
 
 def _own_data(data: Nbt, conversion: Conversion) -> Nbt:
-    if str(data.get("id")).rpartition(":")[0] not in ("", "minecraft"):
+    if is_a_mods(data):
         return data
     data = _changed(data, known.BLOCK_ENTITY_CHANGES, conversion)
-    if conversion.wanted >= V1_20 and data.keys() & _LINES:
-        blank = "" if conversion.wanted >= V1_21_5 else '""'
+    if conversion.wanted >= versions.V1_20 and data.keys() & _LINES:
+        blank = "" if conversion.wanted >= versions.V1_21_5 else '""'
         lines = [data.pop(key, blank) for key in _LINES]
         data["front_text"] = {"messages": lines} | data.get("front_text", {})
-    elif conversion.wanted < V1_20:
+    elif conversion.wanted < versions.V1_20:
         data |= zip(_LINES, data.pop("front_text", {}).get("messages", ()), strict=False)
         if {*data.pop("back_text", {}).get("messages", ())} - {'""', '{"text":""}'}:
             conversion.lose("The back of a sign")
     if isinstance(components := data.get("components"), dict):
         del data["components"]
-        if conversion.wanted >= V1_20_5:
+        if conversion.wanted >= versions.V1_20_5:
             data["components"] = _components(components, conversion)
         else:
             for key in components:
@@ -134,7 +125,7 @@ def _item(old: Nbt, conversion: Conversion) -> Nbt:
     item, name = dict(old), old["id"].removeprefix("minecraft:")
     if (new := _renamed(name, conversion.saved, conversion.wanted)) != name:
         item["id"] = f"minecraft:{new}"
-    keys, conversion = (*known.BOOK_KEYS.get(name, ()), *known.TAG_KEYS), conversion.at(V1_20_5)
+    keys, conversion = (*known.BOOK_KEYS.get(name, ()), *known.TAG_KEYS), conversion.at(versions.V1_20_5)
     tag, components = _popped(item, "tag"), _popped(item, "components")
     components = _with_own_data(components, "minecraft:block_entity_data", conversion)
     if conversion.is_up:
@@ -143,7 +134,11 @@ def _item(old: Nbt, conversion: Conversion) -> Nbt:
         rest, made = split(_tag(tag, conversion), keys, conversion)
         components = _components(_without_unmatched(made, rest, conversion) | components, conversion)
         return item | ({"components": components} if components else {})
-    if "Count" not in item and conversion.saved >= V1_20_5 and isinstance(count := item.pop("count", 1), int):
+    if (
+        "Count" not in item
+        and conversion.saved >= versions.V1_20_5
+        and isinstance(count := item.pop("count", 1), int)
+    ):
         item["Count"] = Byte(count) if 0 <= count < 128 else count
     rest, made = split(_components(components, conversion), keys, conversion)
     plugins = rest.pop("minecraft:custom_data", {})
@@ -182,7 +177,7 @@ def _components(given: Nbt, conversion: Conversion) -> Nbt:
         return given
     given = {key if ":" in key else f"minecraft:{key}": value for key, value in given.items()}
     rest, made = split(given, known.COMPONENT_KEYS, evolve(conversion, is_up=True))
-    if min(conversion.saved, conversion.wanted) < V1_21_5:  # since then they have hardly changed
+    if min(conversion.saved, conversion.wanted) < versions.V1_21_5:  # since then they have hardly changed
         for key in sorted(rest.keys() - known.STEADY_COMPONENTS):
             if conversion.wanted < conversion.saved:  # a game refuses the whole item for one that it lacks
                 conversion.lose(key)

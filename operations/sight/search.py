@@ -10,12 +10,16 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from toolkit.helpers import Json
+from toolkit.gamedata import (
+    BlockState,
+    Box,
+    Position,
+)
 from toolkit.worlds import Block, Chunk, Dimension
 
 from . import contents
 from .fairness import NEAR, in_sight, is_near
-from .ray import Position
+from .results import Find, Finds
 from .viewpoint import Players
 
 MAX_SECONDS = 5.0  # a thread cannot be cancelled, so the search ends itself
@@ -24,8 +28,6 @@ _WHAT_WAS_LEFT = {
     "block": f"Buried blocks were not searched, nor containers more than {NEAR} blocks from a player.",
     "item": f"Only containers within {NEAR} blocks of a player were searched.",
 }
-
-Find = tuple[Position, Json]
 
 
 class Search:
@@ -43,35 +45,27 @@ class Search:
         self._unread = 0  # containers whose items could not be read
         self._matches = functools.cache(self._is_match)
 
-    def run(self, radius: int, limit: int) -> Json:
+    def run(self, radius: int, limit: int) -> Finds:
         x, _, z = self._origin
-        box = x - radius, 0, z - radius, x + radius, 0, z + radius
+        box = Box(*self._origin, *self._origin).grown(radius)
         saved = set(self._dimension.saved_chunks(box=box))
-        xs, zs = (range(box[axis] >> 4, (box[axis + 3] >> 4) + 1) for axis in (0, 2))
-        places = sorted((_gap(x, z, cx, cz), cx, cz) for cx in xs for cz in zs)
+        places = sorted((_gap(x, z, cx, cz), cx, cz) for cx, cz in box.chunks())
         finder = {"block": self._blocks, "item": self._items, "biome": self._biomes}.get(self._kind)
         deadline, searched, unknown = time.monotonic() + MAX_SECONDS, radius, 0
         finds: list[Find] = []
         for gap, chunk_x, chunk_z in places:
             if gap > radius:
                 break
-            if (len(finds) == limit and gap > self._distance(finds[-1][0])) or time.monotonic() > deadline:
+            if (len(finds) == limit and gap > self._distance(finds[-1].at)) or time.monotonic() > deadline:
                 searched = int(gap)
                 break
             chunk = self._dimension.chunk(chunk_x, chunk_z) if (chunk_x, chunk_z) in saved else None
             unknown += not (chunk and chunk.known)
             more = finder(chunk, limit) if chunk and finder else self._structures(chunk) if chunk else ()
-            within = [each for each in more if math.hypot(each[0][0] - x, each[0][2] - z) <= radius]
+            within = [each for each in more if math.hypot(each.at[0] - x, each.at[2] - z) <= radius]
             finds = self._nearest(finds + within, limit) if within else finds
-        results = [about | {"at": list(at), "distance": round(self._distance(at))} for at, about in finds]
-        result = {
-            "found": bool(finds),
-            "from": list(self._origin),
-            "results": results,
-            "searchedRadius": searched,
-        }
-        extras = {"unknownChunks": unknown, "note": self._note(is_found=bool(finds))}
-        return contents.marked(result | {key: value for key, value in extras.items() if value})
+        note = self._note(is_found=bool(finds))
+        return Finds(bool(finds), self._origin, finds, searched, unknown, note or None)
 
     def _note(self, *, is_found: bool) -> str:
         note = ""
@@ -98,12 +92,15 @@ class Search:
     def _distance(self, position: Position) -> float:
         return math.dist(position, self._origin)
 
+    def _find(self, name: str, at: Position, count: int | None = None, container: str | None = None) -> Find:
+        return Find(name, at, round(self._distance(at)), count, container)
+
     def _nearest(self, finds: list[Find], limit: int) -> list[Find]:
         kept: list[Find] = []
         apart = _APART.get(self._kind, 0)
-        for at, about in sorted(finds, key=lambda find: self._distance(find[0])):
-            if not any(about["id"] == other["id"] and math.dist(at, place) < apart for place, other in kept):
-                kept.append((at, about))
+        for find in sorted(finds, key=lambda find: self._distance(find.at)):
+            if not any(find.id == other.id and math.dist(find.at, other.at) < apart for other in kept):
+                kept.append(find)
                 if len(kept) == limit:
                     break
         return kept
@@ -121,7 +118,7 @@ class Search:
             mask &= in_sight(self._dimension, blocks, self._players)
         for at in self._spread(np.argwhere(mask)[:, [2, 0, 1]] + np.array([x, y, z]), limit):
             if self._may_open(at) or not contents.is_container(chunk.block_entities.get(at, {})):
-                yield at, {"id": chunk.state(*at).partition("[")[0]}
+                yield self._find(BlockState.parse(chunk.state(*at)).id, at)
 
     def _biomes(self, chunk: Chunk, limit: int) -> Iterator[Find]:
         corner = np.array([chunk.x * 16, chunk.min_y, chunk.z * 16])
@@ -130,7 +127,7 @@ class Search:
                 for at in self._spread(
                     np.argwhere(chunk.biome_ids == index)[:, [2, 0, 1]] * 4 + 2 + corner, 1
                 ):
-                    yield at, {"id": biome}
+                    yield self._find(biome, at)
 
     def _spread(self, points: np.ndarray, limit: int) -> Iterator[Position]:
         """The nearest points, but none right beside a nearer one."""
@@ -151,12 +148,12 @@ class Search:
                     if self._matches(item["id"]):
                         counts[item["id"]] += contents.count_of(item)
             for item_id, count in counts.items():
-                yield at, {"id": item_id, "count": count, "in": chunk.state(*at).partition("[")[0]}
+                yield self._find(item_id, at, count, BlockState.parse(chunk.state(*at)).id)
 
     def _structures(self, chunk: Chunk) -> Iterator[Find]:
         for name, box in chunk.structures.items():
             if self._matches(name if ":" in name else f"minecraft:{name.lower()}"):  # as before 1.18.2
-                yield (chunk.x * 16 + 8, (box[1] + box[4]) // 2, chunk.z * 16 + 8), {"id": name}
+                yield self._find(name, (chunk.x * 16 + 8, (box.y1 + box.y2) // 2, chunk.z * 16 + 8))
 
     def _may_open(self, at: Position) -> bool:
         return self._players is None or bool(is_near(self._players, self._dimension.name, *at))

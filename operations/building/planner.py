@@ -1,32 +1,31 @@
 """From what is wanted and what is there to a difference of blocks."""
 
 import functools
+import re
 from collections import Counter
 
 from attrs import frozen
 
-from toolkit.worlds import (
+from toolkit.gamedata import (
     AIR,
-    Block,
-    Creature,
-    Difference,
+    BlockState,
     Kind,
-    Swap,
-    Use,
-    is_wall,
+    Position,
     kind_of,
-    split_state,
-    whole_state,
+    neighbours,
+    traits,
 )
+from toolkit.worlds import Block, Creature, Difference, Swap, Use
 
-from ..sight.ore import disguised
-from . import fitting, holding, states
-from .shapes import Position, neighbours
+from ..sight.hidden import disguised
+from . import connections, states
 from .site import Site
 from .steps import Design
 
 DEEPEST_FOOTING = 16
 _AIR, _DIRT = Block(AIR), Block("minecraft:dirt")
+_FIRM = {"sand": "sandstone", "red_sand": "red_sandstone", "gravel": "andesite"}
+_POWDER = re.compile(r"(?<=_concrete)_powder")
 
 
 @frozen
@@ -47,7 +46,7 @@ class Plan:
 
 
 def plan(site: Site, design: Design, replace: str) -> Plan:
-    fitting.add_halves(design)
+    connections.add_halves(design)
     site.check_reach(list(design.blocks))
     # Levelling must not pour ground into somebody's rooms or cellar.
     indoors = set() if replace == "all" else set(filter(site.is_in_a_build, design.footings))
@@ -61,7 +60,7 @@ def plan(site: Site, design: Design, replace: str) -> Plan:
         old = site.block(at)
         if not new.data and _is_already(old.state, new.state):
             return
-        use, is_removed = site.places.use(at), not fitting.is_cube(new.state)
+        use, is_removed = site.places.use(at), not traits.is_cube(new.state)
         is_used = use > Use.SUPPORT or (use is Use.SUPPORT and is_removed)
         if is_used or old.may_hold_items or site.looks_made(at, is_removed=is_removed):
             made[at] = use
@@ -73,9 +72,9 @@ def plan(site: Site, design: Design, replace: str) -> Plan:
 
     for at, new in wanted.items():
         consider(at, new)
-    skipped |= (held := holding.steady(site, swaps))
+    skipped |= (held := _steady(site, swaps))
     for at, (old, new) in list(swaps.items()):
-        if fitting.other_half(at, new.state) in skipped:
+        if connections.other_half(at, new.state) in skipped:
             skipped[at] = old.state
             del swaps[at]
     for at in _left_hanging(site, swaps):
@@ -87,8 +86,8 @@ def plan(site: Site, design: Design, replace: str) -> Plan:
 
     finished = {}
     for at, (old, (state, data)) in swaps.items():
-        state = fitting.with_joins(at, state, state_after) if fitting.takes_joins(state) else state
-        state = fitting.soaked(at, state, state_after) if old.state == fitting.SOURCE else state
+        state = connections.with_joins(at, state, state_after) if connections.takes_joins(state) else state
+        state = connections.soaked(at, state, state_after) if old.state == connections.SOURCE else state
         finished[at] = Swap(old, _plain(state) if data is None else Block(states.brief(state), data))
     difference = Difference(site.dimension.name, finished)
     return Plan(
@@ -98,7 +97,7 @@ def plan(site: Site, design: Design, replace: str) -> Plan:
         spared=Counter(use for at, use in made.items() if use > Use.SUPPORT and at in skipped),
         harmed=Counter(use for at, use in made.items() if use > Use.SUPPORT and at in swaps),
         holding=len(held),
-        spills=sum(_spills(at, state_after) for at, (_, new) in swaps.items() if _is_water(new.state)),
+        spills=sum(_spills(at, state_after) for at, (_, new) in swaps.items() if traits.is_water(new.state)),
         shut_in=site.places.shut_in(difference),
         displaced=site.places.creatures_at(swaps),
     )
@@ -114,12 +113,11 @@ def _is_already(there: str, wanted: str) -> bool:
     """Ore passes for its rock, or the count of changes would tell where it is."""
     if wanted == AIR:
         return kind_of(there) is Kind.AIR
-    there = disguised(there)
-    is_open = fitting.takes_joins(wanted)
-    (name, has), (other, given) = split_state(there), split_state(wanted if is_open else whole_state(wanted))
-    if given and not (has or states.is_listed(name)):  # from 26.3 a default state is saved as a bare id
+    old, new = BlockState.parse(disguised(there)), BlockState.parse(wanted)
+    given = new.properties if connections.takes_joins(wanted) else new.whole.properties
+    if given and not (old.properties or old.is_listed):  # from 26.3 a default state is saved as a bare id
         return False
-    return name == other and all(has.get(key, value) == value for key, value in given.items())
+    return old.id == new.id and all(old.properties.get(key, value) == value for key, value in given.items())
 
 
 def _footings(site: Site, floor: set[Position]) -> dict[Position, Block]:
@@ -133,32 +131,63 @@ def _footings(site: Site, floor: set[Position]) -> dict[Position, Block]:
 
 
 def _left_hanging(site: Site, swaps: dict[Position, Swap]) -> set[Position]:
-    """Other halves of what is replaced, and plants whose ground it was."""
+    """Other halves of what is replaced, and plants whose ground it was. In water, air would be a bubble."""
     hanging = set()
     for (x, y, z), (old, _) in swaps.items():
         kind, above = kind_of(old.state), (x, y + 1, z)
         if kind is Kind.AIR:
             continue
         loose = [((x, y, z), old.state)]
-        if kind is Kind.NATURAL and kind_of(plant := site.state(above)) is Kind.PLANT and not _is_wet(plant):
+        if (
+            kind is Kind.NATURAL
+            and kind_of(plant := site.state(above)) is Kind.PLANT
+            and not traits.is_water(plant)
+        ):
             hanging.add(above)
             loose.append((above, plant))
         for at, state in loose:
-            other = fitting.other_half(at, state)
-            if other and split_state(site.state(other))[0] == split_state(state)[0] and not _is_wet(state):
+            other = connections.other_half(at, state)
+            if (
+                other
+                and BlockState.parse(site.state(other)).id == BlockState.parse(state).id
+                and not traits.is_water(state)
+            ):
                 hanging.add(other)
     return hanging
 
 
-def _spills(at: Position, state_at: fitting.States) -> bool:
-    beside = (state_at(other) for other in neighbours(*at) if other[1] <= at[1])
-    return not all(is_wall(state) or _is_water(state) for state in beside)
+def _spills(at: Position, state_at: connections.States) -> bool:
+    beside = (state_at(other) for other in neighbours(at) if other[1] <= at[1])
+    return not all(traits.is_wall(state) or traits.is_water(state) for state in beside)
 
 
-def _is_water(state: str) -> bool:
-    return state.partition("[")[0] in ("minecraft:water", "minecraft:bubble_column") or _is_wet(state)
+def _steady(site: Site, swaps: dict[Position, Swap]) -> dict[Position, str]:
+    """Puts a firm layer under what would fall, and takes out the swaps that would still set anything loose.
+
+    Returns the states that are thus left. Without the layer, each block of sand would need the one below it.
+    """
+    firm = {}
+    for (x, y, z), (old, new) in swaps.items():
+        above, below = (x, y + 1, z), (x, y - 1, z)
+        if traits.falls(new.state) and traits.gives_way(
+            swaps[below].new.state if below in swaps else site.state(below)
+        ):
+            firm[x, y, z] = Swap(old, _firm(new) or new)
+        elif (
+            traits.falls(old.state)
+            and traits.gives_way(new.state)
+            and above not in swaps
+            and traits.falls(site.state(above))
+        ):
+            firm[x, y, z] = Swap(old, _firm(old) or new)
+    swaps |= firm
+    left = traits.holding_back({at: new.state for at, (_, new) in swaps.items()}, site.state)
+    left |= {at for at, (old, new) in firm.items() if old == new}
+    return {at: swaps.pop(at).old.state for at in left}
 
 
-def _is_wet(state: str) -> bool:
-    """Air in its place would be a bubble in the sea."""
-    return any(word in state for word in ("seagrass", ":kelp", "waterlogged=true"))
+def _firm(block: Block) -> Block | None:
+    """A block that looks like it and stays up, if there is one."""
+    name = block.state.removeprefix("minecraft:")
+    twin = _FIRM.get(name) or _POWDER.sub("", name)
+    return None if twin == name else Block(f"minecraft:{twin}")

@@ -1,24 +1,29 @@
 """The shape of each block, as boxes on a grid of eighths."""
 
+import functools
 import re
 from collections.abc import Callable, Mapping
 
-from toolkit.worlds import Kind, kind_of
+from toolkit.gamedata._geometry import SIDES
+from toolkit.gamedata._kinds import Kind, kind_of
+from toolkit.gamedata._states import BlockState
 
 Cuboid = tuple[int, int, int, int, int, int]  # x, y, z from, then x, y, z up to
 Shape = tuple[Cuboid, ...]
 Properties = Mapping[str, str]
 
 CUBE: Shape = ((0, 0, 0, 8, 8, 8),)
-_CLOCKWISE = ("north", "east", "south", "west")
+_CLOCKWISE = tuple(SIDES)
 
 
-def shape_of(name: str, properties: Properties) -> Shape:
-    """`name` has no namespace. A property that is left out has its usual default."""
+@functools.lru_cache(4096)
+def shape_of(state: str) -> Shape:
+    """A property that is left out has its usual default."""
+    block = BlockState.parse(state)
     for pattern, shape in _SHAPES:
-        if re.fullmatch(pattern, name):
-            return shape(properties) if callable(shape) else shape
-    return _post(2, 3) if kind_of(name) is Kind.PLANT else CUBE
+        if re.fullmatch(pattern, block.name):
+            return shape(block.properties) if callable(shape) else shape
+    return _post(2, 3) if kind_of(block.id) is Kind.PLANT else CUBE
 
 
 def _turned(shape: Shape, side: str, extra: int = 0) -> Shape:
@@ -107,10 +112,6 @@ def _number(properties: Properties, name: str, default: int) -> int:
     return int(text) if re.fullmatch("[0-9]{1,2}", text) else default
 
 
-_FLOWERS = (
-    r"poppy|dandelion|.*_tulip|allium|azure_bluet|blue_orchid|oxeye_daisy|cornflower|lily_of_the_valley"
-    r"|wither_rose|torchflower|.*eyeblossom|.*_mushroom|.*_fungus|.*_flower"
-)
 # The first that matches counts. Grass and the like are left out, since they would hide the ground.
 _SHAPES: list[tuple[str, Shape | Callable[[Properties], Shape]]] = [
     (r"(cave_|void_)?air|light|barrier|structure_void|moving_piston|tripwire|glow_lichen|sculk_vein", ()),
@@ -147,7 +148,8 @@ _SHAPES: list[tuple[str, Shape | Callable[[Properties], Shape]]] = [
     (r"(soul_|.*copper_)?lantern|flower_pot|potted_.*|.*_(skull|head)|bell|cake|conduit|cocoa", _post(4, 4)),
     (r"wheat|carrots|potatoes|beetroots|nether_wart|.*_crop", ((1, 0, 0, 3, 4, 8), (5, 0, 0, 7, 4, 8))),
     (r".*torch|.*candle|brewing_stand|.*_sapling|.*_propagule|.*(melon|pumpkin)_stem|dead_bush", _post(2, 5)),
-    (_FLOWERS + r"|sea_pickle|turtle_egg|.*_bud|.*_cluster|.*_coral|.*_fan", _post(2, 3)),
+    (r".*_tulip|wither_rose|torchflower|.*eyeblossom|.*_(mushroom|fungus|flower)", _post(2, 3)),
+    (r"sea_pickle|turtle_egg|.*_bud|.*_cluster|.*_coral|.*_fan", _post(2, 3)),
     (r"sugar_cane|bamboo|.*_vines(_plant)?|.*_dripleaf(_stem)?|.*hanging_moss", _post(2)),
     (r"pointed_dripstone|sulfur_spike|icicle|ice_crystal", _post(2)),
     (r"sunflower|lilac|peony|.*_bush|pitcher_plant|cobweb|spore_blossom", _post(4, 7)),

@@ -5,28 +5,33 @@ from typing import Any
 
 from attrs import evolve
 
+from toolkit._minecraft.block_commands import LONGEST_COMMAND
 from toolkit.formats import snbt
-from toolkit.worlds import AIR, Block, split_state
+from toolkit.gamedata import (
+    AIR,
+    SIDES,
+    BlockState,
+    versions,
+)
+from toolkit.worlds import Block
 
-from ..states import SIDES, joined
+from ..connections import JOINING
 from .model import Schematic
 
-_UNSTAMPED = 2586  # 1.16.5. Most of a conversion goes by what it finds, so the guess matters little.
-_LINE_BREAKS = 4325  # 1.21.5
-_LONGEST_COMMAND, _ROUND_A_TEXT = 30_000, 250  # bytes
+_UNSTAMPED = versions.V1_16_5  # most of a conversion goes by what it finds, so the guess matters little
+_ROUND_A_TEXT = 250  # bytes
 _CONTROL = re.compile(r"[\x00-\x1f\x7f]")
-_JOINING = ("_fence", "_wall", "_stairs", "_pane", "_bars")
 
 
 def for_version(schematic: Schematic, data_version: int, command_bytes: int | None = None) -> Schematic:
     """The schematic as commands, of at most that length, must give it to a game of that version."""
     saved, losses = schematic.data_version or _UNSTAMPED, schematic.losses.copy()
-    longest = (command_bytes or _LONGEST_COMMAND) - _ROUND_A_TEXT
+    longest = (command_bytes or LONGEST_COMMAND) - _ROUND_A_TEXT
 
     def sendable(value: Any) -> Any:
         """An undo compares a block with what was planned, so the plan must be what arrives."""
         if isinstance(value, str):
-            if data_version < _LINE_BREAKS:
+            if data_version < versions.V1_21_5:
                 value, breaks = _CONTROL.subn(" ", value)
                 losses["Line breaks, as in books, become spaces on this server"] += breaks
             if 6 * len(value) > longest and len(snbt.dumps(value, "quoted").encode()) > longest:
@@ -57,6 +62,5 @@ def for_version(schematic: Schematic, data_version: int, command_bytes: int | No
 
 def _unjoined(state: str) -> str:
     """A plan works out what is left open."""
-    name, has = split_state(state)
-    kept = {key: has[key] for key in has if key not in (*SIDES, "shape", "up")}
-    return joined(name, kept) if name.endswith(_JOINING) else state
+    block = BlockState.parse(state)
+    return block.without(*SIDES, "shape", "up").text if block.name.endswith(JOINING) else state

@@ -4,27 +4,27 @@ import math
 from collections.abc import Mapping
 
 from toolkit import Image, ToolkitError
-from toolkit.helpers import Json
 from toolkit.worlds import Blocks, Dimension
 
 from ..sight.viewpoint import Viewpoint
 from . import sites, views
 from .camera import Point
 from .materials import HIDDEN
+from .results import MapTile, Picture, UnknownLand
 
 TILE = 128
 
 
 def through_eyes(
     dimension: Dimension, place: Viewpoint, players: Mapping[str, Point], reach: int, *, buried: bool
-) -> Json:
+) -> Picture:
     if not (buried or place.player) and sites.is_buried(dimension, *map(math.floor, place.eye)):
         raise ToolkitError("bad_request", "That place is underground. To look there, give hidden=true.")
     blocks = dimension.blocks(views.eye_bounds(place.eye, place.yaw, place.pitch, reach))
     others = {name: feet for name, feet in players.items() if name != place.player}
     image = views.eye(blocks, others, place.eye, place.yaw, place.pitch, reach, dimension.name)
-    angles = {"yaw": round(math.remainder(place.yaw, 360)), "pitch": round(place.pitch)}
-    return {"image": Image(views.png(image)), "at": list(place.block), **angles} | _about(dimension, blocks)
+    yaw, pitch = round(math.remainder(place.yaw, 360)), round(place.pitch)
+    return Picture(Image(views.png(image)), dimension.name, _unknown(blocks), place.block, yaw, pitch)
 
 
 def from_outside(
@@ -37,7 +37,7 @@ def from_outside(
     cut: int | None,
     *,
     buried: bool,
-) -> Json:
+) -> Picture:
     x, y, z = place.block
     blocks = sites.columns(dimension, x - radius, z - radius, x + radius, z + radius)
     if not buried:
@@ -49,25 +49,20 @@ def from_outside(
     else:
         blocks = sites.without_depths(blocks, y)
         image = views.corner(blocks, players, 135 if yaw is None else yaw)
-    (x1, y1, z1), (height, depth, width) = blocks.origin, blocks.ids.shape
-    box = [x1, y1, z1, x1 + width - 1, y1 + height - 1, z1 + depth - 1]
-    result = {"image": Image(views.png(image)), "box": box} | _about(dimension, blocks)
+    covered = None
     if blocks.palette[-1] == HIDDEN and blocks.ids.max() == len(blocks.palette) - 1:
-        result["covered"] = "Plain dark grey covers what is underground. hidden=true shows it."
-    return result
+        covered = "Plain dark grey covers what is underground. hidden=true shows it."
+    return Picture(Image(views.png(image)), dimension.name, _unknown(blocks), box=blocks.box, covered=covered)
 
 
-def tile(dimension: Dimension, x: int, z: int, cut: int | None, scale: int) -> Json:
+def tile(dimension: Dimension, x: int, z: int, cut: int | None, scale: int) -> MapTile:
     blocks = sites.columns(dimension, x, z, x + TILE - 1, z + TILE - 1)
     image = views.tile(blocks if cut is None else sites.up_to(blocks, cut), scale)
-    return {"image": Image(views.png(image)), "known": bool(blocks.ids.any()), "reasons": _reasons(blocks)}
+    return MapTile(Image(views.png(image)), bool(blocks.ids.any()), _reasons(blocks))
 
 
-def _about(dimension: Dimension, blocks: Blocks) -> Json:
-    about: Json = {"dimension": dimension.name}
-    if blocks.unknown:
-        about["unknown"] = {"chunks": len(blocks.unknown), "drawn": "purple stripes", "why": _reasons(blocks)}
-    return about
+def _unknown(blocks: Blocks) -> UnknownLand | None:
+    return UnknownLand(len(blocks.unknown), "purple stripes", _reasons(blocks)) if blocks.unknown else None
 
 
 def _reasons(blocks: Blocks) -> list[str]:

@@ -4,8 +4,7 @@ import enum
 import functools
 import re
 
-from toolkit._minecraft.block_states import block_types
-from toolkit.worlds._states import UNKNOWN, split_state
+from toolkit.gamedata._states import UNKNOWN, BlockState
 
 
 class Kind(enum.IntEnum):
@@ -62,12 +61,13 @@ _WORKED = re.compile(
 def kind_of(state: str) -> Kind:
     if state == UNKNOWN:
         return Kind.UNKNOWN
-    name, properties = split_state(state)
+    block = BlockState.parse(state)
+    name, properties = block.name, block.properties
     if properties.get("persistent") == "true":  # leaves that a player placed
         return Kind.BUILT
     if listed := _first_match(_NAMES, "", name):
         return listed
-    if f"minecraft:{name}" in block_types() or _WORKED.search(name):
+    if block.is_listed or _WORKED.search(name):
         return Kind.BUILT
     if "persistent" in properties:  # leaves, whatever they are called
         return Kind.TREE

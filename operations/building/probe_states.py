@@ -5,13 +5,13 @@ from collections.abc import Iterable
 
 from toolkit import Call, ToolkitError
 from toolkit._base.printable import clipped
+from toolkit._minecraft.block_commands import is_plain
 from toolkit.worlds import Difference
 
 from .states import is_sure, unknown_block
 
 _COMMAND_BYTES = 1300
 _UNKNOWN = "Unknown block type '(?:minecraft:)?([^']*)'"
-_PLAIN = re.compile(r"[a-z0-9_.-]+:[a-z0-9_./-]+(\[[a-z0-9_=,]{1,500}\])?")
 
 
 async def try_states(call: Call, difference: Difference, version: int) -> None:
@@ -27,7 +27,7 @@ async def refusals(call: Call, states: Iterable[str], version: int) -> dict[str,
     """The states that it does not take, each with its answer."""
     groups: list[list[str]] = []
     for state in sorted(set(states)):
-        if _PLAIN.fullmatch(state) and not is_sure(state, version):  # the core refuses what is not plain
+        if is_plain(state) and not is_sure(state, version):  # the core refuses what is not plain
             if not groups or len(_test([*groups[-1], state])) > _COMMAND_BYTES:
                 groups.append([])
             groups[-1].append(state)

@@ -1,6 +1,7 @@
-"""Sponge, Litematica, MCEdit and structure files, told apart by what they hold."""
+"""Reads Sponge, Litematica, MCEdit and structure files, told apart by what they hold. Writes Sponge."""
 
 import functools
+import gzip
 import math
 import re
 from collections import Counter
@@ -12,14 +13,21 @@ import numpy as np
 from attrs import evolve
 
 from toolkit._base.printable import clipped
-from toolkit.worlds import AIR, WorldError, block_types, nbt, split_state, whole_state
+from toolkit.gamedata import (
+    AIR,
+    BlockState,
+    Box,
+    Position,
+    block_types,
+    versions,
+)
+from toolkit.worlds import WorldError, nbt
 
-from . import mcedit, numbers
+from . import mcedit
 from .model import (
     MAX_CELLS,
     NOTHING,
     VOID,
-    Cell,
     Nbt,
     Piece,
     Schematic,
@@ -31,12 +39,12 @@ from .model import (
     tally,
     upright,
 )
-from .packing import from_bits, from_varints
+from .old_data import by_name
+from .packing import from_bits, from_varints, to_varints
 
 _MAX_STATES = 65_536  # the game has about 30,000
 _MAX_NUMBER = 1 << 20
 _MAX_REGIONS = 1_000
-_NAMED_BLOCKS, _OLDEST_FORMS = 1519, 1952  # the data versions of 1.13 and 1.14
 _ID = r"(?:[a-z0-9_.-]{1,100}:)?[a-z0-9_./-]{1,200}"
 _PROPERTY = r"[a-z0-9_]{1,100}=[a-z0-9_]{1,100}"
 _STATE = re.compile(rf"{_ID}(?:\[(?:{_PROPERTY}(?:,{_PROPERTY}){{0,31}})?\])?")
@@ -50,7 +58,8 @@ _HOLDS_DATA = re.compile(  # it finds the same in a block as in the id of its bl
     r"|creaking|statue"
 )
 
-Held = Iterable[tuple[Cell, Nbt]]
+Held = Iterable[tuple[Position, Nbt]]
+_LONGEST_SIDE = 0xFFFF
 
 
 def read(data: bytes) -> Schematic:
@@ -84,7 +93,7 @@ def _by_content(root: Nbt) -> Schematic:
     raise refusal(f"The file is NBT, but it is not {_FORMATS}.")
 
 
-def _sponge(root: Nbt, size: Cell) -> Schematic:
+def _sponge(root: Nbt, size: Position) -> Schematic:
     if (version := index(root.get("Version", 1))) > 3:
         raise refusal(f"The file is a Sponge {version} schematic, and only versions 1 to 3 can be read.")
     body = root["Blocks"] if version == 3 else root
@@ -103,11 +112,11 @@ def _sponge_data(entry: Nbt, *, is_nested: bool) -> Nbt:
     return data | {"id": entry["Id"]} if "Id" in entry else data
 
 
-def _mcedit(root: Nbt, size: Cell) -> Schematic:
+def _mcedit(root: Nbt, size: Position) -> Schematic:
     held, losses = {_xyz(each): each for each in nbt.typed(root.get("TileEntities", []))}, _not_placed(root)
     palette, blocks, held = mcedit.converted(root, size, held, losses)
     pieces = [Piece((0, 0, 0), blocks)]
-    return evolve(_assemble(palette, pieces, held.items(), _OLDEST_FORMS, losses), has_joins=False)
+    return evolve(_assemble(palette, pieces, held.items(), versions.V1_14, losses), has_joins=False)
 
 
 def _structure(root: Nbt) -> Schematic:
@@ -135,16 +144,15 @@ def _litematica(root: Nbt) -> Schematic:
     )
     starts, sizes = starts + np.minimum(sizes + 1, 0), abs(sizes)  # a negative size runs backwards
     starts -= starts.min(axis=0)
-    boxes = _apart(np.hstack([starts, starts + sizes]).tolist())
-    sides = [checked_size(np.subtract(box[3:], box[:3]).tolist()) for box in boxes]
+    boxes = _apart([Box(*each) for each in np.hstack([starts, starts + sizes - 1]).tolist()])
+    sides = [checked_size(box.size) for box in boxes]
     if max(sum(map(math.prod, each)) for each in (sides, sizes.tolist())) > MAX_CELLS:
         raise refusal(f"The schematic's regions have more than {MAX_CELLS:,} blocks.")
     pieces = [
-        Piece(_cell(box[:3]), np.full(size, NOTHING, np.int32))
-        for box, size in zip(boxes, sides, strict=True)
+        Piece(box[:3], np.full(size, NOTHING, np.int32)) for box, size in zip(boxes, sides, strict=True)
     ]
     palette: list[Any] = []
-    held: list[tuple[Cell, Nbt]] = []
+    held: list[tuple[Position, Nbt]] = []
     losses = Counter[str]()
     for region, start, lengths in zip(regions, starts.tolist(), sizes.tolist(), strict=True):
         size, states = checked_size(lengths), region["BlockStatePalette"]
@@ -161,16 +169,14 @@ def _litematica(root: Nbt) -> Schematic:
     return _assemble(dict(enumerate(palette)), pieces, held, root.get("MinecraftDataVersion"), losses)
 
 
-def _apart(boxes: list[list[int]]) -> list[list[int]]:
+def _apart(boxes: list[Box]) -> list[Box]:
     """Those that overlap become one, so the space between far regions costs nothing."""
-    done: list[list[int]] = []
+    done: list[Box] = []
     while boxes:
         box = boxes.pop()
-        if other := next(
-            (o for o in done if all(box[n] < o[n + 3] and o[n] < box[n + 3] for n in range(3))), None
-        ):
+        if other := next(filter(box.overlaps, done), None):
             done.remove(other)
-            boxes.append([*map(min, box[:3], other[:3]), *map(max, box[3:], other[3:])])
+            boxes.append(box.union(other))
         else:
             done.append(box)
     return sorted(done)
@@ -204,7 +210,7 @@ def _assemble(
         if (state := _state(palette[number])) != VOID:
             table[number] = numbered.setdefault(state, len(numbered))
     states, pieces = list(numbered), [Piece(origin, table[blocks]) for origin, blocks in pieces]
-    if version is None or (version := int(index(version))) < _NAMED_BLOCKS:
+    if version is None or (version := int(index(version))) < versions.V1_13:
         version = None  # libraries stamp today's blocks with any number, so only the blocks can tell
         if any(map(_is_from_before_names, states)):
             raise refusal(
@@ -224,9 +230,9 @@ def _assemble(
 
 def _kind(data: Nbt, state: str) -> str | None:
     """The block entity's id, or None if the block can have no such data."""
-    block = state.partition("[")[0]
+    block = BlockState.parse(state).id
     # Some versions of Litematica leave the id out. The game goes by the block in any case.
-    kind = _state(data.get("id") or block).partition("[")[0]
+    kind = BlockState.parse(_state(data.get("id") or block)).id
     if not (block in block_types() and kind.startswith("minecraft:")):
         return None if block == AIR else kind
     families = [_HOLDS_DATA.search(each) for each in (kind, block)]
@@ -236,10 +242,11 @@ def _kind(data: Nbt, state: str) -> str | None:
 
 
 def _is_from_before_names(state: str) -> bool:
-    name, has = split_state(state)
+    block = BlockState.parse(state)
+    name, has = block.name, block.properties
     if name in ("grass", "grass_path", "wall_sign", "sign") and "snowy" not in has:  # renamed only later
         return False
-    is_gone = name in numbers.by_name() and f"minecraft:{name}" not in block_types()
+    is_gone = name in by_name() and not block.is_listed
     return state.startswith("minecraft:") and (is_gone or "variant" in has)
 
 
@@ -251,13 +258,47 @@ def _state(entry: Any) -> str:
         entry = (entry.get("Name") or entry["id"]) + f"[{listed}]"
     if not _STATE.fullmatch(tidy := entry.lower().replace(", ", ",")):
         raise ValueError(f"{entry[:60]!r} is not a block")
-    return whole_state(tidy if ":" in tidy else f"minecraft:{tidy}")
+    return BlockState.parse(tidy).whole.text
 
 
-def _cell(parts: Iterable[int]) -> Cell:
+def _cell(parts: Iterable[int]) -> Position:
     x, y, z = (int(index(part)) for part in parts)
     return x, y, z
 
 
-def _xyz(compound: Nbt) -> Cell:
+def _xyz(compound: Nbt) -> Position:
     return _cell(compound[axis] for axis in "xyz")
+
+
+def write(schematic: Schematic) -> bytes:
+    """Sponge 3, which WorldEdit reads from 7.3. It has no gaps, so structure void stands for those."""
+    (piece,) = schematic.pieces
+    size = checked_size(piece.blocks.shape)
+    if max(size) > _LONGEST_SIDE:
+        raise refusal(f"A side of a schematic can be at most {_LONGEST_SIDE:,} blocks long.")
+    if schematic.data_version is None:
+        raise refusal("A schematic cannot be written without the game's data version.")
+    in_order = piece.blocks.transpose(1, 2, 0).ravel()
+    used = np.unique(in_order)
+    palette: dict[str, int] = {}
+    states = (VOID if number == NOTHING else schematic.palette[number] for number in used.tolist())
+    table = np.array([palette.setdefault(state, len(palette)) for state in states], np.int32)
+    held = [
+        {"Pos": nbt.IntArray(map(int, cell)), "Id": data["id"], "Data": data}
+        for cell, data in schematic.block_entities.items()
+    ]
+    width, height, length = (nbt.Short(side - (side >> 15 << 16)) for side in size)  # read as unsigned
+    body = {
+        "Version": 3,
+        "DataVersion": schematic.data_version,
+        "Width": width,
+        "Height": height,
+        "Length": length,
+        "Offset": nbt.IntArray([0, 0, 0]),
+        "Blocks": {
+            "Palette": palette,
+            "Data": nbt.ByteArray(to_varints(table[np.searchsorted(used, in_order)])),
+            "BlockEntities": held,
+        },
+    }
+    return gzip.compress(nbt.dumps({"Schematic": body}), 6, mtime=0)

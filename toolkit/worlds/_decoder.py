@@ -1,5 +1,6 @@
 """From a chunk's NBT to arrays. Each chunk is read by its own version, since one file can hold several."""
 
+import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -8,31 +9,59 @@ from attrs import evolve
 from numpy.typing import NDArray
 
 from toolkit._base.printable import clipped
-from toolkit.worlds._chunk import Box, Chunk
+from toolkit.gamedata import (
+    AIR,
+    UNKNOWN,
+    BlockState,
+    Box,
+    versions,
+)
+from toolkit.worlds._chunk import Chunk
 from toolkit.worlds._errors import WorldError, expecting
 from toolkit.worlds._nbt import typed
-from toolkit.worlds._old_biomes import OLD_BIOMES
-from toolkit.worlds._states import AIR, UNKNOWN, state_of
 
-OLDEST, NEWEST = 2529, 5131  # the data versions of an early 1.16 snapshot and of 26.4 Pre-release 1
-_WITHOUT_LEVEL = 2844  # in the 1.18 snapshots
 _MAX_STATES = 16_384
 _WAS_FINISHED = ("heightmaps", "spawn", "full")  # how each version marks a whole chunk from before 1.18
+# Before 1.18 a chunk holds biomes by number.
+_BIOME_RUNS = {
+    0: """ocean plains desert mountains forest taiga swamp river nether_wastes the_end frozen_ocean
+        frozen_river snowy_tundra snowy_mountains mushroom_fields mushroom_field_shore beach desert_hills
+        wooded_hills taiga_hills mountain_edge jungle jungle_hills jungle_edge deep_ocean stone_shore
+        snowy_beach birch_forest birch_forest_hills dark_forest snowy_taiga snowy_taiga_hills giant_tree_taiga
+        giant_tree_taiga_hills wooded_mountains savanna savanna_plateau badlands wooded_badlands_plateau
+        badlands_plateau small_end_islands end_midlands end_highlands end_barrens warm_ocean lukewarm_ocean
+        cold_ocean deep_warm_ocean deep_lukewarm_ocean deep_cold_ocean deep_frozen_ocean""",
+    127: "the_void",
+    129: "sunflower_plains desert_lakes gravelly_mountains flower_forest taiga_mountains swamp_hills",
+    140: "ice_spikes",
+    149: "modified_jungle",
+    151: "modified_jungle_edge",
+    155: "tall_birch_forest tall_birch_hills dark_forest_hills snowy_taiga_mountains",
+    160: """giant_spruce_taiga giant_spruce_taiga_hills modified_gravelly_mountains shattered_savanna
+        shattered_savanna_plateau eroded_badlands modified_wooded_badlands_plateau modified_badlands_plateau
+        bamboo_jungle bamboo_jungle_hills soul_sand_valley crimson_forest warped_forest basalt_deltas
+        dripstone_caves lush_caves""",
+}
+_OLD_BIOMES = {
+    number: f"minecraft:{name}"
+    for first, run in _BIOME_RUNS.items()
+    for number, name in enumerate(run.split(), first)
+}
 
 Nbt = dict[str, Any]
 
 
 def decode_chunk(nbt: Nbt, x: int, z: int, saved_at: int) -> Chunk:
     version = nbt.get("DataVersion")
-    if not isinstance(version, int) or version < OLDEST:
+    if not isinstance(version, int) or version < versions.V1_16_SNAPSHOT:
         raise WorldError("It was last saved before 1.16. The game upgrades it when a player comes near.")
     try:
         with expecting("a chunk"):
             return _decode(
-                nbt, Chunk(x, z, data_version=version, saved_at=saved_at), version < _WITHOUT_LEVEL
+                nbt, Chunk(x, z, data_version=version, saved_at=saved_at), version < versions.V1_18_SNAPSHOT
             )
     except WorldError as error:
-        if version <= NEWEST:
+        if version <= versions.NEWEST:
             raise
         newer = f"Its format, data version {version}, is newer than 26.4, the last that this Toolkit knows."
         raise WorldError(f"{newer} {error}") from None
@@ -61,12 +90,12 @@ def _decode(nbt: Nbt, chunk: Chunk, is_old: bool) -> Chunk:
         low, high = 0 if is_shallow else min(level.get("yPos", 127), *blocks, 127), max(blocks)
     if not -128 <= low <= high <= 127:
         raise WorldError("Its sections lie outside any world's height.")
-    palette, ids = _stack(blocks, low, state_of, AIR, _block_indexes, side=16)
+    palette, ids = _stack(blocks, low, _state_of, AIR, _block_indexes, side=16)
     if is_old:
         numbers, cells = np.unique(
             np.asarray(level.get("Biomes", ())[:16_384], np.int32), return_inverse=True
         )
-        biomes = tuple(OLD_BIOMES.get(number, f"biome {number}") for number in numbers.tolist())
+        biomes = tuple(_OLD_BIOMES.get(number, f"biome {number}") for number in numbers.tolist())
         biome_ids = cells.astype(np.uint16).reshape(-1, 4, 4)
     else:
         stored = ((s["Y"], s.get("biomes") or s.get("noise_biomes")) for s in level["sections"])
@@ -92,6 +121,21 @@ def _decode(nbt: Nbt, chunk: Chunk, is_old: bool) -> Chunk:
 def _container(stored: Nbt) -> tuple[list[Any], Any]:
     """A section's palette and its packed indexes."""
     return stored["palette"], stored.get("data")
+
+
+def _state_of(entry: Any) -> str:
+    # From 26.3 the keys are others, and a block in its default state is written without its properties.
+    if isinstance(entry, str):
+        return BlockState.parse(entry).whole.text
+    if "Name" in entry:
+        return _text_of(entry["Name"], *(entry.get("Properties") or {}).items())
+    return BlockState.parse(_text_of(entry["id"], *(entry.get("properties") or {}).items())).whole.text
+
+
+@functools.lru_cache(4096)
+def _text_of(name: str, *properties: tuple[str, str]) -> str:
+    """Chunks share it, which saves both time and memory."""
+    return BlockState(name, dict(properties)).text
 
 
 def _biome_of(entry: Any) -> str:
@@ -150,4 +194,4 @@ def _indexes(longs: Sequence[int], bits: int, count: int) -> NDArray[np.int64]:
 
 def _extent(start: Nbt) -> Box:
     x1, y1, z1, x2, y2, z2 = zip(*(map(int, piece["BB"][:6]) for piece in start["Children"]), strict=True)
-    return min(x1), min(y1), min(z1), max(x2), max(y2), max(z2)
+    return Box(min(x1), min(y1), min(z1), max(x2), max(y2), max(z2))

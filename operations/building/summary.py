@@ -4,13 +4,19 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 
 from toolkit._base.printable import clipped
-from toolkit.helpers import Json
-from toolkit.worlds import Block, Creature, Kind, Use, kind_of, split_state
+from toolkit.gamedata import (
+    BlockState,
+    Kind,
+    Position,
+    kind_of,
+)
+from toolkit.worlds import Block, Creature, Use
 
 from ..sight.contents import count_of, inside
-from ..sight.ore import disguised
+from ..sight.hidden import disguised
 from . import keys
-from .planning import Plan
+from .planner import Plan
+from .results import Build
 
 MOST_NAMES, MOST_IN_AN_ASK = 6, 20
 _PLACES = {
@@ -27,24 +33,27 @@ _SPECIAL = {
 }
 
 
-def figures(plan: Plan, *, shows_ore: bool) -> Json:
+def figures(plan: Plan, at: Position, notes: list[str], *, shows_ore: bool) -> Build:
     swaps = plan.difference.swaps
-    told = {
-        "box": list(plan.difference.box),
-        "replaced": _by_name(Counter(old.state for old, _ in swaps.values()), shows_ore=shows_ore),
-        "inTheWay": _by_name(plan.skipped, shows_ore=shows_ore),
-        "spared": {use.name.lower(): count for use, count in plan.spared.items()},
-        "holdingWaterOrSand": plan.holding,
-        "playerMade": len(plan.destroyed),
-        "shutsIn": _commonest(plan.shut_in, MOST_NAMES),
-    }
-    return {"changed": len(swaps), "skipped": plan.skipped.total()} | {k: v for k, v in told.items() if v}
+    return Build(
+        at=at,
+        changed=len(swaps),
+        skipped=plan.skipped.total(),
+        box=plan.difference.box if swaps else None,
+        replaced=_by_name(Counter(old.state for old, _ in swaps.values()), shows_ore=shows_ore) or None,
+        in_the_way=_by_name(plan.skipped, shows_ore=shows_ore) or None,
+        spared={use.name.lower(): count for use, count in plan.spared.items()} or None,
+        holding_water_or_sand=plan.holding,
+        player_made=len(plan.destroyed),
+        shuts_in=_commonest(plan.shut_in, MOST_NAMES) or None,
+        notes=notes or None,
+    )
 
 
 def summary(plan: Plan, *, shows_ore: bool) -> str:
     difference, swaps = plan.difference, plan.difference.swaps
     box = difference.box
-    size = "{} long, {} high and {} wide".format(*(box[axis + 3] - box[axis] + 1 for axis in range(3)))
+    size = "{} long, {} high and {} wide".format(*box.size)
     place = (
         "from {} {} {} to {} {} {}".format(*box) + f" in {difference.dimension.removeprefix('minecraft:')}"
     )
@@ -89,7 +98,7 @@ def _by_name(states: Mapping[str, int], most: int = MOST_NAMES, *, shows_ore: bo
     names: Counter[str] = Counter()
     for state, count in states.items():
         if kind_of(state) is not Kind.AIR:
-            names[split_state(state if shows_ore else disguised(state))[0]] += count
+            names[BlockState.parse(state if shows_ore else disguised(state)).name] += count
     return _commonest(names, most)
 
 

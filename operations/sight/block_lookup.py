@@ -1,0 +1,227 @@
+"""Single blocks: read from the files, and then confirmed by the game."""
+
+from __future__ import annotations
+
+import functools
+import math
+import re
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+import trio
+from attrs import Factory, define, evolve
+from msgspec.structs import asdict, replace
+
+from toolkit import Call, Game, ToolkitError
+from toolkit._minecraft.block_commands import block_tests, is_plain
+from toolkit.gamedata import (
+    AIR,
+    SIDES,
+    BlockState,
+    Box,
+    Position,
+    cells_along,
+)
+from toolkit.worlds import SavedWorld
+
+from .contents import Sight, describe, marked
+from .ray import Hit, strike
+from .results import BlockInfo, BoxInfo, Contents, Look, OtherHalf, SeenBlock, SeenEntity, stamped
+from .viewpoint import Viewpoint
+
+if TYPE_CHECKING:
+    from toolkit.worlds import Chunk
+
+MAX_RANGE = 128
+CONTENTS_SECONDS = 5  # no test tells whether a chest's items have changed, so its file must be this fresh
+_CONFIRM_SECONDS = 2
+_LATE_WRITE_SECONDS = 0.5
+_COMMAND_BYTES = 1400
+_MOST_CONFIRMED = 512  # blocks of a box, which take 10 to 40 commands
+_NEAR_CELLS = 64  # as far as these, a player keeps the chunks loaded
+_SEEN_THROUGH = re.compile(r"glass|_bars\b|vine\b")
+
+
+@define
+class _Seen:
+    """What an answer rests on."""
+
+    dimension: str
+    block: tuple[Position, str] | None = None
+    path: list[tuple[Position, str]] = Factory(list)  # what the ray crossed on its way there
+    is_exact: bool = False  # whether the properties of those count too
+    is_unknown: bool = False
+    has_contents: bool = False
+
+
+class _Reader:
+    def __init__(self, world: SavedWorld, dimension: str) -> None:
+        found = world.dimension(dimension)
+        self.seen = _Seen(found.name)
+        self._chunk = functools.cache(found.chunk)
+
+    def block(self, at: Position) -> tuple[BlockInfo, _Seen]:
+        if (chunk := self._chunk_at(at)).min_y <= at[1] <= chunk.max_y:
+            self.seen.block = at, chunk.state(*at)
+        if why := self._why_unknown(at):
+            return BlockInfo(False, why), self.seen
+        held = asdict(self._held(at))
+        return BlockInfo(True, None, chunk.state(*at), chunk.biome(*at), self._other(at), **held), self.seen
+
+    def look(self, viewpoint: Viewpoint, reach: float) -> tuple[Look, _Seen]:
+        eye, direction, seen = viewpoint.eye, viewpoint.direction, self.seen
+        look = Look(False, reason=f"There is no block within {reach:g}.")
+        for cell in cells_along(eye, direction, reach):
+            state = (chunk := self._chunk_at(cell)).state(*cell)
+            hit = None if state == AIR else strike(eye, direction, cell, state)
+            if not hit or hit.distance > reach:
+                if not seen.block and chunk.min_y <= cell[1] <= chunk.max_y:
+                    seen.path.append((cell, state))
+            elif not seen.block:
+                look = self._first_hit(hit, state)
+                if not _SEEN_THROUGH.search(state):
+                    break
+            elif not _SEEN_THROUGH.search(state):
+                if not chunk.why_unknown_at(cell[1]):
+                    look = replace(look, behind=self._placed(cell))
+                break
+        is_wet = any(state.startswith("minecraft:water[") for _, state in seen.path)
+        return replace(look, through_water=is_wet), seen
+
+    def _first_hit(self, hit: Hit, state: str) -> Look:
+        distance = round(hit.distance, 2)
+        if why := self._why_unknown(hit.position):
+            return Look(False, distance=distance, known=False, reason=why)
+        self.seen.block = hit.position, state
+        return Look(True, self._placed(hit.position), distance, hit.face)
+
+    def _why_unknown(self, at: Position) -> str | None:
+        if why := (chunk := self._chunk_at(at)).why_unknown_at(at[1]):
+            self.seen.is_unknown = True
+        return why and f"Chunk {chunk.x}, {chunk.z} is not known. {why}"
+
+    def _placed(self, at: Position) -> SeenBlock:
+        chunk, held = self._chunk_at(at), asdict(self._held(at))
+        return SeenBlock(*at, True, chunk.state(*at), chunk.biome(*at), self._other(at), **held)
+
+    def _other(self, at: Position) -> OtherHalf | None:
+        if (other := _other_half(at, self._chunk_at(at).state(*at))) and (
+            held := self._held(other)
+        ) != Contents():
+            return OtherHalf(*other, **asdict(held))
+        return None
+
+    def _held(self, at: Position) -> Contents:
+        chunk = self._chunk_at(at)
+        self.seen.has_contents |= at in chunk.block_entities
+        return describe(chunk.block_entities.get(at, {}), chunk.data_version or 0)
+
+    def _chunk_at(self, at: Position) -> Chunk:
+        return self._chunk(at[0] >> 4, at[2] >> 4)
+
+
+async def see_block(call: Call, dimension: str, position: Position) -> BlockInfo:
+    return await _see(call, call.game, lambda world: _Reader(world, dimension).block(position))
+
+
+async def see_box(call: Call, dimension: str, box: Box, describe: Callable[[SavedWorld], BoxInfo]) -> BoxInfo:
+    """Where a recent save has served, the game is asked whether a small box is still the same."""
+
+    def read(world: SavedWorld) -> tuple[list[_Seen], BoxInfo]:
+        chunks: dict[tuple[int, int], _Seen] = {}  # each is loaded or not as a whole
+        if box.volume <= _MOST_CONFIRMED:
+            chunk_at = functools.cache((found := world.dimension(dimension)).chunk)
+            for x, y, z in box.positions():
+                if (chunk := chunk_at(x >> 4, z >> 4)).min_y <= y <= chunk.max_y:
+                    seen = chunks.setdefault((chunk.x, chunk.z), _Seen(found.name, is_exact=True))
+                    seen.path.append(((x, y, z), chunk.state(x, y, z)))
+        return list(chunks.values()), describe(world)
+
+    reading = await call.game.read_world(read)
+    chunks, result = reading.value
+    if reading.age and chunks and result.known:
+        answers = {await _confirm(call, seen) for seen in chunks}
+        if answers == {True}:
+            return stamped(replace(result, confirmed=True), evolve(reading, age=0))
+        if False in answers:
+            reading = await call.game.read_world(read, max_age=0)
+    return stamped(reading.value[1], reading)
+
+
+async def see_from(call: Call, viewpoint: Viewpoint, reach: float, *, contents: bool = True) -> Look:
+    """Whoever may have a player's viewpoint may see what that player looks at."""
+    result = await _see(
+        call,
+        call.unscoped_game,
+        lambda world: _Reader(world, viewpoint.dimension).look(viewpoint, reach),
+        contents,
+    )
+    if (target := viewpoint.target) and target.get("type") == "entity":  # which only the mod can tell
+        entity = {key: target["entity"].get(key) for key in ("type", "name", "uuid")}
+        result = marked(replace(result, entity=SeenEntity(**entity, distance=round(target["distance"], 2))))
+    return replace(result, offline=viewpoint.is_offline)
+
+
+async def _see(
+    call: Call, game: Game, reader: Callable[[SavedWorld], tuple[Sight, _Seen]], contents: bool = True
+) -> Sight:
+    """What the game confirms needs no save, and most looks are of that kind."""
+    reading = await game.read_world(reader, max_age=math.inf)
+    _, seen = reading.value
+    confirmed = await _confirm(call, seen)
+    if "command" in call.game.capabilities and (
+        confirmed is False or seen.is_unknown or (contents and seen.has_contents)
+    ):
+        reading = await game.read_world(reader, max_age=0 if confirmed is False else CONTENTS_SECONDS)
+        _, now = reading.value
+        if (now.block, now.path) != (seen.block, seen.path) or confirmed is False:
+            confirmed = await _confirm(call, now)
+        if confirmed is False and not reading.stale:  # a busy game ends its writes long after it answers
+            await trio.sleep(_LATE_WRITE_SECONDS)
+            reading = await game.read_world(reader, max_age=math.inf)
+            confirmed = await _confirm(call, reading.value[1])
+    stale = reading.stamp.get("stale")
+    return replace(marked(reading.value[0]), confirmed=confirmed, as_of=reading.as_of, stale=stale)
+
+
+async def _confirm(call: Call, seen: _Seen) -> bool | None:
+    """Whether the game has these blocks now. None if it cannot say, as for a chunk that is not loaded."""
+    if "command" not in call.game.capabilities or not call.link.connected:
+        return None
+    crossed = [(cell, state if seen.is_exact else BlockState.parse(state).id) for cell, state in seen.path]
+    cells = [*crossed, seen.block] if seen.block else crossed
+    with trio.move_on_after(_CONFIRM_SECONDS):
+        try:
+            is_same = await _has_all(call, seen.dimension, cells)
+            if is_same is None and len(cells) > _NEAR_CELLS:  # something new may still be in the way
+                return False if await _has_all(call, seen.dimension, cells[:_NEAR_CELLS]) is False else None
+        except ToolkitError as error:
+            if not error.retryable and error.code != "game_error":
+                raise
+            return None
+        return is_same
+    return None
+
+
+async def _has_all(call: Call, dimension: str, cells: list[tuple[Position, str]]) -> bool | None:
+    """A chain of tests fails in silence where a chunk is not loaded, so the furthest goes first, alone."""
+    if not (first := _tests(dimension, cells[-1:])):
+        return None
+    for command in (*first, *_tests(dimension, cells[:-1])):
+        if "not loaded" in (said := "".join(await call.unscoped_game.command(command))):
+            return None  # the game saved it as it let it go
+        if not said.startswith("Test passed"):
+            return False
+    return True
+
+
+def _tests(dimension: str, blocks: list[tuple[Position, str]]) -> list[str]:
+    return block_tests(dimension, (each for each in blocks if is_plain(each[1])), _COMMAND_BYTES)
+
+
+def _other_half(at: Position, state: str) -> Position | None:
+    chest = BlockState.parse(state)
+    turn = {"left": 1, "right": -1}.get(chest.properties.get("type", ""))
+    if not (chest.name.endswith("chest") and turn and (way := SIDES.get(chest.properties.get("facing", "")))):
+        return None
+    return at[0] - turn * way[2], at[1], at[2] + turn * way[0]

@@ -1,0 +1,170 @@
+"""What the operations that see the world answer."""
+
+from typing import Any, TypeVar
+
+from msgspec import UNSET, UnsetType, field
+from msgspec.structs import replace
+
+from toolkit import Reading
+from toolkit._base.values import Record
+from toolkit.gamedata import Box, Position
+
+
+class Stamped(Record, frozen=True, kw_only=True):
+    as_of: int | None = None  # when the world was last saved, in milliseconds since 1970
+    stale: str | None = None  # why the game may have moved on
+
+
+S = TypeVar("S", bound=Stamped)
+
+
+def stamped(result: S, reading: Reading[Any]) -> S:
+    return replace(result, as_of=reading.as_of, stale=reading.stamp.get("stale"))
+
+
+class Item(Record, frozen=True):
+    slot: int
+    id: str
+    count: int
+    name: str | None = None
+    text: str | None = None  # of a book
+    holds: dict[str, int] | None = None
+
+
+class Sign(Record, frozen=True):
+    front: list[str]
+    back: list[str] | None = None
+
+
+class Contents(Record, frozen=True, kw_only=True):
+    items: list[Item] | None = None
+    loot_table: str | None = None
+    unread: str | None = None
+    sign: Sign | None = None
+    name: str | None = None
+    spawns: str | None = None
+
+
+class OtherHalf(Contents, frozen=True):
+    x: int
+    y: int
+    z: int
+
+
+class BlockInfo(Contents, frozen=True):
+    """One that is not `known` has only a `reason`."""
+
+    known: bool
+    reason: str | None = None
+    state: str | None = None
+    biome: str | UnsetType | None = UNSET
+    other_half: OtherHalf | None = None
+    untrusted: str | None = None
+    confirmed: bool | None = None  # by the game, if it could say
+    as_of: int | None = None
+    stale: str | None = None
+
+
+class SeenBlock(Contents, frozen=True):
+    x: int
+    y: int
+    z: int
+    known: bool
+    state: str
+    biome: str | None
+    other_half: OtherHalf | None = None
+
+
+class SeenEntity(Record, frozen=True, kw_only=True):
+    type: str | None = None
+    name: str | None = None
+    uuid: str | None = None
+    distance: float
+
+
+class Look(Stamped, frozen=True):
+    found: bool
+    block: SeenBlock | None = None
+    distance: float | None = None
+    face: str | None = None
+    behind: SeenBlock | None = None  # the glass, bars or vine that is looked at
+    entity: SeenEntity | None = None
+    through_water: bool = False
+    known: bool = True
+    reason: str | None = None
+    error: str | None = None
+    untrusted: str | None = None
+    confirmed: bool | None = None
+    offline: bool = False
+
+
+class BoxInfo(Stamped, frozen=True):
+    box: Box
+    known: bool
+    counts: dict[str, int]
+    reason: str | None = None
+    note: str | None = None
+    palette: dict[str, str] | None = None
+    order: str | None = None
+    layers: dict[str, list[str]] | None = None
+    confirmed: bool | None = None
+
+
+class Height(Record, frozen=True):
+    centre: int | None
+    min: int
+    max: int
+
+
+class LandMap(Record, frozen=True):
+    north_west: tuple[int, int]
+    step: int
+    legend: str
+    heights: list[str]
+    cover: list[str]
+
+
+class Building(Record, frozen=True):
+    box: Box
+    blocks: int
+    mostly: list[str]
+
+
+class FreeSite(Record, frozen=True):
+    box: Box
+    rise: int
+    under_trees: int = 0
+
+
+class Terrain(Stamped, frozen=True):
+    """Where there is no ground, it ends with `note`."""
+
+    dimension: str
+    centre: Position
+    known: bool
+    reason: str | None = None
+    note: str | None = None
+    height: Height | None = None
+    ground_percent: dict[str, int] | None = None
+    biome_percent: dict[str, int] | None = None
+    map: LandMap | None = None
+    built: list[Building] | None = None
+    more_built: int = 0
+    sites: list[FreeSite] | None = None
+
+
+class Find(Record, frozen=True):
+    id: str
+    at: Position
+    distance: int
+    count: int | None = None
+    container: str | None = field(default=None, name="in")
+
+
+class Finds(Stamped, frozen=True):
+    found: bool
+    origin: Position = field(name="from")
+    results: list[Find]
+    searched_radius: int
+    unknown_chunks: int = 0
+    note: str | None = None
