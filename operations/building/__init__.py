@@ -118,7 +118,7 @@ async def _assess(
                 await call.scope.check_place(anchor.dimension, library.extent or extent or anchor.origin)
             if cells:
                 await check_unburied(call, anchor.dimension, cells, CELLAR)
-            prepared: _Prepared = reading.value.plan
+            prepared = reading.value.plan_as(_Prepared)
             await try_states(call, prepared.difference, version)
             is_free = await call.game.check_edit(prepared.difference)
     prepared = evolve(prepared, result=with_fields(prepared.result, stale=reading.stale or None))
@@ -142,11 +142,9 @@ async def build(
     dimension: DimensionName = None,
 ) -> Build:
     """Build, undoably, at `at` or on the block the speaker looks at. Later steps win."""
-    prepared: _Prepared | None = call.assessment.plan
-    if not isinstance(prepared, _Prepared):  # a plugin has invoked it, and nothing was assessed
-        prepared = (await _assess(call, steps, at, context_id, facing, replace, preview, dimension)).plan
-    if not prepared:
+    if call.caller.role == "observer" and not preview:  # through a plugin, which was let in to read
         raise ToolkitError("forbidden", "An observer may only preview a build.")
+    prepared = call.assessment.plan_as(_Prepared)
     if preview:
         return with_fields(prepared.result, preview=True)
     made = await call.game.edit(prepared.difference, prepared.label)
@@ -185,4 +183,4 @@ async def export(
     reading = await call.game.read_world(read, max_age=0)
     call.record(f"export {name}")
     await trio.to_thread.run_sync(folder.write, directory, name, reading.value)
-    return stamped(Export(name, copied.size), reading)
+    return stamped(Export(name, list(copied.size)), reading)

@@ -2,7 +2,6 @@
 
 from toolkit import Image
 from toolkit._base.values import Record
-from toolkit.gamedata import Box, Position
 
 from ..sight.results import Stamped
 
@@ -14,8 +13,8 @@ class Build(Record, frozen=True, kw_only=True):
     preview: bool = False
     changed: int
     skipped: int
-    at: Position
-    box: Box | None = None
+    at: list[int]
+    box: list[int] | None = None
     replaced: dict[str, int] | None = None
     in_the_way: dict[str, int] | None = None
     spared: dict[str, int] | None = None  # by what the place is in use for
@@ -32,4 +31,4 @@ class Build(Record, frozen=True, kw_only=True):
 
 class Export(Stamped, frozen=True):
     name: str
-    size: tuple[int, int, int]
+    size: list[int]

@@ -36,10 +36,10 @@ _SPECIAL = {
 def figures(plan: Plan, at: Position, notes: list[str], *, shows_ore: bool) -> Build:
     swaps = plan.difference.swaps
     return Build(
-        at=at,
+        at=list(at),
         changed=len(swaps),
         skipped=plan.skipped.total(),
-        box=plan.difference.box if swaps else None,
+        box=list(plan.difference.box) if swaps else None,
         replaced=_by_name(Counter(old.state for old, _ in swaps.values()), shows_ore=shows_ore) or None,
         in_the_way=_by_name(plan.skipped, shows_ore=shows_ore) or None,
         spared={use.name.lower(): count for use, count in plan.spared.items()} or None,

@@ -24,7 +24,7 @@ def through_eyes(
     others = {name: feet for name, feet in players.items() if name != place.player}
     image = views.eye(blocks, others, place.eye, place.yaw, place.pitch, reach, dimension.name)
     yaw, pitch = round(math.remainder(place.yaw, 360)), round(place.pitch)
-    return Picture(Image(views.png(image)), dimension.name, _unknown(blocks), place.block, yaw, pitch)
+    return Picture(Image(views.png(image)), dimension.name, _unknown(blocks), [*place.block], yaw, pitch)
 
 
 def from_outside(
@@ -52,7 +52,9 @@ def from_outside(
     covered = None
     if blocks.palette[-1] == HIDDEN and blocks.ids.max() == len(blocks.palette) - 1:
         covered = "Plain dark grey covers what is underground. hidden=true shows it."
-    return Picture(Image(views.png(image)), dimension.name, _unknown(blocks), box=blocks.box, covered=covered)
+    return Picture(
+        Image(views.png(image)), dimension.name, _unknown(blocks), box=[*blocks.box], covered=covered
+    )
 
 
 def tile(dimension: Dimension, x: int, z: int, cut: int | None, scale: int) -> MapTile:

@@ -2,7 +2,6 @@
 
 from toolkit import Image
 from toolkit._base.values import Record
-from toolkit.gamedata import Box, Position
 
 from ..sight.results import Stamped
 
@@ -19,10 +18,10 @@ class Picture(Stamped, frozen=True):
     image: Image
     dimension: str
     unknown: UnknownLand | None = None
-    at: Position | None = None
+    at: list[int] | None = None
     yaw: int | None = None
     pitch: int | None = None
-    box: Box | None = None
+    box: list[int] | None = None
     covered: str | None = None
     offline: bool = False
 

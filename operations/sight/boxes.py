@@ -48,7 +48,7 @@ def describe_box(dimension: Dimension, box: Box, players: Players | None, *, lay
     shown = dict(counts.most_common(MAX_COUNTS))
     if len(counts) > MAX_COUNTS:
         shown["other"] = box.volume - sum(shown.values())
-    result = BoxInfo(box, not blocks.unknown, shown, why_unknown(blocks))
+    result = BoxInfo(list(box), not blocks.unknown, shown, why_unknown(blocks))
     if not layers:
         return result
     if box.volume > MAX_DRAWN or len(states.keys() - _FIXED) > len(_SYMBOLS):

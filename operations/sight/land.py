@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 
 from toolkit.gamedata import (
     BlockState,
-    Box,
     Kind,
     Position,
     kind_of,
@@ -83,7 +82,7 @@ def describe_land(
         high = min(high, y + 8)
     low = max(low, high - MAX_HEIGHT)
     surface = _Surface(dimension.blocks((x1, low, z1, x2, high, z2)), Places(whole))
-    result = Terrain(dimension.name, centre, not surface.blocks.unknown, why_unknown(surface.blocks))
+    result = Terrain(dimension.name, list(centre), not surface.blocks.unknown, why_unknown(surface.blocks))
     if not surface.has_top.any():
         return result if surface.is_unknown.all() else replace(result, note="There is no ground here.")
     heights, ids = surface.top + low, [BlockState.parse(state).id for state in surface.blocks.palette]
@@ -100,7 +99,7 @@ def describe_land(
         ground_percent=_shares(ids[index] for index in surface.ids[surface.has_top].tolist()),
         biome_percent=_shares(_biomes(dimension, heights, x1, z1)),
         map=LandMap(
-            (x1 + radius % step, z1 + radius % step),
+            [x1 + radius % step, z1 + radius % step],
             step,
             _LEGEND,
             heights=[" ".join(row) for row in cells.tolist()],
@@ -151,7 +150,7 @@ def _building(surface: _Surface, zs: Array, xs: Array) -> Building:
     for index, count in enumerate(np.bincount(blocks.ids[:, zs, xs][mask]).tolist()):
         names[BlockState.parse(blocks.palette[index]).id] += count
     box = x + xs.min(), y + ys[0], z + zs.min(), x + xs.max(), y + ys[-1], z + zs.max()
-    return Building(Box(*map(int, box)), names.total(), [name for name, _ in (+names).most_common(2)])
+    return Building(list(map(int, box)), names.total(), [name for name, _ in (+names).most_common(2)])
 
 
 def _groups(surface: _Surface) -> list[tuple[Array, ...]]:
@@ -195,6 +194,6 @@ def _sites(surface: _Surface, side: int) -> Iterator[FreeSite]:
         square = np.s_[dz : dz + side, dx : dx + side]
         ground = surface.top[square]
         floor = y + int(np.bincount(ground.ravel()).argmax()) + 1
-        box = Box(x + dx, floor, z + dz, x + dx + side - 1, floor, z + dz + side - 1)
+        box = [x + dx, floor, z + dz, x + dx + side - 1, floor, z + dz + side - 1]
         yield FreeSite(box, int(np.ptp(ground)), int(surface.has_tree[square].sum()))
         cost[max(dz - side + 1, 0) : dz + side, max(dx - side + 1, 0) : dx + side] = np.inf

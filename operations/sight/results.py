@@ -7,7 +7,6 @@ from msgspec.structs import replace
 
 from toolkit import Reading
 from toolkit._base.values import Record
-from toolkit.gamedata import Box, Position
 
 
 class Stamped(Record, frozen=True, kw_only=True):
@@ -99,7 +98,7 @@ class Look(Stamped, frozen=True):
 
 
 class BoxInfo(Stamped, frozen=True):
-    box: Box
+    box: list[int]
     known: bool
     counts: dict[str, int]
     reason: str | None = None
@@ -117,7 +116,7 @@ class Height(Record, frozen=True):
 
 
 class LandMap(Record, frozen=True):
-    north_west: tuple[int, int]
+    north_west: list[int]
     step: int
     legend: str
     heights: list[str]
@@ -125,13 +124,13 @@ class LandMap(Record, frozen=True):
 
 
 class Building(Record, frozen=True):
-    box: Box
+    box: list[int]
     blocks: int
     mostly: list[str]
 
 
 class FreeSite(Record, frozen=True):
-    box: Box
+    box: list[int]
     rise: int
     under_trees: int = 0
 
@@ -140,7 +139,7 @@ class Terrain(Stamped, frozen=True):
     """Where there is no ground, it ends with `note`."""
 
     dimension: str
-    centre: Position
+    centre: list[int]
     known: bool
     reason: str | None = None
     note: str | None = None
@@ -155,7 +154,7 @@ class Terrain(Stamped, frozen=True):
 
 class Find(Record, frozen=True):
     id: str
-    at: Position
+    at: list[int]
     distance: int
     count: int | None = None
     container: str | None = field(default=None, name="in")
@@ -163,7 +162,7 @@ class Find(Record, frozen=True):
 
 class Finds(Stamped, frozen=True):
     found: bool
-    origin: Position = field(name="from")
+    origin: list[int] = field(name="from")
     results: list[Find]
     searched_radius: int
     unknown_chunks: int = 0

@@ -6,7 +6,7 @@ import functools
 import math
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -65,7 +65,7 @@ class Search:
             within = [each for each in more if math.hypot(each.at[0] - x, each.at[2] - z) <= radius]
             finds = self._nearest(finds + within, limit) if within else finds
         note = self._note(is_found=bool(finds))
-        return Finds(bool(finds), self._origin, finds, searched, unknown, note or None)
+        return Finds(bool(finds), list(self._origin), finds, searched, unknown, note or None)
 
     def _note(self, *, is_found: bool) -> str:
         note = ""
@@ -89,11 +89,11 @@ class Search:
         is_variant = self._kind == "structure" and bare.startswith(f"{name}_")  # village_plains
         return is_variant or fnmatch.fnmatchcase(bare, name) or bare.endswith(f"_{name}")
 
-    def _distance(self, position: Position) -> float:
+    def _distance(self, position: Sequence[int]) -> float:
         return math.dist(position, self._origin)
 
     def _find(self, name: str, at: Position, count: int | None = None, container: str | None = None) -> Find:
-        return Find(name, at, round(self._distance(at)), count, container)
+        return Find(name, list(at), round(self._distance(at)), count, container)
 
     def _nearest(self, finds: list[Find], limit: int) -> list[Find]:
         kept: list[Find] = []

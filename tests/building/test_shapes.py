@@ -7,9 +7,8 @@ from support.worlds import whole_state
 from toolkit._operations.building import connections, states
 from toolkit._operations.building.steps import Step, design
 
-from toolkit._features.edits.boxes import positions_in
 from toolkit._features.edits.commands import Dialect, steps_of
-from toolkit.gamedata import BlockState, block_types
+from toolkit.gamedata import BlockState, Box, block_types
 from toolkit.worlds import AIR, Block, Difference, Swap
 
 NEWEST = 4903
@@ -145,7 +144,7 @@ def test_each_step_accounts_for_just_the_blocks_that_its_command_changes(positio
     left = set(positions)
     for step in steps:
         (command,) = step.commands
-        box = set(positions_in([int(word) for word in command.split()[5:11]]))
+        box = set(Box(*map(int, command.split()[5:11])).positions())
         assert box <= positions
         assert len(box) <= most
         assert sorted(part.swaps[number][0] for number in step.swaps) == sorted(box & left)

@@ -13,6 +13,8 @@ NAMES = {
         Event""",
     "toolkit.formats": """ListedPlayer PlayerList ReplyError Truncated classify is_failure namespaced_command
         parse_data parse_list parse_tick_query snbt verdict_of""",
+    "toolkit.gamedata": """AIR BlockState Box FACES Kind Position SIDES UNKNOWN block_types cells_along
+        kind_of neighbours shape_of traits versions""",
     "toolkit.helpers": """BoundedPattern Json LineFramer Signal Wire backoff open_background open_wire
         read_text""",
     "toolkit.links": "Link LinkError LinkHost LinkStatus Op Request may_be_echo",
@@ -22,9 +24,8 @@ NAMES = {
     "toolkit.testing": "Sandbox SyncSandbox World open_sandbox open_sandbox_sync",
     "toolkit.testing.links": "LinkContract LinkUnderTest",
     "toolkit.webhooks": "Destination Receiver body_of destination_of headers_for",
-    "toolkit.worlds": """AIR Block Blocks Chunk Creature Difference Dimension Kind Places SavedWorld Swap
-        UNKNOWN Use WorldError block_type block_types cells_along falls gives_way holding_back is_wall kind_of
-        nbt split_state whole_state""",
+    "toolkit.worlds": """AIR Block Blocks Chunk Creature Difference Dimension Places SavedWorld Swap Use
+        WorldError nbt""",
 }
 
 

@@ -16,8 +16,8 @@ if TYPE_CHECKING:
     from toolkit.worlds._difference import Block, Difference, Swap
     from toolkit.worlds._dimension import Dimension
     from toolkit.worlds._errors import WorldError
-    from toolkit.worlds._places import Places as Places  # for the built-ins alone, as is `Use`
-    from toolkit.worlds._survey import Use as Use
+    from toolkit.worlds._places import Places
+    from toolkit.worlds._survey import Use
     from toolkit.worlds._world import SavedWorld
 else:
     __getattr__ = lazy_exports(
@@ -42,8 +42,10 @@ __all__ = [
     "Creature",
     "Difference",
     "Dimension",
+    "Places",
     "SavedWorld",
     "Swap",
+    "Use",
     "WorldError",
     "nbt",
 ]

@@ -8,11 +8,15 @@ from typing import Any, NoReturn, cast
 import numpy as np
 from attrs import evolve
 
-from toolkit._core.scope.view import Cell, Viewer, spot
+from toolkit._core.scope.view import Viewer, spot
 from toolkit._interfaces.scope import Scope
 from toolkit._minecraft.glances import Place
 from toolkit._minecraft.places import Point
-from toolkit.worlds import UNKNOWN, Blocks, Chunk, Dimension, SavedWorld
+from toolkit.gamedata import (
+    UNKNOWN,
+    Position,
+)
+from toolkit.worlds import Blocks, Chunk, Dimension, SavedWorld
 
 _BEYOND = f"It is more than {Scope.REACH} blocks from the player whom this call serves."
 _PUBLIC_DATA = frozenset({"game_rules", "weather", "world_border", "world_clocks"})
@@ -92,7 +96,7 @@ class _FencedDimension(_Fence):
         seen = (each for each in self._land.entities(x, z) if self._reaches(each.get("Pos", ())))
         return [each if self._is_open(each["Pos"]) else _Sealed(each) for each in seen]
 
-    def points_of_interest(self, x: int, z: int) -> dict[Cell, str]:
+    def points_of_interest(self, x: int, z: int) -> dict[Position, str]:
         self._check_chunk(x, z)
         return {at: kind for at, kind in self._land.points_of_interest(x, z).items() if self._reaches(at)}
 
@@ -118,7 +122,7 @@ class _FencedDimension(_Fence):
         return is_near or any(math.dist(cell, at) <= 1 for cell in self._looked_at)
 
     @functools.cached_property
-    def _looked_at(self) -> list[Cell]:
+    def _looked_at(self) -> list[Position]:
         return [cell for viewer in self._viewers if (cell := viewer.looked_at(self._land))]
 
 

@@ -13,15 +13,18 @@ from toolkit._base.values import Json
 from toolkit._interfaces.scope import Scope
 from toolkit._minecraft.glances import Place
 from toolkit._minecraft.places import Point
-from toolkit.worlds import Kind, cells_along, kind_of
+from toolkit.gamedata import (
+    Kind,
+    Position,
+    cells_along,
+    kind_of,
+)
 
 if TYPE_CHECKING:  # it imports numpy
     from toolkit.worlds import Dimension
 
 EYE_HEIGHT = 1.62
 THIN_ROOF = 4  # so much natural ground overhead is a roof or a ledge, and buries nothing
-
-Cell = tuple[int, int, int]
 
 
 @frozen
@@ -53,7 +56,7 @@ class Viewer:
     def is_near(self, place: Place) -> bool:
         return self._is_within(place, Scope.NEAR, lambda at: math.dist(at, self.position))
 
-    def looked_at(self, land: Dimension) -> Cell | None:
+    def looked_at(self, land: Dimension) -> Position | None:
         """The first block along the gaze that cannot be seen through."""
         if self.gaze is None or land.name != self.dimension:
             return None
@@ -96,7 +99,7 @@ def is_buried(land: Dimension, cell: Point, *, is_near: bool) -> bool:
 
 def _obstacles(
     land: Dimension, eye: tuple[float, float, float], direction: tuple[float, float, float], reach: float
-) -> Iterator[Cell]:
+) -> Iterator[Position]:
     cells = cells_along(eye, direction, reach)
     for (x, z), crossed in itertools.groupby(cells, lambda cell: (cell[0] >> 4, cell[2] >> 4)):
         chunk = land.chunk(x, z)

@@ -1,18 +1,19 @@
 """The blocks that raw commands are about to replace, read at the least cost to the game."""
 
-from collections.abc import Mapping
+import itertools
+from collections.abc import Iterator, Mapping
 
 import trio
 
 from toolkit._base.errors import ToolkitError
 from toolkit._core.calls.call import RunningCall
 from toolkit._core.game.connection import GameConnection
-from toolkit._features.edits.commands import checked_state
 from toolkit._features.edits.prediction import UnforeseeableError, places_of
 from toolkit._features.edits.records import Place
 from toolkit._features.edits.recovery import Recovery
 from toolkit._features.edits.saved_blocks import read_blocks
 from toolkit._interfaces.plugin import Role
+from toolkit._minecraft.block_commands import block_tests
 from toolkit._minecraft.places import Area
 from toolkit.worlds import Block
 
@@ -81,13 +82,7 @@ async def _check_absent(call: RunningCall, places: set[Place]) -> None:
         raise UnforeseeableError("The world's files lack that place, so the old blocks cannot be recorded.")
 
 
-def _tests(blocks: Mapping[Place, Block]) -> list[str]:
-    commands: list[str] = []
-    last_dimension = None
-    for (dimension, (x, y, z)), block in sorted(blocks.items()):
-        test = f" if block {x} {y} {z} {checked_state(block.state)}"
-        if dimension != last_dimension or len(commands[-1] + test) > _COMMAND_BYTES:
-            commands.append(f"execute in {dimension}")
-        commands[-1] += test
-        last_dimension = dimension
-    return commands
+def _tests(blocks: Mapping[Place, Block]) -> Iterator[str]:
+    for dimension, places in itertools.groupby(sorted(blocks), lambda place: place[0]):
+        states = ((place[1], blocks[place].state) for place in places)
+        yield from block_tests(dimension, states, _COMMAND_BYTES)

@@ -15,6 +15,9 @@ from toolkit._core.plugins.entry_points import installed
 from toolkit._interfaces.claim import Claim
 from toolkit._minecraft.places import OVERWORLD
 from toolkit._minecraft.server_folder import server_properties
+from toolkit.gamedata import (
+    Box,
+)
 from toolkit.worlds import SavedWorld
 
 log = logging.getLogger("toolkit.claims")
@@ -91,12 +94,11 @@ def _dimensions_by_world(server: Path, world: SavedWorld | None) -> dict[str, st
 
 
 def _tidied(claim: Claim, dimensions: Mapping[str, str]) -> Claim:
-    x1, y1, z1, x2, y2, z2 = map(int, claim.box)
     name = claim.world.strip().lower()
     return evolve(
         claim,
         world=name if ":" in name else dimensions.get(name, f"minecraft:{name.replace(' ', '_')}"),
-        box=(min(x1, x2), min(y1, y2), min(z1, z2), max(x1, x2), max(y1, y2), max(z1, z2)),
+        box=Box.of(map(int, claim.box)),
         members=frozenset(each.strip().lower() for each in claim.members),
         priority=int(claim.priority),
     )

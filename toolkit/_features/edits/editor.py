@@ -12,17 +12,24 @@ from toolkit._base.values import Json
 from toolkit._core.calls.call import RunningCall
 from toolkit._core.game.saves import REFUSED
 from toolkit._features.edits.allowance import Allowance
-from toolkit._features.edits.commands import Dialect, Step, can_carry, checked_state, steps_of
-from toolkit._features.edits.enclosure import check_players
+from toolkit._features.edits.commands import Dialect, Step, can_carry, steps_of
 from toolkit._features.edits.forceload import Loans
 from toolkit._features.edits.likeness import is_like
+from toolkit._features.edits.occupants import check_players
 from toolkit._features.edits.receipts import needs_receipt
 from toolkit._features.edits.records import Edit, Fate, Part, Place, Records
 from toolkit._features.edits.recovery import Recovery
+from toolkit._features.edits.results import (
+    Made,
+)
 from toolkit._features.edits.sender import Sending, dialect_of
 from toolkit._features.edits.tally import Tally
 from toolkit._features.edits.zones import Zones, confirm_unknown_place
+from toolkit._minecraft.block_commands import checked_state
 from toolkit._minecraft.places import runs_commands
+from toolkit.gamedata import (
+    Box,
+)
 from toolkit.worlds import Block, Difference, SavedWorld, Swap
 
 MAX_CHUNKS = 256
@@ -34,7 +41,7 @@ Share = tuple[Edit | None, Difference]  # of an undo that is uncovered, or else 
 class _Prepared:
     part: Part
     steps: list[Step]
-    box: tuple[int, ...]
+    box: Box
     packed: bytes
     moves_items: bool
 
@@ -83,7 +90,7 @@ class Editor:
 
         return (await call.unguarded_game.read_world(check, max_age=math.inf)).value
 
-    async def edit(self, call: RunningCall, difference: Difference, label: str) -> Json:
+    async def edit(self, call: RunningCall, difference: Difference, label: str) -> Made:
         await self.check(call, difference)
         if held := [
             (difference.dimension, at) for at, swap in difference.swaps.items() if swap.old.data is not None
@@ -92,10 +99,10 @@ class Editor:
             dialect = await dialect_of(call, asks_game=False)
             for _, at in held:
                 if not can_carry(difference.swaps[at].old, dialect):
-                    message = "The block at {} {} {} holds a text too long for this link to put back.".format(
-                        *at
+                    message = "The block at {} {} {} holds a text too long for this link to put back."
+                    raise ToolkitError(
+                        "too_large", f"{message.format(*at)} Build round it, or have it moved."
                     )
-                    raise ToolkitError("too_large", f"{message} Build round it, or have it moved.")
         return await self.make(call, [difference], label)
 
     async def make(
@@ -107,14 +114,14 @@ class Editor:
         resumes: Edit | None = None,
         shares: Sequence[Share] = (),
         kept: int = 0,
-    ) -> Json:
+    ) -> Made:
         """They have been checked. With `resumes` they become more parts of that edit.
 
         With `shares` they are carriers (see `Stored`). `kept` counts the blocks that an undo leaves.
         """
         total = sum(len(difference.swaps) for difference in differences)
         if not (total or undoes or resumes):
-            return {"changed": 0} | call.attached(Tally).take_costs()
+            return Made(changed=0, flush_millis=call.attached(Tally).take_flush_millis())
         await self.recovery.notice_restart()
         records, dialect = self.records, await dialect_of(call)
         own = [await _prepared(each, dialect) for each in differences if each.swaps]
@@ -153,7 +160,13 @@ class Editor:
             # Or a crash could bring back a chest for a player to empty before we have seen it.
             with contextlib.suppress(ToolkitError):
                 await self.recovery.flush_for(call)
-        return ({} if is_void else {"edit": edit}) | sending.result | call.attached(Tally).take_costs()
+        return Made(
+            edit=None if is_void else edit,
+            changed=sending.changed,
+            missed=total - sending.changed,
+            error=sending.first_error or None,
+            flush_millis=call.attached(Tally).take_flush_millis(),
+        )
 
     def _store_shares(
         self, edit: int, shares: list[tuple[Edit | None, _Prepared]], sent: Mapping[int, _Prepared]

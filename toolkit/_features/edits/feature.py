@@ -6,13 +6,13 @@ from contextlib import AbstractAsyncContextManager
 import trio
 from attrs import frozen
 
-from toolkit._base.values import Json
+from toolkit._base.values import Json, to_json
 from toolkit._core.calls.call import RunningCall
 from toolkit._core.features import Feature
 from toolkit._core.gate.batch import Submit
 from toolkit._core.gate.gate import Gate
 from toolkit._features.edits.editor import Editor
-from toolkit._features.edits.enclosure import naming_only_the_seen
+from toolkit._features.edits.occupants import naming_only_the_seen
 from toolkit._features.edits.raw_command_guard import CommandGuard
 from toolkit._interfaces.request import Request
 from toolkit.worlds import Difference
@@ -56,7 +56,7 @@ class Edits(Feature):
     guard: CommandGuard
     gate: Gate
 
-    operations = ("operations", "zone_operations")
+    operations = ("operations",)
     tables = _TABLES
 
     def register(self) -> None:
@@ -83,4 +83,5 @@ class Edits(Feature):
 
     async def edit(self, call: RunningCall, difference: Difference, label: str) -> Json:
         async with naming_only_the_seen(call):
-            return await self.editor.edit(call, difference, label)
+            made: Json = to_json(await self.editor.edit(call, difference, label))
+        return made

@@ -15,9 +15,11 @@ from toolkit._core.game.connection import GameConnection
 from toolkit._core.storage.journal import Journal
 from toolkit._core.storage.store import JournalStore
 from toolkit._features.edits.records import Part
-from toolkit._features.edits.sender import HAS_NEW_RULES
 from toolkit._interfaces.game import Game
 from toolkit._minecraft.places import OVERWORLD
+from toolkit.gamedata import (
+    versions,
+)
 from toolkit.worlds import SavedWorld
 
 LOAD_SECONDS = 30
@@ -67,7 +69,7 @@ class Loans:
         # Only the files tell whether a save has kept the switch. A player's own game needs its feedback.
         if link.files.world and link.config.vantage == "server" and not link.is_sandbox:
             version = (await game.read_world(SavedWorld.data_version, max_age=math.inf)).value
-            name = "send_command_feedback" if version >= HAS_NEW_RULES else "sendCommandFeedback"
+            name = "send_command_feedback" if version >= versions.V1_21_11 else "sendCommandFeedback"
             rules = [f"{dimension} {name}" for dimension in dict.fromkeys([OVERWORLD, *dimensions])]
         async with self._holding(rules):
             async with self._turn:

@@ -1,21 +1,16 @@
 """Whether a block in the world is one that an edit placed."""
 
-import functools
 import re
 
 from toolkit._minecraft.block_data import contents, is_still
-from toolkit._minecraft.block_states import block_type
+from toolkit.gamedata import traits
 from toolkit.worlds import Block
-from toolkit.worlds._holding import gives_way, is_fluid, washes_away
 
 # Each stands between two commands of one swap, and no player can make it. So after a crash it is surely ours.
 PLACEHOLDER = "minecraft:structure_void"
 UNFILLED = "\N{SECTION SIGN}7Not yet filled"  # as a name, an anvil drops that sign
 _SHOWS_AN_ITEM = re.compile(r"(has_book|has_record|_occupied)=true")
 
-_NEEDS_SUPPORT = re.compile(
-    r"_door|_bed|ladder|:(soul_)?lantern|carpet|repeater|comparator|candle|bell|:snow\["
-)
 _FLOOD = re.compile(r"minecraft:(water\b|lava\[level=[1-9])")
 _RUNNING = re.compile(r"minecraft:(water|lava)\[level=[1-9]")
 _FALLEN = re.compile(r"minecraft:((red_)?sand|gravel)$")
@@ -49,7 +44,7 @@ def may_be_looted(block: Block | None, container: Block) -> bool:
     """Whether a player who broke or emptied that container would have left this."""
     if not (block and container.may_hold_items) or is_like(block, container) or is_half_swapped(block):
         return False
-    return gives_way(block.state) or is_still(block.state, container.state)
+    return traits.gives_way(block.state) or is_still(block.state, container.state)
 
 
 def is_running(state: str) -> bool:
@@ -57,28 +52,24 @@ def is_running(state: str) -> bool:
 
 
 def has_flowed_in(block: Block, placed: Block) -> bool:
-    return washes_away(placed.state) and bool(_FLOOD.match(block.state))
+    return traits.washes_away(placed.state) and bool(_FLOOD.match(block.state))
 
 
 def has_fallen_in(block: Block, placed: Block) -> bool:
-    return gives_way(placed.state) and bool(_FALLEN.match(block.state))
+    return traits.gives_way(placed.state) and bool(_FALLEN.match(block.state))
 
 
 def has_dropped(block: Block, placed: Block) -> bool:
     """As a torch does when its wall goes."""
-    return block.state.endswith(":air") and is_fragile(placed.state) and not placed.may_hold_items
+    return block.state.endswith(":air") and traits.is_fragile(placed.state) and not placed.may_hold_items
 
 
 def likeness(block: Block | None, placed: Block) -> int:
     """2 if it is just as it was placed, 1 if it may well have come of that, and else 0."""
-    if not block or (is_running(block.state) and is_fluid(placed.state) and not is_running(placed.state)):
+    if not block or (
+        is_running(block.state) and traits.is_fluid(placed.state) and not is_running(placed.state)
+    ):
         return 0
     if is_like(block, placed):
         return 2
     return is_still(block.state, placed.state) or has_flowed_in(block, placed)
-
-
-@functools.lru_cache(4096)
-def is_fragile(state: str) -> bool:
-    known = block_type(state.partition("[")[0])
-    return not state.endswith("air") and bool((known and not known.is_solid) or _NEEDS_SUPPORT.search(state))

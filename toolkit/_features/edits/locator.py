@@ -1,13 +1,16 @@
-"""Asks the game whom a command's selectors choose, and where they stand."""
+"""Asks the game whom a command's selectors choose and where they stand, and sends it pinned there."""
 
 import re
+from collections.abc import Callable
 from typing import Any
 
 from attrs import Factory, frozen
 
 from toolkit._base.errors import ToolkitError
 from toolkit._base.printable import clipped
+from toolkit._core.gate.batch import Submit, outcome_of
 from toolkit._interfaces.game import Game
+from toolkit._interfaces.request import Request
 from toolkit._minecraft import pinning, snbt
 from toolkit._minecraft.grammar import unwrap
 from toolkit._minecraft.places import OVERWORLD
@@ -73,3 +76,44 @@ class Locator:
         if query not in self._answers or _IS_RANDOM.search(query):
             self._answers[query] = "".join(await self._game.command(query))
         return self._answers[query]
+
+
+def relay(request: Request, parts: list[Request], submit: Submit) -> Request:
+    """Sends the parts in the place of the request, and gives it their answers."""
+    request.before_send = None  # it is the parts that pass the gate
+    if not parts:
+        request.resolve(
+            {"type": "cmd_ack", "detail": request.params["command"], "output": ["No entity was found"]}
+        )
+
+    def collect(part: Request) -> None:
+        request.abandoned |= part.sent_at is None
+        if not all(each.done for each in parts):
+            return
+        if not (error := next((each.error for each in parts if each.error), None)):
+            outcomes = list(map(outcome_of, parts))
+            # As in the game, one that succeeds hides the failures of the others.
+            shown = [each for each in outcomes if not each.failed] or outcomes[:1]
+            output = [line for each in shown for line in each.output]
+            request.resolve((part.reply or {}) | {"detail": request.params["command"], "output": output})
+        elif len(parts) > 1 and request.sent_at is not None:
+            request.lose(error.message)
+        else:
+            request.fail(error)
+
+    for part in parts:
+        part.before_send = _unless_given_up(request, part.before_send)
+        part.on_done.append(collect)
+        submit(part)
+    return request
+
+
+def _unless_given_up(request: Request, check: Callable[[Request], None] | None) -> Callable[[Request], None]:
+    def before_send(part: Request) -> None:
+        if request.abandoned:
+            raise ToolkitError("timeout", "The caller gave up before this was sent.")
+        if check:
+            check(part)
+        request.claim()
+
+    return before_send

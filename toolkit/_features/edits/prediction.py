@@ -6,14 +6,18 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from toolkit._base.values import Json
-from toolkit._features.edits.boxes import positions_in
 from toolkit._features.edits.records import Place
 from toolkit._minecraft import snbt
 from toolkit._minecraft.block_data import stacks_in, without_stacks
-from toolkit._minecraft.block_states import split_state, whole_state
 from toolkit._minecraft.grammar import GrammarError, split_arguments
 from toolkit._minecraft.places import Area, namespaced
-from toolkit.worlds import AIR, Block, Swap
+from toolkit.gamedata import (
+    AIR,
+    BlockState,
+    Kind,
+    kind_of,
+)
+from toolkit.worlds import Block, Swap
 
 _AIR = Block(AIR)
 _REMOVES = re.compile(r"Items(?:\[(\d{1,3})\]|\[\{Slot: ?(\d{1,3})b\}\]| set value \[\])?|\{Items: ?\[\]\}")
@@ -45,7 +49,8 @@ def places_of(area: Area) -> list[Place]:
     return [
         (each.dimension or "", at)
         for each in filter(None, (area, area.source))
-        for at in positions_in(each.box or ())
+        if each.box
+        for at in each.box.positions()
     ]
 
 
@@ -76,7 +81,7 @@ def _writes(area: Area, now: Blocks, keeps_data: bool) -> Iterator[Write]:
     words = split_arguments(area.rest)
     for place, new, is_sure in list((_cloned if area.source else _filled)(area, words, now)):
         old, there = before[place], now[place]
-        is_again = bool(there.data) and _name(there) == _name(new)
+        is_again = bool(there.data) and BlockState.parse(there.state).id == BlockState.parse(new.state).id
         if "destroy" in words:  # its items drop, so they must not come back too
             if place in written and (there.data is not None or old.stacks):
                 raise UnforeseeableError("It would spill a container that the same call has changed.")
@@ -102,10 +107,6 @@ def _altered(data: Json, words: str) -> Json:
     return data | {"Items": left}
 
 
-def _name(block: Block) -> str:
-    return block.state.partition("[")[0]
-
-
 def _passes(test: Test | None, place: Place, now: Blocks) -> bool | None:
     """An earlier command of the batch may fail, so the block may be what it wrote or what it found."""
     answers = {test(each[place]) for each in now.maps if place in each} if test else {True}
@@ -114,12 +115,12 @@ def _passes(test: Test | None, place: Place, now: Blocks) -> bool | None:
 
 def _filled(area: Area, words: list[str], now: Blocks) -> Iterator[tuple[Place, Block, bool]]:
     assert area.box
-    block, box = _block(words[0]), area.box
+    block, inside = _block(words[0]), area.box.grown(-1)
     test = _test(words[2]) if words[1:2] == ["replace"] and len(words) > 2 else None
     test = _is_air if "keep" in words[1:] else test
     is_shell = "hollow" in words[1:] or "outline" in words[1:]
     for place in places_of(area):
-        is_inside = is_shell and all(box[axis] < place[1][axis] < box[axis + 3] for axis in range(3))
+        is_inside = is_shell and inside.holds(place[1])
         if place in now and not (is_inside and "outline" in words):
             fits = _passes(test, place, now)
             if fits is not False:
@@ -143,20 +144,20 @@ def _cloned(area: Area, words: list[str], now: Blocks) -> Iterator[tuple[Place, 
 def _block(text: str) -> Block:
     state, brace, data = text.partition("{")
     state = state.replace('"', "").replace("'", "")
-    return Block(whole_state(namespaced(state)), snbt.loads(brace + data) if brace else None)
+    return Block(BlockState.parse(namespaced(state)).whole.text, snbt.loads(brace + data) if brace else None)
 
 
 def _is_air(block: Block) -> bool:
-    return block.state in (AIR, "minecraft:cave_air", "minecraft:void_air")
+    return kind_of(block.state) is Kind.AIR
 
 
 def _test(text: str) -> Test:
     if text.startswith("#") or "{" in text:
         return lambda _: None
-    name, given = split_state(_block(text).state)[0], split_state(text.replace('"', "").replace("'", ""))[1]
+    wanted = BlockState.parse(namespaced(text.replace('"', "").replace("'", "")))
 
     def test(block: Block) -> bool:
-        found, has = split_state(block.state)
-        return found == name and given.items() <= has.items()
+        found = BlockState.parse(block.state)
+        return found.id == wanted.id and wanted.properties.items() <= found.properties.items()
 
     return test

@@ -18,13 +18,12 @@ from toolkit._core.gate.gate import Change, Gate
 from toolkit._core.policy.keys import CANNOT_UNDO, NO_UNDO, REMOVE_ITEMS, UNKNOWN_PLACE
 from toolkit._features.edits.capture import Capture, why_unrecorded
 from toolkit._features.edits.editor import Editor
-from toolkit._features.edits.enclosure import check_players, naming_only_the_seen
-from toolkit._features.edits.locator import Locator
+from toolkit._features.edits.locator import Locator, relay
+from toolkit._features.edits.occupants import check_players, naming_only_the_seen
 from toolkit._features.edits.prediction import UnforeseeableError, Write, foresee, is_foreseeable
 from toolkit._features.edits.raw_edit import RawEdit
 from toolkit._features.edits.receipts import RECEIPT_BYTES, needs_receipt
 from toolkit._features.edits.records import Place, as_differences
-from toolkit._features.edits.relay import relay
 from toolkit._features.edits.sender import dialect_of
 from toolkit._features.edits.tally import Tally
 from toolkit._features.edits.zones import confirm_unknown_place

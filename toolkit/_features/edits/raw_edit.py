@@ -29,6 +29,9 @@ from toolkit._interfaces.game import Outcome, Status
 from toolkit._interfaces.request import Op, Request
 from toolkit._minecraft.block_data import contents, is_still
 from toolkit._minecraft.places import Area
+from toolkit.gamedata import (
+    Box,
+)
 from toolkit.worlds import Block, Difference, Swap
 
 _NO_CHANGE = re.compile("Could not set the block|No blocks were filled")
@@ -41,7 +44,7 @@ class _Sheet(NamedTuple):
     writes: list[tuple[Request, Write]]
     part: Part
     packed: bytes
-    box: tuple[int, ...]
+    box: Box
 
 
 @frozen

@@ -11,7 +11,10 @@ from typing import NamedTuple
 from toolkit._base.errors import ToolkitError
 from toolkit._core.game.connection import GameConnection
 from toolkit._features.edits.records import Fate, Part, Stored
-from toolkit.worlds import Swap, split_state
+from toolkit.gamedata import (
+    BlockState,
+)
+from toolkit.worlds import Swap
 
 STORAGE = "toolkit:edit"
 RECEIPT_BYTES = 110  # the most that one adds to a command
@@ -52,7 +55,7 @@ def judge(part: Part, found: list[Receipt]) -> Iterator[tuple[int, Fate]]:
             continue
         its = [each for each in found if index in each.swaps]
         # Before 1.21.5 a container that is set again loses its items, though the command fails.
-        is_set_again = split_state(swap.old.state)[0] == split_state(swap.new.state)[0]
+        is_set_again = BlockState.parse(swap.old.state).name == BlockState.parse(swap.new.state).name
         if not any(each.succeeded or is_set_again for each in its):
             yield index, Fate.NOT_SENT
         elif {each.is_half for each in its if each.succeeded} == {True}:

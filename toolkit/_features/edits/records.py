@@ -11,15 +11,21 @@ from attrs import frozen
 
 from toolkit._base.errors import ToolkitError
 from toolkit._base.printable import clipped
-from toolkit._base.values import Json, decode, encode
+from toolkit._base.values import decode, encode
 from toolkit._core.calls.call import RunningCall
 from toolkit._core.game.connection import GameConnection
 from toolkit._core.storage.journal import Journal
+from toolkit._features.edits.results import (
+    ListedEdit,
+)
 from toolkit._features.edits.tally import served_by
 from toolkit._settings.model import Retention
+from toolkit.gamedata import (
+    Box,
+    Position,
+)
 from toolkit.worlds import Block, Difference, Swap, nbt
 
-Position = tuple[int, int, int]
 Place = tuple[str, Position]
 
 _COLUMNS = """id, family, is_undo, at, agent, operation, label, is_raw, has_clone, is_whole, changed,
@@ -135,15 +141,13 @@ class Edit:
     kept: int  # of an undo: the blocks that it left
     player: str | None  # whose request it served
     served: str | None  # see `served_by`
-    box: list[int]
+    box: Box | None
 
     def is_near(self, other: "Edit") -> bool:
         """Whether their boxes overlap or touch."""
         if not (self.box and other.box and self.dimension == other.dimension):
             return False
-        return all(
-            self.box[a] <= other.box[a + 3] + 1 and other.box[a] <= self.box[a + 3] + 1 for a in range(3)
-        )
+        return self.box.grown(1).overlaps(other.box)
 
 
 class Records:
@@ -170,25 +174,22 @@ class Records:
             "served": served_by(call),
         }
         if undoes:  # it may find nothing to set, and still has a place
-            row |= {"family": undoes.family, "dimension": undoes.dimension, "box": encode(undoes.box)}
+            row |= {"family": undoes.family, "dimension": undoes.dimension, "box": encode(undoes.box or ())}
         insert = f"INSERT INTO edits ({', '.join(row)}) VALUES ({', '.join('?' * len(row))})"
         number = self._journal.write(insert, *row.values()).lastrowid
         assert number
         self._journal.write("UPDATE edits SET family=id WHERE id=? AND family IS NULL", number)
         return number
 
-    def add(
-        self, edit: int, part: Part, packed: bytes, box: Iterable[int], *, has_clone: bool = False
-    ) -> int:
+    def add(self, edit: int, part: Part, packed: bytes, box: Box, *, has_clone: bool = False) -> int:
         """Returns the part's number. The edit is not whole until `end`."""
         write, known = self._journal.write, self.get(edit)
         if known.box:  # it is shown in the dimension of its first part
-            pairs = zip(known.box, box if known.dimension == part.dimension else known.box, strict=True)
-            box = [(min if axis < 3 else max)(pair) for axis, pair in enumerate(pairs)]
+            box = known.box.union(box) if known.dimension == part.dimension else known.box
         write(
             "UPDATE edits SET dimension=?, box=?, bytes=bytes+?, has_clone=has_clone OR ?, is_whole=0 "
             "WHERE id=?",
-            *(known.dimension or part.dimension, encode(list(box)), len(packed) + 200, has_clone, edit),
+            *(known.dimension or part.dimension, encode(box), len(packed) + 200, has_clone, edit),
         )
         number = write("INSERT INTO edit_parts (edit, swaps) VALUES (?,?)", edit, packed).lastrowid
         assert number
@@ -315,26 +316,27 @@ class Records:
         condition = "agent=coalesce(?1, agent) AND (?2 IS NULL OR served=?2) AND id<coalesce(?3, 1<<62)"
         return self._select(f"{condition} ORDER BY id DESC LIMIT ?4", agent, served, before, limit)
 
-    def describe(self, edit: Edit) -> Json:
+    def describe(self, edit: Edit) -> ListedEdit:
         last = self.last(edit)
         state = "done" if edit.is_whole else "cut short"
         if last.is_undo != edit.is_undo:
             state = "undone" if last.is_whole else "partly undone"
         if edit.id in self._open:
             state = "running"
-        described = {
-            "edit": edit.id,
-            "at": int(edit.at * 1000),
-            "agent": edit.agent,
-            **({"for": edit.player} if edit.player else {}),
-            "operation": edit.operation,
-        }
-        described |= {"what": edit.label, "state": state, "changed": edit.changed}
-        if last.is_undo != edit.is_undo and last.kept:
-            described["kept"] = last.kept
-        if state == "cut short" and last.id == edit.id and not edit.is_raw:
-            described["canFinish"] = True
-        return described | {"dimension": edit.dimension, "box": edit.box}
+        return ListedEdit(
+            edit.id,
+            int(edit.at * 1000),
+            edit.agent,
+            edit.operation,
+            edit.label,
+            state,
+            edit.changed,
+            edit.dimension,
+            list(edit.box or ()),
+            player=edit.player or None,
+            kept=last.kept if last.is_undo != edit.is_undo else 0,
+            can_finish=state == "cut short" and last.id == edit.id and not edit.is_raw,
+        )
 
     def prune(self) -> bool:
         """Drops the family that has rested longest, if it is too old or the edits take too much room."""
@@ -350,7 +352,7 @@ class Records:
 
     def _select(self, condition: str, *values: object) -> list[Edit]:
         rows = self._journal.read(f"SELECT {_COLUMNS} FROM edits WHERE {condition}", *values)
-        return [Edit(*row, decode(box)) for *row, box in rows]  # type: ignore[call-arg]
+        return [Edit(*row, Box(*ends) if (ends := decode(box)) else None) for *row, box in rows]  # type: ignore[call-arg]
 
     def _stored(self, column: str, values: Iterable[int]) -> list[Stored]:
         """In the order in which they were sent."""

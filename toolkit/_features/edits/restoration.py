@@ -15,12 +15,17 @@ from toolkit._features.edits.likeness import (
     is_running,
 )
 from toolkit._features.edits.occupants import Occupants
-from toolkit._features.edits.records import Edit, Place, Position, as_differences
+from toolkit._features.edits.records import Edit, Place, as_differences
 from toolkit._features.edits.saved_blocks import States
 from toolkit._features.edits.traces import Trace, Traces, standing
 from toolkit._minecraft.block_data import is_still
-from toolkit.worlds import AIR, Block, Difference, Swap, falls, holding_back
-from toolkit.worlds._holding import is_fluid, washes_away
+from toolkit.gamedata import (
+    AIR,
+    Position,
+    neighbours,
+    traits,
+)
+from toolkit.worlds import Block, Difference, Swap
 
 _COVERED = "a later edit stands here"
 _CHANGED = "changed since"
@@ -163,9 +168,9 @@ class Scene:
             pile, lifted = [self.blocks[place].state for place in hole], {}
             for place in above:
                 state = self._state(place)
-                if not pile or place in traces or not (state == AIR or falls(state)):
+                if not pile or place in traces or not (state == AIR or traits.falls(state)):
                     break
-                pile += [state] * falls(state)
+                pile += [state] * traits.falls(state)
                 lifted[place] = Swap(Block(state), Block(pile.pop(0)))
             if pile:
                 kept.update({place: _CHANGED for place in hole if swaps.pop(place, None)})
@@ -178,13 +183,14 @@ class Scene:
             place
             for traces in self.families.values()
             for place, trace in traces.items()
-            if not (trace.edit.is_undo or washes_away(trace.old.state)) and washes_away(self._state(place))
+            if not (trace.edit.is_undo or traits.washes_away(trace.old.state))
+            and traits.washes_away(self._state(place))
         }
         ahead, leaking = list(holes), set()
         while ahead:
-            dimension, (x, y, z) = ahead.pop()
-            for at in ((x + 1, y, z), (x - 1, y, z), (x, y, z + 1), (x, y, z - 1), (x, y + 1, z)):
-                if is_fluid(changes.get(place := (dimension, at), AIR)) and place not in leaking:
+            dimension, hole = ahead.pop()
+            for at in neighbours(hole, traits.FLOWS_FROM):
+                if traits.is_fluid(changes.get(place := (dimension, at), AIR)) and place not in leaking:
                     leaking.add(place)
                     ahead.append(place)
         return leaking
@@ -212,7 +218,7 @@ def held_back(changes: Mapping[Place, str], state_at: Callable[[Place], str]) ->
             return AIR if is_running(state) else state  # it may be our own water
 
         here = {at: state for (where, at), state in changes.items() if where == dimension}
-        held |= {(dimension, at) for at in holding_back(here, still)}
+        held |= {(dimension, at) for at in traits.holding_back(here, still)}
     return held
 
 

@@ -3,28 +3,27 @@
 import contextlib
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import filterfalse
 
 import trio
 from attrs import define
 
 from toolkit._base.errors import ToolkitError
-from toolkit._base.values import Json
 from toolkit._core.calls.call import RunningCall
 from toolkit._features.edits import receipts
-from toolkit._features.edits.commands import MOST_IN_A_BOX, Dialect, Step
+from toolkit._features.edits.commands import MOST_IN_A_BOX, Dialect, Purpose, Step
 from toolkit._features.edits.records import Fate, Part, Records
 from toolkit._interfaces.game import Outcome, Status
+from toolkit._minecraft.block_commands import LONGEST_COMMAND
+from toolkit.gamedata import (
+    versions,
+)
 from toolkit.worlds import SavedWorld
 
 TICK_SECONDS = 0.05
 COMMANDS_IN_A_TICK = 128
 
-_LONGEST_COMMAND = 30_000  # where the link sets no limit
-_HAS_LIMIT, _HAS_STRICT, HAS_NEW_RULES = 3337, 4325, 4671  # 1.19.4, 1.21.5 and 1.21.11
-_SETS = re.compile(r"execute in \S+ .*?run (fill|data modify block) ")
-_HALF_SETS = re.compile(r"execute in [^{]*?(ok byte 1 run fill|run fill (\S+ ){6}structure_void replace) ")
 _NO_CHANGE = re.compile("No blocks|Nothing changed")
 _COUNT = re.compile(r"Successfully (?:filled|cloned) (\d+)|Changed the block|Modified block data")
 
@@ -32,11 +31,11 @@ _COUNT = re.compile(r"Successfully (?:filled|cloned) (\d+)|Changed the block|Mod
 async def dialect_of(call: RunningCall, *, asks_game: bool = True) -> Dialect:
     game, most = call.unguarded_game, MOST_IN_A_BOX
     version = (await game.read_world(SavedWorld.data_version, max_age=math.inf)).value
-    if asks_game and version >= _HAS_LIMIT:
-        rule = "max_block_modifications" if version >= HAS_NEW_RULES else "commandModificationBlockLimit"
+    if asks_game and version >= versions.V1_19_4:
+        rule = "max_block_modifications" if version >= versions.V1_21_11 else "commandModificationBlockLimit"
         if limit := re.search(r"(\d+)$", "".join(await game.command(f"gamerule {rule}"))):
             most = max(1, min(most, int(limit[1])))
-    return Dialect(version >= _HAS_STRICT, call.link.max_command_bytes or _LONGEST_COMMAND, most)
+    return Dialect(version >= versions.V1_21_5, call.link.max_command_bytes or LONGEST_COMMAND, most)
 
 
 @define
@@ -77,11 +76,6 @@ class Sending:
             if self.done < self.total:
                 await trio.sleep_until(next_tick)
 
-    @property
-    def result(self) -> Json:
-        missed = {"missed": self.total - self.changed} if self.changed < self.total else {}
-        return {"changed": self.changed, **missed} | ({"error": self.first_error} if self.first_error else {})
-
     def _fate(self, step: Step, outcomes: list[Outcome]) -> Fate:
         if all(outcome.status == Status.NOT_RUN for outcome in outcomes):
             return Fate.NOT_SENT
@@ -104,16 +98,16 @@ def count_in(outcome: Outcome) -> int:
     return int(found[1] or 1) if found else 0
 
 
-def _commands(step: Step, edit: int, number: int, part: Part) -> list[str]:
+def _commands(step: Step, edit: int, number: int, part: Part) -> Sequence[str]:
     if not receipts.needs_receipt(part.swaps[step.swaps.start][1]):
         return step.commands
     return [
-        receipts.with_receipt(
-            command, edit, number, step.swaps, turn, is_half=bool(_HALF_SETS.match(command))
+        command
+        if purpose is Purpose.HELPS
+        else receipts.with_receipt(
+            command, edit, number, step.swaps, turn, is_half=purpose is Purpose.HALF_SETS
         )
-        if _SETS.match(command)
-        else command
-        for turn, command in enumerate(step.commands)
+        for turn, (command, purpose) in enumerate(zip(step.commands, step.purposes, strict=True))
     ]
 
 

@@ -8,16 +8,23 @@ from collections.abc import Mapping
 import trio
 
 from toolkit._base.errors import ToolkitError
-from toolkit._base.values import Json
 from toolkit._core.calls.call import RunningCall
 from toolkit._features.edits.editor import Editor, Share, is_charged
 from toolkit._features.edits.likeness import has_flowed_in, is_half_swapped, is_like
 from toolkit._features.edits.occupants import Occupants
 from toolkit._features.edits.records import Edit, Fate, Place, Records, as_differences, latest_swaps
 from toolkit._features.edits.restoration import Plans, Restoring, Scene, at_once, held_back
+from toolkit._features.edits.results import (
+    Finished,
+    Kept,
+    Undone,
+)
 from toolkit._features.edits.saved_blocks import States, blocks_at
 from toolkit._features.edits.sender import dialect_of
 from toolkit._features.edits.traces import Traces, replay, standing
+from toolkit.gamedata import (
+    BlockState,
+)
 from toolkit.worlds import Block, Difference, SavedWorld, Swap
 
 MAX_KEPT_SHOWN = 5
@@ -36,7 +43,7 @@ async def _replayed(records: Records, edit: Edit) -> Traces:
     )
 
 
-async def take_back(editor: Editor, call: RunningCall, edit: Edit, resumes: Edit | None = None) -> Json:
+async def take_back(editor: Editor, call: RunningCall, edit: Edit, resumes: Edit | None = None) -> Undone:
     records = editor.records
     await editor.recovery.catch_up()
     with contextlib.ExitStack() as busy:
@@ -50,7 +57,7 @@ async def take_back(editor: Editor, call: RunningCall, edit: Edit, resumes: Edit
             if is_undone:
                 records.end(last.id, is_whole=True)  # a crash may have come after its last block
             note = "This edit has already been undone." if is_undone else "No block of this edit was set."
-            return {"restored": 0, "kept": 0, "note": note}
+            return Undone(0, 0, note=note)
         plans, now = await _planned(editor, call, edit, waiting)
         differences = await trio.to_thread.run_sync(at_once, plans)
         for difference in differences:
@@ -69,11 +76,9 @@ async def take_back(editor: Editor, call: RunningCall, edit: Edit, resumes: Edit
             call, differences, f"undo of {edit.id}", edit, resumes, shares, len(own.kept)
         )
     unsent = own.swaps.keys() - {(each.dimension, at) for each in differences for at in each.swaps}
-    result = {"restored": made.pop("changed") + len(unsent), "kept": len(own.kept) + made.pop("missed", 0)}
-    if own.kept:
-        shown = sorted(own.kept.items())[:MAX_KEPT_SHOWN]
-        result["keptAt"] = [_kept(place, now.get(place), why) for place, why in shown]
-    return result | made
+    restored, kept = made.changed + len(unsent), len(own.kept) + made.missed
+    shown = [_kept(place, now.get(place), why) for place, why in sorted(own.kept.items())[:MAX_KEPT_SHOWN]]
+    return Undone(restored, kept, shown or None, made.edit, made.error, made.flush_millis)
 
 
 def _summed(plans: Plans, edit: Edit) -> Restoring:
@@ -114,11 +119,11 @@ def _is_in_doubt(traces: Traces, plans: Plans, now: Mapping[Place, Block]) -> bo
     )
 
 
-def _kept(place: Place, block: Block | None, why: str) -> Json:
-    return {"at": list(place[1]), "block": block and block.state.partition("[")[0], "why": why}
+def _kept(place: Place, block: Block | None, why: str) -> Kept:
+    return Kept(why, list(place[1]), BlockState.parse(block.state).id if block else None)
 
 
-async def finish(editor: Editor, call: RunningCall, number: int) -> Json:
+async def finish(editor: Editor, call: RunningCall, number: int) -> Finished:
     records = editor.records
     await editor.recovery.catch_up()
     edit = records.get(number)
@@ -131,8 +136,8 @@ async def finish(editor: Editor, call: RunningCall, number: int) -> Json:
             raise ToolkitError("bad_request", f"Edit {edit.id} {why}.")
     if edit.id != edit.family:  # what an undo has left to do depends on all that its family has done since
         undone = next(each for each in records.family(edit) if each.is_undo != edit.is_undo)
-        made = await take_back(editor, call, undone, resumes=edit)
-        return {"edit": edit.id, "changed": made.pop("restored")} | made
+        rest = await take_back(editor, call, undone, resumes=edit)
+        return Finished(edit.id, rest.restored, rest.kept, rest.kept_at, rest.error, rest.flush_millis)
     with editor.working_on(edit.family):
         stored, fates = records.parts(edit.id), (Fate.NOT_SENT, Fate.UNSURE, Fate.HALF)
         left = await trio.to_thread.run_sync(
@@ -156,4 +161,4 @@ async def finish(editor: Editor, call: RunningCall, number: int) -> Json:
         for difference in differences:
             await editor.check(call, difference)
         made = await editor.make(call, differences, edit.label, resumes=edit)
-    return {"edit": edit.id, "kept": kept + made.pop("missed", 0)} | made
+    return Finished(edit.id, made.changed, kept + made.missed, None, made.error, made.flush_millis)

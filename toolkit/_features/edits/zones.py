@@ -7,10 +7,9 @@ from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
 
 import trio
-from attrs import asdict, frozen
 
 from toolkit._base.errors import ToolkitError, did_you_mean
-from toolkit._base.values import Json
+from toolkit._base.values import Record
 from toolkit._core.calls.call import RunningCall
 from toolkit._core.policy.keys import UNKNOWN_PLACE
 from toolkit._core.storage.journal import Journal
@@ -22,7 +21,6 @@ from toolkit._minecraft.places import Area, empties, spreads
 from toolkit.worlds import Difference
 
 ZoneKind = Literal["protect", "free"]
-Box = Sequence[int]
 
 MAX_ZONES = 500
 MARGIN = 8  # water flows seven blocks, and lava as far in the Nether
@@ -30,23 +28,22 @@ MARGIN = 8  # water flows seven blocks, and lava as far in the Nether
 
 class Reach(NamedTuple):
     dimension: str
-    box: Box  # what changes
+    box: Sequence[int]  # what changes
     margin: int
 
 
-@frozen
-class Zone:
+class Zone(Record, frozen=True):
     name: str
     kind: ZoneKind
     dimension: str
-    box: Sequence[int]
+    box: list[int]
 
-    def touches(self, box: Box, margin: int = 0) -> bool:
+    def touches(self, box: Sequence[int], margin: int = 0) -> bool:
         return _reaches(box, margin, self.box)
 
-    def refuse(self, box: Box, margin: int) -> None:
+    def refuse(self, box: Sequence[int], margin: int) -> None:
         if self.touches(box, margin):
-            what = f"{_harm(box, margin, self.box)} the protected zone {self.name}, {list(self.box)}"
+            what = f"{_harm(box, margin, self.box)} the protected zone {self.name}, {self.box}"
             details = {"zone": self.name, "box": list(self.box)}
             raise ToolkitError("forbidden", f"This {what}. Only the owner may do that.", details)
 
@@ -63,8 +60,8 @@ class Zones:
         """Whether any place is."""
         return bool(self._protected or self.claims.last)
 
-    def describe(self) -> list[Json]:
-        return [asdict(self._zones[name]) for name in sorted(self._zones)]
+    def describe(self) -> list[Zone]:
+        return [self._zones[name] for name in sorted(self._zones)]
 
     def add(self, zone: Zone) -> None:
         if zone.name in self._zones:
@@ -141,7 +138,7 @@ class Zones:
 
     def _near(self, difference: Difference, kind: ZoneKind) -> list[Zone]:
         here = (zone for zone in self._of_kind(kind) if zone.dimension == difference.dimension)
-        return [zone for zone in here if difference.box and zone.touches(difference.box, MARGIN)]
+        return [zone for zone in here if difference.swaps and zone.touches(difference.box, MARGIN)]
 
 
 def confirm_unknown_place(call: RunningCall) -> None:
@@ -184,7 +181,7 @@ def _near(claims: Sequence[Claim], reaches: Sequence[Reach]) -> list[Claim]:
     return [each for each in claims if whole and _reaches(whole, MARGIN, each.box)]
 
 
-def _passes_over(plot: Claim, town: Claim, box: Box, margin: int) -> bool:
+def _passes_over(plot: Claim, town: Claim, box: Sequence[int], margin: int) -> bool:
     """Only while nothing can flow out of the plot."""
     room = (margin, 0, margin) if margin == MARGIN else (0, 0, 0)
     is_inside = all(
@@ -193,7 +190,7 @@ def _passes_over(plot: Claim, town: Claim, box: Box, margin: int) -> bool:
     return is_inside and plot.world == town.world and plot.priority > town.priority
 
 
-def _reaches(box: Box, margin: int, kept: Box) -> bool:
+def _reaches(box: Sequence[int], margin: int, kept: Sequence[int]) -> bool:
     """What has the whole margin flows or falls, and so reaches a place from any height above it."""
     is_beside = all(box[a] <= kept[a + 3] + margin and box[a + 3] >= kept[a] - margin for a in (0, 2))
     return (
@@ -201,7 +198,7 @@ def _reaches(box: Box, margin: int, kept: Box) -> bool:
     )
 
 
-def _harm(box: Box, margin: int, kept: Box) -> str:
+def _harm(box: Sequence[int], margin: int, kept: Sequence[int]) -> str:
     if _reaches(box, 0, kept):
         return "would change a block in"
     return "would remove a block that borders" if margin < MARGIN else "could flow, fall or burn into"
