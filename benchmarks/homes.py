@@ -12,8 +12,7 @@ from pathlib import Path
 
 import numpy as np
 from toolkit._operations.building import schematics
-from toolkit._operations.building.planner import plan
-from toolkit._operations.building.site import Site
+from toolkit._operations.building.planner import Site, plan
 from toolkit._operations.building.steps import Step, design
 
 from toolkit.gamedata import Kind, kind_of, traits

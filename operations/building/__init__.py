@@ -67,9 +67,8 @@ async def _assess(
     cells: list[Position] = []
 
     def prepare(world: SavedWorld) -> Assessment:
-        from . import clipboard, previews, summary  # which import numpy and Pillow
-        from .planner import plan
-        from .site import Site
+        from . import clipboard, summary  # which import numpy and Pillow
+        from .planner import Site, plan
 
         nonlocal extent
         where, notes = world.dimension(anchor.dimension), library.notes
@@ -91,7 +90,7 @@ async def _assess(
                 is_free=all(each.type != "player" for each in there),
                 plan=_Prepared(difference, label, result),
             )
-        image, pictures = previews.pictures(
+        image, pictures = summary.pictures(
             site.dimension, difference, anchor.turns, asks=may_ask, shows_ore=shows_ore
         )
         prepared = _Prepared(difference, label, with_fields(result, image=image))

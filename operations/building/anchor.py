@@ -3,14 +3,7 @@
 from attrs import frozen
 
 from toolkit import Call, ToolkitError
-from toolkit.gamedata import (
-    FACES,
-    SIDES,
-    BlockState,
-    Kind,
-    Position,
-    kind_of,
-)
+from toolkit.gamedata import FACES, SIDES, BlockState, Kind, Position, kind_of
 
 from ..sight.block_lookup import see_from
 from ..sight.viewpoint import Viewpoint, find_viewpoint

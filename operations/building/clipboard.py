@@ -9,15 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from toolkit import ToolkitError
-from toolkit.gamedata import (
-    AIR,
-    BlockState,
-    Box,
-    Kind,
-    Position,
-    kind_of,
-    traits,
-)
+from toolkit.gamedata import AIR, BlockState, Box, Kind, Position, kind_of, traits
 from toolkit.worlds import Block, Dimension
 
 from . import schematics

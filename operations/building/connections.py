@@ -4,14 +4,7 @@ import functools
 import re
 from collections.abc import Callable
 
-from toolkit.gamedata import (
-    FACES,
-    SIDES,
-    BlockState,
-    Position,
-    neighbours,
-    traits,
-)
+from toolkit.gamedata import FACES, SIDES, BlockState, Position, neighbours, traits
 from toolkit.worlds import Block
 
 from .states import turned_side

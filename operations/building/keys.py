@@ -5,9 +5,7 @@ from collections.abc import Iterable
 
 from toolkit import Effect, Key
 from toolkit.formats import classify, snbt
-from toolkit.gamedata import (
-    BlockState,
-)
+from toolkit.gamedata import BlockState
 from toolkit.worlds import Block, Difference
 
 TREASURE = Key("build:treasure", Effect.WRITE, "build with treasure, such as ore, beacons and diamond blocks")

@@ -14,10 +14,7 @@ from attrs import Factory, define, evolve
 
 from toolkit import Call, ToolkitError
 from toolkit._base.printable import clipped
-from toolkit.gamedata import (
-    BlockState,
-    Box,
-)
+from toolkit.gamedata import BlockState, Box
 
 from . import folder, states
 from .probe_states import refusals

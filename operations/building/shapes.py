@@ -3,14 +3,7 @@
 import itertools
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
-from toolkit.gamedata import (
-    AIR,
-    FACES,
-    BlockState,
-    Box,
-    Position,
-    neighbours,
-)
+from toolkit.gamedata import AIR, FACES, BlockState, Box, Position, neighbours
 
 Cells = Iterator[tuple[Position, str]]
 

@@ -7,12 +7,7 @@ from collections.abc import Mapping
 from toolkit import ToolkitError
 from toolkit._base.errors import did_you_mean
 from toolkit._base.printable import clipped
-from toolkit.gamedata import (
-    SIDES,
-    BlockState,
-    block_types,
-    versions,
-)
+from toolkit.gamedata import SIDES, BlockState, block_types, versions
 
 _STATE = re.compile(r"([a-z0-9_.-]+:)?[a-z0-9_./-]+(\[(\w+=\w+,?)*\])?", re.A)
 _RENAMED = frozenset({"grass", "grass_path", "chain"})  # which an older game still has

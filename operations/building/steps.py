@@ -7,13 +7,7 @@ from typing import Annotated, Any, Literal
 from attrs import Factory, define, frozen
 
 from toolkit import Param, ToolkitError
-from toolkit.gamedata import (
-    AIR,
-    BlockState,
-    Box,
-    Position,
-    versions,
-)
+from toolkit.gamedata import AIR, BlockState, Box, Position, versions
 from toolkit.helpers import Json
 from toolkit.worlds import Block
 

@@ -12,9 +12,8 @@ from toolkit.helpers import Json
 from toolkit.worlds import SavedWorld
 
 from ..sight.hidden import Hidden, assess_hidden, shows_hidden
-from ..sight.results import stamped
+from ..sight.results import MapTile, Picture, stamped
 from ..sight.viewpoint import BORDER, At, ContextId, DimensionName, Player, Vector, Viewpoint, find_viewpoint
-from .results import MapTile, Picture
 
 _USUAL_RADIUS = {"eye": 128, "above": 64, "corner": 24}
 

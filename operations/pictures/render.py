@@ -6,11 +6,11 @@ from collections.abc import Mapping
 from toolkit import Image, ToolkitError
 from toolkit.worlds import Blocks, Dimension
 
+from ..sight.results import MapTile, Picture, UnknownLand
 from ..sight.viewpoint import Viewpoint
 from . import sites, views
 from .camera import Point
 from .materials import HIDDEN
-from .results import MapTile, Picture, UnknownLand
 
 TILE = 128
 

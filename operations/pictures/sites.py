@@ -5,11 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from attrs import evolve
 
-from toolkit.gamedata import (
-    BlockState,
-    Kind,
-    kind_of,
-)
+from toolkit.gamedata import BlockState, Kind, kind_of
 from toolkit.worlds import Blocks, Dimension
 
 from ..sight.fairness import column_range

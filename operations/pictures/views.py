@@ -11,16 +11,12 @@ import numpy as np
 from attrs import evolve
 from PIL import Image
 
-from toolkit.gamedata import (
-    UNKNOWN,
-)
+from toolkit.gamedata import UNKNOWN
 from toolkit.worlds import Blocks
 
-from .camera import Camera, Point, Vector, axes
-from .labels import Labels
-from .light import Rays, trace
+from .camera import Camera, Labels, Point, Vector, axes
 from .materials import Materials, is_empty
-from .rays import Floats, Grid, Ints
+from .rays import Floats, Grid, Ints, Rays, trace
 from .sites import tops
 
 EYE_SIZE = (640, 360)

@@ -6,7 +6,7 @@ import functools
 import math
 import re
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import trio
 from attrs import Factory, define, evolve
@@ -14,20 +14,12 @@ from msgspec.structs import asdict, replace
 
 from toolkit import Call, Game, ToolkitError
 from toolkit._minecraft.block_commands import block_tests, is_plain
-from toolkit.gamedata import (
-    AIR,
-    SIDES,
-    BlockState,
-    Box,
-    Position,
-    cells_along,
-)
+from toolkit.gamedata import AIR, SIDES, BlockState, Box, Position, cells_along, shape_of
 from toolkit.worlds import SavedWorld
 
 from .contents import Sight, describe, marked
-from .ray import Hit, strike
 from .results import BlockInfo, BoxInfo, Contents, Look, OtherHalf, SeenBlock, SeenEntity, stamped
-from .viewpoint import Viewpoint
+from .viewpoint import Vector, Viewpoint
 
 if TYPE_CHECKING:
     from toolkit.worlds import Chunk
@@ -40,6 +32,13 @@ _COMMAND_BYTES = 1400
 _MOST_CONFIRMED = 512  # blocks of a box, which take 10 to 40 commands
 _NEAR_CELLS = 64  # as far as these, a player keeps the chunks loaded
 _SEEN_THROUGH = re.compile(r"glass|_bars\b|vine\b")
+_FACES = (("east", "west"), ("up", "down"), ("south", "north"))  # by axis, then by whether the ray ascends it
+
+
+class _Hit(NamedTuple):
+    position: Position
+    distance: float
+    face: str
 
 
 @define
@@ -73,7 +72,7 @@ class _Reader:
         look = Look(False, reason=f"There is no block within {reach:g}.")
         for cell in cells_along(eye, direction, reach):
             state = (chunk := self._chunk_at(cell)).state(*cell)
-            hit = None if state == AIR else strike(eye, direction, cell, state)
+            hit = None if state == AIR else _strike(eye, direction, cell, state)
             if not hit or hit.distance > reach:
                 if not seen.block and chunk.min_y <= cell[1] <= chunk.max_y:
                     seen.path.append((cell, state))
@@ -88,7 +87,7 @@ class _Reader:
         is_wet = any(state.startswith("minecraft:water[") for _, state in seen.path)
         return replace(look, through_water=is_wet), seen
 
-    def _first_hit(self, hit: Hit, state: str) -> Look:
+    def _first_hit(self, hit: _Hit, state: str) -> Look:
         distance = round(hit.distance, 2)
         if why := self._why_unknown(hit.position):
             return Look(False, distance=distance, known=False, reason=why)
@@ -205,18 +204,15 @@ async def _confirm(call: Call, seen: _Seen) -> bool | None:
 
 async def _has_all(call: Call, dimension: str, cells: list[tuple[Position, str]]) -> bool | None:
     """A chain of tests fails in silence where a chunk is not loaded, so the furthest goes first, alone."""
-    if not (first := _tests(dimension, cells[-1:])):
+    if not (cells and is_plain(cells[-1][1])):
         return None
-    for command in (*first, *_tests(dimension, cells[:-1])):
+    groups = cells[-1:], [each for each in cells[:-1] if is_plain(each[1])]
+    for command in (test for each in groups for test in block_tests(dimension, each, _COMMAND_BYTES)):
         if "not loaded" in (said := "".join(await call.unscoped_game.command(command))):
             return None  # the game saved it as it let it go
         if not said.startswith("Test passed"):
             return False
     return True
-
-
-def _tests(dimension: str, blocks: list[tuple[Position, str]]) -> list[str]:
-    return block_tests(dimension, (each for each in blocks if is_plain(each[1])), _COMMAND_BYTES)
 
 
 def _other_half(at: Position, state: str) -> Position | None:
@@ -225,3 +221,21 @@ def _other_half(at: Position, state: str) -> Position | None:
     if not (chest.name.endswith("chest") and turn and (way := SIDES.get(chest.properties.get("facing", "")))):
         return None
     return at[0] - turn * way[2], at[1], at[2] + turn * way[0]
+
+
+def _strike(eye: Vector, direction: Vector, cell: Position, state: str) -> _Hit | None:
+    """Where the ray meets the block in this cell. It may pass over a slab, or beside a fence's post."""
+    nearest = None
+    for box in shape_of(state):
+        enters, leaves, through = -math.inf, math.inf, 0
+        for axis, (start, part) in enumerate(zip(eye, direction, strict=True)):
+            low, high = cell[axis] + box[axis] / 8 - start, cell[axis] + box[axis + 3] / 8 - start
+            if part:
+                near, far = sorted((low / part, high / part))
+                enters, through = max((enters, through), (near, axis))
+                leaves = min(leaves, far)
+            elif not low <= 0 <= high:
+                leaves = -math.inf
+        if max(enters, 0) <= leaves + 1e-9 and leaves > 0 and (nearest is None or enters < nearest.distance):
+            nearest = _Hit(cell, max(enters, 0.0), _FACES[through][direction[through] > 0])
+    return nearest

@@ -8,11 +8,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from toolkit import ToolkitError
-from toolkit.gamedata import (
-    AIR,
-    UNKNOWN,
-    Box,
-)
+from toolkit.gamedata import AIR, UNKNOWN, Box
 from toolkit.worlds import Blocks, Dimension
 
 from .fairness import in_sight

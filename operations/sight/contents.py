@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from toolkit._base.printable import clipped
 from toolkit._base.values import to_json
-from toolkit._minecraft.block_data import SINGLE_ITEMS, is_a_mods
+from toolkit._minecraft.block_data import SINGLE_ITEMS, count_of, hides_items, is_a_mods
 from toolkit._minecraft.text import strip_colours
 from toolkit.gamedata import versions
 from toolkit.helpers import Json
@@ -27,7 +27,7 @@ Sight = TypeVar("Sight", BlockInfo, Look)
 
 
 def describe(entity: Json, version: int) -> Contents:
-    is_unread, held, loot = Block("", entity).hides_items, stacks(entity), _id(entity.get("LootTable"))
+    is_unread, held, loot = hides_items(entity), stacks(entity), _id(entity.get("LootTable"))
     has_items = held or (not is_unread and any(key in entity for key in ("Items", *SINGLE_ITEMS)))
     items = (describe_item(slot, item, version) for slot, item in held[:MAX_ITEMS])
     return Contents(
@@ -62,7 +62,7 @@ def stacks(entity: Json) -> list[tuple[int, Json]]:
     """The game's own blocks name other items too, such as a vault's key."""
     items = _list(entity.get("Items")) or [entity.get(key) for key in SINGLE_ITEMS]
     items = Block("", entity).stacks if is_a_mods(entity) else items
-    return [(_number(item.get("Slot"), 0), item) for item in items if _is_item(item)]
+    return [(_slot(item), item) for item in items if _is_item(item)]
 
 
 def inside(item: Json) -> list[Json]:
@@ -76,10 +76,6 @@ def inside(item: Json) -> list[Json]:
         *_list(_dig(item, "tag", "Items")),
     ]
     return list(filter(_is_item, held))
-
-
-def count_of(item: Json) -> int:
-    return _number(item.get("count", item.get("Count")), 1)
 
 
 def describe_item(slot: int, item: Json, version: int) -> Item:
@@ -151,8 +147,8 @@ def _id(value: Any) -> str | None:
     return clipped(value, _MAX_LINE) if isinstance(value, str) else None
 
 
-def _number(value: Any, default: int) -> int:
-    return int(value) if isinstance(value, int) else default
+def _slot(item: Json) -> int:
+    return int(slot) if isinstance(slot := item.get("Slot"), int) else 0
 
 
 def _is_item(value: Any) -> bool:

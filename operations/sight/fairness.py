@@ -7,12 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from toolkit.gamedata import (
-    Box,
-    Kind,
-    Position,
-    kind_of,
-)
+from toolkit.gamedata import Box, Kind, Position, kind_of
 from toolkit.worlds import Blocks, Dimension
 
 from .viewpoint import Players

@@ -6,9 +6,7 @@ from collections.abc import Iterable
 from typing import Annotated
 
 from toolkit import Assessment, Call, Effect, Param, ToolkitError
-from toolkit.gamedata import (
-    Position,
-)
+from toolkit.gamedata import Position
 from toolkit.worlds import SavedWorld
 
 from .viewpoint import online_positions

@@ -10,13 +10,7 @@ from msgspec.structs import replace
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from toolkit.gamedata import (
-    BlockState,
-    Kind,
-    Position,
-    kind_of,
-    traits,
-)
+from toolkit.gamedata import BlockState, Kind, Position, kind_of, traits
 from toolkit.worlds import Blocks, Dimension, Places, Use
 
 from .boxes import why_unknown

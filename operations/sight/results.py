@@ -1,11 +1,11 @@
-"""What the operations that see the world answer."""
+"""What the operations that see and draw the world answer."""
 
 from typing import Any, TypeVar
 
 from msgspec import UNSET, UnsetType, field
 from msgspec.structs import replace
 
-from toolkit import Reading
+from toolkit import Image, Reading
 from toolkit._base.values import Record
 
 
@@ -167,3 +167,29 @@ class Finds(Stamped, frozen=True):
     searched_radius: int
     unknown_chunks: int = 0
     note: str | None = None
+
+
+class UnknownLand(Record, frozen=True):
+    chunks: int
+    drawn: str
+    why: list[str]
+
+
+class Picture(Stamped, frozen=True):
+    """The view `eye` has `at`, `yaw` and `pitch`. The others have `box`."""
+
+    image: Image
+    dimension: str
+    unknown: UnknownLand | None = None
+    at: list[int] | None = None
+    yaw: int | None = None
+    pitch: int | None = None
+    box: list[int] | None = None
+    covered: str | None = None
+    offline: bool = False
+
+
+class MapTile(Stamped, frozen=True):
+    image: Image
+    known: bool
+    reasons: list[str]

@@ -10,12 +10,9 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from toolkit.gamedata import (
-    BlockState,
-    Box,
-    Position,
-)
-from toolkit.worlds import Block, Chunk, Dimension
+from toolkit._minecraft.block_data import count_of, hides_items
+from toolkit.gamedata import BlockState, Box, Position
+from toolkit.worlds import Chunk, Dimension
 
 from . import contents
 from .fairness import NEAR, in_sight, is_near
@@ -142,11 +139,11 @@ class Search:
     def _items(self, chunk: Chunk, limit: int) -> Iterator[Find]:
         for at, entity in chunk.block_entities.items():
             counts: Counter[str] = Counter()
-            self._unread += self._may_open(at) and Block("", entity).hides_items
+            self._unread += self._may_open(at) and hides_items(entity)
             for _, stack in contents.stacks(entity) if self._may_open(at) else ():
                 for item in (stack, *contents.inside(stack)):
                     if self._matches(item["id"]):
-                        counts[item["id"]] += contents.count_of(item)
+                        counts[item["id"]] += count_of(item)
             for item_id, count in counts.items():
                 yield self._find(item_id, at, count, BlockState.parse(chunk.state(*at)).id)
 

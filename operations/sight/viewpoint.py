@@ -9,9 +9,7 @@ from attrs import frozen
 from toolkit import Call, Param, ToolkitError
 from toolkit._base.printable import clipped
 from toolkit._minecraft.places import OVERWORLD
-from toolkit.gamedata import (
-    Position,
-)
+from toolkit.gamedata import Position
 from toolkit.helpers import Json
 from toolkit.worlds import SavedWorld
 

@@ -5,8 +5,7 @@ import itertools
 import pytest
 from support.building import NETHERITE, asked, box, differences, name_at, snapshot, trusted
 from support.worlds import chunk_nbt, filled, write_region
-from toolkit._operations.building.planner import plan
-from toolkit._operations.building.site import Site
+from toolkit._operations.building.planner import Site, plan
 from toolkit._operations.building.steps import Step, design
 
 from toolkit.sim import World, run_command

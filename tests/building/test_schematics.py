@@ -12,7 +12,7 @@ import nbtlib
 import numpy as np
 import pytest
 from support.worlds import whole_state
-from toolkit._operations.building.schematics import VOID, Piece, Schematic, for_version, packing, read, write
+from toolkit._operations.building.schematics import VOID, Piece, Schematic, for_version, formats, read, write
 
 from toolkit import ToolkitError
 from toolkit.formats import snbt
@@ -184,7 +184,7 @@ def test_regions_that_overlap_are_put_together_and_the_others_kept_apart():
 
 
 def test_numbers_are_unpacked_a_few_at_a_time(monkeypatch):
-    monkeypatch.setattr(packing, "AT_A_TIME", 8)
+    monkeypatch.setattr(formats, "AT_A_TIME", 8)
     test_a_litematica_number_may_span_two_longs()
 
 

@@ -112,7 +112,7 @@ async def test_what_format_2_added(tmp_path):
         records = core.parts[Editor].records
         (trace,) = (await traces_of(records, records.get(1))).values()
         assert (trace.old.stacks[0]["id"], trace.new[0].state) == ("minecraft:cake", "minecraft:stone")
-        assert [zone["name"] for zone in core.parts[Editor].zones.describe()] == ["spawn"]
+        assert [zone.name for zone in core.parts[Editor].zones.describe()] == ["spawn"]
         (answer,) = (await core.client("test", "plugin:sky").call("whoami"))["answers"]
         assert (answer["key"], answer["answer"]) == ("command:weather", "yes")
 

@@ -8,9 +8,9 @@ from support.rig import refused
 from support.worlds import chunk_nbt, packed_indexes, palette_entry, write_region, write_world
 
 from toolkit.formats import snbt
+from toolkit.gamedata import UNKNOWN
 from toolkit.sim._disk.chunks import write_chunks
 from toolkit.worlds import AIR, SavedWorld, WorldError, nbt
-from toolkit.gamedata import UNKNOWN
 
 STONE = {(1, 2, 3): "stone"}
 UUID = "00000000-0000-4000-8000-000000000007"

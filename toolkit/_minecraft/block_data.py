@@ -53,6 +53,11 @@ def stacks_in(value: Any, key: str = "") -> Iterator[Json]:
             yield from stacks_in(part, key)
 
 
+def count_of(stack: Json) -> int:
+    count = stack.get("count", stack.get("Count"))
+    return int(count) if isinstance(count, int) else 1
+
+
 def is_a_mods(data: Json) -> bool:
     return str(data.get("id")).rpartition(":")[0] not in ("", "minecraft")
 

@@ -6,11 +6,10 @@ from collections.abc import Sequence
 
 from attrs import evolve, frozen
 
-from toolkit._minecraft.grammar import Clause, GrammarError, split_arguments, unwrap
+from toolkit._minecraft.grammar import NUMBER, Clause, GrammarError, split_arguments, unwrap
 from toolkit._minecraft.places import OVERWORLD, Point, changed_areas, moved
 
 _NOBODY = "00000000-0000-0000-0000-000000000000"
-_NUMBER = re.compile(r"-?(?:\d{1,9}(?:\.\d*)?|\.\d+)", re.A)
 _TESTS = ("if", "unless")
 _LEAVES_ENTITIES = frozenset(
     """clone data effect fill fillbiome forceload give item loot me msg particle playsound say setblock
@@ -166,6 +165,6 @@ def _positioned(position: Point) -> Clause:
 
 
 def _number(word: str, mark: str) -> float:
-    if not _NUMBER.fullmatch(digits := word.removeprefix(mark) or "0"):
+    if not re.fullmatch(NUMBER, digits := word.removeprefix(mark) or "0", re.A):
         raise GrammarError
     return float(digits)

@@ -7,12 +7,7 @@ import numpy as np
 from attrs import field, frozen
 from numpy.typing import DTypeLike, NDArray
 
-from toolkit.gamedata import (
-    AIR,
-    UNKNOWN,
-    Box,
-    Position,
-)
+from toolkit.gamedata import AIR, UNKNOWN, Box, Position
 from toolkit.worlds._difference import Block
 from toolkit.worlds._errors import WorldError
 

@@ -8,10 +8,7 @@ from attrs import evolve
 
 from toolkit._minecraft.block_data import is_a_mods
 from toolkit._minecraft.snbt import Byte
-from toolkit.gamedata import (
-    BlockState,
-    versions,
-)
+from toolkit.gamedata import BlockState, versions
 from toolkit.worlds import _data_forms as known
 from toolkit.worlds._forms import Conversion, Form, Nbt, split
 

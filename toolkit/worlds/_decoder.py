@@ -9,13 +9,7 @@ from attrs import evolve
 from numpy.typing import NDArray
 
 from toolkit._base.printable import clipped
-from toolkit.gamedata import (
-    AIR,
-    UNKNOWN,
-    BlockState,
-    Box,
-    versions,
-)
+from toolkit.gamedata import AIR, UNKNOWN, BlockState, Box, versions
 from toolkit.worlds._chunk import Chunk
 from toolkit.worlds._errors import WorldError, expecting
 from toolkit.worlds._nbt import typed

@@ -7,10 +7,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from toolkit._base.errors import ToolkitError
-from toolkit.gamedata import (
-    Box,
-    Position,
-)
+from toolkit.gamedata import Box, Position
 from toolkit.worlds._cache import Cache
 from toolkit.worlds._chunk import Blocks, Chunk, assemble
 from toolkit.worlds._decoder import decode_chunk

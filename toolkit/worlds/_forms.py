@@ -11,10 +11,10 @@ from attrs import evolve, frozen
 from toolkit._base.printable import clipped
 from toolkit._minecraft.snbt import Byte
 from toolkit.gamedata import versions
+from toolkit.worlds._errors import MISSHAPEN
 
 Nbt = dict[str, Any]
 
-MISSHAPEN = (LookupError, TypeError, ValueError, AttributeError, OverflowError)
 _WORDS = ("text", "translate", "fallback", "keybind", "color", "font", "insertion")
 _STYLES = ("bold", "italic", "underlined", "strikethrough", "obfuscated")
 _CLICKS = {  # where each keeps what was its `value`

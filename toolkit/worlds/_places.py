@@ -8,12 +8,7 @@ from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from toolkit.gamedata import (
-    Box,
-    Position,
-    neighbours,
-    traits,
-)
+from toolkit.gamedata import Box, Position, neighbours, traits
 from toolkit.worlds._creatures import Creature, creatures_in
 from toolkit.worlds._difference import Difference
 from toolkit.worlds._dimension import Dimension

@@ -14,14 +14,7 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from toolkit.gamedata import (
-    BlockState,
-    Box,
-    Kind,
-    Position,
-    kind_of,
-    traits,
-)
+from toolkit.gamedata import BlockState, Box, Kind, Position, kind_of, traits
 from toolkit.worlds._creatures import Creature
 from toolkit.worlds._dimension import Dimension
 

@@ -2,11 +2,16 @@
 
 import contextlib
 import functools
+import hashlib
+import json
 import math
 import re
+import uuid
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
+
+from attrs import frozen
 
 from toolkit._base.errors import ToolkitError, did_you_mean
 from toolkit._base.printable import clipped
@@ -16,7 +21,6 @@ from toolkit.worlds import _nbt
 from toolkit.worlds._cache import Cache
 from toolkit.worlds._creatures import Creature, Point
 from toolkit.worlds._errors import WorldError, expecting
-from toolkit.worlds._player_names import PlayerNames, as_uuid, modified
 from toolkit.worlds._region import read_file
 
 if TYPE_CHECKING:
@@ -35,6 +39,8 @@ _SHORT_NAMES = {"nether": "the_nether", "end": "the_end"}
 _NUMBERED = {0: "minecraft:overworld", -1: "minecraft:the_nether", 1: "minecraft:the_end"}  # before 1.16
 _UNHARMED = (1, 3)  # creative and spectator mode
 _ID = re.compile(r"[a-z0-9_][a-z0-9_.-]*:[a-z0-9_][a-z0-9_.-]*(/[a-z0-9_][a-z0-9_.-]*)*")
+MAX_OPENED = 16_384  # of the newest files, in a search for one name
+_LISTS = ("banned-players.json", "whitelist.json", "ops.json")
 
 
 class Saved(NamedTuple):
@@ -69,7 +75,7 @@ class SavedWorld:
     ) -> None:
         self.folder = Path(folder).absolute()
         self._server_folder = server_folder
-        self._names = PlayerNames({} if names is None else names)
+        self._names = _PlayerNames({} if names is None else names)
         self._cache: Cache[Chunk] = Cache(cache_bytes)
         self._summary = _Summary()
 
@@ -105,11 +111,7 @@ class SavedWorld:
         paths = (
             path for each in folders for part in ("region", "entities") for path in each.glob(f"{part}/r.*")
         )
-        latest = 0.0
-        for path in paths:
-            with contextlib.suppress(OSError):
-                latest = max(latest, path.stat().st_mtime)
-        return latest
+        return max(map(_written_at, paths), default=0.0)
 
     def dimensions(self) -> list[str]:
         """Those that have chunks on disk."""
@@ -160,13 +162,13 @@ class SavedWorld:
 
     def name_of(self, uuid: str) -> str | None:
         """A player's last known name."""
-        files = [self._players_folder() / f"{key}.dat"] if (key := as_uuid(uuid)) else []
+        files = [self._players_folder() / f"{key}.dat"] if (key := _as_uuid(uuid)) else []
         return next((name for _, name in self._names.of(files, self.server_folder)), None)
 
     def player(self, who: str) -> Saved | None:
         """A player's file, by name or UUID."""
         who = who.strip()
-        if not (key := as_uuid(who) or self._names.find(who, self._player_files(), self.server_folder)):
+        if not (key := _as_uuid(who) or self._names.find(who, self._player_files(), self.server_folder)):
             return None
         saved = _first_saved([self._players_folder() / f"{key}.{ending}" for ending in ("dat", "dat_old")])
         if saved:
@@ -176,8 +178,8 @@ class SavedWorld:
     def absent(self, dimension: str, online: Iterable[str]) -> list[Creature]:
         """The last to log out in that dimension, but for those whom no block can harm. `online` are UUIDs."""
         here = {uuid.lower() for uuid in online}
-        files = sorted((each for each in self._player_files() if each.stem not in here), key=modified)
-        places = filter(None, (_last_place(file, modified(file)) for file in files[-MAX_ABSENT:]))
+        files = sorted((each for each in self._player_files() if each.stem not in here), key=_written_at)
+        places = filter(None, (_last_place(file, _written_at(file)) for file in files[-MAX_ABSENT:]))
         return [Creature("player", at, {}) for where, at in places if where == dimension]
 
     def _players_folder(self) -> Path:
@@ -185,7 +187,7 @@ class SavedWorld:
         return new if new.is_dir() else self.folder / "playerdata"
 
     def _player_files(self) -> list[Path]:
-        return [path for path in self._players_folder().glob("*.dat") if as_uuid(path.stem) == path.stem]
+        return [path for path in self._players_folder().glob("*.dat") if _as_uuid(path.stem) == path.stem]
 
     def _summarised(self) -> _Summary:
         try:
@@ -269,4 +271,65 @@ def _first_saved(paths: list[Path], key: str | None = None) -> Saved | None:
                 return Saved(dict(nbt[key]) if key else nbt, saved_at)
         except WorldError as error:
             raise WorldError(f"The world's {path.name} cannot be used. {error}") from None
+    return None
+
+
+@frozen
+class _PlayerNames:
+    """Players' files go by UUID, and `usercache.json` forgets the names of those who stay away."""
+
+    _seen: Mapping[str, str]
+
+    def of(self, files: Iterable[Path], server: Path) -> Iterator[tuple[str, str | None]]:
+        """Each file's UUID and name. A name can change, so the sources go from the freshest to the oldest."""
+        cached = _listed(server / "usercache.json")
+        others = {key: name for file in _LISTS for key, name in _listed(server / file).items()}
+        for file in files:
+            key = file.stem
+            name = cached.get(key) or _last_known(file, _written_at(file))
+            yield key, name or self._seen.get(key) or others.get(key)
+
+    def find(self, name: str, files: list[Path], server: Path) -> str | None:
+        """A name can pass to another account, so of several it is the one that played last."""
+        wanted, cached = name.lower(), _listed(server / "usercache.json")
+        likely = [file for file in files if cached.get(file.stem, "").lower() == wanted]
+        newest = sorted(likely or files, key=_written_at, reverse=True)[:MAX_OPENED]
+        found = (key for key, known in self.of(newest, server) if known and known.lower() == wanted)
+        return next(found, None) or _offline_uuid(name)
+
+
+def _as_uuid(text: str) -> str | None:
+    try:
+        return str(uuid.UUID(text))
+    except ValueError:
+        return None
+
+
+def _offline_uuid(name: str) -> str:
+    """The one that a server in offline mode gives that name."""
+    digest = hashlib.md5(f"OfflinePlayer:{name}".encode(errors="replace"), usedforsecurity=False).digest()
+    return str(uuid.UUID(bytes=digest, version=3))
+
+
+def _listed(path: Path) -> dict[str, str]:
+    """By UUID. The server writes the newest entry first."""
+    names: dict[str, str] = {}
+    with contextlib.suppress(WorldError, RecursionError), expecting("a list of players"):
+        for entry in json.loads(read_file(path)):
+            if "uuid" in entry and "name" in entry:
+                names.setdefault(entry["uuid"].lower(), str(entry["name"]))
+    return names
+
+
+def _written_at(file: Path) -> float:
+    with contextlib.suppress(OSError):
+        return file.stat().st_mtime
+    return 0
+
+
+@functools.lru_cache(MAX_OPENED)
+def _last_known(file: Path, _modified: float) -> str | None:
+    """Paper and its kin keep it in the player's file."""
+    with contextlib.suppress(WorldError), expecting("a player"):
+        return str(_nbt.loads(read_file(file))["bukkit"]["lastKnownName"])
     return None

@@ -7,12 +7,7 @@ from attrs import evolve
 
 from toolkit._minecraft.block_commands import LONGEST_COMMAND
 from toolkit.formats import snbt
-from toolkit.gamedata import (
-    AIR,
-    SIDES,
-    BlockState,
-    versions,
-)
+from toolkit.gamedata import AIR, SIDES, BlockState, versions
 from toolkit.worlds import Block
 
 from ..connections import JOINING

@@ -5,7 +5,7 @@ import gzip
 import math
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from operator import index
 from typing import Any
 
@@ -13,21 +13,16 @@ import numpy as np
 from attrs import evolve
 
 from toolkit._base.printable import clipped
-from toolkit.gamedata import (
-    AIR,
-    BlockState,
-    Box,
-    Position,
-    block_types,
-    versions,
-)
+from toolkit.gamedata import AIR, BlockState, Box, Position, block_types, versions
 from toolkit.worlds import WorldError, nbt
 
 from . import mcedit
 from .model import (
+    AT_A_TIME,
     MAX_CELLS,
     NOTHING,
     VOID,
+    Grid,
     Nbt,
     Piece,
     Schematic,
@@ -40,7 +35,6 @@ from .model import (
     upright,
 )
 from .old_data import by_name
-from .packing import from_bits, from_varints, to_varints
 
 _MAX_STATES = 65_536  # the game has about 30,000
 _MAX_NUMBER = 1 << 20
@@ -60,6 +54,7 @@ _HOLDS_DATA = re.compile(  # it finds the same in a block as in the id of its bl
 
 Held = Iterable[tuple[Position, Nbt]]
 _LONGEST_SIDE = 0xFFFF
+_MOST_BYTES = 4  # of one varint; 28 bits are more than any palette needs
 
 
 def read(data: bytes) -> Schematic:
@@ -302,3 +297,41 @@ def write(schematic: Schematic) -> bytes:
         },
     }
     return gzip.compress(nbt.dumps({"Schematic": body}), 6, mtime=0)
+
+
+def from_varints(signed_bytes: Sequence[int], count: int) -> Grid:
+    data = np.asarray(signed_bytes, np.int8)
+    numbers = data[is_end := data >= 0].astype(np.int32)
+    if len(numbers) != count or data[-1] < 0:
+        raise ValueError(f"it lists {len(numbers):,} blocks where its size calls for {count:,}")
+    goes_back = is_end.copy()  # of the last byte of each number
+    for back in range(1, _MOST_BYTES + 1):
+        goes_back[:back] = False
+        goes_back[back:] &= ~is_end[:-back]
+        if not goes_back.any():
+            return numbers
+        longer = goes_back[is_end]
+        numbers[longer] = numbers[longer] << 7 | data[:-back][goes_back[back:]] & 0x7F
+    raise ValueError("a block's number is too long")
+
+
+def to_varints(numbers: Grid) -> list[int]:
+    """As signed bytes."""
+    rests = numbers[:, None] >> np.arange(0, max(1, int(numbers.max()).bit_length()), 7, dtype=np.int32)
+    is_written = rests > 0
+    is_written[:, 0] = True
+    data: list[int] = ((rests & 0x7F) - 0x80 * (rests > 0x7F))[is_written].tolist()
+    return data
+
+
+def from_bits(signed_longs: Sequence[int], count: int, bits: int) -> Grid:
+    """Unlike in a chunk, a number may span two longs."""
+    if len(signed_longs) * 64 < count * bits:
+        raise ValueError(f"it lists fewer than the {count:,} blocks that its size calls for")
+    data, numbers = np.asarray(signed_longs, "<i8").view(np.uint8), np.zeros(count, np.int32)
+    for start in range(0, count, AT_A_TIME):
+        some = numbers[start : start + AT_A_TIME]
+        rows = np.unpackbits(data[start * bits // 8 :], count=len(some) * bits, bitorder="little")
+        for bit in range(bits):
+            some |= rows[bit::bits].astype(np.int32) << bit
+    return numbers

@@ -8,14 +8,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from toolkit.gamedata import (
-    AIR,
-    FACES,
-    SIDES,
-    BlockState,
-    Position,
-    traits,
-)
+from toolkit.gamedata import AIR, FACES, SIDES, BlockState, Position, traits
 
 from ..states import turned_side
 from . import old_data

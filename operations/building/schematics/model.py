@@ -11,9 +11,7 @@ from attrs import field, frozen
 from numpy.typing import NDArray
 
 from toolkit import ToolkitError
-from toolkit.gamedata import (
-    Position,
-)
+from toolkit.gamedata import Position
 
 MAX_CELLS = 16_000_000
 AT_A_TIME = 1 << 20  # cells, so that a large file is not held several times over

@@ -8,9 +8,7 @@ from importlib import resources
 from typing import Any, NamedTuple
 
 from toolkit._minecraft.places import namespaced
-from toolkit.gamedata import (
-    BlockState,
-)
+from toolkit.gamedata import BlockState
 from toolkit.worlds import nbt
 
 from .model import Nbt

@@ -12,10 +12,7 @@ from toolkit._core.scope.view import Viewer, spot
 from toolkit._interfaces.scope import Scope
 from toolkit._minecraft.glances import Place
 from toolkit._minecraft.places import Point
-from toolkit.gamedata import (
-    UNKNOWN,
-    Position,
-)
+from toolkit.gamedata import UNKNOWN, Position
 from toolkit.worlds import Blocks, Chunk, Dimension, SavedWorld
 
 _BEYOND = f"It is more than {Scope.REACH} blocks from the player whom this call serves."

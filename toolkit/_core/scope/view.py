@@ -13,12 +13,7 @@ from toolkit._base.values import Json
 from toolkit._interfaces.scope import Scope
 from toolkit._minecraft.glances import Place
 from toolkit._minecraft.places import Point
-from toolkit.gamedata import (
-    Kind,
-    Position,
-    cells_along,
-    kind_of,
-)
+from toolkit.gamedata import Kind, Position, cells_along, kind_of
 
 if TYPE_CHECKING:  # it imports numpy
     from toolkit.worlds import Dimension

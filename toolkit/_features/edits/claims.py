@@ -15,9 +15,7 @@ from toolkit._core.plugins.entry_points import installed
 from toolkit._interfaces.claim import Claim
 from toolkit._minecraft.places import OVERWORLD
 from toolkit._minecraft.server_folder import server_properties
-from toolkit.gamedata import (
-    Box,
-)
+from toolkit.gamedata import Box
 from toolkit.worlds import SavedWorld
 
 log = logging.getLogger("toolkit.claims")

@@ -18,13 +18,7 @@ from toolkit._minecraft import snbt
 from toolkit._minecraft.block_commands import checked_state
 from toolkit._minecraft.block_data import OF_THE_PLACE, steady
 from toolkit._minecraft.places import spreads
-from toolkit.gamedata import (
-    AIR,
-    BlockState,
-    Box,
-    Position,
-    traits,
-)
+from toolkit.gamedata import AIR, BlockState, Box, Position, traits
 from toolkit.worlds import Block, Difference, Swap
 
 MOST_IN_A_BOX = 8192

@@ -11,7 +11,7 @@ from toolkit._base.errors import ToolkitError
 from toolkit._base.values import Json
 from toolkit._core.calls.call import RunningCall
 from toolkit._core.game.saves import REFUSED
-from toolkit._features.edits.allowance import Allowance
+from toolkit._features.edits.allowance import Allowance, Tally
 from toolkit._features.edits.commands import Dialect, Step, can_carry, steps_of
 from toolkit._features.edits.forceload import Loans
 from toolkit._features.edits.likeness import is_like
@@ -19,17 +19,12 @@ from toolkit._features.edits.occupants import check_players
 from toolkit._features.edits.receipts import needs_receipt
 from toolkit._features.edits.records import Edit, Fate, Part, Place, Records
 from toolkit._features.edits.recovery import Recovery
-from toolkit._features.edits.results import (
-    Made,
-)
+from toolkit._features.edits.results import Made
 from toolkit._features.edits.sender import Sending, dialect_of
-from toolkit._features.edits.tally import Tally
 from toolkit._features.edits.zones import Zones, confirm_unknown_place
 from toolkit._minecraft.block_commands import checked_state
 from toolkit._minecraft.places import runs_commands
-from toolkit.gamedata import (
-    Box,
-)
+from toolkit.gamedata import Box
 from toolkit.worlds import Block, Difference, SavedWorld, Swap
 
 MAX_CHUNKS = 256

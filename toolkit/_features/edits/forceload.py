@@ -17,9 +17,7 @@ from toolkit._core.storage.store import JournalStore
 from toolkit._features.edits.records import Part
 from toolkit._interfaces.game import Game
 from toolkit._minecraft.places import OVERWORLD
-from toolkit.gamedata import (
-    versions,
-)
+from toolkit.gamedata import versions
 from toolkit.worlds import SavedWorld
 
 LOAD_SECONDS = 30

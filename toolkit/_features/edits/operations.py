@@ -9,18 +9,11 @@ from msgspec.structs import replace
 from toolkit._base.effect import Effect
 from toolkit._base.errors import ToolkitError
 from toolkit._core.calls.call import RunningCall
+from toolkit._features.edits.allowance import served_by
 from toolkit._features.edits.feature import Edits
 from toolkit._features.edits.occupants import naming_only_the_seen
 from toolkit._features.edits.records import Edit, as_differences
-from toolkit._features.edits.results import (
-    ClaimList,
-    EditList,
-    Finished,
-    Kept,
-    ListedClaim,
-    Undone,
-)
-from toolkit._features.edits.tally import served_by
+from toolkit._features.edits.results import ClaimList, EditList, Finished, Kept, ListedClaim, Undone
 from toolkit._features.edits.undo import finish, take_back, traces_of
 from toolkit._features.edits.zones import Zone, ZoneKind
 from toolkit._interfaces.operation import Assessment, Declaration, Param
@@ -28,9 +21,7 @@ from toolkit._interfaces.plugin import Role
 from toolkit._minecraft.classifier import classify
 from toolkit._minecraft.glances import Place
 from toolkit._minecraft.places import OVERWORLD
-from toolkit.gamedata import (
-    Box,
-)
+from toolkit.gamedata import Box
 from toolkit.worlds import SavedWorld, Swap
 
 SECONDS = 900

@@ -11,12 +11,7 @@ from toolkit._minecraft import snbt
 from toolkit._minecraft.block_data import stacks_in, without_stacks
 from toolkit._minecraft.grammar import GrammarError, split_arguments
 from toolkit._minecraft.places import Area, namespaced
-from toolkit.gamedata import (
-    AIR,
-    BlockState,
-    Kind,
-    kind_of,
-)
+from toolkit.gamedata import AIR, BlockState, Kind, kind_of
 from toolkit.worlds import Block, Swap
 
 _AIR = Block(AIR)

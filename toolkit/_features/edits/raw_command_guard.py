@@ -16,6 +16,7 @@ from toolkit._core.calls.call import RunningCall
 from toolkit._core.gate.batch import Submit
 from toolkit._core.gate.gate import Change, Gate
 from toolkit._core.policy.keys import CANNOT_UNDO, NO_UNDO, REMOVE_ITEMS, UNKNOWN_PLACE
+from toolkit._features.edits.allowance import Tally
 from toolkit._features.edits.capture import Capture, why_unrecorded
 from toolkit._features.edits.editor import Editor
 from toolkit._features.edits.locator import Locator, relay
@@ -25,11 +26,11 @@ from toolkit._features.edits.raw_edit import RawEdit
 from toolkit._features.edits.receipts import RECEIPT_BYTES, needs_receipt
 from toolkit._features.edits.records import Place, as_differences
 from toolkit._features.edits.sender import dialect_of
-from toolkit._features.edits.tally import Tally
 from toolkit._features.edits.zones import confirm_unknown_place
 from toolkit._interfaces.plugin import Role
 from toolkit._interfaces.request import Op, Request
 from toolkit._minecraft import pinning
+from toolkit._minecraft.block_data import count_of
 from toolkit._minecraft.classifier import PREFIX
 from toolkit._minecraft.places import OVERWORLD, Area, changed_areas
 from toolkit.worlds import SavedWorld, Swap
@@ -240,8 +241,7 @@ def _losses(writes: Iterable[Write]) -> str:
     removed = {write.place: write.removed for write in writes if write.removed}
     items = Counter[str]()
     for stack in (each for block in removed.values() for each in block.stacks):
-        count = stack.get("count", stack.get("Count"))
-        items[stack["id"].removeprefix("minecraft:")] += count if isinstance(count, int) else 1
+        items[stack["id"].removeprefix("minecraft:")] += count_of(stack)
     places = ", ".join("{} {} {}".format(*at) for _, at in removed)
     listed = ", ".join(f"{count:,} {name}" for name, count in items.most_common()) or "unknown"
     return f"It DESTROYS the containers at {clipped(places, 120)}, with their items: {clipped(listed, 400)}."

@@ -17,6 +17,7 @@ from toolkit._core.calls.call import RunningCall
 from toolkit._core.gate.batch import outcome_of
 from toolkit._core.gate.gate import Change
 from toolkit._features.edits import receipts
+from toolkit._features.edits.allowance import Tally
 from toolkit._features.edits.capture import MAX_REMEMBERED
 from toolkit._features.edits.likeness import is_like
 from toolkit._features.edits.prediction import Write
@@ -24,14 +25,11 @@ from toolkit._features.edits.records import Fate, Part, Place, Records, as_diffe
 from toolkit._features.edits.recovery import Recovery
 from toolkit._features.edits.saved_blocks import read_blocks
 from toolkit._features.edits.sender import count_in
-from toolkit._features.edits.tally import Tally
 from toolkit._interfaces.game import Outcome, Status
 from toolkit._interfaces.request import Op, Request
 from toolkit._minecraft.block_data import contents, is_still
 from toolkit._minecraft.places import Area
-from toolkit.gamedata import (
-    Box,
-)
+from toolkit.gamedata import Box
 from toolkit.worlds import Block, Difference, Swap
 
 _NO_CHANGE = re.compile("Could not set the block|No blocks were filled")

@@ -11,9 +11,7 @@ from typing import NamedTuple
 from toolkit._base.errors import ToolkitError
 from toolkit._core.game.connection import GameConnection
 from toolkit._features.edits.records import Fate, Part, Stored
-from toolkit.gamedata import (
-    BlockState,
-)
+from toolkit.gamedata import BlockState
 from toolkit.worlds import Swap
 
 STORAGE = "toolkit:edit"

@@ -15,15 +15,10 @@ from toolkit._base.values import decode, encode
 from toolkit._core.calls.call import RunningCall
 from toolkit._core.game.connection import GameConnection
 from toolkit._core.storage.journal import Journal
-from toolkit._features.edits.results import (
-    ListedEdit,
-)
-from toolkit._features.edits.tally import served_by
+from toolkit._features.edits.allowance import served_by
+from toolkit._features.edits.results import ListedEdit
 from toolkit._settings.model import Retention
-from toolkit.gamedata import (
-    Box,
-    Position,
-)
+from toolkit.gamedata import Box, Position
 from toolkit.worlds import Block, Difference, Swap, nbt
 
 Place = tuple[str, Position]

@@ -16,9 +16,7 @@ from toolkit._features.edits.commands import MOST_IN_A_BOX, Dialect, Purpose, St
 from toolkit._features.edits.records import Fate, Part, Records
 from toolkit._interfaces.game import Outcome, Status
 from toolkit._minecraft.block_commands import LONGEST_COMMAND
-from toolkit.gamedata import (
-    versions,
-)
+from toolkit.gamedata import versions
 from toolkit.worlds import SavedWorld
 
 TICK_SECONDS = 0.05

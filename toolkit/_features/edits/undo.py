@@ -13,18 +13,20 @@ from toolkit._features.edits.editor import Editor, Share, is_charged
 from toolkit._features.edits.likeness import has_flowed_in, is_half_swapped, is_like
 from toolkit._features.edits.occupants import Occupants
 from toolkit._features.edits.records import Edit, Fate, Place, Records, as_differences, latest_swaps
-from toolkit._features.edits.restoration import Plans, Restoring, Scene, at_once, held_back
-from toolkit._features.edits.results import (
-    Finished,
-    Kept,
-    Undone,
+from toolkit._features.edits.restoration import (
+    Plans,
+    Restoring,
+    Scene,
+    Traces,
+    at_once,
+    held_back,
+    replay,
+    standing,
 )
+from toolkit._features.edits.results import Finished, Kept, Undone
 from toolkit._features.edits.saved_blocks import States, blocks_at
 from toolkit._features.edits.sender import dialect_of
-from toolkit._features.edits.traces import Traces, replay, standing
-from toolkit.gamedata import (
-    BlockState,
-)
+from toolkit.gamedata import BlockState
 from toolkit.worlds import Block, Difference, SavedWorld, Swap
 
 MAX_KEPT_SHOWN = 5
