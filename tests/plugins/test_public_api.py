@@ -10,7 +10,7 @@ NAMES = {
     "toolkit": """Assessment Batch Call Caller Client Config Effect EventStream Game Host HttpApi Image Key
         Outcome Param Plugin Scope SetupError Store SyncClient ToolkitError __version__ connect connect_sync
         on open_toolkit operation player_target resource_id selector text_component to_snbt Reading Claim
-        Event""",
+        Event every""",
     "toolkit.formats": """ListedPlayer PlayerList ReplyError Truncated classify is_failure namespaced_command
         parse_data parse_list parse_tick_query snbt verdict_of""",
     "toolkit.gamedata": """AIR BlockState Box FACES Kind Position SIDES UNKNOWN block_types cells_along
