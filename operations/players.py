@@ -153,33 +153,27 @@ async def _context_listing(call: Call) -> bool | str:
     return _is_the_mod(call) or "world_files" in call.link.capabilities or blind
 
 
-@operation(effect=Effect.READ, requires=["player"], aliases=_ALIASES, tool=False)
-async def player(call: Call, player: Who, last_death: bool | None = None) -> PlayerContext:
-    """A player's place and view, and with `last_death` where they last died."""
-    return await _look_up(call, player, last_death=is_wanted(call, last_death))
-
-
 @operation(
-    effect=Effect.READ, requires=["player"], aliases=_ALIASES, stands_for="player", listing=_player_listing
+    effect=Effect.READ,
+    requires=["player"],
+    aliases=_ALIASES,
+    tool_arguments={"last_death": True},
+    listing=_player_listing,
 )
-async def player_with_death(call: Call, player: Who) -> PlayerContext:
+async def player(call: Call, player: Who, last_death: bool | None = None) -> PlayerContext:
     """A player's place, view and last death. For the moment they spoke, use context."""
-    return await _look_up(call, player, last_death=True)
-
-
-async def _look_up(call: Call, who: str, *, last_death: bool) -> PlayerContext:
-    if not call.scope.is_own(who) and "x" in (seen := await call.game.online(who) or {}):
+    if not call.scope.is_own(player) and "x" in (seen := await call.game.online(player) or {}):
         return PlayerContext(True, seen.get("uuid"), seen.get("name"), seen, note=_IN_SIGHT)
-    call.scope.check_player(who)
-    reply = await call.game.player(who)
+    call.scope.check_player(player)
+    reply = await call.game.player(player)
     if not reply.get("found"):
         return await PlayerContext(False, None, None, None, error=reply.get("error")).with_file(
-            call, who, _saved
+            call, player, _saved
         )
     record = reply["player"] | ({"view": reply["view"]} if "view" in reply else {})
     found, unavailable = msgspec.convert(record, Player), reply.get("unavailable")
     try:
-        if last_death:
+        if is_wanted(call, last_death):
             record["lastDeath"] = to_json(await _last_death(call, found))
     except (ToolkitError, ValueError):
         unavailable = [*(unavailable or ()), "lastDeath"]

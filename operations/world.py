@@ -119,23 +119,17 @@ async def lifespan(plugin: Plugin) -> AsyncIterator[Sky]:
     yield Sky()
 
 
-@operation(effect=Effect.READ, requires=["state"], tool=False)
-async def state(call: Call, sky: bool | None = None) -> Json:
-    """The tick, the level, and who is online and where. `sky` adds the time of day and the weather."""
-    reply = await call.game.state()
-    if is_wanted(call, sky) and call.config.vantage == "server":
-        return {**reply, **await call.state.read(call)}
-    return reply
-
-
 async def _listing(call: Call) -> bool | str:
     return call.config.vantage != "client" or "The tick, the world, and where the client's player is."
 
 
-@operation(effect=Effect.READ, requires=["state"], stands_for="state", listing=_listing)
-async def state_with_sky(call: Call) -> Json:
+@operation(effect=Effect.READ, requires=["state"], tool_arguments={"sky": True}, listing=_listing)
+async def state(call: Call, sky: bool | None = None) -> Json:
     """The tick, time of day, weather, and who is online and where."""
-    return await state(call, sky=True)
+    reply = await call.game.state()
+    if is_wanted(call, sky) and call.config.vantage == "server":
+        return {**reply, **await call.state.read(call)}
+    return reply
 
 
 @operation(effect=Effect.READ, requires=["state"])

@@ -68,7 +68,7 @@ async def test_a_real_players_file(rig):
 async def test_a_players_last_death(rig):
     assert (await rig.call("player", player="Wren", last_death=True))["player"]["lastDeath"] is None
     rig.world.kill("Wren")
-    died = (await rig.call("player_with_death", player="Wren"))["player"]["lastDeath"]
+    died = (await rig.call("player", player="Wren", last_death=True))["player"]["lastDeath"]
     assert died == {"dimension": "minecraft:overworld", "x": 8, "y": 70, "z": 2}
 
 
@@ -89,7 +89,8 @@ async def test_polling_sends_the_mod_no_command_and_an_agent_still_gets_the_sky(
     assert "weather" not in await rig.call("state")
     assert "lastDeath" not in (await rig.call("player", player="Wren"))["player"]
     assert not rig.world.commands
-    assert (await rig.call("state_with_sky"))["weather"] == "clear"
+    (state,) = [each for each in await rig.owner.operations() if each["tool"] == "mc_state"]
+    assert (await rig.call("state", **state["toolArguments"]))["weather"] == "clear"
 
 
 async def test_the_sky_is_asked_for_once_in_a_while(rig, monkeypatch):

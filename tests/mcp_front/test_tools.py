@@ -26,6 +26,13 @@ async def test_tools_come_from_the_registry(served, generation):
         assert body_of(result)["found"]
 
 
+async def test_a_model_gets_what_costs_a_command_without_asking(served):
+    async with over_http(served, await served.token(), "2025") as client:
+        assert "sky" not in (await tools_of(client))["mc_state"].input_schema["properties"]
+        assert (await call(client, "mc_state"))["weather"] == "clear"
+        assert (await call(client, "mc_player", player="Wren"))["player"]["lastDeath"] is None
+
+
 async def test_the_default_list_is_at_most_16_kb(tmp_path):
     async with (
         open_rig(tmp_path, transports=["mcp"]) as rig,

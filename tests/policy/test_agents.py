@@ -70,7 +70,7 @@ async def test_an_agent_gets_only_its_tools_and_hears_when_they_change(rig):
     token = await rig.token(tools=["mc_entities", "state"])
     async with connect(port=rig.port(), token=token) as bot:
         offered = await bot.operations()
-        assert names(offered) == {"entities", "entity_summary", "state", "state_with_sky"}
+        assert names(offered) == {"entities", "entity_summary", "state"}
         with refused("forbidden", "not among the tools"):
             await bot.call("reply", text="hi", everyone=True)
         with refused("forbidden"):

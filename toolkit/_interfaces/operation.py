@@ -96,6 +96,7 @@ class Declaration:
     vantage: str | None = None
     offline: bool = False
     tool: bool = True
+    tool_arguments: Mapping[str, object] = field(factory=dict)
     stands_for: str | None = None
     cleanup: bool = False
     listing: Listing | None = None
@@ -122,6 +123,7 @@ def operation(
     vantage: Literal["server", "client"] | None = None,
     offline: bool = False,
     tool: bool = True,
+    tool_arguments: Mapping[str, object] | None = None,
     stands_for: str | None = None,
     cleanup: bool = False,
     listing: Listing | None = None,
@@ -137,6 +139,7 @@ def operation(
     - `aliases` maps other names for parameters to their own.
     - `tool=False` keeps it out of MCP. `stands_for` makes it the MCP form of such an operation of the same
       plugin, under whose name it is listed and allowed.
+    - `tool_arguments` are given with each call over MCP, where those parameters are not shown.
     - `listing(call)` fits it to this server's list of tools: False leaves it out, though it can still be
       called, and text replaces its description. It is asked again only after the link has changed.
     - `cleanup` marks an owner's operation that puts the game back as it was. It cannot be switched off,
@@ -160,6 +163,7 @@ def operation(
         vantage=vantage,
         offline=offline,
         tool=tool,
+        tool_arguments=tool_arguments or {},
         stands_for=stands_for,
         cleanup=cleanup,
         listing=listing,

@@ -161,7 +161,7 @@ class ToolServer(Server[Any]):
                     request = functools.partial(
                         client.request,
                         tool.operation,
-                        arguments,
+                        arguments | tool.tool_arguments,
                         timeout=self._offer.timeout,
                         on_progress=on_progress,
                         ticket=ticket,

@@ -30,6 +30,7 @@ class Tool(Record, frozen=True):
     effect: str
     schema: Json
     owner_only_params: list[str]
+    tool_arguments: Json = {}
     ticket: bool = True  # whether a webhook wakes the agent, which only the daemon can say
     listed: bool = True
     likely: bool = True  # to be offered, as far as can be told without the daemon
@@ -45,13 +46,14 @@ class Tool(Record, frozen=True):
 
     def for_model(self) -> types.Tool:
         """Every turn of an agent pays for the list, so rules that only stop nonsense are not shown."""
+        hidden = {*self.owner_only_params, *self.tool_arguments}
         schema = {key: value for key, value in self.schema.items() if (key, value) != _CLOSED}
         schema["properties"] = {
             name: {key: value for key, value in rule.items() if key not in _GUARDS or value < _GUARDS[key]}
             for name, rule in self.schema["properties"].items()
-            if name not in self.owner_only_params
+            if name not in hidden
         }
-        if required := [name for name in schema.pop("required", ()) if name not in self.owner_only_params]:
+        if required := [name for name in schema.pop("required", ()) if name not in hidden]:
             schema["required"] = required
         if self.ticket:
             schema["properties"].setdefault("ticket", {"type": "string"})

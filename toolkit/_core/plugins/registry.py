@@ -104,6 +104,7 @@ class Operation:
             "requires": list(self.declared.requires),
             "schema": self.signature.schema,
             "ownerOnlyParams": self.signature.owner_only,
+            **({"toolArguments": dict(given)} if (given := self.declared.tool_arguments) else {}),
             **({"secret": True} if self.declared.secret else {}),
         }
 
