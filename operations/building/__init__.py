@@ -18,9 +18,9 @@ from toolkit.worlds import Difference, SavedWorld
 from ..sight.hidden import check_unburied, shows_hidden
 from ..sight.results import stamped
 from ..sight.viewpoint import ContextId, DimensionName, check_position, seen_dimension
-from . import folder, keys
+from . import keys
 from .anchor import find_anchor
-from .library import open_library
+from .library import new_name, open_library, write_file
 from .probe_states import try_states
 from .results import Build, Export
 from .steps import MAX_CELLS, Step, check_steps, design
@@ -171,7 +171,7 @@ async def export(
     if copied.volume > MAX_CELLS or max(copied.size) > 1024:
         raise ToolkitError("too_large", f"A schematic has at most {MAX_CELLS:,} blocks, and 1,024 on a side.")
     where, directory = await seen_dimension(call, dimension, box), call.config.schematics
-    name = await trio.to_thread.run_sync(folder.new_name, directory, name)
+    name = await trio.to_thread.run_sync(new_name, directory, name)
     await check_unburied(call, where, copied.positions(), CELLAR)  # a preview would show them
 
     def read(world: SavedWorld) -> bytes:
@@ -181,5 +181,5 @@ async def export(
 
     reading = await call.game.read_world(read, max_age=0)
     call.record(f"export {name}")
-    await trio.to_thread.run_sync(folder.write, directory, name, reading.value)
+    await trio.to_thread.run_sync(write_file, directory, name, reading.value)
     return stamped(Export(name, list(copied.size)), reading)

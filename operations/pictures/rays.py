@@ -8,8 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .colours import paint_of
-from .materials import AIR, GLASS, SOLID, WATER, Materials
+from .materials import AIR, GLASS, SOLID, WATER, Materials, paint_of
 
 Floats = NDArray[np.floating[Any]]  # of 32 bits, which is twice as quick
 Ints = NDArray[np.integer[Any]]

@@ -17,7 +17,6 @@ from toolkit.worlds import Blocks
 from .camera import Camera, Labels, Point, Vector, axes
 from .materials import Materials, is_empty
 from .rays import Floats, Grid, Ints, Rays, trace
-from .sites import tops
 
 EYE_SIZE = (640, 360)
 MODEL_SIZE = (800, 600)
@@ -143,6 +142,15 @@ def _grid_of(blocks: Blocks, *, is_model: bool) -> tuple[Grid, Ints]:
     has_wall = not is_model and (blocks.ids[-1] == blocks.palette.index(UNKNOWN)).any()
     ids = blocks.ids if has_wall else blocks.ids[: max(heights.max(), 0) + 1]
     return Grid(ids, Materials(blocks.palette), unknown_as_floor=is_model), heights
+
+
+def tops(blocks: Blocks, is_wanted: Callable[[str], bool]) -> Ints:
+    """For each column, by z and x, the index of its highest layer with a wanted state, or -1."""
+    wanted = np.array([is_wanted(state) for state in blocks.palette])
+    heights = np.full(blocks.ids.shape[1:], -1, np.int16)
+    for y, layer in enumerate(blocks.ids):
+        heights[wanted.take(layer)] = y
+    return heights
 
 
 def _is_drawn(state: str) -> bool:

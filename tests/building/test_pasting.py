@@ -15,7 +15,7 @@ from support.building import box, differences, items_at, name_at, snapshot, trus
 from support.processes import SHARED
 from support.rig import refused
 from support.worlds import whole_state
-from toolkit._operations.building import folder
+from toolkit._operations.building import library
 from toolkit._operations.building.schematics import Piece, Schematic, write
 
 from toolkit.worlds import AIR, nbt
@@ -202,17 +202,17 @@ async def test_a_real_file_is_placed_and_undone(live, tmp_path, name, blocks, no
 @pytest.mark.parametrize("form", ["NFC", "NFD"])
 def test_a_name_in_any_script_is_saved_found_and_listed(tmp_path, name, form):
     stored = unicodedata.normalize(form, name)
-    assert folder.new_name(tmp_path, stored) == f"{name}.schem"
+    assert library.new_name(tmp_path, stored) == f"{name}.schem"
     (tmp_path / f"{stored}.schem").write_bytes(b"it")
     assert (
-        folder.read(tmp_path, name)
-        == folder.read(tmp_path, unicodedata.normalize("NFD", name.upper()))
+        library.read_file(tmp_path, name)
+        == library.read_file(tmp_path, unicodedata.normalize("NFD", name.upper()))
         == b"it"
     )
     with refused("bad_request", f"There are: {name}.schem"):
-        folder.read(tmp_path, "x")
+        library.read_file(tmp_path, "x")
     with refused("bad_request", "already"):
-        folder.new_name(tmp_path, name)
+        library.new_name(tmp_path, name)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems do not store such names")
@@ -220,8 +220,8 @@ def test_names_that_only_linux_can_store_are_listed_and_found(tmp_path):
     for name in (os.fsdecode("café.schem".encode("latin-1")), "Hut.schem", "hut.schem", "._hut.schem"):
         (tmp_path / name).write_bytes(os.fsencode(name))
     with refused("bad_request", "There are: Hut.schem, caf%E9.schem, hut.schem$"):
-        folder.read(tmp_path, "x")
-    assert [folder.read(tmp_path, name)[:4] for name in ("caf%e9", "Hut", "hut")] == [
+        library.read_file(tmp_path, "x")
+    assert [library.read_file(tmp_path, name)[:4] for name in ("caf%e9", "Hut", "hut")] == [
         b"caf\xe9",
         b"Hut.",
         b"hut.",

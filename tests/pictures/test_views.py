@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pytest
 from support.processes import SHARED
-from toolkit._operations.pictures import colours, sites, views
+from toolkit._operations.pictures import materials, render, views
 from toolkit._operations.pictures.materials import HIDDEN, SOLID, Materials
 from toolkit._operations.pictures.rays import Grid
 
@@ -166,10 +166,10 @@ def test_a_strange_state_is_still_drawn(state):
 
 
 def test_a_mods_block_takes_the_colour_of_its_family():
-    assert colours.paint_of("cut_granite_pillar") == colours.paint_of("granite")
-    assert colours.paint_of("light_blue_wool_stairs") == colours.paint_of("light_blue_wool")
-    assert colours.paint_of("dark_oak_window_slab") == colours.paint_of("dark_oak_planks")
-    assert colours.paint_of("widget") != colours.paint_of("gadget")
+    assert materials.paint_of("cut_granite_pillar") == materials.paint_of("granite")
+    assert materials.paint_of("light_blue_wool_stairs") == materials.paint_of("light_blue_wool")
+    assert materials.paint_of("dark_oak_window_slab") == materials.paint_of("dark_oak_planks")
+    assert materials.paint_of("widget") != materials.paint_of("gadget")
 
 
 def test_the_unknown_is_never_drawn_as_air():
@@ -211,10 +211,10 @@ def test_what_is_buried_is_covered_where_the_box_is_cut_open():
     secrets = [("minecraft:diamond_ore", (0, 8, 5, 5, 8, 5)), ("minecraft:air", (0, 2, 9, 5, 3, 9))]
     hut = [("minecraft:sandstone", (8, 13, 8, 12, 13, 12)), ("minecraft:chest", (10, 10, 10, 10, 10, 10))]
     blocks = blocks_of(hill, *secrets, *hut)
-    assert {sites.covered(blocks, None, sides=True).state(0, *at) for at in ((8, 5), (3, 9))} == {HIDDEN}
-    assert sites.covered(blocks, 8, sides=False).state(3, 8, 5) == HIDDEN
-    assert sites.covered(blocks, 3, sides=False).state(3, 3, 9) == HIDDEN
-    assert sites.covered(blocks, 10, sides=True).state(10, 10, 10) == "minecraft:chest"
+    assert {render.covered(blocks, None, sides=True).state(0, *at) for at in ((8, 5), (3, 9))} == {HIDDEN}
+    assert render.covered(blocks, 8, sides=False).state(3, 8, 5) == HIDDEN
+    assert render.covered(blocks, 3, sides=False).state(3, 3, 9) == HIDDEN
+    assert render.covered(blocks, 10, sides=True).state(10, 10, 10) == "minecraft:chest"
 
 
 def test_every_block_of_the_real_worlds_has_a_colour_of_its_family():
@@ -226,4 +226,4 @@ def test_every_block_of_the_real_worlds_has_a_colour_of_its_family():
         states = {state for at in there.saved_chunks() for state in there.chunk(*at).palette}
         names |= {state[10:].partition("[")[0] for state in states if not views.is_empty(state)}
     assert len(names) > 150
-    assert [name for name in names if colours.paint_of(name).top == colours._made_up(name)] == []
+    assert [name for name in names if materials.paint_of(name).top == materials._made_up(name)] == []

@@ -71,7 +71,7 @@ def player_target(name_or_uuid: str) -> str:
         raise _refusal(f"{_shown(name)} is a UUID, which many commands refuse. Pass the player's name.")
     if not 0 < len(name) <= NAME_LENGTH or not name.isprintable() or " " in name:
         raise _refusal(f"{_shown(name)} is not a player name: 1 to {NAME_LENGTH} characters, with no spaces.")
-    return name if re.fullmatch(_BARE, name) else _quoted(name)
+    return name if re.fullmatch(_BARE, name) else quoted(name)
 
 
 def selector(base: str, /, **filters: Any) -> str:
@@ -196,7 +196,7 @@ def _checked(what: str, value: object, form: str, example: str) -> str:
     return text
 
 
-def _quoted(text: str) -> str:
+def quoted(text: str) -> str:
     """A command's own string form, which has fewer escapes than SNBT's."""
     return '"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"'
 
@@ -206,7 +206,7 @@ def _filter_value(name: str, value: object) -> str:
     if name in _FILTERS:
         return _checked(what, value, *_FILTERS[name])
     if name == "name":
-        return _quoted(check_line(_checked(what, value, "[^\0]+", "'Bessie'"), "name"))
+        return quoted(check_line(_checked(what, value, "[^\0]+", "'Bessie'"), "name"))
     if name != "nbt" and name not in _TABLE_FILTERS:
         known = [*_FILTERS, *_TABLE_FILTERS, "name", "nbt"]
         raise _refusal(f"{_shown(name)} is not a selector filter.{did_you_mean(name, known)}")

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
 from toolkit.worlds import _nbt
-from toolkit.worlds._compression import MAX_BYTES, check_size, unpack
 from toolkit.worlds._errors import WorldError
+from toolkit.worlds._nbt import MAX_BYTES, check_size, unpack
 
 ATTEMPTS = 4
 

@@ -18,6 +18,7 @@ from toolkit._minecraft import snbt
 from toolkit._minecraft.block_commands import checked_state
 from toolkit._minecraft.block_data import OF_THE_PLACE, steady
 from toolkit._minecraft.places import spreads
+from toolkit._minecraft.text import quoted
 from toolkit.gamedata import AIR, BlockState, Box, Position, traits
 from toolkit.worlds import Block, Difference, Swap
 
@@ -237,8 +238,7 @@ def _staged(path: str, value: Any, dialect: Dialect, how: str = "set") -> Iterat
     path += "[-1]" * (how == "append")
     if isinstance(value, dict):
         for key, part in value.items():
-            quoted = key.replace("\\", "\\\\").replace('"', '\\"')
-            yield from _staged(f'{path}."{quoted}"', part, dialect)
+            yield from _staged(f"{path}.{quoted(key)}", part, dialect)
     else:
         for part in value:
             yield from _staged(path, part, dialect, "append")

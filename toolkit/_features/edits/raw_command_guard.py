@@ -17,11 +17,17 @@ from toolkit._core.gate.batch import Submit
 from toolkit._core.gate.gate import Change, Gate
 from toolkit._core.policy.keys import CANNOT_UNDO, NO_UNDO, REMOVE_ITEMS, UNKNOWN_PLACE
 from toolkit._features.edits.allowance import Tally
-from toolkit._features.edits.capture import Capture, why_unrecorded
 from toolkit._features.edits.editor import Editor
 from toolkit._features.edits.locator import Locator, relay
 from toolkit._features.edits.occupants import check_players, naming_only_the_seen
-from toolkit._features.edits.prediction import UnforeseeableError, Write, foresee, is_foreseeable
+from toolkit._features.edits.prediction import (
+    Capture,
+    UnforeseeableError,
+    Write,
+    foresee,
+    is_foreseeable,
+    why_unrecorded,
+)
 from toolkit._features.edits.raw_edit import RawEdit
 from toolkit._features.edits.receipts import RECEIPT_BYTES, needs_receipt
 from toolkit._features.edits.records import Place, as_differences
