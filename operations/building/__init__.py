@@ -102,8 +102,8 @@ async def _assess(
             commands=keys.gifts(needed),
             amount=len(difference.swaps),
             binding=difference.digest,
-            summary=summary.summary(planned, shows_ore=True),
-            open_summary=summary.summary(planned, shows_ore=False),
+            summary=summary.in_words(planned, shows_ore=True),
+            open_summary=summary.in_words(planned, shows_ore=False),
             pictures=pictures,
             plan=prepared,
         )

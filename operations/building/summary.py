@@ -55,7 +55,7 @@ def figures(plan: Plan, at: Position, notes: list[str], *, shows_ore: bool) -> B
     )
 
 
-def summary(plan: Plan, *, shows_ore: bool) -> str:
+def in_words(plan: Plan, *, shows_ore: bool) -> str:
     difference, swaps = plan.difference, plan.difference.swaps
     box = difference.box
     size = "{} long, {} high and {} wide".format(*box.size)

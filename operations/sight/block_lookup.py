@@ -104,9 +104,8 @@ class _Reader:
         return SeenBlock(*at, True, chunk.state(*at), chunk.biome(*at), self._other(at), **held)
 
     def _other(self, at: Position) -> OtherHalf | None:
-        if (other := _other_half(at, self._chunk_at(at).state(*at))) and (
-            held := self._held(other)
-        ) != Contents():
+        other = _other_half(at, self._chunk_at(at).state(*at))
+        if other and (held := self._held(other)) != Contents():
             return OtherHalf(*other, **asdict(held))
         return None
 

@@ -5,8 +5,8 @@ import math
 import numpy as np
 import pytest
 from support.processes import SHARED
-from toolkit._operations.pictures import materials, render, views
-from toolkit._operations.pictures.materials import HIDDEN, SOLID, Materials
+from toolkit._operations.pictures import render, views
+from toolkit._operations.pictures.materials import HIDDEN, SOLID, Materials, _made_up, paint_of
 from toolkit._operations.pictures.rays import Grid
 
 from toolkit.gamedata import UNKNOWN
@@ -166,10 +166,10 @@ def test_a_strange_state_is_still_drawn(state):
 
 
 def test_a_mods_block_takes_the_colour_of_its_family():
-    assert materials.paint_of("cut_granite_pillar") == materials.paint_of("granite")
-    assert materials.paint_of("light_blue_wool_stairs") == materials.paint_of("light_blue_wool")
-    assert materials.paint_of("dark_oak_window_slab") == materials.paint_of("dark_oak_planks")
-    assert materials.paint_of("widget") != materials.paint_of("gadget")
+    assert paint_of("cut_granite_pillar") == paint_of("granite")
+    assert paint_of("light_blue_wool_stairs") == paint_of("light_blue_wool")
+    assert paint_of("dark_oak_window_slab") == paint_of("dark_oak_planks")
+    assert paint_of("widget") != paint_of("gadget")
 
 
 def test_the_unknown_is_never_drawn_as_air():
@@ -226,4 +226,4 @@ def test_every_block_of_the_real_worlds_has_a_colour_of_its_family():
         states = {state for at in there.saved_chunks() for state in there.chunk(*at).palette}
         names |= {state[10:].partition("[")[0] for state in states if not views.is_empty(state)}
     assert len(names) > 150
-    assert [name for name in names if materials.paint_of(name).top == materials._made_up(name)] == []
+    assert [name for name in names if paint_of(name).top == _made_up(name)] == []
