@@ -66,12 +66,14 @@ def _sorted(properties: Mapping[str, str]) -> MappingProxyType[str, str]:
     return MappingProxyType(dict(sorted(properties.items())))
 
 
-@frozen
+@frozen(cache_hash=True)
 class BlockState:
     """A block with some or all of its properties. Its `id` has a namespace, even if it was given none."""
 
     id: str = field(converter=_with_namespace)
-    properties: MappingProxyType[str, str] = field(factory=dict[str, str], converter=_sorted, hash=False)
+    properties: MappingProxyType[str, str] = field(
+        factory=dict[str, str], converter=_sorted, eq=lambda each: (*each.items(),)
+    )
 
     @staticmethod
     @functools.lru_cache(4096)
@@ -113,10 +115,15 @@ class BlockState:
         return BlockState(self.id, known.defaults | self.properties) if known else self
 
     def replace(self, /, **properties: str) -> "BlockState":
-        return BlockState(self.id, self.properties | properties)
+        return _replaced(self, **properties)
 
     def without(self, *keys: str) -> "BlockState":
         return BlockState(self.id, {key: value for key, value in self.properties.items() if key not in keys})
 
     def __str__(self) -> str:
         return self.text
+
+
+@functools.lru_cache(4096)  # a build sets the same few thousands of times
+def _replaced(state: BlockState, /, **properties: str) -> BlockState:
+    return BlockState(state.id, state.properties | properties)

@@ -264,7 +264,7 @@ def _grown(positions: Collection[Position], axes: Sequence[int], most: int) -> I
             face, area = box.copy(), volume
             while volume + area <= most:
                 face[axis] = face[axis + 3] = box[axis + 3] + 1
-                if not everything.issuperset(Box(*face).positions()):
+                if (*face[:3],) not in everything or not everything.issuperset(Box(*face).positions()):
                     break
                 box[axis + 3] += 1
                 volume += area
