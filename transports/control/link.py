@@ -13,7 +13,7 @@ from toolkit.links import Link, LinkError, LinkHost, Op, Request
 from .._shared.links import Waits, own_frame
 from .._shared.mod_frames import offered, params_for
 from .channel import SILENCE_SECONDS, Channel, Target, check_settings, find_target, open_channel
-from .protocol import WRITES, Exchange, Limits, conclude, is_undecided, pack
+from .protocol import WRITES, Exchange, conclude, is_undecided, pack
 from .stream import PATIENCE, Stream
 from .writes import Writes
 
@@ -53,8 +53,18 @@ class ControlLink(Link):
         return {"control": where | {"permissions": permissions} | to_json(self._stream.place or {})}
 
     async def background(self, task_status: trio.TaskStatus[None]) -> None:
+        """Callers do not sit out a long pause between attempts."""
         task_status.started()
-        await self._bound_settling()
+        while True:
+            await self.host.changed()
+            with trio.move_on_after(_RECONNECT_SECONDS):
+                while not self.host.connected:
+                    await self.host.changed()
+            if not self.host.connected:
+                for write in self._writes.unanswered().values():
+                    write.lose("The link dropped, and has not come back.")
+                self._stream.is_recalling = False
+                self._stream.flush()
 
     async def converse(self) -> None:
         self._may_settle = False
@@ -122,8 +132,8 @@ class ControlLink(Link):
         }
         self.host.offer(self.host.capabilities, withheld)
         self.simulated = bool(welcome.get("simulator"))
-        self._exchange = Exchange(Limits.of(welcome), self._writes.name)
-        self.window = self._exchange.limits.pending  # more would wait here, ahead of other agents' requests
+        self._exchange = Exchange(welcome.get("limits") or {}, self._writes.name)
+        self.window = self._exchange.max_pending  # more would wait here, ahead of other agents' requests
         self._may_settle = self._stream.is_recalling = True
         self._stream.begin(welcome)
         self._stream.flush()  # a link that is said to be up already has its place to resume from
@@ -157,7 +167,7 @@ class ControlLink(Link):
 
     async def _keep_alive(self) -> None:
         while True:
-            await trio.sleep(min(self._exchange.limits.idle_seconds, SILENCE_SECONDS) / 3)
+            await trio.sleep(min(self._exchange.idle_seconds, SILENCE_SECONDS) / 3)
             await _answer(self._ask("ping"))
 
     async def _wait(self, request: Request) -> None:
@@ -212,19 +222,6 @@ class ControlLink(Link):
                 unanswered[name].lose("The link dropped, and the game has no record of it.")
         self._stream.flush()
         return running
-
-    async def _bound_settling(self) -> None:
-        """Callers do not sit out a long pause between attempts."""
-        while True:
-            await self.host.changed()
-            with trio.move_on_after(_RECONNECT_SECONDS):
-                while not self.host.connected:
-                    await self.host.changed()
-            if not self.host.connected:
-                for write in self._writes.unanswered().values():
-                    write.lose("The link dropped, and has not come back.")
-                self._stream.is_recalling = False
-                self._stream.flush()
 
 
 async def _answer(request: Request) -> Json:

@@ -5,7 +5,6 @@ from collections import Counter, deque
 from collections.abc import Callable, Iterator
 
 import msgspec
-from attrs import frozen
 from msgspec.json import encode
 
 from toolkit import ToolkitError
@@ -30,22 +29,6 @@ _CODES = {
 _TIMEOUT_MILLIS = 300_000
 _ENVELOPE_BYTES = 160
 _LANES = {"ping": "network", "request_status": "network", "wait": "wait"}
-
-
-@frozen
-class Limits:
-    frame_bytes: int
-    pending: int
-    idle_seconds: float
-
-    @classmethod
-    def of(cls, welcome: Json) -> "Limits":
-        given = welcome.get("limits") or {}
-        return cls(
-            given.get("maxFrameBytes") or 8 << 20,
-            given.get("maxPendingRequests") or 32,
-            given.get("idleSeconds") or 300,
-        )
 
 
 def pack(frame: Json) -> bytes:
@@ -95,8 +78,10 @@ class Exchange:
     Each lane is first in, first out. Waits leave room for other requests, and both leave room to ping.
     """
 
-    def __init__(self, limits: Limits, name_write: Callable[[Request], str]) -> None:
-        self.limits = limits
+    def __init__(self, limits: Json, name_write: Callable[[Request], str]) -> None:
+        self.max_pending: int = limits.get("maxPendingRequests") or 32
+        self.idle_seconds: float = limits.get("idleSeconds") or 300
+        self._max_frame_bytes: int = limits.get("maxFrameBytes") or 8 << 20
         self.in_flight: dict[str, tuple[Request, str]] = {}
         self.moved = Signal()
         self._name_write = name_write
@@ -108,8 +93,8 @@ class Exchange:
 
     def add(self, request: Request, op: str, params: Json) -> Request:
         encoded = encode(params)
-        if len(encoded) + _ENVELOPE_BYTES > self.limits.frame_bytes:
-            limit = f"the server takes frames of at most {self.limits.frame_bytes:,}"
+        if len(encoded) + _ENVELOPE_BYTES > self._max_frame_bytes:
+            limit = f"the server takes frames of at most {self._max_frame_bytes:,}"
             raise ToolkitError("too_large", f"This {op} has {len(encoded):,} bytes; {limit}.")
         self._queues[_LANES.get(op, "game")].append((request, op, encoded))
         self.moved.fire()
@@ -139,7 +124,7 @@ class Exchange:
         return request
 
     def _has_room(self, lane: str) -> bool:
-        limit, taken = self.limits.pending, self._taken
+        limit, taken = self.max_pending, self._taken
         if lane == "wait" and taken["wait"] >= max((limit - 1) // 2, 1):
             return False
         if lane != "network" and taken["game"] + taken["wait"] >= max(limit - 1, 1):

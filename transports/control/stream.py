@@ -60,9 +60,8 @@ class Stream:
     def __init__(self, host: LinkHost, is_our_write: Callable[[object], bool]) -> None:
         self._host = host
         self._is_our_write = is_our_write
-        self.place: Place | None = msgspec.convert(
-            host.store.get(_KEY), Place | None
-        )  # after the last event received
+        # Just after the last event received.
+        self.place: Place | None = msgspec.convert(host.store.get(_KEY), Place | None)
         # An event that may be our own echo waits until that is known, and later ones wait behind it.
         self._held: deque[tuple[Json | None, int, Place]] = deque()
         self._is_first = False

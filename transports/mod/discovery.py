@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from attrs import frozen
+from attrs import asdict, frozen
 
 from toolkit import Config, SetupError
 from toolkit._minecraft.server_folder import MOD_FOLDER, has_rcon
@@ -23,8 +23,7 @@ class Discovery:
     error: str | None = None
 
     def describe(self) -> Json:
-        found = {"vantage": self.vantage, "port": self.port, "source": self.source, "checked": self.checked}
-        return found | {"error": self.error, "resolved": self.port is not None}
+        return asdict(self) | {"resolved": self.port is not None}
 
 
 def discover(settings: Config) -> Discovery:

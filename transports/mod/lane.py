@@ -52,13 +52,10 @@ class Lane:
 
     async def read_forever(self) -> None:
         while True:
-            self._feed(await self._wire.receive())
+            await self.read()
 
     async def read(self) -> None:
-        self._feed(await self._wire.receive())
-
-    def _feed(self, data: bytes) -> None:
-        if not data:
+        if not (data := await self._wire.receive()):
             raise _ClosedError("The game closed the connection.")
         events: list[Json] = []
         try:

@@ -59,7 +59,7 @@ class ChatContexts:
     def __init__(self, host: LinkHost, queries: Queries, online: OnlinePlayers) -> None:
         self._host = host
         self._queries = queries
-        self._online = online
+        self.online = online
         self._wanted: list[Capture] = []  # none stays for longer than PATIENCE
         self._more = Signal()
         self._bundles: dict[str, Json] = {}
@@ -72,7 +72,7 @@ class ChatContexts:
             while not (self._host.connected or self._host.last_error):  # the first connection is on its way
                 await self._host.changed()
             with self._queries.console.going_first():
-                await self._online.count_now()
+                await self.online.count_now()
 
     def begin(self, speaker: Account, written: Stopwatch) -> Capture:
         capture = Capture(speaker, written)

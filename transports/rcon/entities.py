@@ -41,6 +41,13 @@ _NUMBER = r"(-?\d{1,20}\.\d{1,30}(?:E-?\d)?)d"
 _PLACE = re.compile(rf" has the following entity data: \[{_NUMBER}, {_NUMBER}, {_NUMBER}\]")
 
 
+class Group(Record, frozen=True):
+    type: str
+    count: int
+    places: list[list[float]]
+    weight: float | None = None  # of each place, if they are a sample
+
+
 class EntityScan:
     def __init__(self, queries: Queries, radius: float | None, around: Json | None) -> None:
         self._queries = queries
@@ -51,10 +58,13 @@ class EntityScan:
         has_box = self.radius and self.radius <= _WIDEST_BOX
         self._distance = f"..{self.radius:f}" if has_box else "0.."  # keeps to one dimension
 
-    def selector(self, **filters: object) -> str:
+    def _selector(self, **filters: object) -> str:
         return selector("@e", **{**self._centre, "distance": self._distance, **filters})
 
-    def reaches(self, place: Sequence[float]) -> bool:
+    def _each(self, sort: str = "nearest", limit: int = MAX_ENTITIES, **filters: object) -> str:
+        return f"execute in {self.dimension} as {self._selector(**filters, sort=sort, limit=limit)}"
+
+    def _reaches(self, place: Sequence[float]) -> bool:
         """Whether a place that the selector gave is within a radius that was too wide for it."""
         if not self.radius or self.radius <= _WIDEST_BOX or len(self._centre) < 3:
             return True
@@ -70,7 +80,7 @@ class EntityScan:
             await self._read_data(records)
         placed = {uuid: record for uuid, record in records.items() if "x" in record}
         read = len(placed)
-        placed = {uuid: each for uuid, each in placed.items() if self.reaches([each[a] or 0 for a in "xyz"])}
+        placed = {uuid: each for uuid, each in placed.items() if self._reaches([each[a] or 0 for a in "xyz"])}
         with trio.move_on_after(SECONDS_FOR_EACH_STEP):
             await self._read_types(placed, displays)
         for uuid, record in placed.items():
@@ -83,9 +93,6 @@ class EntityScan:
             note = f"There are more: over RCON only the nearest {len(found)} were read. Use a smaller radius."
             result |= {"truncated": True, "note": note}
         return result
-
-    def _each(self, limit: int = MAX_ENTITIES, **filters: object) -> str:
-        return f"execute in {self.dimension} as {self.selector(**filters, sort='nearest', limit=limit)}"
 
     async def _read_data(self, records: dict[str, Json]) -> None:
         """All at once where the server prints whole entities, and else one value at a time."""
@@ -110,34 +117,8 @@ class EntityScan:
                 if untyped.pop(uuid, None) is not None:
                     records[uuid]["type"] = guess
 
-
-def _type_guesses(displays: list[str]) -> Iterator[str]:
-    yield from ("minecraft:item", "minecraft:villager")
-    yield from filter(None, map(_type_named, displays))
-    yield from (f"minecraft:{name}" for name in _RENAMED.split())
-
-
-def _type_named(display: str) -> str | None:
-    """`Minecart with Chest` is a chest_minecart, and `Oak Boat with Chest` an oak_chest_boat."""
-    name = re.sub(r"(\w+) with (.+)", r"\2 \1", display[:64].lower()).replace(" ", "_")
-    return f"minecraft:{name}" if re.fullmatch(r"[a-z_]+", name) else None
-
-
-class Group(Record, frozen=True):
-    type: str
-    count: int
-    places: list[list[float]]
-    weight: float | None = None  # of each place, if they are a sample
-
-
-class Census:
-    """For more than can be read one by one. Its commands grow in number with the types, not the entities."""
-
-    def __init__(self, queries: Queries, scan: EntityScan) -> None:
-        self._queries = queries
-        self._scan = scan
-
-    async def take(self) -> list[Group]:
+    async def census(self) -> list[Group]:
+        """For more than can be read one by one. Its commands grow with the types, not the entities."""
         groups: list[Group] = []
         total = await self._within()
         with trio.move_on_after(_CENSUS_SECONDS):
@@ -154,8 +135,7 @@ class Census:
 
     async def _another_type(self, present: list[str], tried: set[str]) -> str | None:
         """No command prints a type, so the names of entities that are not counted yet serve as hints."""
-        others = self._scan.selector(**_other_than(present), sort="random", limit=_SAMPLE)
-        names = await self._queries.displays(f"execute in {self._scan.dimension} as {others}")
+        names = await self._queries.displays(self._each("random", _SAMPLE, **_other_than(present)))
         for guess in ("minecraft:player", *_type_guesses(list(names.values()))) if names else ():
             if guess not in tried and len(",type=!".join([*present, guess])) < _MAX_EXCLUDED_BYTES:
                 tried.add(guess)
@@ -164,23 +144,34 @@ class Census:
         return None
 
     async def _within(self, **filters: object) -> int:
-        radius, count = self._scan.radius, await self._count(**filters)
-        if radius and radius > _WIDEST_BOX:  # a range with only a lower end needs no box
-            count -= await self._count(**filters, distance=f"{radius:f}..")
+        count = await self._count(**filters)
+        if self.radius and self.radius > _WIDEST_BOX:  # a range with only a lower end needs no box
+            count -= await self._count(**filters, distance=f"{self.radius:f}..")
         return max(count, 0)
 
     async def _count(self, **filters: object) -> int:
-        command = f"execute in {self._scan.dimension} if entity {self._scan.selector(**filters)}"
+        command = f"execute in {self.dimension} if entity {self._selector(**filters)}"
         found = _COUNT.match(await self._queries.console.ask(command))
         return int(found[1]) if found else 0
 
     async def _group(self, kind: str, count: int) -> Group:
-        chosen = self._scan.selector(type=kind, sort="random", limit=MAX_PLACES)
-        command = f"execute in {self._scan.dimension} as {chosen} run data get entity @s Pos"
+        command = f"{self._each('random', MAX_PLACES, type=kind)} run data get entity @s Pos"
         places = [list(map(float, each)) for each in _PLACE.findall(await self._queries.console.ask(command))]
         sampled = await self._count(type=kind) if len(places) == MAX_PLACES else 0
         weight = sampled / MAX_PLACES if sampled > MAX_PLACES else None
-        return Group(kind, count, list(filter(self._scan.reaches, places)), weight)
+        return Group(kind, count, list(filter(self._reaches, places)), weight)
+
+
+def _type_guesses(displays: list[str]) -> Iterator[str]:
+    yield from ("minecraft:item", "minecraft:villager")
+    yield from filter(None, map(_type_named, displays))
+    yield from (f"minecraft:{name}" for name in _RENAMED.split())
+
+
+def _type_named(display: str) -> str | None:
+    """`Minecart with Chest` is a chest_minecart, and `Oak Boat with Chest` an oak_chest_boat."""
+    name = re.sub(r"(\w+) with (.+)", r"\2 \1", display[:64].lower()).replace(" ", "_")
+    return f"minecraft:{name}" if re.fullmatch(r"[a-z_]+", name) else None
 
 
 def _other_than(kinds: list[str]) -> dict[str, list[str]]:

@@ -20,7 +20,7 @@ from .._shared.links import Gap
 from .chat_contexts import Capture, ChatContexts, Stopwatch
 from .lines import Line, LineReader, read_player_events
 from .log_events import Chat, LogEvents, News
-from .roster import Account, OnlinePlayers, Roster
+from .roster import Account
 from .tail import Batch, Place, Tail
 
 log = logging.getLogger("toolkit.link")
@@ -54,9 +54,12 @@ class _Held(NamedTuple):
 
 
 class Follower:
-    def __init__(self, host: LinkHost, path: Path, on_found: Callable[[], None]) -> None:
+    def __init__(
+        self, host: LinkHost, path: Path, contexts: ChatContexts, on_found: Callable[[], None]
+    ) -> None:
         options = host.config.rcon
         self._host = host
+        self._contexts = contexts
         self._on_found = on_found
         self._tail = Tail(path, options.log_encoding)
         self.reader = LineReader(options.log_header, options.chat_pattern, options.private_command)
@@ -70,7 +73,8 @@ class Follower:
         self._zone = time.localtime().tm_gmtoff if state.zone is None else state.zone
         self._seen: object = None
         self._at_end = Signal()
-        self.roster = Roster(state.players)
+        self.roster = contexts.online.roster
+        self.roster.known |= {account.name: account for account in state.players}
         self.log_events = LogEvents(self.roster, state.version)
         self.is_found = path.is_file()
         self._read_error: str | None = None
@@ -81,15 +85,14 @@ class Follower:
         foreign = f"No line of {self._tail.path} has a known header. Set [rcon] log_header to match them."
         return self._read_error or (foreign if self._has_headers is False else None)
 
-    async def run(
-        self, online: OnlinePlayers, contexts: ChatContexts, task_status: trio.TaskStatus[None]
-    ) -> None:
+    async def run(self, task_status: trio.TaskStatus[None]) -> None:
         """Lines are read on while earlier chats wait for their context, and all are published in order."""
         self._place, self._seen, self._tail.stop_at = self._published, None, self._tail.size()
+        contexts = self._contexts
         send, held = trio.open_memory_channel[_Held](_MAX_HELD)
         async with trio.open_nursery() as nursery:
             nursery.start_soon(contexts.keep_capturing)
-            nursery.start_soon(self._follow, online, contexts, send, caught_up := trio.Event())
+            nursery.start_soon(self._follow, send, caught_up := trio.Event())
             with trio.move_on_after(_START_SECONDS):  # a long backlog goes on behind a daemon that answers
                 await caught_up.wait()
             task_status.started()
@@ -120,13 +123,7 @@ class Follower:
         self._publish([], self._state())
         self._is_new, self._seen, self._tail.stop_at = False, None, None
 
-    async def _follow(
-        self,
-        online: OnlinePlayers,
-        contexts: ChatContexts,
-        held: trio.MemorySendChannel[_Held],
-        caught_up: trio.Event,
-    ) -> None:
+    async def _follow(self, held: trio.MemorySendChannel[_Held], caught_up: trio.Event) -> None:
         since_end = Stopwatch(self._host.now)  # whatever is read next was written within this time
         await self._catch_up()
         caught_up.set()
@@ -144,7 +141,7 @@ class Follower:
                 if was_away and lines and self._written_at(lines[0], batch) < stale_before:
                     events = self._replay(batch, lines)
                 else:
-                    events, captures = await self._live(batch, lines, written, online, contexts)
+                    events, captures = await self._live(batch, lines, written)
                 await held.send(_Held(events, captures, written, self._state()))
             if found[0].is_last if found else not self._read_error:
                 since_end, was_cut_off = looked, False
@@ -201,18 +198,13 @@ class Follower:
         return [Gap("error", message, None)]
 
     async def _live(
-        self,
-        batch: Batch,
-        lines: list[Line],
-        written: Stopwatch,
-        online: OnlinePlayers,
-        contexts: ChatContexts,
+        self, batch: Batch, lines: list[Line], written: Stopwatch
     ) -> tuple[_Events, dict[str, Capture]]:
         now, age = self._host.now(), written.seconds
         events, speakers, has_counted = self._gaps(batch), {}, False
         for line in lines:
-            if not has_counted and self._needs_count(line, online):
-                await contexts.count_players(written)
+            if not has_counted and self._needs_count(line):
+                await self._contexts.count_players(written)
                 has_counted = True
             for event in self.log_events.events(line):
                 at = now if age < 1 else min(max(self._written_at(line, batch), now - age), now)
@@ -220,13 +212,14 @@ class Follower:
                 if isinstance(event, Chat) and event.uuid and event.sender:
                     speakers[event.uuid] = self.roster.known[event.sender]
             has_counted &= line.kind != "login"
-        return events, {uuid: contexts.begin(speaker, written) for uuid, speaker in speakers.items()}
+        return events, {uuid: self._contexts.begin(speaker, written) for uuid, speaker in speakers.items()}
 
-    def _needs_count(self, line: Line, online: OnlinePlayers) -> bool:
+    def _needs_count(self, line: Line) -> bool:
         """Whether the line may name a player who has come, or changed teams, since we last asked."""
         if line.kind in ("chat", "private"):
             speaker = self.roster.speaker(line.speech.display if line.speech else line.fields["player"])
-            return not (speaker and speaker.uuid and any(each.name == speaker.name for each in online.recent))
+            counted = (each.name for each in self._contexts.online.recent)
+            return not (speaker and speaker.uuid and speaker.name in counted)
         happened = next(read_player_events(line.fields["text"]), None) if line.kind == "told" else None
         return happened is not None and happened.kind != "join" and not self.roster.shown_as(happened.display)
 

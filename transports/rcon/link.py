@@ -16,11 +16,11 @@ from .._shared.links import Waits, own_frame
 from .address import Address, find_address, log_path, server_folder
 from .chat_contexts import ChatContexts
 from .console import Console
-from .entities import NEVER_KNOWN, Census, EntityScan
+from .entities import NEVER_KNOWN, EntityScan
 from .follower import Follower
 from .log_events import LogEvents, lag_event
 from .queries import Queries, named
-from .roster import Account, OnlinePlayers, Roster
+from .roster import Account, OnlinePlayers
 
 _CAPABILITIES = frozenset(
     {"state", "entities", "player", "command", "context", "wait", "mark", "events:game", "events:chat"}
@@ -48,16 +48,16 @@ class RconLink(Link):
         self._console = Console(self._frame, lambda: not (self._follower and self._follower.roster.known))
         self._log = log_path(self.host.config)
         self.queries = Queries(self._console)
-        self._follower = Follower(host, self._log, self.advertise) if self._log else None
-        self.online = OnlinePlayers(self.queries, self._follower.roster if self._follower else Roster())
+        self.online = OnlinePlayers(self.queries)
         self.chat_contexts = ChatContexts(host, self.queries, self.online)
+        self._follower = Follower(host, self._log, self.chat_contexts, self.advertise) if self._log else None
         self._waits = Waits()
         self.shares_files = False
         self.advertise()
 
     async def background(self, task_status: trio.TaskStatus[None]) -> None:
         if self._follower:
-            await self._follower.run(self.online, self.chat_contexts, task_status)
+            await self._follower.run(task_status)
         else:
             task_status.started()
 
@@ -193,7 +193,7 @@ class RconLink(Link):
         scan = EntityScan(self.queries, radius, request.params.get("around"))
         found = await scan.take((await self._count())[1])
         if request.params.get("census") and (found.get("truncated") or "type" in found["unavailable"]):
-            found["census"] = to_json(await Census(self.queries, scan).take())
+            found["census"] = to_json(await scan.census())
         return await self._server_frame("entities", radius=radius or 0.0, dimension=scan.dimension, **found)
 
     async def _wait(self, request: Request) -> None:

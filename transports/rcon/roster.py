@@ -58,9 +58,9 @@ class Roster:
 class OnlinePlayers:
     """Asks the game who is online."""
 
-    def __init__(self, queries: Queries, roster: Roster) -> None:
+    def __init__(self, queries: Queries) -> None:
         self._queries = queries
-        self._roster = roster
+        self.roster = Roster()
         self._names: dict[tuple[str, str], str | None] = {}  # by UUID and display name
         self._turn = trio.Lock()
         self._latest: list[Account] = []
@@ -82,7 +82,7 @@ class OnlinePlayers:
         online, players = (listing.online, listing.players) if listing else (None, ())
         accounts = await self._accounts(online, players) if online != 0 and self._queries.has_data else []
         for account in accounts:
-            self._roster.add(account)
+            self.roster.add(account)
         self._latest, self._taken_at = accounts, trio.current_time()
         return online, accounts
 
@@ -95,7 +95,7 @@ class OnlinePlayers:
         for uuid in listed | displays:
             if name := listed.get(uuid) or await self._name(uuid, displays[uuid]):
                 found[uuid] = Account(name, uuid, displays.get(uuid))
-        names = dict.fromkeys([*reversed(self._roster.known), *(player.name for player in players)])
+        names = dict.fromkeys([*reversed(self.roster.known), *(player.name for player in players)])
         for account in found.values():
             names.pop(account.name, None)
         for name in list(names)[:_MAX_GUESSES]:
@@ -107,10 +107,10 @@ class OnlinePlayers:
 
     async def _name(self, uuid: str, display: str) -> str | None:
         """Paper cuts `list uuids` short, but the game will say whether a guess is right."""
-        if (known := self._roster.speaker(display)) and known.uuid == uuid:
+        if (known := self.roster.speaker(display)) and known.uuid == uuid:
             return known.name
         if (uuid, display) not in self._names:
-            logged = [account.name for account in self._roster.known.values() if account.uuid == uuid]
+            logged = [account.name for account in self.roster.known.values() if account.uuid == uuid]
             name = None
             for guess in list(dict.fromkeys([*logged, *_guesses(display)]))[:_MAX_GUESSES]:
                 if uuid in await self._queries.identify(guess):
