@@ -1,7 +1,5 @@
 """Run the simulator as a process of its own."""
 
-from __future__ import annotations
-
 import argparse
 import contextlib
 import json

@@ -1,7 +1,5 @@
 """The data that some blocks hold, with the types that the game gives it."""
 
-from __future__ import annotations
-
 import copy
 import functools
 import json

@@ -1,12 +1,9 @@
 """The world's blocks: what has been placed, over flat ground or over a saved chunk."""
 
-from __future__ import annotations
-
 import functools
 import math
 import re
 from collections.abc import Callable, Sequence
-from typing import Any, Protocol
 
 import attrs
 
@@ -53,25 +50,16 @@ def index_of(x: int, y: int, z: int) -> int:
     return (y & 15) << 8 | (z & 15) << 4 | x & 15
 
 
-class Ground(Protocol):
-    """A chunk as it was before anything was placed in it."""
+class Ground:
+    """A chunk as it was before anything was placed in it. It is flat, unless it was read from the files."""
 
-    @property
-    def heights(self) -> range: ...
-
-    def section(self, y: int) -> Sequence[str]:
-        """The whole states of the 4,096 blocks from height 16y up."""
-
-    def block_entities(self) -> dict[Cell, dict[str, Any]]: ...
-
-
-class Flat:
     heights = HEIGHTS
 
     def section(self, y: int) -> Sequence[str]:
+        """The whole states of the 4,096 blocks from height 16y up."""
         return _flat_section(y)
 
-    def block_entities(self) -> dict[Cell, dict[str, Any]]:
+    def block_entities(self) -> dict[Cell, Nbt]:
         return {}
 
 
@@ -93,7 +81,7 @@ class Column:
     """One chunk."""
 
     ground: Ground
-    data: dict[Cell, dict[str, Any]]
+    data: dict[Cell, Nbt]
     placed: dict[Cell, str] = attrs.Factory(dict)  # as each was written, so perhaps with properties left out
 
     def state(self, x: int, y: int, z: int) -> str:
@@ -105,7 +93,7 @@ class Blocks:
     def __init__(self, since: Callable[[str], bool]) -> None:
         self.since = since
         self.added_types: dict[str, BlockType] = {}
-        self.ground_of: Callable[[Chunk], Ground] = lambda _: Flat()
+        self.ground_of: Callable[[Chunk], Ground] = lambda _: Ground()
         self.columns: dict[Chunk, Column] = {}
         self.unsaved: dict[Chunk, None] = {}  # in the order they changed
 
@@ -143,18 +131,18 @@ class Blocks:
         column = self.column((dimension, x >> 4, z >> 4))
         return column.placed.get((x, y, z)) or _without_defaults(column.state(x, y, z))
 
-    def data(self, dimension: str, x: int, y: int, z: int) -> dict[str, Any] | None:
+    def data(self, dimension: str, x: int, y: int, z: int) -> Nbt | None:
         data = self.column((dimension, x >> 4, z >> 4)).data.get((x, y, z))
         return None if data is None else data | {"x": x, "y": y, "z": z}
 
-    def place(self, dimension: str, cell: Cell, block: str, data: dict[str, Any] | None) -> bool:
+    def place(self, dimension: str, cell: Cell, block: str, data: Nbt | None) -> bool:
         """Whether anything changed. With no `data`, a block that stays the same kind keeps what it holds."""
         chunk = dimension, cell[0] >> 4, cell[2] >> 4
         column = self.column(chunk)
         state, held = column.state(*cell), column.data.pop(cell, None)
         column.placed[cell] = block
-        kept = held if state.partition("[")[0] == block.partition("[")[0] else None
         name = block.partition("[")[0]
+        kept = held if state.partition("[")[0] == name else None
         mods_own = name if data and not name.startswith("minecraft:") else None
         if kept and data is None:
             column.data[cell] = kept

@@ -1,7 +1,5 @@
 """The mod in a player's own game. The local player is the world's first; with none, no world is open."""
 
-from __future__ import annotations
-
 from functools import partial
 
 from . import _commands

@@ -1,7 +1,5 @@
 """Entities and players, and their NBT."""
 
-from __future__ import annotations
-
 import copy
 import math
 import struct
@@ -80,8 +78,8 @@ class Entity:
     """Saved data beyond the fields above, such as `Tags`, `Health` and `Items`."""
 
     _id: int = attrs.field(default=0, repr=False)
-    _vehicle: Entity | None = attrs.field(default=None, init=False, repr=False)
-    _passengers: list[Entity] = attrs.field(factory=list, init=False, repr=False)
+    _vehicle: "Entity | None" = attrs.field(default=None, init=False, repr=False)
+    _passengers: list["Entity"] = attrs.field(factory=list, init=False, repr=False)
     _dying: int = attrs.field(default=0, init=False, repr=False)  # ticks of the death animation left
 
     @property
@@ -121,7 +119,7 @@ class Entity:
         x, y, z = self.position
         return (x - width / 2, y, z - width / 2), (x + width / 2, y + height, z + width / 2)
 
-    def _with_riders(self) -> Iterator[Entity]:
+    def _with_riders(self) -> Iterator["Entity"]:
         yield self
         for passenger in self._passengers:
             yield from passenger._with_riders()

@@ -1,7 +1,5 @@
 """The mod's JSON: its encoding, its records of things in the world, and what a player looks at."""
 
-from __future__ import annotations
-
 import json
 import math
 import re

@@ -1,7 +1,5 @@
 """The mod's line protocol behind a socket."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 import random

@@ -1,7 +1,5 @@
 """`logs/latest.log`, as a dedicated server writes it."""
 
-from __future__ import annotations
-
 import contextlib
 import gzip
 import itertools

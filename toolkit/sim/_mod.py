@@ -1,7 +1,5 @@
 """The mod inside the game: its event stream, and the work behind its server-vantage requests."""
 
-from __future__ import annotations
-
 import contextlib
 import math
 import time

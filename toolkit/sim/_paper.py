@@ -1,7 +1,5 @@
 """How Paper's commands, and those that EssentialsX takes over, differ from vanilla's."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Mapping
 from functools import partial

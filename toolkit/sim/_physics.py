@@ -1,7 +1,5 @@
 """Changing one dimension's blocks as the game does, with all that follows from a change."""
 
-from __future__ import annotations
-
 import functools
 import itertools
 import math
@@ -26,13 +24,8 @@ _is_always_wet = named("(tall_)?seagrass kelp(_plant)? bubble_column")
 CHECK_TICKS = 100
 _FRAME_SIDES = ("down", "up", "north", "south", "west", "east")
 _PAINTING_SIDES = ("south", "west", "north", "east")
-_SIZES = {
-    "pool": (2, 1),
-    "wanderer": (1, 2),
-    "bust": (2, 2),
-    "fighters": (4, 2),
-    "pointer": (4, 4),
-}  # of some
+# Of some paintings.
+_SIZES = {"pool": (2, 1), "wanderer": (1, 2), "bust": (2, 2), "fighters": (4, 2), "pointer": (4, 4)}
 
 
 class Physics:

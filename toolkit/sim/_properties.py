@@ -1,7 +1,5 @@
 """`server.properties`, as the game writes it."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping
 from pathlib import Path
@@ -26,6 +24,15 @@ def name_level(world: World, server_dir: Path) -> None:
     """Say where the world is, on a server that has no other settings to write."""
     if not (path := server_dir / "server.properties").exists():
         path.write_text(properties_text({"level-name": level_name(world, server_dir)}), encoding="utf-8")
+
+
+def name_game_port(properties: Path, port: int) -> None:
+    """The control protocol shares the game's port. A file that the simulator did not write is left alone."""
+    mark = SIMULATOR_MARK.encode()
+    lines = properties.read_bytes().splitlines() if properties.exists() else [mark]
+    if mark in lines:
+        kept = [line for line in lines if not line.startswith(b"server-port=")]
+        properties.write_bytes(b"\n".join([*kept, b"server-port=%d" % port, b""]))
 
 
 def _escaped(value: str) -> str:

@@ -1,7 +1,5 @@
 """RCON behind a socket, as strict as the game's."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 import struct

@@ -1,7 +1,5 @@
 """The line protocol's grammar: what a request line asks for, and on which thread it is answered."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable
 from functools import partial

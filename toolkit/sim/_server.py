@@ -1,7 +1,5 @@
 """What every simulated port shares: one game thread for each world, a listener, and fault hooks."""
 
-from __future__ import annotations
-
 import abc
 import contextlib
 import math

@@ -1,7 +1,5 @@
 """What a block becomes when it looks at its neighbours: joined, turned a corner, or broken."""
 
-from __future__ import annotations
-
 import functools
 import re
 from collections.abc import Callable

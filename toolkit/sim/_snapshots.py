@@ -1,7 +1,5 @@
 """Entity snapshots, and the `entity-nbt/1` rows that mod 0.9.0 lists too."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 import re

@@ -1,7 +1,5 @@
 """Comparing and merging NBT as the game does, where 1b is not 1."""
 
-from __future__ import annotations
-
 import copy
 from typing import Any
 

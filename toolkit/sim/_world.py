@@ -1,7 +1,5 @@
 """The simulated world: plain, synchronous state."""
 
-from __future__ import annotations
-
 import copy
 import hashlib
 import itertools
@@ -25,7 +23,7 @@ from ._entities import DIMENSIONS, OVERWORLD, SPAWN, Entity, Objective, Player, 
 from ._physics import Physics
 
 if TYPE_CHECKING:
-    from ._disk import Disk
+    from ._disk.saving import Disk
 
 GAME_VERSION = "26.2"
 _VIEW_CHUNKS = 10
@@ -108,7 +106,7 @@ class World:
         self._listeners: list[Callable[[Happening], None]] = []
         self._thread: Any = None  # the game thread, once a server needs one
         if self.directory:
-            from ._disk import open_folder  # a world with no files does without all that this imports
+            from ._disk.opening import open_folder  # slow to import, and only a world with files needs it
 
             self._disk = open_folder(self, self.directory, None if copy_of is None else Path(copy_of))
         elif copy_of is not None:
@@ -148,7 +146,7 @@ class World:
         if name.lower() in self._players:
             raise ValueError(f"{name} is already online")
         at = self._spawn if position is None else position
-        return self._join(name, at, yaw, pitch, dimension, uuid, game_mode=game_mode, prefix=prefix)
+        return self._join(name, at, dimension, uuid, yaw=yaw, pitch=pitch, game_mode=game_mode, prefix=prefix)
 
     def remove_player(self, name: str, reason: str = "Disconnected") -> None:
         """Let a player leave."""
@@ -328,20 +326,11 @@ class World:
             raise ValueError(f"unknown dimension {name!r}: use one of {', '.join(self._physics)}")
         return namespaced(name)
 
-    def _join(
-        self,
-        name: str,
-        at: Vector,
-        yaw: float,
-        pitch: float,
-        dimension: str,
-        uuid: str | None = None,
-        **more: Any,
-    ) -> Player:
+    def _join(self, name: str, at: Vector, dimension: str, uuid: str | None = None, **more: Any) -> Player:
         digest = hashlib.md5(f"OfflinePlayer:{name}".encode(), usedforsecurity=False).digest()
         uuid = str(uuids.UUID(uuid) if uuid else uuids.UUID(bytes=digest, version=3))
-        place: dict[str, Any] = {"position": _vector(at), "dimension": self._dimension(dimension)}
-        player = Player(id=next(self._ids), name=name, uuid=uuid, yaw=yaw, pitch=pitch, **place, **more)
+        at, dimension = _vector(at), self._dimension(dimension)
+        player = Player(id=next(self._ids), name=name, uuid=uuid, position=at, dimension=dimension, **more)
         self._players[name.lower()] = self._entities[uuid] = self._visitors[uuid] = player
         if self._disk:
             self._disk.note_joining(player)
@@ -350,13 +339,13 @@ class World:
 
     def _move_into(self, server_dir: Path) -> None:
         """A server with a folder keeps its world there, unless the world has a directory of its own."""
-        from ._disk import serve_from
+        from ._disk.opening import serve_from
 
         self._disk = serve_from(self, self._disk, server_dir)
         self.directory = self._disk.folder.path if self._disk else self.directory
 
     def _reload(self) -> None:
-        from ._disk import open_folder
+        from ._disk.opening import open_folder
 
         if not (disk := self._disk):
             raise ValueError("a world with no files has nothing to start again from")

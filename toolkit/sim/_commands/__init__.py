@@ -1,7 +1,5 @@
 """The game's everyday commands, with the game's texts."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping
 

@@ -1,7 +1,5 @@
 """`setblock`, `fill`, `clone` and `item replace block`, and a block as they give it."""
 
-from __future__ import annotations
-
 import functools
 import itertools
 import math

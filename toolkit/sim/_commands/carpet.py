@@ -1,7 +1,5 @@
 """Carpet's `/player`, and as much of `/script` as tells a fake player from a person."""
 
-from __future__ import annotations
-
 import math
 import re
 from collections.abc import Callable
@@ -84,7 +82,13 @@ def _spawn(reader: Reader, name: str) -> Action:
             world._arriving.discard(key)
             if key not in world._players:
                 world._join(
-                    name, position, yaw, pitch, dimension or source.dimension, game_mode=mode, fake=True
+                    name,
+                    position,
+                    dimension or source.dimension,
+                    yaw=yaw,
+                    pitch=pitch,
+                    game_mode=mode,
+                    fake=True,
                 )
 
         world._arriving.add(key)

@@ -1,12 +1,10 @@
 """Commands that act on entities and players."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from .._entities import GAME_MODES, Entity, title
 from .reader import NUMBER, Action, CommandError, Reader, Source
-from .selectors import Selector, counted, myself, target
+from .selectors import Selector, counted, target
 
 _COORDINATE = rf"(?:~|{NUMBER})(?:{NUMBER})?(?: |$)"
 
@@ -19,7 +17,7 @@ def _self(needed: str) -> Selector:
     def pool(source: Source) -> list[Entity]:
         if source.entity is None:
             raise CommandError(f"{needed} is required to run this command here")
-        return myself().find(source)
+        return [source.entity]
 
     return Selector(pool, players_only=True)
 

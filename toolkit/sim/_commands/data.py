@@ -1,7 +1,5 @@
 """`data`, its paths into NBT, and the parts of `execute` that test and store data."""
 
-from __future__ import annotations
-
 import contextlib
 import copy
 import math
@@ -19,6 +17,7 @@ from .._tags import Nbt, matches, merge, same
 from .reader import NUMBER, Action, CommandError, Pieces, Reader, Source
 from .selectors import target
 
+Step = str | int | Nbt | list[Nbt]  # as written: `key`, `[0]`, `{pattern}`, and `[]` or `[{pattern}]`
 Place = tuple[Any, Any]  # a compound and a key, or a list and an index
 Make = Callable[[], Any] | None  # gives what to put where a step finds nothing
 
@@ -31,71 +30,49 @@ _INTEGERS = {"byte": (snbt.Byte, 8), "short": (snbt.Short, 16), "int": (int, 32)
 Change = Callable[[Source, Nbt], int]  # alters the data, and counts what it changed
 
 
-@attrs.frozen
-class _Step:
-    follow: Callable[[Any, Any, Make], list[Place]]
-    parent: Callable[[], Any]  # what the step before has to make for this one
-
-
-def _by_pattern(pattern: Nbt) -> _Step:
-    return _Step(
-        lambda within, at, make: [(within, at)] if matches(within[at], pattern) else [],
-        lambda: copy.deepcopy(pattern),
-    )
-
-
-def _by_index(index: int) -> _Step:
-    def follow(within: Any, at: Any, make: Make) -> list[Place]:
-        items = within[at]
-        is_there = isinstance(items, list) and -len(items) <= index < len(items)
-        return [(items, index % len(items))] if is_there else []
-
-    return _Step(follow, list)
-
-
-def _each(pattern: Nbt | None) -> _Step:
-    def follow(within: Any, at: Any, make: Make) -> list[Place]:
-        if not isinstance(items := within[at], list):
-            return []
-        found = [(items, n) for n, item in enumerate(items) if pattern is None or matches(item, pattern)]
-        if found or not make:
-            return found
-        items.append(make() if pattern is None else copy.deepcopy(pattern))
-        return [(items, len(items) - 1)]
-
-    return _Step(follow, list)
-
-
-def _by_key(key: str) -> _Step:
-    def follow(within: Any, at: Any, make: Make) -> list[Place]:
-        if not isinstance(compound := within[at], dict):
-            return []
-        if make and key not in compound:
-            compound[key] = make()
-        return [(compound, key)] if key in compound else []
-
-    return _Step(follow, dict)
-
-
-def _step(reader: Reader) -> _Step:
+def _step(reader: Reader) -> Step:
     if reader.sees(r"\{"):
-        return _by_pattern(reader.compound())
+        return reader.compound()
     if index := reader.take(r"\[-?[0-9]{1,9}]"):
-        return _by_index(int(index[1:-1]))
+        return int(index[1:-1])
     if reader.take(r"\["):
-        pattern = reader.compound() if reader.sees(r"\{") else None
+        patterns = [reader.compound()] if reader.sees(r"\{") else []
         reader.need("]", _INVALID)
-        return _each(pattern)
-    return _by_key(reader.string() if reader.sees("[\"']") else reader.need(r"""[^ "'\[\].{}]+""", _INVALID))
+        return patterns
+    return reader.string() if reader.sees("[\"']") else reader.need(r"""[^ "'\[\].{}]+""", _INVALID)
+
+
+def _follow(step: Step, within: Any, at: Any, make: Make) -> list[Place]:
+    match step, within[at]:
+        case dict(pattern), value if matches(value, pattern):
+            return [(within, at)]
+        case str(key), dict(compound):
+            if make and key not in compound:
+                compound[key] = make()
+            return [(compound, key)] if key in compound else []
+        case int(index), list(items) if -len(items) <= index < len(items):
+            return [(items, index % len(items))]
+        case list(patterns), list(items):
+            found = [(items, n) for n, item in enumerate(items) if not patterns or matches(item, patterns[0])]
+            if found or not make:
+                return found
+            items.append(copy.deepcopy(patterns[0]) if patterns else make())
+            return [(items, len(items) - 1)]
+    return []
+
+
+def _parent(step: Step) -> Any:
+    """What the step before has to make for this one."""
+    return copy.deepcopy(step) if isinstance(step, dict) else {} if isinstance(step, str) else []
 
 
 @attrs.frozen
 class Path:
-    steps: list[tuple[str, _Step]]  # each with the path's text up to it
+    steps: list[tuple[str, Step]]  # each with the path's text up to it
 
     @classmethod
-    def read(cls, reader: Reader, *, optional: bool = False) -> Path:
-        start, steps = reader.at, list[tuple[str, _Step]]()
+    def read(cls, reader: Reader, *, optional: bool = False) -> "Path":
+        start, steps = reader.at, list[tuple[str, Step]]()
         while reader.sees("[^ ]") or not (steps or optional):
             step = _step(reader)
             steps.append((reader.text[start : reader.at], step))
@@ -110,9 +87,9 @@ class Path:
     def places(self, root: Nbt, make: Make = None) -> list[Place]:
         """Where the path leads. With `make`, what is missing on the way is added."""
         places: list[Place] = [([root], 0)]
-        makers = [*(make and step.parent for _, step in self.steps[1:]), make]
+        makers = [*(make and partial(_parent, step) for _, step in self.steps[1:]), make]
         for (text, step), maker in zip(self.steps, makers, strict=False):
-            if not (places := [found for place in places for found in step.follow(*place, maker)]):
+            if not (places := [found for place in places for found in _follow(step, *place, maker)]):
                 raise CommandError(f"Found no elements matching {text}")
         return places
 

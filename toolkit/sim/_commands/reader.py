@@ -1,7 +1,5 @@
 """Reading a command as the game does: all of it is parsed before any of it runs."""
 
-from __future__ import annotations
-
 import math
 import re
 from collections.abc import Callable, Mapping
@@ -32,7 +30,7 @@ class Pieces(str):
     pieces: list[str]
 
     @classmethod
-    def of(cls, pieces: list[str]) -> Pieces:
+    def of(cls, pieces: list[str]) -> "Pieces":
         message = cls("".join(pieces))
         message.pieces = pieces
         return message

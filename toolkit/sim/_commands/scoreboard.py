@@ -1,7 +1,5 @@
 """`scoreboard`, for plain objectives and players' scores, and `trigger`."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 from .._entities import Objective, Player

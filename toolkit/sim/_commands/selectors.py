@@ -1,7 +1,5 @@
 """Entity arguments: names, UUIDs and selectors."""
 
-from __future__ import annotations
-
 import math
 import random
 import re
@@ -65,10 +63,6 @@ class Selector:
         raise CommandError("No player was found")
 
 
-def myself() -> Selector:
-    return Selector(lambda source: [source.entity] if source.entity else [], players_only=True, limit=1)
-
-
 def target(reader: Reader, *, players: bool = False, one: bool = False) -> Selector:
     """Read an entity argument."""
     start = reader.at
@@ -104,7 +98,7 @@ def selector(reader: Reader) -> Selector:
     """Read `@x[...]`, without the space after it."""
     kind = reader.take("@.?")
     if kind == "@s":
-        found = myself()
+        found = Selector(lambda source: [source.entity] if source.entity else [], players_only=True, limit=1)
     elif kind in ("@a", "@p", "@r"):
         found = Selector(lambda source: list(source.world.players), players_only=True)
     elif kind in ("@e", "@n"):

@@ -1,7 +1,5 @@
 """Commands about the server and the world as a whole."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import partial
 

@@ -1,7 +1,5 @@
 """`say`, `me`, `msg`, `tellraw` and `dialog show`."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Callable
 from functools import partial

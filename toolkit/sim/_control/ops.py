@@ -1,7 +1,5 @@
 """The control protocol's game-thread operations: their parameters, and the work each asks for."""
 
-from __future__ import annotations
-
 import re
 from functools import partial
 

@@ -1,7 +1,5 @@
 """The control port."""
 
-from __future__ import annotations
-
 import contextlib
 import json
 import math
@@ -13,10 +11,9 @@ from pathlib import Path
 
 import trio
 
-from toolkit._settings.home import SIMULATOR_MARK
-
 from .._frames import MOD, Frame, RefusedError, frame, millis
 from .._line import ModServer
+from .._properties import name_game_port
 from .._requests import Wait, Work
 from .._server import Server
 from . import ops
@@ -25,15 +22,6 @@ from .session import Session
 from .state import Call, Identity, Run, Token
 
 _BAD_TOKENS, _BLOCK_SECONDS = 10, 60
-
-
-def _name_game_port(properties: Path, port: int) -> None:
-    """The control protocol shares the game's port. A file that the simulator did not write is left alone."""
-    mark = SIMULATOR_MARK.encode()
-    lines = properties.read_bytes().splitlines() if properties.exists() else [mark]
-    if mark in lines:
-        kept = [line for line in lines if not line.startswith(b"server-port=")]
-        properties.write_bytes(b"\n".join([*kept, b"server-port=%d" % port, b""]))
 
 
 class ControlServer(Server):
@@ -120,7 +108,7 @@ class ControlServer(Server):
 
         with self._mod.running(nursery):
             if self._mod.directory:
-                _name_game_port(self._mod.directory.parent / "server.properties", self.port)
+                name_game_port(self._mod.directory.parent / "server.properties", self.port)
             self._mod.control = True
             self._mod.outlets.append(outlet)
             try:
@@ -282,11 +270,10 @@ class ControlServer(Server):
         except RefusedError as error:
             call.outcome = ControlError("game_error", str(error)).outcome
         if call.op in ops.WRITES and run is self._run:
-            receipt, ok = (
-                {"requestId": call.id, "writeSeq": next(run.write_numbers)},
-                "result" in call.outcome,
-            )
+            receipt = {"requestId": call.id, "writeSeq": next(run.write_numbers)}
             call.outcome.get("result", {}).update(receipt)
-            self._publish(frame("write", **receipt, op=call.op, tokenId=call.token_id, ok=ok))
+            self._publish(
+                frame("write", **receipt, op=call.op, tokenId=call.token_id, ok="result" in call.outcome)
+            )
         call.updated_millis = millis()
         call.done.set()

@@ -1,7 +1,5 @@
 """One control connection's framing and its bounded output."""
 
-from __future__ import annotations
-
 import json
 import secrets
 

@@ -1,7 +1,5 @@
 """What survives a restart of the game (certificate, instance id, tokens), and what that forgets."""
 
-from __future__ import annotations
-
 import datetime
 import hashlib
 import hmac

@@ -1,7 +1,5 @@
 """A chunk's blocks as the game stores them, and a region file as the game writes it."""
 
-from __future__ import annotations
-
 import functools
 import os
 import struct
@@ -10,15 +8,16 @@ import zlib
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from toolkit._base import files
 from toolkit._minecraft.block_states import split_state, whole_state
 from toolkit.worlds import nbt
 
 from .._block_entities import upgraded
-from .._blocks import AIR, AIRS, HEIGHTS, Blocks, Cell, Chunk, Column, Flat, index_of
+from .._blocks import AIR, AIRS, HEIGHTS, Blocks, Cell, Chunk, Column, Ground, index_of
 from .._shapes import is_solid
+from .._tags import Nbt
 
 if TYPE_CHECKING:
     from toolkit.worlds import Dimension
@@ -28,17 +27,16 @@ _NEW_PALETTES, _NEW_KEYS = 5023, 5119  # 26.3 and 26.4
 _BIOMES = {"minecraft:the_nether": "minecraft:nether_wastes", "minecraft:the_end": "minecraft:the_end"}
 _EMPTY = [AIR] * 4096
 
-Nbt = dict[str, Any]
 _SECTOR = 4096
 _HEADER_SECTORS = 2
 _MOST_SECTORS = 255
 _ZLIB, _EXTERNAL = 2, 128
 
 
-class Stored:
+class Stored(Ground):
     """A chunk in the world's files. One that is missing or unfinished there is empty, and has no height."""
 
-    def __init__(self, dimension: Dimension, x: int, z: int, blocks: Blocks) -> None:
+    def __init__(self, dimension: "Dimension", x: int, z: int, blocks: Blocks) -> None:
         self._dimension, self._blocks = dimension, blocks
         self._chunk = chunk = dimension.chunk(x, z)
         self._sections: dict[int, Sequence[str]] = {}
@@ -71,7 +69,7 @@ def encode(chunk: Chunk, column: Column | None, version: int = DATA_VERSION) -> 
     ground = column.ground
     tag = ground.tag if isinstance(ground, Stored) else None
     own = {"xPos": x, "zPos": z, "DataVersion": min(version, form)}  # which says how signs are written
-    tag = dict(tag or _generated(dimension, isinstance(ground, Flat), form) | own)
+    tag = dict(tag or _generated(dimension, not isinstance(ground, Stored), form) | own)
     is_old, heights = "Level" in tag, ground.heights or HEIGHTS
     level = tag
     if is_old:
@@ -119,7 +117,7 @@ def _flat_nbt(dimension: str, version: int) -> bytes:
 @functools.cache
 def _generated(dimension: str, has_ground: bool, version: int) -> Nbt:
     def section(y: int) -> Sequence[str]:
-        return Flat().section(y) if has_ground else _EMPTY
+        return Ground().section(y) if has_ground else _EMPTY
 
     biomes, ys = {"palette": [_BIOMES.get(dimension, "minecraft:plains")]}, range(-4, 20)
     return {

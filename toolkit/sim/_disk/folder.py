@@ -1,7 +1,5 @@
 """The world's folder: whose it is, where each file goes, and the small files."""
 
-from __future__ import annotations
-
 import contextlib
 import copy
 import gzip
@@ -18,13 +16,13 @@ from toolkit.worlds import SavedWorld, WorldError, nbt
 from .._blocks import Blocks, Chunk
 from .._entities import DIMENSIONS, OVERWORLD, Entity, Player, Vector
 from .._physics import Physics
-from .chunks import DATA_VERSION, Nbt, replace_file
+from .._tags import Nbt
+from .chunks import DATA_VERSION, replace_file
 
 # Our key in level.dat. The game drops what it does not know, so a world that it has played is not ours.
 MARK = "ToolkitSimulator"
-FORMAT = 2
 # Up to 1.21.11: the folder within the world, and what Paper adds to the world's name.
-_OLD_PLACES = {"minecraft:the_nether": ("DIM-1", "_nether"), "minecraft:the_end": ("DIM1", "_the_end")}
+OLD_PLACES = {"minecraft:the_nether": ("DIM-1", "_nether"), "minecraft:the_end": ("DIM1", "_the_end")}
 _DATA_VERSIONS = {
     "1.20": 3463, "1.20.2": 3578, "1.20.4": 3700, "1.20.5": 3837, "1.21": 3953, "1.21.2": 4080,
     "1.21.4": 4189, "1.21.5": 4325, "1.21.9": 4554, "1.21.11": 4671, "26.1": 4786,
@@ -75,40 +73,6 @@ def read_level(path: Path) -> Nbt:
     return {}
 
 
-def has_world(path: Path) -> bool:
-    return (path / "level.dat").exists() or any(
-        next(path.glob(pattern), None) for pattern in ("region/*.mca", "dimensions/**/*.mca")
-    )
-
-
-def new_level(name: str) -> Nbt:
-    return {
-        "version": 19133,
-        "LevelName": name,
-        "GameType": 0,
-        "initialized": nbt.Byte(1),
-    }
-
-
-def copy_save(original: Path, path: Path) -> None:
-    """Only contents are copied, so that a read-only backup gives a copy that can be written."""
-    if not has_world(original):
-        raise ValueError(f"{original} is not a world: it has neither a level.dat nor region files")
-    if path.resolve().is_relative_to(original.resolve()):
-        raise ValueError(f"{path} is inside {original}, which must not be written to; use another folder")
-    if has_world(path):
-        raise ValueError(f"{path} holds a world already; give the copy a new folder")
-    original = original.resolve()
-    sources = {original: path}
-    for inner, suffix in _OLD_PLACES.values():
-        sources[original.with_name(original.name + suffix) / inner] = path / inner
-    for source, target in sources.items():
-        for file in source.rglob("*"):
-            if file.is_file() and file.name != "session.lock":  # which Windows will not let us read
-                (twin := target / file.relative_to(source)).parent.mkdir(parents=True, exist_ok=True)
-                shutil.copyfile(file, twin)
-
-
 def _is_beside(path: Path, main: Path) -> bool:
     """Whether we wrote it, as a further world of that one."""
     return bool(read_level(path).get(MARK, {}).get("beside") == main.name)
@@ -119,7 +83,7 @@ def remove(path: Path) -> None:
         if _is_beside(each.parent, path):
             shutil.rmtree(each.parent)
     shutil.rmtree(path)
-    for inner, suffix in _OLD_PLACES.values():
+    for inner, suffix in OLD_PLACES.values():
         shutil.rmtree(path.with_name(path.name + suffix) / inner, ignore_errors=True)
 
 
@@ -134,11 +98,11 @@ class Folder:
         newest = "dimensions/" + name.replace(":", "/")
         if self._is_new_layout or name == OVERWORLD:
             return self.path / (newest if self._is_new_layout else "")
-        if name not in _OLD_PLACES:
+        if name not in OLD_PLACES:
             if not _is_beside(beside := self._beside(name), self.path):
                 return self.path / newest
             return beside if name.startswith("minecraft:") else beside / newest
-        inner, suffix = _OLD_PLACES[name]
+        inner, suffix = OLD_PLACES[name]
         inside, beside = self.path / inner, self.path.with_name(self.path.name + suffix) / inner
         return beside if beside.is_dir() or (paper and not inside.is_dir()) else inside
 

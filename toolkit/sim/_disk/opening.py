@@ -1,8 +1,7 @@
 """Giving a world its files: new ones, those that the simulator left, or a copy of a real save."""
 
-from __future__ import annotations
-
 import json
+import shutil
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -10,29 +9,20 @@ from typing import Any
 from toolkit._minecraft import snbt
 from toolkit.worlds import SavedWorld, WorldError, nbt
 
-from .._blocks import AIRS, Chunk, Flat, Ground
+from .._blocks import AIRS, Chunk, Ground
 from .._entities import DIMENSIONS, OVERWORLD, Vector
+from .._tags import Nbt
 from .chunks import Stored
-from .folder import (
-    FORMAT,
-    MARK,
-    Folder,
-    Savable,
-    copy_save,
-    has_world,
-    new_level,
-    read_level,
-    remember_names,
-    remove,
-)
+from .folder import MARK, OLD_PLACES, Folder, Savable, read_level, remember_names, remove
 from .saving import Disk
 
+_FORMAT = 2
 _LABEL = b"minecraft-toolkit simulator, format 1\n"
 _FOLDERS = dict(zip(DIMENSIONS, (".", "DIM1", "DIM-1"), strict=True))
 _ASIDE = ".format1"
 
 
-def is_labelled(path: Path) -> bool:
+def _is_labelled(path: Path) -> bool:
     """The first simulator wrote the game's file names, with labelled JSON in them."""
     if not path.is_file():
         return False
@@ -40,10 +30,10 @@ def is_labelled(path: Path) -> bool:
         return file.read(len(_LABEL)) == _LABEL
 
 
-def load(world: Savable, folder: Folder) -> None:
+def _convert(world: Savable, folder: Folder) -> None:
     """The old files make way for real ones. Until `level.dat` is replaced, this can start again from them."""
     directory = folder.path
-    for path in filter(is_labelled, _files(directory, "")):
+    for path in filter(_is_labelled, _files(directory, "")):
         path.replace(path.with_name(path.name + _ASIDE))
     for path in directory.glob(f"playerdata/*.dat{_ASIDE}"):
         folder.write_player(path.name.partition(".")[0], snbt.loads(_read(path)[2]))
@@ -51,11 +41,6 @@ def load(world: Savable, folder: Folder) -> None:
         world._blocks.place(dimension, (x, y, z), block, snbt.loads(data))
     for dimension, (kind, position, data) in _records(directory, "entities"):
         world._restore(snbt.loads(data) | {"id": kind, "Pos": position}, dimension)
-
-
-def tidy(directory: Path) -> None:
-    for path in _files(directory, _ASIDE):
-        path.unlink()
 
 
 def _files(directory: Path, ending: str) -> list[Path]:
@@ -75,22 +60,52 @@ def _records(directory: Path, kind: str) -> Iterator[tuple[str, Any]]:
                 yield dimension, record
 
 
+def _has_world(path: Path) -> bool:
+    return (path / "level.dat").exists() or any(
+        next(path.glob(pattern), None) for pattern in ("region/*.mca", "dimensions/**/*.mca")
+    )
+
+
+def _copy_save(original: Path, path: Path) -> None:
+    """Only contents are copied, so that a read-only backup gives a copy that can be written."""
+    if not _has_world(original):
+        raise ValueError(f"{original} is not a world: it has neither a level.dat nor region files")
+    if path.resolve().is_relative_to(original.resolve()):
+        raise ValueError(f"{path} is inside {original}, which must not be written to; use another folder")
+    if _has_world(path):
+        raise ValueError(f"{path} holds a world already; give the copy a new folder")
+    original = original.resolve()
+    sources = {original: path}
+    for inner, suffix in OLD_PLACES.values():
+        sources[original.with_name(original.name + suffix) / inner] = path / inner
+    for source, target in sources.items():
+        for file in source.rglob("*"):
+            if file.is_file() and file.name != "session.lock":  # which Windows will not let us read
+                (twin := target / file.relative_to(source)).parent.mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(file, twin)
+
+
+def _new_disk(world: Savable, path: Path, level: Nbt, mark: Nbt, *, is_flat: bool) -> Disk:
+    level = level or {"version": 19133, "LevelName": world.name, "GameType": 0, "initialized": nbt.Byte(1)}
+    ours = {"format": _FORMAT, "flat": nbt.Byte(is_flat)}
+    return Disk(world, Folder(path, level | {MARK: mark | ours}), generates=is_flat)
+
+
 def open_folder(world: Savable, path: Path, original: Path | None) -> Disk:
-    is_format1 = not original and is_labelled(path / "level.dat")
+    is_format1 = not original and _is_labelled(path / "level.dat")
     if original:
-        copy_save(original, path)
+        _copy_save(original, path)
     level = read_level(path)
     mark = level.get(MARK, {})
-    if not (mark or original or is_format1) and has_world(path):
+    if not (mark or original or is_format1) and _has_world(path):
         raise ValueError(f"{path} holds a world that this simulator did not write; give it a new folder")
-    if mark.get("format", FORMAT) > FORMAT:
+    if mark.get("format", _FORMAT) > _FORMAT:
         raise ValueError(f"{path} was written by a newer simulator; upgrade the Toolkit to open it")
     is_flat = bool(mark.get("flat", not original))
     kept = {key: value for key, value in mark.items() if key != "scratch"}
-    level = (level or new_level(world.name)) | {MARK: kept | {"format": FORMAT, "flat": nbt.Byte(is_flat)}}
-    disk = Disk(world, Folder(path, level), generates=is_flat)
+    disk = _new_disk(world, path, level, kept, is_flat=is_flat)
     if is_format1:
-        load(world, disk.folder)
+        _convert(world, disk.folder)
     elif mark or original:
         try:
             _load(world, disk, is_flat)
@@ -98,7 +113,8 @@ def open_folder(world: Savable, path: Path, original: Path | None) -> Disk:
             raise ValueError(f"{original or path} cannot be opened: {error.message}") from None
     disk.start()
     if is_format1:
-        tidy(path)
+        for old in _files(path, _ASIDE):
+            old.unlink()
     return disk
 
 
@@ -108,14 +124,11 @@ def serve_from(world: Savable, disk: Disk | None, server_dir: Path) -> Disk | No
         path = server_dir / world.name
         if "scratch" in read_level(path).get(MARK, {}):
             remove(path)
-        if path.parent != server_dir or path.name == ".." or has_world(path):
+        if path.parent != server_dir or path.name == ".." or _has_world(path):
             return None
-        mark = {"format": FORMAT, "flat": nbt.Byte(1), "scratch": nbt.Byte(1)}
-        disk = Disk(world, Folder(path, new_level(world.name) | {MARK: mark}), generates=True)
+        disk = _new_disk(world, path, {}, {"scratch": nbt.Byte(1)}, is_flat=True)
         world._blocks.unsaved = {chunk: None for chunk, each in world._blocks.columns.items() if each.placed}
-        disk.start()
-    else:
-        disk.start()  # which saves, as the game did when it last stopped
+    disk.start()  # which saves, as the game did when it last stopped
     disk.server_dir = server_dir
     remember_names(server_dir, world._visitors.values())
     return disk
@@ -132,7 +145,7 @@ def _load(world: Savable, disk: Disk, is_flat: bool) -> None:
 
     def ground_of(chunk: Chunk) -> Ground:
         if is_flat and chunk not in stored:
-            return Flat()
+            return Ground()
         return Stored(dimensions.get(chunk[0]) or saved.dimension(chunk[0]), *chunk[1:], world._blocks)
 
     world._blocks.ground_of = ground_of

@@ -1,7 +1,5 @@
 """When the files are written. The game's writing thread is stood in for by ticks, so a test can step it."""
 
-from __future__ import annotations
-
 import contextlib
 import itertools
 import logging
@@ -15,7 +13,8 @@ from toolkit.worlds import WorldError, nbt
 
 from .._blocks import Chunk, chunk_at
 from .._entities import DIMENSIONS, Player
-from .chunks import DATA_VERSION, Nbt, encode, write_chunks
+from .._tags import Nbt
+from .chunks import DATA_VERSION, encode, write_chunks
 from .folder import Folder, Savable, data_version, remember_names
 
 if TYPE_CHECKING:
