@@ -53,7 +53,7 @@ class ControlLink(Link):
         return {"control": where | {"permissions": permissions} | to_json(self._stream.place or {})}
 
     async def background(self, task_status: trio.TaskStatus[None]) -> None:
-        """Callers do not sit out a long pause between attempts."""
+        """Gives up on unanswered writes, so that callers do not sit out a long pause between attempts."""
         task_status.started()
         while True:
             await self.host.changed()

@@ -20,7 +20,7 @@ from .._shared.links import Gap
 from .chat_contexts import Capture, ChatContexts, Stopwatch
 from .lines import Line, LineReader, read_player_events
 from .log_events import Chat, LogEvents, News
-from .roster import Account
+from .roster import Account, Roster
 from .tail import Batch, Place, Tail
 
 log = logging.getLogger("toolkit.link")
@@ -73,8 +73,7 @@ class Follower:
         self._zone = time.localtime().tm_gmtoff if state.zone is None else state.zone
         self._seen: object = None
         self._at_end = Signal()
-        self.roster = contexts.online.roster
-        self.roster.known |= {account.name: account for account in state.players}
+        self.roster = contexts.online.roster = Roster(state.players)
         self.log_events = LogEvents(self.roster, state.version)
         self.is_found = path.is_file()
         self._read_error: str | None = None

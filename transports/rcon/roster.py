@@ -60,7 +60,7 @@ class OnlinePlayers:
 
     def __init__(self, queries: Queries) -> None:
         self._queries = queries
-        self.roster = Roster()
+        self.roster = Roster()  # where there is a log, its follower puts the stored one here
         self._names: dict[tuple[str, str], str | None] = {}  # by UUID and display name
         self._turn = trio.Lock()
         self._latest: list[Account] = []
