@@ -32,8 +32,8 @@ async def open_courier(folder, answer, **options):
         httpx.AsyncClient(transport=httpx.MockTransport(handle)) as http,
     ):
         destination = Destination("http://127.0.0.1/", "secret")
-        sender = Sender(core.client("test"), http, "hook", core.settings.receivers["hook"], destination)
-        await core.daemon.nursery.start(sender.run, 1)
+        sender = Sender(http, "hook", core.settings.receivers["hook"], destination)
+        await core.daemon.nursery.start(sender.run, core.client("test"), 1)
         yield core, tries
 
 

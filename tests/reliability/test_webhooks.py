@@ -7,7 +7,7 @@ import standardwebhooks
 import trio
 from support.receiver import SECRET, Receiver
 from support.rig import open_daemon, open_game, open_rig, refused, until
-from toolkit._transports.forwarder.attempt import open_http, post
+from toolkit._transports.forwarder import open_http, post
 
 from toolkit._features.deliveries.backlog import Deliveries
 from toolkit.webhooks import Destination, body_of

@@ -10,7 +10,6 @@ from typing import Any, Self
 from toolkit._base.errors import ToolkitError
 from toolkit._base.event import Event
 from toolkit._base.lines import LineFramer
-from toolkit._clients.cursor import Cursor
 from toolkit._clients.endpoint import Endpoint, find_endpoint
 from toolkit._clients.requests import (
     CONNECT_SECONDS,
@@ -19,6 +18,7 @@ from toolkit._clients.requests import (
     MAX_RESPONSE_BYTES,
     PING,
     QUIET_SECONDS,
+    Cursor,
     OnProgress,
     cancel_line,
     greeting_line,

@@ -10,7 +10,7 @@ import anyio.lowlevel
 
 from toolkit._base.errors import ToolkitError
 from toolkit._base.event import Event
-from toolkit._clients.cursor import POLL_SECONDS, Cursor
+from toolkit._clients.requests import POLL_SECONDS, Cursor
 from toolkit._clients.requests import OnProgress as OnProgress
 
 

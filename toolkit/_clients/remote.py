@@ -193,7 +193,6 @@ class RemoteClient(Client):
         self._line: _Line | None = None
         self._credentials: dict[str, str] = {}
         self._ids = itertools.count(1)
-        self._others: list[RemoteClient] = []
         self._is_closed = False
 
     async def request(
@@ -220,15 +219,10 @@ class RemoteClient(Client):
             raise self.endpoint.lost(operation)
         return result_of(response)
 
-    def acting_for(self, endpoint: Endpoint) -> "RemoteClient":
-        """Another client, which ends with this one."""
-        self._others.append(other := RemoteClient(endpoint))
-        return other
-
     def close(self) -> None:
         self._is_closed = True
-        for each in filter(None, [self._line, *self._others]):
-            each.close()
+        if self._line:
+            self._line.close()
 
     async def connection(self) -> _Line:
         async with self._connecting:

@@ -167,7 +167,7 @@ class Policy:
     approvers_answer_destructive: bool = False
 
 
-@frozen
+@frozen(kw_only=True)
 class Filter:
     """Which events a receiver gets. The daemon applies it as each event is journalled."""
 
@@ -178,11 +178,11 @@ class Filter:
     sender_rate: int | None = field(default=None, validator=optional(ge(1)))
     echoes: bool = False
     max_age: float = field(default=1800, validator=gt(0))
-    follow_up: float = field(default=0, validator=and_(ge(0), le(3600)), kw_only=True)
-    conversation: int = field(default=0, validator=and_(ge(0), le(50)), kw_only=True)
-    private: bool | None = field(default=None, kw_only=True)
-    agent: str | None = field(default=None, kw_only=True)  # whom its run tokens or tickets are for
-    wake_after_yes: bool = field(default=False, kw_only=True)
+    follow_up: float = field(default=0, validator=and_(ge(0), le(3600)))
+    conversation: int = field(default=0, validator=and_(ge(0), le(50)))
+    private: bool | None = None
+    agent: str | None = None  # whom its run tokens or tickets are for
+    wake_after_yes: bool = False
 
     @property
     def hears_private(self) -> bool:
@@ -190,7 +190,7 @@ class Filter:
         return bool(self.pattern) if self.private is None else self.private
 
 
-@frozen
+@frozen(kw_only=True)
 class Receiver(Filter):
     url: str | None = field(default=None, repr=False)
     secret: str | None = field(default=None, repr=False)
@@ -200,14 +200,14 @@ class Receiver(Filter):
     max_attempts: int | None = field(default=None, validator=optional(ge(1)))
     backoff: float = field(default=1, validator=ge(0))
     max_backoff: float = field(default=30, validator=ge(0))
-    command: tuple[str, ...] = field(default=(), kw_only=True, repr=False)  # in place of `url`
-    prompt: str | None = field(default=None, kw_only=True)
-    env: tuple[str, ...] = field(default=(), kw_only=True, validator=_may_be_passed_on)
-    set_env: dict[str, str] = field(factory=dict, kw_only=True, repr=False, validator=_may_be_passed_on)
-    parallel_runs: int = field(default=4, kw_only=True, validator=and_(ge(1), le(64)))
-    daily_runs: int = field(default=40, kw_only=True, validator=ge(1))
+    command: tuple[str, ...] = field(default=(), repr=False)  # in place of `url`
+    prompt: str | None = None
+    env: tuple[str, ...] = field(default=(), validator=_may_be_passed_on)
+    set_env: dict[str, str] = field(factory=dict, repr=False, validator=_may_be_passed_on)
+    parallel_runs: int = field(default=4, validator=and_(ge(1), le(64)))
+    daily_runs: int = field(default=40, validator=ge(1))
     daily_runs_per_player: int = field(
-        default=Factory(lambda it: max(3, it.daily_runs // 4), True), kw_only=True, validator=ge(1)
+        default=Factory(lambda it: max(3, it.daily_runs // 4), True), validator=ge(1)
     )
     timeout: float = field(default=Factory(lambda it: 300 if it.command else 10, True), validator=gt(0))
 

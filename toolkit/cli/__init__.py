@@ -15,7 +15,7 @@ from toolkit.cli.options import Target, with_target
 
 # Each name is a function, or a Typer for a group, in that module of this package.
 _COMMANDS = {
-    "demo": "demo",
+    "demo": "daemon",
     "init": "settings_file",
     "setup": "setup",
     "doctor": "doctor",
@@ -66,7 +66,7 @@ class _LazyCommands(TyperGroup):
         if isinstance(found, typer.Typer):
             holder.add_typer(found, name=cmd_name)
         else:
-            holder.command(cmd_name, **getattr(found, "command_options", {}))(found)
+            holder.command(cmd_name)(found)
         return typer.main.get_group(holder).commands[cmd_name]
 
 

@@ -23,12 +23,12 @@ T = TypeVar("T")
 def administer(target: Target, operation: str, /, **params: object) -> Any:
     """With no daemon running, it opens the same core under the state lock."""
     try:
-        client = target.connect()
+        connection = target.connect()
     except ToolkitError as error:
         if error.code != "not_connected" or not is_loopback(target.endpoint().host):
             raise
         return _without_daemon(target, operation, params)
-    with client, progress_bar() as on_progress:
+    with connection as client, progress_bar() as on_progress:
         return client.request(operation, params, timeout=target.timeout, on_progress=on_progress)
 
 

@@ -31,21 +31,16 @@ def add(
     as_json: AsJson = False,
 ) -> None:
     """Make an agent, and show its token this once."""
-    described = {
-        "name": name,
-        "role": role,
-        "tools": _split(tools),
-        "player": player,
-        "unattended": not attended,
-    }
-    _give_token(target, "agent_add", described, as_json)
+    described = {"name": name, "role": role, "tools": _split(tools), "player": player}
+    _give_token(target, "agent_add", described | {"unattended": not attended}, as_json)
 
 
 @agent.command("list")
 @on_every_server
 def list_agents(target: Target, as_json: AsJson = False) -> None:
     """Show every agent."""
-    _show_agents(administer(target, "agent_list"), as_json)
+    listed = administer(target, "agent_list")
+    print_json(listed) if as_json else _show_agents(listed)
 
 
 @agent.command("set")
@@ -63,7 +58,7 @@ def set_agent(
     changes = {"role": role, "tools": _split(tools), "player": player, "no_player": player == ""}
     unattended = None if attended is None else not attended
     changed = administer(target, "agent_set", name=name, unattended=unattended, **changes)
-    print_json(changed) if as_json else _show_agents([changed], as_json)
+    print_json(changed) if as_json else _show_agents([changed])
 
 
 @agent.command()
@@ -145,7 +140,7 @@ def _show_token(made: dict[str, Any], as_json: bool) -> None:
         say(made["token"])
 
 
-def _show_agents(agents: list[dict[str, Any]], as_json: bool) -> None:
+def _show_agents(agents: list[dict[str, Any]]) -> None:
     rows = [
         (
             each["name"],
@@ -156,9 +151,4 @@ def _show_agents(agents: list[dict[str, Any]], as_json: bool) -> None:
         )
         for each in agents
     ]
-    if as_json:
-        print_json(agents)
-    else:
-        print_table(
-            ("Agent", "Role", "Tools", "Player", "Unattended"), rows, empty="There are no agents yet."
-        )
+    print_table(("Agent", "Role", "Tools", "Player", "Unattended"), rows, empty="There are no agents yet.")

@@ -40,16 +40,7 @@ def list_approvals(target: Target, as_json: AsJson = False) -> None:
     if as_json:
         return print_json(sent)
     listed = as_record(sent, Overview)
-    asks = [
-        (
-            ask.id,
-            _asker(ask),
-            _needs(ask),
-            _call(ask),
-            local_time(ask.at),
-        )
-        for ask in listed.asks
-    ]
+    asks = [(ask.id, _asker(ask), _needs(ask), _call(ask), local_time(ask.at)) for ask in listed.asks]
     print_table(
         ("Ask", "Agent", "Needs", "Call (the agent's own words)", "Asked"), asks, empty="No ask is waiting."
     )
@@ -186,7 +177,7 @@ def approve(
 def deny(
     target: Target,
     ask_id: Annotated[str, typer.Argument(metavar="ID", help="The ask, or with KEY an agent.")],
-    key: Annotated[str | None, typer.Argument(help="To say no ahead of time.", show_default=False)] = None,
+    key: Annotated[str | None, typer.Argument(help="To say no ahead of time.")] = None,
     players: For = None,
     effect: Effect = None,
     as_json: AsJson = False,

@@ -13,11 +13,6 @@ body = typer.Typer(help="Fake players, through the Carpet mod.", no_args_is_help
 _NEGATIVE_NUMBERS = {"ignore_unknown_options": True}  # so that -12.5 is an argument
 
 
-def _call(target: Target, operation: str, /, **params: object) -> Any:
-    with target.connect() as client:
-        return client.request(operation, params, timeout=target.timeout)
-
-
 def _report(result: dict[str, Any], sentence: str, as_json: bool) -> None:
     if as_json:
         print_json(result)
@@ -50,7 +45,7 @@ def spawn(
 ) -> None:
     """Spawn a body, and wait until it is there."""
     place = {"x": x, "y": y, "z": z, "yaw": yaw, "pitch": pitch, "dimension": dimension}
-    spawned = _call(target, "body_spawn", name=name, gamemode=gamemode, **place)
+    spawned = target.call("body_spawn", name=name, gamemode=gamemode, **place)
     _report(spawned, f"{{name}} is in the game, in {gamemode} mode.", as_json)
 
 
@@ -63,7 +58,7 @@ def action(
     as_json: AsJson = False,
 ) -> None:
     """Make a body do one of Carpet's actions."""
-    _report(_call(target, "body_action", name=name, action=_joined(words)), "Sent: {command}", as_json)
+    _report(target.call("body_action", name=name, action=_joined(words)), "Sent: {command}", as_json)
 
 
 @body.command()
@@ -72,7 +67,7 @@ def status(
     target: Target, name: str, as_json: Annotated[bool, typer.Option("--json", hidden=True)] = True
 ) -> None:
     """Print a body's position, motion and rotation as JSON."""
-    _report(_call(target, "body_status", name=name), "", as_json)
+    _report(target.call("body_status", name=name), "", as_json)
 
 
 @body.command("say", context_settings=_NEGATIVE_NUMBERS)
@@ -84,14 +79,14 @@ def speak(
     as_json: AsJson = False,
 ) -> None:
     """Speak in chat as a body."""
-    _report(_call(target, "body_say", name=name, text=_joined(text)), "{name} said it.", as_json)
+    _report(target.call("body_say", name=name, text=_joined(text)), "{name} said it.", as_json)
 
 
 @body.command("list")
 @with_target
 def list_bodies(target: Target, as_json: AsJson = False) -> None:
     """Show the bodies that are online."""
-    bodies = _call(target, "body_list")["bodies"]
+    bodies = target.call("body_list")["bodies"]
     if as_json:
         return print_json(bodies)
     rows = [
@@ -113,14 +108,14 @@ def list_bodies(target: Target, as_json: AsJson = False) -> None:
 @with_target
 def kill(target: Target, name: str, as_json: AsJson = False) -> None:
     """Remove a body from the game."""
-    _report(_call(target, "body_kill", name=name), "{name} has left.", as_json)
+    _report(target.call("body_kill", name=name), "{name} has left.", as_json)
 
 
 @body.command()
 @with_target
 def adopt(target: Target, name: str, as_json: AsJson = False) -> None:
     """Let agents drive and speak as a player that the Toolkit did not spawn."""
-    adopted = _call(target, "body_adopt", name=name)
+    adopted = target.call("body_adopt", name=name)
     _report(adopted, "Agents may drive {name} until it leaves, or `toolkit body release {name}`.", as_json)
 
 
@@ -128,4 +123,4 @@ def adopt(target: Target, name: str, as_json: AsJson = False) -> None:
 @with_target
 def release(target: Target, name: str, as_json: AsJson = False) -> None:
     """Take a player away from the agents, and leave it in the game."""
-    _report(_call(target, "body_release", name=name), "{name} is no longer a body.", as_json)
+    _report(target.call("body_release", name=name), "{name} is no longer a body.", as_json)

@@ -1,7 +1,7 @@
 """Reaching a fleet's servers from a command, which blocks."""
 
 from collections.abc import Awaitable, Callable, Mapping
-from typing import Any, Self, TypeVar
+from typing import Any, TypeVar
 
 import trio
 from attrs import frozen
@@ -28,19 +28,10 @@ def in_fleet(use: Callable[[Any], Awaitable[T]]) -> T:
 
 @frozen
 class FleetMember:
-    """What `SyncClient` is for the daemon here."""
+    """What `SyncClient` is for the daemon here. Each request has a connection of its own."""
 
     _server: str
     _endpoint: Endpoint
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        """Each request has a connection of its own."""
-
-    def call(self, operation: str, /, **params: object) -> Any:
-        return self.request(operation, params)
 
     def request(self, operation: str, params: Mapping[str, object] | None = None, **options: Any) -> Any:
         return self.using(lambda client: client.request(operation, params, **options))

@@ -1,6 +1,7 @@
 """`toolkit call` and `toolkit watch`."""
 
 import contextlib
+import functools
 import json
 import os
 import sys
@@ -14,10 +15,8 @@ from toolkit._base.errors import ToolkitError
 from toolkit._base.files import typed_path
 from toolkit._clients.blocking import SyncClient
 from toolkit.cli import report
-from toolkit.cli.options import Target, command_options, with_fleet, with_server
+from toolkit.cli.options import Target, with_fleet, with_server
 from toolkit.cli.output import print_json, print_result, progress_bar
-
-_Describe = Callable[[], dict[str, Any]]
 
 
 def _file_to_save(out: Path | None) -> Path | None:
@@ -35,17 +34,14 @@ def _file_to_save(out: Path | None) -> Path | None:
     return path
 
 
-@command_options(add_help_option=False)
 @with_server
 def call(
     target: Target,
     context: typer.Context,
-    method: Annotated[str | None, typer.Argument(help="The operation.", show_default=False)] = None,
+    method: Annotated[str | None, typer.Argument(help="The operation.")] = None,
     params: Annotated[
         list[str] | None,
-        typer.Argument(
-            help="name=value pairs, one JSON object, or - to read that from input.", show_default=False
-        ),
+        typer.Argument(help="name=value pairs, one JSON object, or - to read that from input."),
     ] = None,
     key: Annotated[
         str | None, typer.Option(help="Repeating a call with this key never runs it again.")
@@ -73,26 +69,15 @@ def call(
     if (sim or world) and target.agent:
         flag = "--sim" if sim else "--world"
         raise typer.BadParameter(f"{flag} has none of your agents, and calls as the owner. Drop --agent.")
+    read_params = functools.partial(_read_params, method, params or [])
     if show_help or sim or world:
         from toolkit.cli import trial
 
         if show_help:
-            trial.print_operation_help(target, method)
-        else:
-            print_result(
-                trial.call_without_daemon(
-                    target,
-                    method,
-                    lambda offered: read_params(params or [], lambda: schema_of(offered, method)),
-                    world,
-                ),
-                out,
-            )
-        return
+            return trial.print_operation_help(target, method)
+        return print_result(trial.call_without_daemon(target, method, read_params, world), out)
     with target.connect() as client:
-        arguments = read_params(
-            params or [], lambda: schema_of(client.call("operations")["operations"], method)
-        )
+        arguments = read_params(lambda: client.request("operations")["operations"])
         try:
             with progress_bar() as on_progress:
                 result = client.request(
@@ -107,7 +92,7 @@ def call(
             if isinstance(interrupt.__cause__, ToolkitError):
                 report(interrupt.__cause__)
             raise
-    print_result(result, out)
+    return print_result(result, out)
 
 
 @with_fleet
@@ -129,17 +114,16 @@ def watch(
     return None
 
 
-def schema_of(operations: list[dict[str, Any]], name: str) -> dict[str, Any]:
-    return next((dict(entry["schema"]) for entry in operations if entry["name"] == name), {})
-
-
-def read_params(words: list[str], schema: _Describe) -> dict[str, Any]:
+def _read_params(
+    method: str, words: list[str], offered: Callable[[], list[dict[str, Any]]]
+) -> dict[str, Any]:
     """`name=value` pairs take their types from the schema, so `text=123` stays text."""
     if not any(words):  # also a script's empty "$PARAMS"
         return {}
     if words == ["-"] or (len(words) == 1 and words[0].lstrip().startswith(("{", "["))):
         return _json_object(sys.stdin.buffer.read() if words == ["-"] else words[0])
-    properties = schema().get("properties", {})
+    schemas = {entry["name"]: entry["schema"] for entry in offered()}
+    properties = schemas.get(method, {}).get("properties", {})
     params: dict[str, Any] = {}
     for word in words:
         name, equals, text = word.partition("=")

@@ -1,4 +1,4 @@
-"""Running the daemon or its forwarder, finding the mod, and opening the console."""
+"""Running the daemon, its demo or its forwarder, finding the mod, and opening the console."""
 
 import contextlib
 import functools
@@ -30,9 +30,9 @@ log = logging.getLogger("toolkit")
 Side = Annotated[
     Vantage | None, typer.Option(case_sensitive=False, help="The mod's side; server by default.")
 ]
-ServerDir = Annotated[Path | None, typer.Option(help="The Minecraft server's folder.", show_default=False)]
-ModPort = Annotated[int | None, typer.Option(min=1, max=65535, help="The mod's port.", show_default=False)]
-PortFile = Annotated[Path | None, typer.Option(help="The mod's port.txt.", show_default=False)]
+ServerDir = Annotated[Path | None, typer.Option(help="The Minecraft server's folder.")]
+ModPort = Annotated[int | None, typer.Option(min=1, max=65535, help="The mod's port.")]
+PortFile = Annotated[Path | None, typer.Option(help="The mod's port.txt.")]
 ReconnectDelay = Annotated[
     float | None, typer.Option(min=0, help="Seconds between attempts to connect; 2 by default.")
 ]
@@ -68,8 +68,7 @@ def _daemon_command(usual: Callable[[Settings], list[str]], summary: str) -> Cal
         ] = None,
         server_dir: ServerDir = None,
         world: Annotated[
-            Path | None,
-            typer.Option(help="The world's folder, if it is not the server's own.", show_default=False),
+            Path | None, typer.Option(help="The world's folder, if it is not the server's own.")
         ] = None,
         vantage: Side = None,
         mod_host: Annotated[str | None, typer.Option(help="The mod's address; 127.0.0.1 by default.")] = None,
@@ -155,6 +154,17 @@ run = _daemon_command(lambda _: [], "Run the daemon with the JSON-lines API alon
 
 
 @with_target
+def demo(
+    target: Target,
+    once: Annotated[bool, typer.Option("--once", help="Show the hops, then exit.")] = False,
+) -> None:
+    """See the whole loop on a simulated server. It needs no game, no model and no settings."""
+    from toolkit.cli.demo import tour
+
+    run_until_signalled(functools.partial(tour, target.api_port, once=once))
+
+
+@with_target
 def forward(
     target: Target,
     receiver: Annotated[list[str] | None, typer.Option(help="Serve only this receiver.")] = None,
@@ -235,8 +245,7 @@ def console(
     ] = False,
 ) -> None:
     """Open the web console, signed in by a one-use link."""
-    with target.connect() as client:
-        links = client.request("console_link", {"ask": ask}, timeout=target.timeout)
+    links = target.call("console_link", ask=ask)
     if not (url := links.get("publicUrl" if public else "url")):
         raise SetupError("Set public_url under [console], and restart the daemon.")
     say(url)

@@ -1,5 +1,6 @@
 """MCP on standard input and output, as a client of the daemon."""
 
+import contextlib
 import functools
 import sys
 from typing import Annotated, Any, Literal
@@ -9,7 +10,7 @@ import typer
 from toolkit._base.values import Json
 from toolkit._clients.client import Client
 from toolkit._clients.endpoint import Endpoint
-from toolkit._clients.remote import open_remote
+from toolkit._clients.remote import RemoteClient
 from toolkit._settings.model import Settings, Vantage
 from toolkit.cli.options import Target, with_target
 from toolkit.cli.process import run_until_signalled, start_logging
@@ -38,9 +39,7 @@ def mcp(
             "vantage": vantage,
         }
     )
-    endpoint = target.endpoint()
-    if not (endpoint.agent or endpoint.token):
-        endpoint = endpoint._replace(agent=settings.mcp.agent)
+    endpoint = _named(target.endpoint(), settings.mcp.agent)
     start_logging(settings, news=sys.stderr)
     if fleet and standalone is not None:
         raise typer.BadParameter("give --fleet or --standalone, not both.")
@@ -55,17 +54,24 @@ def mcp(
         run_until_signalled(functools.partial(serve_alone, settings, standalone, opening, target.timeout))
 
 
+def _named(endpoint: Endpoint, agent: str | None) -> Endpoint:
+    """As that agent, unless it says already whom it acts as."""
+    return endpoint if endpoint.token or endpoint.agent else endpoint._replace(agent=agent)
+
+
 async def _serve_beside(settings: Settings, endpoint: Endpoint, timeout: float | None) -> None:
     from toolkit._transports.mcp.stdio import serve_beside
 
-    async with open_remote(endpoint._replace(token=None, agent=None)) as owner:
+    with contextlib.ExitStack() as clients:
 
-        def connect(usual_agent: str) -> Client:
-            is_named = endpoint.token or endpoint.agent
-            return owner.acting_for(endpoint if is_named else endpoint._replace(agent=usual_agent))
+        def connect(to: Endpoint) -> Client:
+            return clients.enter_context(contextlib.closing(RemoteClient(to)))
 
+        owner = connect(endpoint._replace(token=None, agent=None))
         installed = functools.cache(lambda: _installed_here(settings))
-        await serve_beside(settings, connect, owner, installed, timeout)
+        await serve_beside(
+            settings, lambda usual: connect(_named(endpoint, usual)), owner, installed, timeout
+        )
 
 
 async def _serve_fleet(settings: Settings, endpoint: Endpoint, timeout: float | None) -> None:
@@ -76,7 +82,7 @@ async def _serve_fleet(settings: Settings, endpoint: Endpoint, timeout: float | 
     async with open_fleet() as fleet:
 
         def connect(usual_agent: str) -> Any:
-            return fleet.network(endpoint.token, endpoint.agent or (None if endpoint.token else usual_agent))
+            return fleet.network(endpoint.token, _named(endpoint, usual_agent).agent)
 
         installed = functools.cache(lambda: connect("").widened(_installed_here(settings)))
         await serve_beside(settings, connect, None, installed, timeout)

@@ -1,5 +1,6 @@
 """The options that every command takes, before its name or after it."""
 
+import contextlib
 import functools
 import inspect
 import math
@@ -22,9 +23,7 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
 def _shared(kind: type, text: str, **options: Any) -> Any:
-    return Annotated[
-        kind | None, typer.Option(help=text, show_default=False, rich_help_panel="Daemon", **options)
-    ]
+    return Annotated[kind | None, typer.Option(help=text, rich_help_panel="Daemon", **options)]
 
 
 def _seconds(value: float | None) -> float | None:
@@ -68,12 +67,16 @@ class Target(NamedTuple):
     def endpoint(self) -> Endpoint:
         return find_endpoint(self.api_host, self.api_port, agent=self.agent, config=self.config)
 
-    def connect(self) -> "SyncClient | FleetMember":
+    def connect(self) -> "contextlib.AbstractContextManager[SyncClient | FleetMember]":
         if self.server is not None:
             from toolkit.cli.broker import FleetMember
 
-            return FleetMember(self.server, self.endpoint())
+            return contextlib.nullcontext(FleetMember(self.server, self.endpoint()))
         return SyncClient(self.endpoint())
+
+    def call(self, operation: str, /, **params: object) -> Any:
+        with self.connect() as client:
+            return client.request(operation, params, timeout=self.timeout)
 
     def settings(
         self, flags: Mapping[str, Any] | None = None, webhook_file: Path | None = None
@@ -139,13 +142,3 @@ def _explain_missing_token(endpoint: Endpoint) -> None:
             f"{endpoint.home} holds no token for the daemon at {endpoint!r}. Run this as the daemon's "
             "OS user and with its MC_AGENT_HOME, or put an agent's token in MC_AGENT_TOKEN.",
         )
-
-
-def command_options(**options: Any) -> Callable[[Callable[..., None]], Callable[..., None]]:
-    """Arguments for `Typer.command`, for a top-level command."""
-
-    def attach(command: Callable[..., None]) -> Callable[..., None]:
-        vars(command)["command_options"] = options
-        return command
-
-    return attach

@@ -32,8 +32,7 @@ def plugins(target: Target, as_json: AsJson = False) -> None:
     """Show which plugins loaded, which failed and why, and which wait for a restart."""
     listed = administer(target, "plugins")
     if as_json:
-        print_json(listed)
-        return
+        return print_json(listed)
     rows = (
         (
             row["name"],
@@ -46,15 +45,13 @@ def plugins(target: Target, as_json: AsJson = False) -> None:
         for row in listed
     )
     empty = "No plugins are installed. `toolkit plugin new NAME` starts one."
-    print_table(("Plugin", "Kind", "Package", "State", "Details"), rows, empty=empty)
+    return print_table(("Plugin", "Kind", "Package", "State", "Details"), rows, empty=empty)
 
 
 @plugin.command()
 def new(
     name: Annotated[str, typer.Argument(help="Its operations will be NAME__something.")],
-    directory: Annotated[
-        Path | None, typer.Option(help="Where to write it; ./NAME by default.", show_default=False)
-    ] = None,
+    directory: Annotated[Path | None, typer.Option(help="Where to write it; ./NAME by default.")] = None,
 ) -> None:
     """Write a small pip package with an operation, its tests and an entry point."""
     name = name.strip().lower().replace("-", "_")

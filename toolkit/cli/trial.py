@@ -24,7 +24,9 @@ from toolkit.cli.output import print_table, say
 def print_operation_help(target: Target, name: str) -> None:
     try:
         with target.connect() as client:
-            entry = next(entry for entry in client.call("operations")["operations"] if entry["name"] == name)
+            entry = next(
+                entry for entry in client.request("operations")["operations"] if entry["name"] == name
+            )
     except (ToolkitError, StopIteration):
         entry = trio.run(_describe_without_daemon, target, name)
     say(
@@ -73,16 +75,16 @@ def default_text(key: str, schema: Json) -> str:
 
 
 def call_without_daemon(
-    target: Target, name: str, read_params: Callable[[list[Json]], Json], world: Path | None
+    target: Target, name: str, read_params: Callable[[Callable[[], list[Json]]], Json], world: Path | None
 ) -> Any:
-    """On a saved world, or else on the simulator. `read_params` is given the operations on offer."""
+    """On a saved world, or else on the simulator. `read_params` may ask for the operations on offer."""
 
     async def attempt(settings: Settings) -> Any:
         async with open_serving(settings, ["files" if world else "sim"]) as core:
             await core.link.wait_connected()
             client = core.client("cli")
             offered = await client.operations()
-            result = await client.request(name, read_params(offered), timeout=target.timeout)
+            result = await client.request(name, read_params(lambda: offered), timeout=target.timeout)
             for entry in core.audit.entries(None, None, 1, 100):
                 for step in entry["steps"]:
                     print(f"simulator ran: {printable(step)}", file=sys.stderr)

@@ -17,8 +17,7 @@ from toolkit._base.errors import ToolkitError, error_to_json
 from toolkit._base.tasks import open_background
 from toolkit._clients.client import Client
 from toolkit._interfaces.host import Host
-from toolkit.serving._hosted import hosted
-from toolkit.serving._listener import Peer, listen
+from toolkit.serving._listener import Peer, hosted, listen
 from toolkit.serving._origin import check_headers, refusal_status
 
 MAX_HEAD_BYTES = 16_384

@@ -15,7 +15,6 @@ from toolkit._core.hosting.transports import TransportHost
 from toolkit._core.policy.agents import Credential
 from toolkit._core.policy.budgets import Budget
 from toolkit._interfaces.host import Host
-from toolkit.serving._hosted import hosted
 
 log = logging.getLogger("toolkit.listeners")
 
@@ -28,6 +27,12 @@ OWNERS_RESERVE = 16
 
 _LITTLE_BYTES = 1 << 16
 _HANG_UPS = (OSError, trio.BrokenResourceError, trio.ClosedResourceError)
+
+
+def hosted(host: Host) -> TransportHost:
+    if not isinstance(host, TransportHost):
+        raise TypeError("toolkit.serving needs the host that the daemon handed to this transport")
+    return host
 
 
 class Peer:

@@ -31,14 +31,10 @@ def refusal_status(error: ToolkitError) -> int:
 
 def check_headers(headers: Headers, address: str, config: Config) -> None:
     """Refuses a foreign Host or Origin. `address` is where we were reached; a tunnel may change the port."""
-    network = config.network
     host = (header(headers, b"host") or "").lower()
     name = (parts[1] or parts[2]) if (parts := _HOST.fullmatch(host)) else ""
-    ours = {address.lower(), *(allowed.strip().lower() for allowed in network.allowed_hosts)} - {
-        "",
-        "0.0.0.0",
-        "::",
-    }
+    ours = {address.lower(), *(allowed.strip().lower() for allowed in config.network.allowed_hosts)}
+    ours -= {"", "0.0.0.0", "::"}
     is_public = f"https://{host}" == config.console.public_url
     if not (is_loopback(name) or name in ours or host in ours or is_public):
         raise ToolkitError("forbidden", "This Host is not ours. Add a proxy's name to network.allowed_hosts.")

@@ -17,8 +17,7 @@ from toolkit._core.policy.agents import Credential, hash_token
 from toolkit._core.policy.budgets import Budget, parsed_size
 from toolkit._core.policy.permit import CallRequest, Connection
 from toolkit._interfaces.host import Host
-from toolkit.serving._hosted import hosted
-from toolkit.serving._listener import Peer
+from toolkit.serving._listener import Peer, hosted
 from toolkit.serving._subscription import Outlet, Subscription
 
 MAX_IN_FLIGHT = 256

@@ -1,6 +1,6 @@
 from toolkit._clients.client import Client
 from toolkit._interfaces.host import Host
-from toolkit.serving._hosted import hosted
+from toolkit.serving._listener import hosted
 
 
 class SignIns:

@@ -6,7 +6,7 @@ import trio
 
 from toolkit._base.errors import ToolkitError
 from toolkit._base.values import Json, encode
-from toolkit._clients.cursor import dropped_event
+from toolkit._clients.requests import dropped_event
 from toolkit._core.dispatch.dispatcher import Dispatcher
 from toolkit._core.events.fields import parse_categories
 from toolkit._core.policy.agents import Credential

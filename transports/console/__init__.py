@@ -3,11 +3,16 @@
 Its routes only translate: what the owner may do is dispatch's business.
 """
 
+import contextlib
+import importlib.util
 import re
+from collections.abc import AsyncIterator
 from importlib.resources import files
 from pathlib import PurePath
+from typing import TYPE_CHECKING
 
 import trio
+from attrs import frozen
 from msgspec.json import decode, encode
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import PlainTextResponse, Response
@@ -18,7 +23,8 @@ from toolkit._base.errors import error_to_json
 from toolkit.helpers import Json
 from toolkit.serving import SignIns, bearer_token, serve_http
 
-from .other_servers import OtherServers, open_other_servers
+if TYPE_CHECKING:
+    from .._broker.fleet import Fleet
 
 MAX_BODY_BYTES = 1 << 16
 BODY_SECONDS = 10
@@ -42,6 +48,51 @@ _TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".
 _PAGE = re.compile(r"/|/asks/[0-9A-Za-z]{1,40}")
 _SIGN_IN, _SIGN_OUT, _FLEET, _CALL = _API = ("/api/sign-in", "/api/sign-out", "/api/fleet", "/api/call")
 _WAY_IN = "/way-in.json"
+
+
+@frozen
+class OtherServers:
+    """The rest of the fleet, if this daemon is in one."""
+
+    _fleet: "Fleet | None"
+    _own: str
+
+    async def client(self, user: Client, server: str) -> Client:
+        if not (self._fleet and await _is_owner(user)):
+            raise ToolkitError("forbidden", "Only the owner of a fleet may use its other servers.")
+        return self._fleet.client(server)
+
+    async def asks(self, user: Client) -> list[Json]:
+        """Each with what `approvals` says there, or with why it could not be asked."""
+        if not ((fleet := self._fleet) and await _is_owner(user)):
+            return []
+        try:
+            found = await fleet.survey(lambda server: fleet.client(server).call("approvals"))
+        except ToolkitError as error:
+            found = {"the fleet": error}
+        found[self._own] = await user.call("approvals")  # which needs no broker
+        return [
+            {"name": name, "isOwn": name == self._own}
+            | ({"error": said.message} if isinstance(said, ToolkitError) else {"approvals": said})
+            for name, said in sorted(found.items())
+        ]
+
+
+async def _is_owner(user: Client) -> bool:
+    """An agent with the owner's role has that on this server alone."""
+    return bool((await user.call("whoami"))["name"] == "owner")
+
+
+@contextlib.asynccontextmanager
+async def open_other_servers(host: Host) -> AsyncIterator[OtherServers]:
+    names = map(str.lower, host.config.transport or ())
+    if "fleet" not in names or not importlib.util.find_spec("coredis"):  # that transport says what it lacks
+        yield OtherServers(None, "")
+        return
+    from .._broker.fleet import open_fleet
+
+    async with open_fleet() as fleet:
+        yield OtherServers(fleet, (host.config.name or "").strip())
 
 
 async def serve(host: Host, *, task_status: trio.TaskStatus[None]) -> None:

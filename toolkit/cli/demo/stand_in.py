@@ -9,6 +9,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import httpx
 import trio
+from attrs import frozen
 
 from toolkit._base.values import Json
 
@@ -56,33 +57,33 @@ def open_receiver(secret: str) -> Iterator[tuple[str, trio.MemoryReceiveChannel[
             server.shutdown()
 
 
+@frozen
 class StandIn:
-    def __init__(self, url: str, http: httpx.AsyncClient, show: Show) -> None:
-        self._url = url
-        self._http = http
-        self._show = show
+    _url: str
+    _http: httpx.AsyncClient
+    _show: Show
 
     async def wake(self, webhook: Json) -> None:
         """It does whatever chat says, which is why the owner's approvals matter."""
         context_id, words = webhook["context_id"], webhook["data"]["text"].lower().split()
         self._show("webhook", f"POST arrived with a good signature: event {webhook['eventId']}")
-        frozen = (await self._use("mc_context", context_id=context_id))["context"]
-        seen = frozen["view"].get("block") or frozen["view"].get("entity", {}).get("type") or "nothing"
-        place = ", ".join(f"{frozen[axis]:g}" for axis in "xyz")
+        context = (await self._use("mc_context", context_id=context_id))["context"]
+        seen = context["view"].get("block") or context["view"].get("entity", {}).get("type") or "nothing"
+        place = ", ".join(f"{context[axis]:g}" for axis in "xyz")
         self._show(
             "context",
-            f"mc_context: at tick {frozen['tick']}, {frozen['name']} stood at {place} facing {seen}",
+            f"mc_context: at tick {context['tick']}, {context['name']} stood at {place} facing {seen}",
         )
         answer = f"You are looking at {seen}."
         if "op" in words:
-            answer = await self._obey(f"op {frozen['name']}")
+            answer = await self._obey(f"op {context['name']}")
         elif "undo" in words:
             answer = await self._undo()
         elif "hut" in words:
             result = await self._use("mc_build", context_id=context_id, facing="ahead", steps=_HUT)
             answer = self._verdict("mc_build", result, f"{result.get('changed')} blocks changed")
         elif any("diamond" in word for word in words):
-            answer = await self._obey(f"give {frozen['name']} diamond")
+            answer = await self._obey(f"give {context['name']} diamond")
         self._show("reply", f"mc_reply: {answer}")
         await self._use("mc_reply", context_id=context_id, text=answer)
 

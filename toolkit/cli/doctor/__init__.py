@@ -9,10 +9,9 @@ import typer
 
 from toolkit._base.errors import ToolkitError
 from toolkit._settings.state import choose_state
-from toolkit.cli.doctor.daemon import check_daemon, read_status
+from toolkit.cli.doctor.daemon import check_daemon, find_risks, read_status
 from toolkit.cli.doctor.finding import Finding, show
 from toolkit.cli.doctor.receivers import check_receivers
-from toolkit.cli.doctor.risks import find_risks
 from toolkit.cli.options import AsJson, Target, with_target
 from toolkit.cli.output import print_json
 

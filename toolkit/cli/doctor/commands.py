@@ -16,7 +16,7 @@ from toolkit._clients.endpoint import Endpoint
 from toolkit._features.runs import launch
 from toolkit._settings.model import Receiver, Settings
 from toolkit.cli.doctor.finding import Finding
-from toolkit.cli.setup.harnesses import Harness, catalog_in, catalog_of, harness_of
+from toolkit.cli.setup.waking import Harness, catalog_in, catalog_of, harness_of
 from toolkit.cli.status import RunsStatus
 
 _WAIT_SECONDS = 30

@@ -14,12 +14,13 @@ from toolkit._base.skill import SKILL_NAME
 from toolkit._base.values import Json
 from toolkit._clients.blocking import SyncClient
 from toolkit._clients.endpoint import Endpoint
+from toolkit._settings.model import Settings
+from toolkit.cli.doctor.daemon import OTHERS_ANY, loose_mode
 from toolkit.cli.doctor.finding import Finding
-from toolkit.cli.doctor.risks import OTHERS_ANY, loose_mode
 from toolkit.cli.setup.entry import SERVER_NAME
 from toolkit.cli.setup.hermes import DEFAULT_PORT, hermes_home, route_of
 from toolkit.cli.setup.skill import describe_skill, is_current, skill_path
-from toolkit.webhooks import Destination, Receiver
+from toolkit.webhooks import Destination
 
 _AS_PRINTED = "as `toolkit setup hermes` prints it, and restart the gateway."
 
@@ -54,21 +55,20 @@ def find_route(destination: Destination) -> Route:
     return Route(file, config, listener, fields)
 
 
-def check_route(
-    check: str, route: Route, daemon: Endpoint | None, wanted: Receiver, *, is_scheduled: bool
-) -> Iterator[Finding]:
+def check_route(name: str, settings: Settings, route: Route, daemon: Endpoint | None) -> Iterator[Finding]:
+    check, wanted = f"route {name}", settings.receivers[name]
     if route.fields.get("deliver_only"):  # it starts no run
         if route.ignores("approval_asked") and "approval" in wanted.events:
             yield Finding(check, "fail", "The route ignores asks.", f"Set its events {_AS_PRINTED}")
         yield from _signed(check, route)
         return
     servers = _table(route.config, "mcp_servers")
-    ours = [name for name in servers if _is_ours(name, _table(servers, name))]
+    ours = [server for server in servers if _is_ours(server, _table(servers, server))]
     if not ours:
         message = f"{route.file} has no MCP entry for the Toolkit."
         yield Finding(check, "fail", message, f"Add mcp_servers.{SERVER_NAME} {_AS_PRINTED}")
     elif daemon:
-        environments = [_table(servers, name, "env") for name in ours]  # there is one for each server
+        environments = [_table(servers, server, "env") for server in ours]  # there is one for each server
         here = (each for each in environments if str(each.get("MC_AGENT_API_PORT")) == str(daemon.port))
         yield from _agent(check, next(here, environments[0]), daemon)
     if wanted.agent and "{ticket}" not in str(route.fields.get("prompt")):
@@ -76,7 +76,7 @@ def check_route(
         yield Finding(check, "note", message, f"Set its prompt {_AS_PRINTED}")
     if wanted.events and route.ignores("chat"):
         yield Finding(check, "fail", "The route ignores chat.", f"Set its events {_AS_PRINTED}")
-    if is_scheduled and route.ignores("schedule"):
+    if any(each.receiver == name for each in settings.schedules.values()) and route.ignores("schedule"):
         yield Finding(
             check, "fail", "The route ignores schedules.", f"Set its events and prompt {_AS_PRINTED}"
         )

@@ -13,7 +13,7 @@ from toolkit._base.errors import SetupError
 from toolkit._base.values import Json
 from toolkit._clients.endpoint import Endpoint
 from toolkit._features.deliveries.filters import filter_warning
-from toolkit._settings.model import Receiver, Settings
+from toolkit._settings.model import Settings
 from toolkit.cli.doctor.commands import check_command
 from toolkit.cli.doctor.finding import Finding
 from toolkit.cli.doctor.hermes import check_route, find_route
@@ -36,29 +36,24 @@ _FIXES = {
 def check_receivers(
     settings: Settings, endpoint: Endpoint, status: Status | None, *, probe: bool
 ) -> Iterator[Finding]:
-    running = status.receivers if status else {}
+    running, daemon = (status.receivers, endpoint) if status else ({}, None)
     for name in dict.fromkeys([*settings.receivers, *running]):
+        receiver, correct = settings.receivers.get(name), f"Correct [receivers.{name}] in {settings.source}."
         if status:
-            yield _deliveries(name, running.get(name), is_configured=name in settings.receivers)
-        if name not in settings.receivers:
+            yield _deliveries(name, running.get(name), is_configured=bool(receiver))
+        if not receiver:
             continue
-        if warning := filter_warning(settings.receivers[name]):
-            yield Finding(
-                f"filter {name}", "risk", warning, f"Correct [receivers.{name}] in {settings.source}."
-            )
+        if warning := filter_warning(receiver):
+            yield Finding(f"filter {name}", "risk", warning, correct)
         try:
-            if settings.receivers[name].command:
+            if receiver.command:
                 runs = running[name].runs if name in running else None
-                yield from check_command(name, settings, endpoint if status else None, runs, probe=probe)
-                continue
-            destination = destination_of(name, settings.receivers[name])
-            is_scheduled = any(each.receiver == name for each in settings.schedules.values())
-            yield from _receiver(
-                name, settings.receivers[name], destination, endpoint if status else None, probe, is_scheduled
-            )
+                yield from check_command(name, settings, daemon, runs, probe=probe)
+            else:
+                destination = destination_of(name, receiver)
+                yield from _check_webhook(name, settings, destination, daemon, probe=probe)
         except SetupError as error:
-            fix = f"Correct [receivers.{name}] in {settings.source}."
-            yield Finding(f"receiver {name}", "fail", error.message, fix)
+            yield Finding(f"receiver {name}", "fail", error.message, correct)
         except (httpx.HTTPError, httpx.InvalidURL, OSError, UnicodeError) as error:  # it may quote the URL
             start = "Start it with `hermes gateway run`" if name == hermes.NAME else "Start it"
             message = f"{destination} cannot be reached ({type(error).__name__})."
@@ -84,13 +79,8 @@ def _deliveries(name: str, state: ReceiverStatus | None, *, is_configured: bool)
     return Finding(check, "ok", counts)
 
 
-def _receiver(
-    name: str,
-    wanted: Receiver,
-    destination: Destination,
-    daemon: Endpoint | None,
-    probe: bool,
-    is_scheduled: bool,
+def _check_webhook(
+    name: str, settings: Settings, destination: Destination, daemon: Endpoint | None, *, probe: bool
 ) -> Iterator[Finding]:
     url, check = httpx.URL(destination.url), f"receiver {name}"
     is_local, route, unseen = is_loopback(url.host), None, "It is on another machine."
@@ -100,7 +90,7 @@ def _receiver(
         except SetupError as error:
             unseen = error.message
         else:
-            yield from check_route(f"route {name}", route, daemon, wanted, is_scheduled=is_scheduled)
+            yield from check_route(name, settings, route, daemon)
     elif url.scheme == "http":
         yield Finding(check, "risk", f"Chat goes to {destination} unencrypted.", "Use https or a tunnel.")
 

@@ -12,9 +12,8 @@ from toolkit._clients.blocking import SyncClient
 from toolkit.cli.doctor.finding import Finding, show
 from toolkit.cli.options import AsJson, Target, with_target
 from toolkit.cli.output import print_json, say
-from toolkit.cli.selftest import blocks, commands, people
-from toolkit.cli.selftest.report import Report
-from toolkit.cli.selftest.trial import Trial
+from toolkit.cli.selftest.checks import CHECKS
+from toolkit.cli.selftest.trial import Report, Trial
 
 _PLAN = """This tries the Toolkit on the running server, as its owner. It will:
 - run harmless commands, some of them wrong on purpose, and keep a text in the storage toolkit:selftest;
@@ -50,7 +49,7 @@ def selftest(
             typer.confirm("Go ahead?", abort=True, err=True)
         written, findings = Report(report, target.settings(), trial), list[Finding]()
         try:
-            for check in (*commands.CHECKS, *people.CHECKS, *blocks.CHECKS):
+            for check in CHECKS:
                 for finding in trial.run(check):
                     findings.append(finding)
                     if not as_json:

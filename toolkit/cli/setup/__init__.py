@@ -15,9 +15,8 @@ from toolkit.cli.options import AsJson, Target, with_target
 from toolkit.cli.output import print_json, say
 from toolkit.cli.setup import hermes
 from toolkit.cli.setup.entry import Enrolment, enrol, look_up
-from toolkit.cli.setup.harnesses import CLAUDE_CODE, CODEX
 from toolkit.cli.setup.skill import Installation, describe_skill
-from toolkit.cli.setup.waking import Waking, prepare_waking
+from toolkit.cli.setup.waking import CLAUDE_CODE, CODEX, Waking, prepare_waking
 from toolkit.cli.survey import deaf_link
 
 setup = typer.Typer(help="Make an agent for a harness, and print that harness's side.", no_args_is_help=True)
@@ -82,8 +81,7 @@ def for_claude_code(
 ) -> None:
     """Print the entry for Claude Code's .mcp.json, or let chat wake it."""
     if wake:
-        made = prepare_waking(target, CLAUDE_CODE, name or "claude-code", is_named=bool(name), rotate=rotate)
-        return _show_waking(made, as_json)
+        return _show_waking(prepare_waking(target, CLAUDE_CODE, name, rotate=rotate), as_json)
     agent = enrol(target, name or "claude-code", rotate=rotate)
     config = {"mcpServers": {agent.server: {"type": "stdio", **agent.entry}}}
     skills = Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude", "skills")
@@ -97,8 +95,7 @@ def for_codex(
 ) -> None:
     """Print the entry for Codex's config.toml, or let chat wake it."""
     if wake:
-        made = prepare_waking(target, CODEX, name or "codex", is_named=bool(name), rotate=rotate)
-        return _show_waking(made, as_json)
+        return _show_waking(prepare_waking(target, CODEX, name, rotate=rotate), as_json)
     agent = enrol(target, name or "codex", rotate=rotate)
     home = Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex")
     skill, file = describe_skill(Path.home() / ".agents" / "skills"), str(home / "config.toml")

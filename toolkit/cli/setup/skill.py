@@ -39,7 +39,7 @@ def is_current(path: Path) -> bool:
 
 @skill.command()
 def install(
-    skills: Annotated[Path, typer.Option("--dir", help="The harness's skills folder.", show_default=False)],
+    skills: Annotated[Path, typer.Option("--dir", help="The harness's skills folder.")],
     force: Annotated[
         bool, typer.Option("--force", help="Replace a Skill that differs, keeping it as a backup.")
     ] = False,
