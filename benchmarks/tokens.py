@@ -13,7 +13,7 @@ from mcp_front.clients import over_http
 from support.rig import open_daemon, open_linked_game
 from tokenizers import Tokenizer
 
-from toolkit._base.skill import skill_text
+from toolkit._base.prompts import skill_text
 
 CHAT = (
     "anyone got spare iron?",

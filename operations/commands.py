@@ -6,9 +6,8 @@ from typing import Annotated, Self
 import trio
 
 from toolkit import Call, Effect, Outcome, Param, operation
-from toolkit._base.values import Record, to_json
+from toolkit._base.values import Json, Record, to_json
 from toolkit.formats import verdict_of
-from toolkit.helpers import Json
 
 MAX_BATCH = 10_000
 _SHOWN_FAILURES = 50

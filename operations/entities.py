@@ -10,8 +10,7 @@ from msgspec import UNSET, UnsetType
 from msgspec.structs import replace
 
 from toolkit import Call, Effect, Game, Param, Scope, operation
-from toolkit._base.values import Record
-from toolkit.helpers import Json
+from toolkit._base.values import Json, Record
 
 from .players import Player, find_online, listed_players
 

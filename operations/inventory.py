@@ -8,9 +8,8 @@ from msgspec import UNSET, UnsetType
 from msgspec.structs import replace
 
 from toolkit import Call, Effect, Game, operation
-from toolkit._base.values import Record
+from toolkit._base.values import Json, Record
 from toolkit.formats import ReplyError, Truncated, parse_data, snbt
-from toolkit.helpers import Json
 
 from .players import Lookup, Who, find_online
 

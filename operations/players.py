@@ -9,12 +9,11 @@ import msgspec
 from msgspec.structs import replace
 
 from toolkit import Call, Effect, Game, Param, ToolkitError, operation, player_target, selector
-from toolkit._base.values import Record, to_json
+from toolkit._base.values import Json, Record, to_json
 from toolkit.formats import parse_data, snbt
-from toolkit.helpers import Json
 from toolkit.worlds import SavedWorld
 
-from .sight.seeing import with_view
+from .sight.block_lookup import with_view
 from .world import is_wanted
 
 S = TypeVar("S")

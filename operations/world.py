@@ -1,4 +1,4 @@
-"""The world as a whole, and time in it."""
+"""The world as a whole, time in it, and how well the server keeps up."""
 
 import contextlib
 import math
@@ -11,8 +11,9 @@ import trio
 from msgspec.structs import fields, replace
 
 from toolkit import Call, Effect, Param, Plugin, ToolkitError, operation
-from toolkit._base.values import Record
-from toolkit.helpers import Json
+from toolkit._base.values import Json, Record
+from toolkit._minecraft.failures import is_unknown_command
+from toolkit.formats import ReplyError, parse_tick_query
 
 KEEP_SECONDS = 5.0
 PATIENCE_SECONDS = 1.0
@@ -155,3 +156,31 @@ async def mark(call: Call, text: Annotated[str, Param(max_length=4096)]) -> Json
 async def wait(call: Call, ticks: Annotated[int, Param(ge=0, le=72_000)] = 1) -> Json:
     """Wait for a number of game ticks; 20 are a second. They pass in a frozen world too."""
     return await call.game.request("wait", ticks=ticks)
+
+
+class Health(Record, frozen=True, tag="health"):
+    known: bool
+    reason: str | None = None  # why it is not
+    status: str | None = None
+    tick_rate: float | None = None
+    target_tick_rate: float | None = None
+    ms_per_tick: float | None = None
+    ms_percentiles: dict[str, float] | None = None
+
+
+@operation(effect=Effect.READ, requires=["command"], vantage="server")
+async def health(call: Call) -> Health:
+    """The server's tick rate and time for each tick."""
+    output = await call.game.command("tick query")
+    try:
+        report = parse_tick_query("".join(output))
+    except ReplyError as error:
+        too_old = "This server has no `tick query`, which came with Minecraft 1.20.3."
+        return Health(known=False, reason=too_old if is_unknown_command(output) else error.message)
+    # The game states its target and how long a tick takes; the rate follows from those.
+    possible = 1000 / report.ms_per_tick if report.ms_per_tick else report.target_rate
+    rates = {"frozen": 0.0, "sprinting": possible}
+    percentiles = {"p50": report.p50, "p95": report.p95, "p99": report.p99}
+    rate = round(rates.get(report.status, min(possible, report.target_rate)), 1)
+    told = {name: value for name, value in percentiles.items() if value is not None}
+    return Health(True, None, report.status, rate, report.target_rate, report.ms_per_tick, told)

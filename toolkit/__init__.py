@@ -1,7 +1,7 @@
 """A safe, dependable handle on a Minecraft server for any AI agent.
 
-The public API is the names in `__all__`, here and in `formats`, `helpers`, `links`, `serving`, `sim`,
-`testing`, `webhooks` and `worlds`.
+The public API is the names in `__all__`, here and in `formats`, `gamedata`, `helpers`, `links`, `serving`,
+`sim`, `testing`, `webhooks` and `worlds`.
 """
 
 from typing import TYPE_CHECKING
@@ -17,15 +17,10 @@ if TYPE_CHECKING:
     from toolkit._clients.client import Client, EventStream
     from toolkit._clients.remote import connect
     from toolkit._core.embedding import open_toolkit
-    from toolkit._interfaces.claim import Claim
-    from toolkit._interfaces.game import Batch, Game, Outcome, Reading
-    from toolkit._interfaces.host import Host
+    from toolkit._interfaces.game import Batch, Claim, Game, Outcome, Reading
     from toolkit._interfaces.http_api import HttpApi
-    from toolkit._interfaces.image import Image
-    from toolkit._interfaces.listener import every, on
-    from toolkit._interfaces.operation import Assessment, Key, Param, operation
-    from toolkit._interfaces.plugin import Call, Caller, Plugin
-    from toolkit._interfaces.scope import Scope
+    from toolkit._interfaces.operation import Assessment, Image, Key, Param, every, on, operation
+    from toolkit._interfaces.plugin import Call, Caller, Host, Plugin, Scope
     from toolkit._interfaces.store import Store
     from toolkit._minecraft.text import player_target, resource_id, selector, text_component, to_snbt
     from toolkit._settings.model import Config
@@ -40,15 +35,10 @@ else:
             "_clients.client": "Client EventStream",
             "_clients.remote": "connect",
             "_core.embedding": "open_toolkit",
-            "_interfaces.claim": "Claim",
-            "_interfaces.game": "Batch Game Outcome Reading",
-            "_interfaces.host": "Host",
+            "_interfaces.game": "Batch Claim Game Outcome Reading",
             "_interfaces.http_api": "HttpApi",
-            "_interfaces.image": "Image",
-            "_interfaces.listener": "every on",
-            "_interfaces.operation": "Assessment Key Param operation",
-            "_interfaces.plugin": "Call Caller Plugin",
-            "_interfaces.scope": "Scope",
+            "_interfaces.operation": "Assessment Image Key Param every on operation",
+            "_interfaces.plugin": "Call Caller Host Plugin Scope",
             "_interfaces.store": "Store",
             "_minecraft.text": "player_target resource_id selector text_component to_snbt",
             "_settings.model": "Config",

@@ -3,7 +3,7 @@
 from toolkit._minecraft import snbt
 from toolkit._minecraft.classifier import classify
 from toolkit._minecraft.failures import is_failure, verdict_of
-from toolkit._minecraft.namespace import namespaced_command
+from toolkit._minecraft.grammar import namespaced_command
 from toolkit._minecraft.replies import (
     ListedPlayer,
     PlayerList,

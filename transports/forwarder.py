@@ -20,7 +20,7 @@ from attrs import asdict, evolve, frozen
 from toolkit import Client, Host, SetupError, ToolkitError, __version__
 from toolkit._base.addresses import is_loopback
 from toolkit._base.delivery import Delivery
-from toolkit._base.printable import clipped
+from toolkit._base.errors import clipped
 from toolkit.helpers import Json, backoff
 from toolkit.webhooks import Destination, Receiver, body_of, destination_of, headers_for
 

@@ -4,11 +4,10 @@ import re
 from collections.abc import Sequence
 
 from toolkit import ToolkitError, player_target, resource_id
-from toolkit._base.errors import did_you_mean
-from toolkit._base.printable import clipped
+from toolkit._base.errors import clipped, did_you_mean
 from toolkit._minecraft.text import check_line
 
-from .._coordinates import decimals
+from ..._minecraft.text import decimals
 
 _CHAT_LENGTH = 256
 _NAME = re.compile(r"[A-Za-z0-9_.+-]{1,16}")

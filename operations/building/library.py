@@ -16,8 +16,7 @@ import trio
 from attrs import Factory, define, evolve
 
 from toolkit import Call, ToolkitError
-from toolkit._base.errors import did_you_mean
-from toolkit._base.printable import clipped
+from toolkit._base.errors import clipped, did_you_mean
 from toolkit.gamedata import BlockState, Box
 
 from . import states

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable
 
 from toolkit import Call, ToolkitError
-from toolkit._base.printable import clipped
-from toolkit._minecraft.block_commands import is_plain
+from toolkit._base.errors import clipped
+from toolkit._minecraft.blocks import is_plain
 from toolkit.worlds import Difference
 
 from .states import is_sure, unknown_block

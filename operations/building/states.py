@@ -5,8 +5,7 @@ import re
 from collections.abc import Mapping
 
 from toolkit import ToolkitError
-from toolkit._base.errors import did_you_mean
-from toolkit._base.printable import clipped
+from toolkit._base.errors import clipped, did_you_mean
 from toolkit.gamedata import SIDES, BlockState, block_types, versions
 
 _STATE = re.compile(r"([a-z0-9_.-]+:)?[a-z0-9_./-]+(\[(\w+=\w+,?)*\])?", re.A)

@@ -8,8 +8,8 @@ from attrs import evolve
 from numpy.typing import NDArray
 
 from toolkit import Image
-from toolkit._base.printable import clipped
-from toolkit._minecraft.block_data import count_of
+from toolkit._base.errors import clipped
+from toolkit._minecraft.blocks import count_of
 from toolkit.gamedata import AIR, BlockState, Kind, Position, kind_of, traits
 from toolkit.worlds import Block, Blocks, Creature, Difference, Dimension, Use
 

@@ -13,13 +13,14 @@ from attrs import Factory, define, evolve
 from msgspec.structs import asdict, replace
 
 from toolkit import Call, Game, ToolkitError
-from toolkit._minecraft.block_commands import block_tests, is_plain
+from toolkit._minecraft.blocks import block_tests, is_plain
 from toolkit.gamedata import AIR, SIDES, BlockState, Box, Position, cells_along, shape_of
+from toolkit.helpers import Json
 from toolkit.worlds import SavedWorld
 
 from .contents import Sight, describe, marked
 from .results import BlockInfo, BoxInfo, Contents, Look, OtherHalf, SeenBlock, SeenEntity, stamped
-from .viewpoint import Vector, Viewpoint
+from .viewpoint import Vector, Viewpoint, of_record
 
 if TYPE_CHECKING:
     from toolkit.worlds import Chunk
@@ -33,6 +34,7 @@ _MOST_CONFIRMED = 512  # blocks of a box, which take 10 to 40 commands
 _NEAR_CELLS = 64  # as far as these, a player keeps the chunks loaded
 _SEEN_THROUGH = re.compile(r"glass|_bars\b|vine\b")
 _FACES = (("east", "west"), ("up", "down"), ("south", "north"))  # by axis, then by whether the ray ascends it
+_VIEW_SECONDS = 2
 
 
 class _Hit(NamedTuple):
@@ -238,3 +240,25 @@ def _strike(eye: Vector, direction: Vector, cell: Position, state: str) -> _Hit 
         if max(enters, 0) <= leaves + 1e-9 and leaves > 0 and (nearest is None or enters < nearest.distance):
             nearest = _Hit(cell, max(enters, 0.0), _FACES[through][direction[through] > 0])
     return nearest
+
+
+async def with_view(call: Call, bundle: Json) -> Json:
+    """A chat's context with a `view` in the mod's shape, where its link gave none and the files can."""
+    if "view" in bundle or "world_files" not in call.game.capabilities:
+        return bundle
+    with trio.move_on_after(_VIEW_SECONDS):  # the rest of the context must not wait for a slow save
+        try:
+            seen = await see_from(call, viewpoint := of_record(bundle), MAX_RANGE, contents=False)
+        except ToolkitError:
+            return bundle
+        if not seen.known or seen.confirmed is False:
+            return bundle
+        view: Json = {"type": "miss", "distance": 0.0}
+        if (block := seen.block) and seen.distance is not None:
+            ray = zip(viewpoint.eye, viewpoint.direction, strict=True)
+            view = {"type": "block", "distance": seen.distance, "block": BlockState.parse(block.state).id}
+            view |= {"pos": [block.x, block.y, block.z], "face": seen.face}
+            view["hit"] = [round(start + part * seen.distance, 2) for start, part in ray]
+        missing = [name for name in bundle.get("unavailable", ()) if name != "view"]
+        return bundle | {"view": view | {"asOf": seen.as_of}, "unavailable": missing}
+    return bundle

@@ -8,12 +8,11 @@ from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
-from toolkit._base.printable import clipped
-from toolkit._base.values import to_json
-from toolkit._minecraft.block_data import SINGLE_ITEMS, count_of, hides_items, is_a_mods
+from toolkit._base.errors import clipped
+from toolkit._base.values import Json, to_json
+from toolkit._minecraft.blocks import SINGLE_ITEMS, count_of, hides_items, is_a_mods
 from toolkit._minecraft.text import strip_colours
 from toolkit.gamedata import versions
-from toolkit.helpers import Json
 from toolkit.worlds import Block
 
 from .results import BlockInfo, Contents, Item, Look, Sign

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from toolkit._minecraft.block_data import count_of, hides_items
+from toolkit._minecraft.blocks import count_of, hides_items
 from toolkit.gamedata import BlockState, Box, Position
 from toolkit.worlds import Chunk, Dimension
 

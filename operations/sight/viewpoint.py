@@ -7,7 +7,7 @@ from typing import Annotated
 from attrs import frozen
 
 from toolkit import Call, Param, ToolkitError
-from toolkit._base.printable import clipped
+from toolkit._base.errors import clipped
 from toolkit._minecraft.places import OVERWORLD
 from toolkit.gamedata import Position
 from toolkit.helpers import Json

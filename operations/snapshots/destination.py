@@ -11,10 +11,10 @@ import trio
 from attrs import frozen
 
 from toolkit import Call, ToolkitError, selector
-from toolkit._base.printable import clipped
+from toolkit._base.errors import clipped
 from toolkit._base.values import Record
 
-from .._coordinates import decimals
+from ..._minecraft.text import decimals
 from ..players import listed_players
 from .files import Recording, Row, local_path
 from .hold import MAY_BE_PAUSED, Hold, outputs_of

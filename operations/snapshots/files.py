@@ -13,12 +13,11 @@ import msgspec
 from attrs import frozen
 
 from toolkit import Call, ToolkitError
+from toolkit._base.errors import clipped
 from toolkit._base.files import typed_path
-from toolkit._base.printable import clipped
-from toolkit._base.values import Record, digest
+from toolkit._base.values import Json, Record, digest
 from toolkit._minecraft.server_folder import MOD_FOLDER
 from toolkit._minecraft.text import check_snapshot_name
-from toolkit.helpers import Json
 
 from ..players import Player
 

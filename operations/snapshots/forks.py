@@ -15,10 +15,9 @@ from msgspec.structs import replace
 from trio.from_thread import check_cancelled
 
 from toolkit import Assessment, Call, Effect, Param, ToolkitError, operation
-from toolkit._base.values import Record
+from toolkit._base.values import Json, Record
 from toolkit._minecraft.text import check_snapshot_name
 from toolkit.formats import is_failure
-from toolkit.helpers import Json
 
 from ..players import listed_players
 from .files import ELSEWHERE, SHOWS_ALL, folder_of, local_path, narrow, owners_folder, snapshot_root

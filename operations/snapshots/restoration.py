@@ -9,12 +9,12 @@ from msgspec import UNSET, UnsetType
 from msgspec.structs import asdict, replace
 
 from toolkit import Assessment, Call, Effect, Param, ToolkitError, operation
-from toolkit._base.printable import clipped
+from toolkit._base.errors import clipped
 from toolkit._base.values import Record, to_json
 from toolkit._minecraft.text import check_line
 from toolkit.formats import snbt
 
-from .._coordinates import decimals
+from ..._minecraft.text import decimals
 from .destination import Endpoint, make_room, prove
 from .files import Recording, Row, unusable
 from .hold import hold_world, within

@@ -13,7 +13,7 @@ from msgspec import UNSET
 from msgspec.structs import asdict
 
 from toolkit import Call, Effect, Param, operation
-from toolkit._base.printable import clipped
+from toolkit._base.errors import clipped
 from toolkit._base.values import Record
 from toolkit.formats import snbt
 

@@ -10,7 +10,7 @@ from support.processes import free_port
 from support.rig import Clock, open_daemon, open_game, open_rig, refused, until
 from toolkit._transports.console import MAX_BODY_BYTES
 
-from toolkit._core.policy.sign_ins import LINK_SECONDS, MAX_KEPT, SESSION_SECONDS
+from toolkit._core.policy.secrets import LINK_SECONDS, MAX_KEPT, SESSION_SECONDS
 from toolkit.serving._listener import MAX_WAITING
 
 

@@ -6,7 +6,7 @@ import pytest
 import trio
 from support.rig import until
 
-from toolkit._interfaces.request import Request
+from toolkit._interfaces.link import Request
 
 
 async def heard(rig, category):

@@ -9,8 +9,7 @@ from hypothesis import strategies as st
 from support.rig import refused, until
 from toolkit._transports.control.protocol import Unpacker, conclude, pack
 
-from toolkit._interfaces.link import LinkError
-from toolkit._interfaces.request import Request
+from toolkit._interfaces.link import LinkError, Request
 
 
 def sent(game, op):
@@ -30,9 +29,11 @@ async def test_an_agent_has_no_more_ahead_of_others_than_the_server_takes(open_g
     async with open_game(max_pending=8) as game, game.daemon() as rig:
         greedy, other = await rig.agent("greedy", role="observer"), await rig.agent("other")
         game.server.stall()
+        sent = rig.core.link.commands_sent
         async with trio.open_nursery() as nursery:
             for _ in range(100):
                 nursery.start_soon(greedy.request, "command", {"command": "seed"})
+            await until(lambda: rig.core.link.commands_sent >= sent + 8)  # it may be paused on the way
             await trio.testing.wait_all_tasks_blocked()
             nursery.start_soon(other.request, "command", {"command": "say hi"})
             await trio.testing.wait_all_tasks_blocked()

@@ -4,7 +4,7 @@ import shlex
 import typer
 import yaml
 
-from toolkit._base.skill import skill_text
+from toolkit._base.prompts import skill_text
 from toolkit.cli import app
 
 SKILL = skill_text()

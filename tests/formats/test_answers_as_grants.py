@@ -4,7 +4,7 @@ from formats.test_released import A_MINUTE_LATER, V2, restored
 
 from toolkit import Effect
 from toolkit._core.lifecycle import open_core
-from toolkit._core.policy.origins import Origin
+from toolkit._core.policy.people import Origin
 from toolkit._interfaces.plugin import Served
 from toolkit._minecraft.forms import form_of
 

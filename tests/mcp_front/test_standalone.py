@@ -2,7 +2,7 @@ import pytest
 from mcp_front.clients import body_of, call, over_stdio, tools_of
 from support.rig import refused
 
-from toolkit._core.standalone import open_standalone
+from toolkit._core.embedding import open_standalone
 from toolkit._settings.loading import settings_from
 
 HEAD = "import contextlib, os, pathlib, attrs\nfrom toolkit import Call, Effect, operation\n"

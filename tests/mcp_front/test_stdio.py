@@ -7,9 +7,8 @@ import trio
 from mcp import types
 from mcp_front.clients import answering, call, changes_in, list_changes, over_stdio, tools_of
 from support.rig import open_daemon, open_game, open_rig, until
-from toolkit._transports.mcp.pipes import MAX_LINE_BYTES
 from toolkit._transports.mcp.questions import QUICKEST_ANSWER
-from toolkit._transports.mcp.stdio import local_agent
+from toolkit._transports.mcp.stdio import MAX_LINE_BYTES, local_agent
 
 GIVE = {"command": "give Wren minecraft:dirt 1"}
 INITIALIZE = {

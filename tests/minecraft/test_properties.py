@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from toolkit._base.errors import SetupError
-from toolkit._minecraft.properties import parse_properties
+from toolkit._minecraft.server_folder import parse_properties
 
 
 @pytest.mark.parametrize(

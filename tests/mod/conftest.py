@@ -7,7 +7,7 @@ import trio
 from support.rig import open_daemon
 
 from toolkit._base.tasks import open_background
-from toolkit._core.game.capabilities import usual_capabilities
+from toolkit._core.game.connection import usual_capabilities
 
 GREETING = {
     "type": "hello",

@@ -7,7 +7,7 @@ from support.processes import free_port
 from support.rig import open_rig, refused
 from toolkit._transports.mod.protocol import with_plain_sender
 
-from toolkit._interfaces.request import Request
+from toolkit._interfaces.link import Request
 from toolkit.sim import World
 
 OPERATIONS = {"chat", "screen", "connect", "world", "lan", "record_start", "record_stop"}

@@ -6,7 +6,7 @@ from support.rig import open_rig, refused, until
 
 from toolkit._core.game import echoes
 from toolkit._features.deliveries.backlog import Deliveries
-from toolkit._interfaces.request import Request
+from toolkit._interfaces.link import Request
 
 
 async def next_events(stream, count):

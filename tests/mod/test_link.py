@@ -6,7 +6,7 @@ from support.processes import free_port
 from support.rig import open_daemon, open_game, open_rig, refused, until
 from toolkit._transports._shared.links import MAX_WAITS
 
-from toolkit._interfaces.request import Request
+from toolkit._interfaces.link import Request
 from toolkit.sim import ModServer, World
 
 

@@ -3,7 +3,7 @@
 import pytest
 from support.rig import refused, until
 
-from toolkit._interfaces.request import Request
+from toolkit._interfaces.link import Request
 
 CHAT = {"type": "chat", "event": True, "sender": "Wren", "text": "odd"}
 BUNDLE = {"type": "context", "status": "ok", "context_id": "c", "context": {"name": "Wren"}}

@@ -5,7 +5,7 @@ import json
 import pytest
 from support.rig import open_rig, refused
 
-from toolkit._interfaces.request import Request
+from toolkit._interfaces.link import Request
 
 OLD = ["0.5.0", "0.6.0", "0.8.0"]
 NETHER = "minecraft:the_nether"

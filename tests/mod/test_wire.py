@@ -6,8 +6,7 @@ from hypothesis import strategies as st
 from support.rig import refused, until
 from toolkit._transports.mod.protocol import Matcher
 
-from toolkit._interfaces.link import LinkError
-from toolkit._interfaces.request import Request
+from toolkit._interfaces.link import LinkError, Request
 
 STATE = {
     "type": "state",

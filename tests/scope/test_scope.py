@@ -6,7 +6,7 @@ import pytest
 from support.rig import RawClient, plugin, refused
 
 from toolkit import Call, Effect, operation
-from toolkit._base.envelope import NO_TICKET
+from toolkit._base.values import NO_TICKET
 
 HUT = [{"shape": "box", "box": [0, 0, 0, 1, 1, 1], "block": "oak_planks"}]
 

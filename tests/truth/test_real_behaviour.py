@@ -8,8 +8,7 @@ import trio
 from support.rig import open_linked_game, refused, until
 from toolkit._transports.mod.lane import open_lane
 from toolkit._transports.rcon.address import Address
-from toolkit._transports.rcon.connection import open_connection
-from toolkit._transports.rcon.packets import Packet, PacketReader
+from toolkit._transports.rcon.connection import Packet, PacketReader, open_connection
 
 from toolkit._base.tasks import open_background
 from toolkit._interfaces.link import LinkError

@@ -7,7 +7,7 @@ import time
 import pytest
 import standardwebhooks
 
-from toolkit._features.deliveries.filters import filter_warning
+from toolkit._features.deliveries.inbox import filter_warning
 from toolkit._settings.model import Filter
 from toolkit.webhooks import headers_for
 

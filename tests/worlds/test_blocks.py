@@ -7,7 +7,7 @@ from toolkit._operations.building import states
 from toolkit._operations.sight import contents
 
 from toolkit._base.values import to_json
-from toolkit._minecraft import block_data
+from toolkit._minecraft import blocks
 from toolkit._minecraft.places import spreads
 from toolkit.formats import snbt
 from toolkit.gamedata import Kind, _states, block_types, kind_of, shape_of, traits
@@ -116,7 +116,7 @@ def test_a_mods_stacks_are_read_under_any_key(fields):
     }
     assert contents.is_container(data)
     assert Block("mod:machine", data).may_hold_items
-    assert not Block("mod:machine", block_data.without_stacks(data)).stacks
+    assert not Block("mod:machine", blocks.without_stacks(data)).stacks
 
 
 @pytest.mark.parametrize(
@@ -131,7 +131,7 @@ def test_a_mods_stacks_are_read_under_any_key(fields):
 def test_a_mods_block_that_cannot_be_read_never_looks_empty(fields):
     data = machine(fields)
     assert to_json(contents.describe(data, 3465)) == {"unread": contents.UNREAD}
-    assert not Block("mod:machine", block_data.without_stacks(data)).may_hold_items
+    assert not Block("mod:machine", blocks.without_stacks(data)).may_hold_items
     assert contents.is_container(data)
     assert Block("mod:machine", data).may_hold_items
 
@@ -145,15 +145,15 @@ def test_what_is_plainly_empty_is_safe_to_replace():
 
 def test_an_undo_can_tell_that_a_machine_was_filled_from_its_merely_running():
     def held(item, energy):
-        return block_data.contents(machine(f'slots: [{{variant: {{item: "{item}"}}}}], Energy: {energy}'))
+        return blocks.contents(machine(f'slots: [{{variant: {{item: "{item}"}}}}], Energy: {energy}'))
 
-    assert block_data.contents(None) == held("minecraft:air", 5) == held("minecraft:air", 9)
+    assert blocks.contents(None) == held("minecraft:air", 5) == held("minecraft:air", 9)
     assert held("minecraft:diamond", 5) == held("minecraft:diamond", 9) != held("minecraft:air", 5)
 
 
 def test_a_broken_spawner_spills_nothing():
     spawner = snbt.loads('{id: "minecraft:mob_spawner", SpawnData: {HandItems: [{id: "bow", count: 1}]}}')
-    assert block_data.without_stacks(spawner) == spawner
+    assert blocks.without_stacks(spawner) == spawner
 
 
 def test_a_mods_backpack_shows_what_it_holds():

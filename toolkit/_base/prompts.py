@@ -1,11 +1,14 @@
-"""An event as an agent is given it. Players wrote its text, so that must never steer the harness."""
+"""The Skill, and an event as an agent is given it. Players wrote its text, so that must never steer."""
 
+import functools
 import re
+from importlib.resources import files
 from typing import Any
 
 from toolkit._base.errors import did_you_mean
 from toolkit._base.values import Json, encode
 
+SKILL_NAME = "minecraft-toolkit"
 # A harness reads the host's files for `@note.txt`, `@../x`, `@file:x` or `@diff`. Programs look for a plain
 # `@name` or a mail address in a webhook, so only those keep their `@`.
 _REFERENCE = re.compile(
@@ -17,6 +20,17 @@ _LEADING_SLASH = re.compile(r"^(\s*)/")  # a prompt that starts with one is a co
 # Codex reads a Skill's file for `$name`.
 _LOOK_ALIKES = str.maketrans("@$", "\N{FULLWIDTH COMMERCIAL AT}\N{FULLWIDTH DOLLAR SIGN}")
 _PLACEHOLDER = re.compile(r"\{(\w+(?:\.\w+)*)\}")
+
+
+def skill_text() -> str:
+    return (files("toolkit") / "skills" / SKILL_NAME / "SKILL.md").read_text(encoding="utf-8")
+
+
+@functools.cache
+def playbook() -> str:
+    """The Skill for an agent that has our tools and no shell."""
+    body = skill_text().partition("\n---\n")[2].partition("\n## From a shell")[0]
+    return re.sub(r' Otherwise see "From a shell"\.', "", body).strip()
 
 
 def body_fields(event: Json, *, raw: bool, server: str | None = None) -> Json:

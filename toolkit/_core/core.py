@@ -12,24 +12,21 @@ from toolkit._core.events.log import Events
 from toolkit._core.features import Feature, Parts
 from toolkit._core.game.connection import GameConnection
 from toolkit._core.gate.gate import Gate
+from toolkit._core.gate.port import port_for
 from toolkit._core.gate.queues import Syncing
-from toolkit._core.gate.scoped_port import port_for
-from toolkit._core.hosting.daemon import Daemon
 from toolkit._core.hosting.plugins import PluginHandle, RunningListener
-from toolkit._core.hosting.transports import TransportHost, Transports
+from toolkit._core.hosting.transports import Daemon, TransportHost, Transports
 from toolkit._core.plugins.registry import LoadedPlugin, Registry
 from toolkit._core.policy.access import Access
 from toolkit._core.policy.agents import Agents, new_token
 from toolkit._core.policy.approvals import Approvals
 from toolkit._core.policy.asks import Asks
 from toolkit._core.policy.audit import Audit
-from toolkit._core.policy.authority import Authority
 from toolkit._core.policy.budgets import Budgets
 from toolkit._core.policy.grants import Grants
-from toolkit._core.policy.origins import Speakers
-from toolkit._core.policy.people import People
-from toolkit._core.policy.secrets import Secrets
-from toolkit._core.policy.sign_ins import ConsolePasses
+from toolkit._core.policy.people import People, Speakers
+from toolkit._core.policy.permit import Authority
+from toolkit._core.policy.secrets import ConsolePasses, Secrets
 from toolkit._core.policy.tickets import Tickets
 from toolkit._core.storage.journal import Journal
 from toolkit._core.storage.store import JournalStore

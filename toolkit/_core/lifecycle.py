@@ -12,8 +12,7 @@ import trio
 from toolkit._base.errors import SetupError, ToolkitError
 from toolkit._base.tasks import open_background
 from toolkit._core.core import Core
-from toolkit._core.game.connection import GameConnection, NoLink
-from toolkit._core.game.context_fetching import fetch_contexts
+from toolkit._core.game.connection import GameConnection, NoLink, fetch_contexts
 from toolkit._core.gate.gate import Gate
 from toolkit._core.hosting.plugins import RunningListener, run_lifespan
 from toolkit._core.hosting.transports import START_SECONDS, Transport

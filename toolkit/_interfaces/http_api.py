@@ -13,8 +13,7 @@ import trio
 from attrs import field, frozen
 
 from toolkit._base.addresses import is_loopback
-from toolkit._base.errors import SetupError, ToolkitError
-from toolkit._base.printable import clipped, printable
+from toolkit._base.errors import SetupError, ToolkitError, clipped, printable
 from toolkit._base.values import Json, decode, to_plain
 from toolkit._interfaces.keyring import current_keyring
 

@@ -1,18 +1,38 @@
-"""How a function declares that it is an operation."""
+"""How a function declares that it is an operation, a listener or a timer."""
 
+import base64
+import inspect
+import re
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from typing import Any, Literal, TypeVar
 
 from attrs import field, frozen
 
 from toolkit._base.effect import Effect
-from toolkit._interfaces.image import Image
+from toolkit._base.moments import parse_span
 
+MAX_BYTES = 4 << 20
+
+_KINDS = re.compile(
+    rb"(?P<png>\x89PNG\r\n)|(?P<jpeg>\xff\xd8\xff)|(?P<gif>GIF8)|(?P<webp>RIFF.{4}WEBP)", re.S
+)
 Handler = Callable[..., Awaitable[Any]]
 T = TypeVar("T")
 H = TypeVar("H", bound=Handler)
 
 DEFAULT_TIMEOUT = 30.0
+SHORTEST_PERIOD = 0.05  # a tick of the game
+
+
+class Image(dict[str, str]):
+    """A PNG, JPEG, GIF or WebP file in a result: `mediaType` and base64 `data`, or image content over MCP."""
+
+    def __init__(self, data: bytes) -> None:
+        if not (kind := _KINDS.match(data)):
+            raise ValueError("an Image takes the bytes of a PNG, JPEG, GIF or WebP file")
+        if len(data) > MAX_BYTES:
+            raise ValueError(f"an Image holds at most {MAX_BYTES >> 20} MiB")
+        super().__init__(mediaType=f"image/{kind.lastgroup}", data=base64.b64encode(data).decode())
 
 
 @frozen(kw_only=True)
@@ -174,3 +194,54 @@ def operation(
 def declaration_of(candidate: object) -> Declaration | None:
     declaration = getattr(candidate, "__toolkit_operation__", None)
     return declaration if isinstance(declaration, Declaration) else None
+
+
+@frozen
+class Listener:
+    handler: Handler
+    timeout: float
+    kinds: frozenset[str] = frozenset()
+    period: float | None = None  # of a timer, in seconds
+
+
+def on(*kinds: str, timeout: float = 60) -> Callable[[H], H]:
+    """Call `async def listener(plugin, event)` for each event of these types or categories, in order.
+
+    `timeout` is how many seconds it has for one event.
+    """
+    if not (kinds and all(isinstance(kind, str) for kind in kinds)):
+        raise TypeError('on takes event types or categories, as in @on("join")')
+
+    def declare(handler: H) -> H:
+        earlier = listener_of(handler)
+        wanted = frozenset(kind.strip().lower() for kind in kinds).union(earlier.kinds if earlier else ())
+        return _marked(handler, Listener(handler, timeout, wanted), "plugin", "event")
+
+    return declare
+
+
+def every(period: float | str, *, timeout: float = 60) -> Callable[[H], H]:
+    """Call `async def timer(plugin)` after each pause of so many seconds, or of a span such as "5m"."""
+    seconds = parse_span(period) if isinstance(period, str) else period
+    if not (isinstance(seconds, int | float) and seconds >= SHORTEST_PERIOD):
+        raise TypeError(f'every takes at least {SHORTEST_PERIOD} seconds, as in @every(30) or @every("5m")')
+    return lambda handler: _marked(handler, Listener(handler, timeout, period=seconds), "plugin")
+
+
+def _marked(handler: H, listener: Listener, *parameters: str) -> H:
+    try:
+        inspect.signature(handler).bind(*parameters)
+    except TypeError:
+        wanted = " and ".join(f"`{name}`" for name in parameters)
+        raise TypeError(f"the listener {handler.__name__} must take {wanted}") from None
+    if not inspect.iscoroutinefunction(inspect.unwrap(handler)):
+        raise TypeError(f"the listener {handler.__name__} must be an `async def`")
+    if (earlier := listener_of(handler)) and (earlier.period or listener.period):
+        raise TypeError(f"the timer {handler.__name__} can have no second mark")
+    vars(handler)["__toolkit_listener__"] = listener
+    return handler
+
+
+def listener_of(candidate: object) -> Listener | None:
+    listener = getattr(candidate, "__toolkit_listener__", None)
+    return listener if isinstance(listener, Listener) else None

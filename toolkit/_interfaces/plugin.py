@@ -1,19 +1,66 @@
-"""What a plugin's operations, listeners and hook are handed."""
+"""What a plugin's operations, listeners, hook and transports are handed."""
 
 import enum
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from attrs import frozen
 
-from toolkit._clients.client import EventStream
+from toolkit._clients.client import Client, EventStream
 from toolkit._interfaces.game import Game
 from toolkit._interfaces.link import LinkStatus
 from toolkit._interfaces.operation import Assessment
-from toolkit._interfaces.scope import Scope
 from toolkit._interfaces.store import Store
 from toolkit._settings.model import Config
+
+Standpoint = tuple[str, tuple[float, float, float]]  # a dimension, and a position in it
+
+
+class Scope:
+    """A call of an agent that a receiver names sees what is public, its player's own, and what is round them.
+
+    `call.game` and `call.events` keep to that by themselves. These methods are for what an operation knows
+    in other ways. A check that fails asks the owner, and so raises. For any other caller, all of them pass.
+    """
+
+    __slots__ = ()
+
+    REACH = 128  # the land so far from a standpoint is seen, at any height
+    NEAR = 24  # and so far, what containers hold and signs say
+
+    @property
+    def is_woken(self) -> bool:
+        """Whether players give its agent orders. If not, it serves the agent's own user."""
+        return False
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether it sees every player and every place."""
+        return True
+
+    def is_own(self, player: str) -> bool:
+        """Whether it may see what belongs to the player of this name or UUID."""
+        return True
+
+    def check_player(self, player: str) -> None:
+        """Raises unless `is_own`."""
+
+    def check_speaker(self, player: str) -> None:
+        """Raises if it would act in the name of a player whom it does not serve. No yes lifts this."""
+
+    async def check_place(self, dimension: str, place: Sequence[float]) -> None:
+        """Raises unless it sees the land at `[x, y, z]`, or in `[x1, y1, z1, x2, y2, z2]`."""
+
+    def require(self, key: str, why: str) -> None:
+        """Raises without a yes to `see:others`, `see:buried`, `see:seed` or `see:addresses`.
+
+        `why` is one sentence for the owner and the agent, so it must hold no secret.
+        """
+
+    async def standpoints(self) -> list[Standpoint] | None:
+        """Where it sees from, or None if it is whole."""
+        return None
 
 
 class Role(enum.StrEnum):
@@ -143,3 +190,40 @@ class Call(Plugin):
     @abstractmethod
     def on_error(self, details: Callable[[], Mapping[str, Any]]) -> None:
         """If the call fails or is cut short, these join its error's details, to say how far it came."""
+
+
+class Host(ABC):
+    """What a transport is handed."""
+
+    @property
+    @abstractmethod
+    def settings(self) -> Mapping[str, Any]:
+        """`[transports.NAME]` from toolkit.toml."""
+
+    @abstractmethod
+    def report(self, **status: object) -> None:
+        """Show these JSON values under the transport's name in `status`."""
+
+    @abstractmethod
+    def authenticate(self, token: str, agent: str | None = None) -> Client:
+        """A client that acts as the token's holder. Raises `unauthorized` for any other token.
+
+        With the owner's token, `agent` lowers it to that agent.
+        """
+
+    @property
+    @abstractmethod
+    def config(self) -> Config:
+        """The daemon's own settings."""
+
+    @abstractmethod
+    def owner(self, agent: str | None = None) -> Client:
+        """A client that acts as the owner, or as that agent. Never lend it to a peer."""
+
+    @abstractmethod
+    def catalog(self) -> list[dict[str, Any]]:
+        """Every installed operation, as `Client.operations` describes them, whether it is offered or not."""
+
+    @abstractmethod
+    def stop(self) -> None:
+        """End the daemon."""

@@ -3,12 +3,14 @@
 `run` can be a player, an objective or part of a string, so each argument is stepped over as the game would.
 """
 
+import contextlib
+import itertools
 import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from toolkit._minecraft.snbt import QUOTED
-from toolkit._minecraft.verbs import canonical_verb
+from toolkit._minecraft.verbs import USUAL, canonical_verb
 
 MAX_CLAUSES = 1000
 
@@ -46,6 +48,8 @@ _CLAUSES = {
         "unless": _CONDITIONS,
     }.items()
 }
+# Carpet's commands, and one that was Bukkit's long before the game had it.
+_GAMES_OWN = USUAL.keys() - {"player", "script", "version"}
 
 
 class GrammarError(ValueError):
@@ -174,3 +178,19 @@ def coordinates(words: Sequence[str]) -> list[tuple[str, float]] | None:
     """For each, its `~` or `^` if it has one, and its number. None unless all are coordinates."""
     read = [found for word in words if word and (found := _COORDINATE.fullmatch(word))]
     return [(each[1], float(each[2] or 0)) for each in read] if len(read) == len(words) else None
+
+
+def namespaced_command(command: str, *, after_run: bool = True) -> str:
+    """`command` with `minecraft:` before each verb that `classify` takes for the game's.
+
+    On Paper and Spigot a plugin can take a command's name, and the prefix reaches the game's own.
+    Spigot, and Paper before 1.20.6, have only the game's commands `after_run`, and refuse the prefix there.
+    """
+    verbs = (step for step in steps(command) if isinstance(step, re.Match))
+    parts, at = list[str](), 0
+    with contextlib.suppress(GrammarError):  # the rest is judged as if it could be any command
+        for verb in itertools.islice(verbs, None if after_run else 1):
+            if canonical_verb(verb[1]) in _GAMES_OWN:
+                parts += command[at : verb.start()], "minecraft:", verb[1].lower().removeprefix("minecraft:")
+                at = verb.end(1)
+    return "".join(parts) + command[at:]

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from decimal import Decimal
 from typing import Any
 from uuid import UUID
@@ -253,3 +253,8 @@ def _messages(text: str, room: int | None, signature: str | None) -> Iterator[st
             piece = piece[: line if line > len(piece) // 2 else max(line, word) or len(piece)]
         yield piece
         start += len(piece)
+
+
+def decimals(values: Iterable[float]) -> str:
+    """With a point and no exponent: the game moves a whole number to the block's centre."""
+    return " ".join(plain_decimal(float(value)) for value in values)

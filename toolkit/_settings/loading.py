@@ -16,7 +16,7 @@ from toolkit._base.values import Json
 from toolkit._settings.convert import structure
 from toolkit._settings.home import find_home, normal_key, read_toml, variable
 from toolkit._settings.model import BUILT_IN_LINKS, Config, Receiver, Settings
-from toolkit._settings.server import named_server
+from toolkit._settings.state import named_server
 
 log = logging.getLogger("toolkit")
 

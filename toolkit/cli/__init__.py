@@ -8,8 +8,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from toolkit._base.errors import ToolkitError, first_cause
-from toolkit._base.printable import printable
+from toolkit._base.errors import ToolkitError, first_cause, printable
 from toolkit._version import __version__
 from toolkit.cli.options import Target, with_target
 

@@ -6,8 +6,7 @@ from typing import Annotated
 
 import typer
 
-from toolkit._base.errors import SetupError
-from toolkit._base.printable import clipped, printable
+from toolkit._base.errors import SetupError, clipped, printable
 from toolkit._core.policy.verdicts import AuditEntry
 from toolkit._features.runs.results import RunCall, RunEntry
 from toolkit.cli.administration import administer, as_record

@@ -12,8 +12,7 @@ import msgspec
 import typer
 
 from toolkit._base.addresses import is_loopback
-from toolkit._base.errors import ToolkitError
-from toolkit._base.printable import printable
+from toolkit._base.errors import ToolkitError, printable
 from toolkit.cli.options import Command, Target, with_fleet
 from toolkit.cli.output import print_json, progress_bar, say
 

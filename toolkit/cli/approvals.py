@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from toolkit._base.printable import clipped, printable
+from toolkit._base.errors import clipped, printable
 from toolkit._features.approvals.results import Answered, AskEntry, GrantEntry, Overview, Ran, Withdrawn
 from toolkit.cli.administration import administer, as_record, on_every_server
 from toolkit.cli.options import AsJson, Target, with_server

@@ -47,7 +47,7 @@ def mcp(
         beside = _serve_fleet if fleet else _serve_beside
         run_until_signalled(functools.partial(beside, settings, endpoint, target.timeout))
     else:
-        from toolkit._core.standalone import open_standalone
+        from toolkit._core.embedding import open_standalone
         from toolkit._transports.mcp.stdio import serve_alone
 
         opening = open_standalone(settings, standalone)
@@ -90,7 +90,7 @@ async def _serve_fleet(settings: Settings, endpoint: Endpoint, timeout: float | 
 
 def _installed_here(settings: Settings) -> list[Json]:
     """What a daemon would have. `likely` marks what the mod of this vantage would let it offer."""
-    from toolkit._core.game.capabilities import missing_for, usual_capabilities
+    from toolkit._core.game.connection import missing_for, usual_capabilities
     from toolkit._core.plugins.registry import Registry
 
     usual = usual_capabilities(settings.vantage) | ({"world_files"} if settings.server_dir else set())

@@ -8,8 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, TextIO
 
-from toolkit._base.errors import ToolkitError
-from toolkit._base.printable import printable
+from toolkit._base.errors import ToolkitError, printable
 
 
 def print_json(value: object, *, indent: int | None = 2, file: TextIO | None = None) -> None:

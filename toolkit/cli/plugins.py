@@ -11,9 +11,8 @@ from typing import Annotated, Literal
 
 import typer
 
-from toolkit._base.errors import SetupError
+from toolkit._base.errors import SetupError, printable
 from toolkit._base.files import typed_path
-from toolkit._base.printable import printable
 from toolkit.cli.administration import administer
 from toolkit.cli.options import AsJson, Target, with_server, with_target
 from toolkit.cli.output import command_line, print_json, print_table, say

@@ -16,7 +16,7 @@ from typing import TextIO
 
 import trio
 
-from toolkit._base.printable import printable
+from toolkit._base.errors import printable
 from toolkit._settings.model import Settings
 
 HARD_EXIT_SECONDS = 1.7

@@ -29,7 +29,7 @@ from toolkit._settings.home import (
 )
 from toolkit._settings.loading import settings_from
 from toolkit._settings.model import Config, Rcon, Settings
-from toolkit._settings.server import Server, named_server
+from toolkit._settings.state import Server, named_server
 from toolkit.cli.options import Target, with_target
 from toolkit.cli.output import say
 from toolkit.cli.survey import has_mod, obstacles

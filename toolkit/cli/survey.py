@@ -5,8 +5,13 @@ from pathlib import Path
 
 from toolkit._base.addresses import is_loopback
 from toolkit._base.errors import SetupError, ToolkitError
-from toolkit._minecraft.properties import parse_properties
-from toolkit._minecraft.server_folder import MOD_FOLDER, docker_password, has_rcon, server_properties
+from toolkit._minecraft.server_folder import (
+    MOD_FOLDER,
+    docker_password,
+    has_rcon,
+    parse_properties,
+    server_properties,
+)
 from toolkit._settings.model import BUILT_IN_LINKS, Settings
 from toolkit._transports.mod.discovery import discover
 from toolkit.cli.options import Target

@@ -11,8 +11,7 @@ from typing import Any
 import attrs
 import trio
 
-from toolkit._base.errors import ToolkitError
-from toolkit._base.printable import printable
+from toolkit._base.errors import ToolkitError, printable
 from toolkit._base.values import Json
 from toolkit._core.embedding import open_serving
 from toolkit._core.lifecycle import open_core

@@ -10,11 +10,10 @@ from typing import Any
 import trio
 from attrs import Factory, asdict, fields, frozen
 
-from toolkit._base.envelope import failure, method_and_params, success
 from toolkit._base.errors import SetupError, ToolkitError
 from toolkit._base.lines import LineFramer
 from toolkit._base.tasks import open_background
-from toolkit._base.values import Json, decode, encode
+from toolkit._base.values import Json, decode, encode, failure, method_and_params, success
 from toolkit._clients.client import Client
 from toolkit._clients.requests import MAX_REQUEST_BYTES, request_too_large
 from toolkit._features.fleet.jobs import LEASE_SECONDS

@@ -16,7 +16,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from toolkit._base.errors import ToolkitError, error_to_json
 from toolkit._base.tasks import open_background
 from toolkit._clients.client import Client
-from toolkit._interfaces.host import Host
+from toolkit._interfaces.plugin import Host
 from toolkit.serving._listener import Peer, hosted, listen
 from toolkit.serving._origin import check_headers, refusal_status
 

@@ -14,7 +14,7 @@ from toolkit._core.dispatch.client import LocalClient
 from toolkit._core.hosting.transports import TransportHost
 from toolkit._core.policy.agents import Credential
 from toolkit._core.policy.budgets import Budget
-from toolkit._interfaces.host import Host
+from toolkit._interfaces.plugin import Host
 
 log = logging.getLogger("toolkit.listeners")
 

@@ -8,15 +8,14 @@ from typing import Any
 
 import trio
 
-from toolkit._base.envelope import failure, method_and_params, success
 from toolkit._base.errors import ToolkitError
-from toolkit._base.values import Json, decode, encode
+from toolkit._base.values import Json, decode, encode, failure, method_and_params, success
 from toolkit._clients.requests import MAX_REQUEST_BYTES, request_too_large
 from toolkit._core.plugins.signature import MAX_DEPTH
 from toolkit._core.policy.agents import Credential, hash_token
 from toolkit._core.policy.budgets import Budget, parsed_size
 from toolkit._core.policy.permit import CallRequest, Connection
-from toolkit._interfaces.host import Host
+from toolkit._interfaces.plugin import Host
 from toolkit.serving._listener import Peer, hosted
 from toolkit.serving._subscription import Outlet, Subscription
 

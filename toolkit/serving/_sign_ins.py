@@ -1,5 +1,5 @@
 from toolkit._clients.client import Client
-from toolkit._interfaces.host import Host
+from toolkit._interfaces.plugin import Host
 from toolkit.serving._listener import hosted
 
 

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import trio
 
-from toolkit._settings.server import is_simulators
+from toolkit._settings.state import is_simulators
 
 from . import ControlServer, ModServer, RconServer, World, _commands
 from ._commands.reader import Source

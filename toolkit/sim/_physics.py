@@ -6,7 +6,7 @@ import math
 from collections import defaultdict, deque
 from collections.abc import Callable
 
-from toolkit._minecraft.block_states import join_state, split_state, whole_state
+from toolkit.sim._blocks import join_state, split_state, whole_state
 
 from ._block_entities import items_of
 from ._blocks import AIR, AIRS, Blocks, Cell

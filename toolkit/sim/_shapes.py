@@ -4,7 +4,7 @@ import functools
 import re
 from collections.abc import Callable
 
-from toolkit._minecraft.block_states import block_type, join_state, split_state
+from toolkit.sim._blocks import block_type, join_state, split_state
 
 from ._blocks import AIR, AIRS
 
@@ -30,7 +30,8 @@ def named(names: str) -> Callable[[str], bool]:
 
 
 _is_plant = named(r"""grass (short|tall)_grass (large_)?fern (firefly_|sweet_berry_)?bush \w+_sapling
-    dandelion poppy blue_orchid allium azure_bluet (?!potted)\w+_tulip oxeye_daisy cornflower torchflower
+    (?:golden_)?dandelion
+    poppy blue_orchid allium azure_bluet (?!potted)\w+_tulip oxeye_daisy cornflower torchflower
     lily_of_the_valley wither_rose sunflower lilac rose_bush peony pitcher_plant pink_petals wildflowers""")
 _is_soil = named(r"""grass_block (coarse_|rooted_)?dirt podzol mycelium mud muddy_mangrove_roots farmland
     (pale_)?moss_block""")

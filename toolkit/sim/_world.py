@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any
 import attrs
 
 from toolkit._minecraft import snbt
-from toolkit._minecraft.block_states import BlockType
+from toolkit.sim._blocks import BlockType
 
 from . import _physics
 from ._blocks import Blocks, Cell, Chunk, chunk_at

@@ -12,7 +12,7 @@ from toolkit._base.tasks import Signal
 from toolkit._base.values import Json
 from toolkit._core.game.connection import GameConnection
 from toolkit._core.game.saves import Saves
-from toolkit._interfaces.request import Op, Request
+from toolkit._interfaces.link import Op, Request
 from toolkit._settings.model import Control, Mod, Rcon
 from toolkit.sim import ControlServer, ModServer, RconServer, World
 from toolkit.worlds import SavedWorld

@@ -6,7 +6,7 @@ from typing import Any
 
 from attrs import evolve
 
-from toolkit._minecraft.block_data import is_a_mods
+from toolkit._minecraft.blocks import is_a_mods
 from toolkit._minecraft.snbt import Byte
 from toolkit.gamedata import BlockState, versions
 from toolkit.worlds import _data_forms as known

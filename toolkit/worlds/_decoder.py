@@ -8,7 +8,7 @@ import numpy as np
 from attrs import evolve
 from numpy.typing import NDArray
 
-from toolkit._base.printable import clipped
+from toolkit._base.errors import clipped
 from toolkit.gamedata import AIR, UNKNOWN, BlockState, Box, versions
 from toolkit.worlds._chunk import Chunk
 from toolkit.worlds._errors import WorldError, expecting

@@ -1,8 +1,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from toolkit._base.errors import ToolkitError
-from toolkit._base.printable import clipped
+from toolkit._base.errors import ToolkitError, clipped
 
 MISSHAPEN = (LookupError, TypeError, ValueError, AttributeError, OverflowError)
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from attrs import evolve, frozen
 
-from toolkit._base.printable import clipped
+from toolkit._base.errors import clipped
 from toolkit._minecraft.snbt import Byte
 from toolkit.gamedata import versions
 from toolkit.worlds._errors import MISSHAPEN

@@ -13,13 +13,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from attrs import frozen
 
-from toolkit._base.errors import ToolkitError, did_you_mean
-from toolkit._base.printable import clipped
+from toolkit._base.errors import ToolkitError, clipped, did_you_mean
 from toolkit._minecraft.server_folder import server_properties, world_container
 from toolkit.gamedata import versions
 from toolkit.worlds import _nbt
-from toolkit.worlds._cache import Cache
 from toolkit.worlds._creatures import Creature, Point
+from toolkit.worlds._dimension import Cache
 from toolkit.worlds._errors import WorldError, expecting
 from toolkit.worlds._region import read_file
 
@@ -126,7 +125,7 @@ class SavedWorld:
 
     def dimension(self, name: str = "minecraft:overworld") -> "Dimension":
         """The game's own three always exist, though perhaps with no known chunk."""
-        from toolkit.worlds._dimension import Dimension  # which imports numpy
+        from toolkit.worlds._dimension import Dimension
 
         if (self._summarised().version or math.inf) < versions.V1_16_SNAPSHOT:
             raise WorldError(

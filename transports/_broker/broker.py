@@ -17,8 +17,7 @@ from coredis.exceptions import AuthenticationError, AuthorizationError, RedisErr
 from coredis.retry import NoRetryPolicy
 
 from toolkit import SetupError, ToolkitError
-from toolkit._base.errors import first_cause
-from toolkit._base.printable import clipped
+from toolkit._base.errors import clipped, first_cause
 from toolkit.helpers import open_background
 
 from .messages import Seal

@@ -6,10 +6,9 @@ from typing import Any, TypeVar
 
 import trio
 
-from toolkit import Client, ToolkitError
-from toolkit._base.envelope import NO_TICKET
+from toolkit import Client, Event, ToolkitError
 from toolkit._base.errors import did_you_mean
-from toolkit._base.event import Event
+from toolkit._base.values import NO_TICKET
 from toolkit.helpers import Json, open_background
 
 from . import streams

@@ -12,8 +12,7 @@ from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from cryptography.hazmat.primitives.kdf.scrypt import Scrypt
 
-from toolkit._base.values import Record
-from toolkit.helpers import Json
+from toolkit._base.values import Json, Record
 
 FORMAT = "toolkit1"  # a later format takes other names, so the two never meet
 _NONCE_BYTES = 12

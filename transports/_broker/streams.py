@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from coredis import PureToken
 from coredis.exceptions import StreamDuplicateConsumerGroupError
 
-from toolkit._base.event import Event
+from toolkit import Event
 
 from .broker import BLOCK_SECONDS, KEPT_SECONDS, Broker
 

@@ -6,8 +6,7 @@ from collections.abc import Awaitable, Callable
 import trio
 
 from toolkit import ToolkitError
-from toolkit._base.values import Record
-from toolkit.helpers import Json
+from toolkit._base.values import Json, Record
 from toolkit.links import LinkError, LinkHost, Request
 
 MAX_WAITS = 64

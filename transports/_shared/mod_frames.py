@@ -11,9 +11,8 @@ from collections.abc import Collection, Iterable
 import msgspec
 
 from toolkit import ToolkitError
-from toolkit._base.values import LONE_SURROGATE
+from toolkit._base.values import LONE_SURROGATE, Json
 from toolkit._minecraft.text import check_snapshot_name
-from toolkit.helpers import Json
 from toolkit.links import LinkError, Op, Request
 
 SCHEMA = "entity-nbt/1"

@@ -6,8 +6,7 @@ from collections.abc import Iterable
 import trio
 
 from toolkit import SetupError, ToolkitError, __version__
-from toolkit._base.values import to_json
-from toolkit.helpers import Json
+from toolkit._base.values import Json, to_json
 from toolkit.links import Link, LinkError, LinkHost, Op, Request
 
 from .._shared.links import Waits, own_frame

@@ -6,9 +6,8 @@ from collections.abc import Callable
 import msgspec
 from msgspec.structs import replace
 
-from toolkit._base.values import Record, to_json
+from toolkit._base.values import Json, Record, to_json
 from toolkit._minecraft.classifier import spoken_text
-from toolkit.helpers import Json
 from toolkit.links import LinkHost, may_be_echo
 
 from .._shared.links import Gap

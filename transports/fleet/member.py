@@ -9,10 +9,9 @@ from collections import Counter
 import trio
 from msgspec.structs import replace
 
-from toolkit import Client, Host, SetupError, ToolkitError
-from toolkit._base.envelope import MADE_UP_KEY
+from toolkit import Client, Event, Host, SetupError, ToolkitError
 from toolkit._base.errors import error_to_json, first_cause
-from toolkit._base.event import Event
+from toolkit._base.values import MADE_UP_KEY
 from toolkit.helpers import Json, backoff, open_background
 
 from .._broker import streams

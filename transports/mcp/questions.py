@@ -12,8 +12,7 @@ from mcp.server.context import ServerRequestContext
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
 from toolkit import Client, ToolkitError
-from toolkit._base.values import digest
-from toolkit.helpers import Json
+from toolkit._base.values import Json, digest
 
 from .results import failure, success
 

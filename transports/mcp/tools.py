@@ -8,8 +8,7 @@ from mcp import types
 
 from toolkit import Config, SetupError, ToolkitError
 from toolkit._base.errors import did_you_mean
-from toolkit._base.values import Record
-from toolkit.helpers import Json
+from toolkit._base.values import Json, Record
 
 log = logging.getLogger("toolkit.mcp")
 

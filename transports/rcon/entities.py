@@ -8,9 +8,8 @@ from collections.abc import Iterator, Sequence
 import trio
 
 from toolkit import resource_id, selector
-from toolkit._base.values import Record
+from toolkit._base.values import Json, Record
 from toolkit.formats import ReplyError, parse_data, snbt
-from toolkit.helpers import Json
 
 from .queries import Queries, to_record
 from .roster import Account

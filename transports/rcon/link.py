@@ -6,9 +6,8 @@ import functools
 import trio
 
 from toolkit import SetupError, ToolkitError
-from toolkit._base.values import to_json
+from toolkit._base.values import Json, to_json
 from toolkit.formats import parse_tick_query
-from toolkit.helpers import Json
 from toolkit.links import Link, LinkHost, Op, Request
 from toolkit.worlds import SavedWorld
 

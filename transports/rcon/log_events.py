@@ -8,8 +8,7 @@ from collections.abc import Sequence
 from msgspec import UNSET, UnsetType, field
 from msgspec.structs import replace
 
-from toolkit._base.values import Record
-from toolkit.helpers import Json
+from toolkit._base.values import Json, Record
 
 from .lines import Line, Speech, UnreadChat, read_player_events, without_addresses, words_in_tags
 from .roster import Account, Roster

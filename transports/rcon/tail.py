@@ -14,8 +14,17 @@ from attrs import evolve, frozen
 
 from toolkit import SetupError
 
-from .log_files import DAMAGED, Slices, fingerprint, head_of, start_of
-from .rolled import Folder, Rolled, archive_rank, look_beside
+from .log_files import (
+    DAMAGED,
+    Folder,
+    Rolled,
+    Slices,
+    archive_rank,
+    fingerprint,
+    head_of,
+    look_beside,
+    start_of,
+)
 
 _STEP = 64 << 10  # few enough events that journalling them holds up no call
 _PRINT_BYTES = 1024

@@ -5,7 +5,7 @@ from typing import Any
 
 from attrs import evolve
 
-from toolkit._minecraft.block_commands import LONGEST_COMMAND
+from toolkit._minecraft.blocks import LONGEST_COMMAND
 from toolkit.formats import snbt
 from toolkit.gamedata import AIR, SIDES, BlockState, versions
 from toolkit.worlds import Block

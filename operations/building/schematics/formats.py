@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from attrs import evolve
 
-from toolkit._base.printable import clipped
+from toolkit._base.errors import clipped
 from toolkit.gamedata import AIR, BlockState, Box, Position, block_types, versions
 from toolkit.worlds import WorldError, nbt
 

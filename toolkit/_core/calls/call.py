@@ -14,7 +14,7 @@ from toolkit._base.tasks import contained
 from toolkit._base.values import Json, Record, decode, encode, to_json, to_plain
 from toolkit._clients.client import Client, EventStream
 from toolkit._core.calls.ledger import Attachment, Ledger
-from toolkit._core.events.audience import PUBLIC, Audience
+from toolkit._core.events.fields import PUBLIC, Audience
 from toolkit._core.events.log import Events
 from toolkit._core.game.connection import GameConnection
 from toolkit._core.plugins.registry import LoadedPlugin, Operation, Registry
@@ -22,10 +22,8 @@ from toolkit._core.policy.access import check_owner_only
 from toolkit._core.policy.permit import Permit
 from toolkit._core.scope.woken import WokenScope
 from toolkit._interfaces.game import Game
-from toolkit._interfaces.image import Image
-from toolkit._interfaces.operation import Assessment
-from toolkit._interfaces.plugin import Call, Caller, Plugin, Role
-from toolkit._interfaces.scope import Scope
+from toolkit._interfaces.operation import Assessment, Image
+from toolkit._interfaces.plugin import Call, Caller, Plugin, Role, Scope
 from toolkit._interfaces.store import Store
 from toolkit._settings.model import Config
 

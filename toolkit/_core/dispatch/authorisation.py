@@ -14,7 +14,7 @@ from toolkit._core.gate.gate import Gate
 from toolkit._core.policy.budgets import Budget
 from toolkit._core.policy.grants import Uses
 from toolkit._core.policy.keys import CORE_KEYS
-from toolkit._core.policy.origins import speaker_names
+from toolkit._core.policy.people import speaker_names
 from toolkit._interfaces.plugin import Role
 from toolkit._minecraft.classifier import classify
 from toolkit._minecraft.forms import Form, form_of

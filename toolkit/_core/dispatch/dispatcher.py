@@ -11,25 +11,22 @@ import trio
 from attrs import Factory, frozen
 
 from toolkit._base.effect import Effect
-from toolkit._base.envelope import NO_TICKET
-from toolkit._base.errors import ToolkitError, first_cause
-from toolkit._base.printable import clipped
-from toolkit._base.values import Json, digest, to_plain
+from toolkit._base.errors import ToolkitError, clipped, first_cause
+from toolkit._base.values import NO_TICKET, Json, digest, to_plain
 from toolkit._core.calls.call import RunningCall, Surroundings
 from toolkit._core.calls.keys import MAX_KEY_LENGTH, Claim, Keys
 from toolkit._core.calls.ledger import Ledger
 from toolkit._core.dispatch.authorisation import authorise
-from toolkit._core.events.audience import Audience
+from toolkit._core.events.fields import Audience
 from toolkit._core.gate.gate import Gate
 from toolkit._core.plugins.registry import Operation
 from toolkit._core.policy.access import check_owner_only
 from toolkit._core.policy.agents import Credential
 from toolkit._core.policy.approvals import Demand
 from toolkit._core.policy.audit import Audit
-from toolkit._core.policy.authority import Authority
 from toolkit._core.policy.budgets import Budget, Budgets
-from toolkit._core.policy.origins import speaker_key
-from toolkit._core.policy.permit import CallRequest, Permit
+from toolkit._core.policy.people import speaker_key
+from toolkit._core.policy.permit import Authority, CallRequest, Permit
 from toolkit._core.policy.secrets import Secrets
 from toolkit._core.policy.verdicts import verdict_on
 from toolkit._core.storage.journal import Journal

@@ -14,9 +14,8 @@ from toolkit._base.errors import ToolkitError
 from toolkit._base.event import Event
 from toolkit._base.tasks import Signal, backoff
 from toolkit._base.values import Json, encode
-from toolkit._core.events.audience import PUBLIC, Audience
 from toolkit._core.events.contexts import Contexts
-from toolkit._core.events.fields import category_of
+from toolkit._core.events.fields import PUBLIC, Audience, category_of
 from toolkit._core.storage.journal import Journal
 from toolkit._core.storage.store import JournalStore
 from toolkit._settings.model import CATEGORIES, Retention

@@ -3,25 +3,28 @@
 import contextlib
 import logging
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Any
 
 import trio
 
-from toolkit._base.errors import SetupError, ToolkitError, explained, first_cause
-from toolkit._base.printable import clipped
+from toolkit._base.errors import SetupError, ToolkitError, clipped, explained, first_cause
 from toolkit._base.tasks import Signal, backoff, contained
 from toolkit._base.values import Json
+from toolkit._core.events.contexts import GAME_KEEPS_SECONDS, Contexts
 from toolkit._core.events.log import Events
-from toolkit._core.game.capabilities import usual_capabilities
 from toolkit._core.game.echoes import Echoes
 from toolkit._core.game.saves import Saves
 from toolkit._core.game.world_files import CAPABILITY, SeenNames, WorldFiles
-from toolkit._interfaces.link import Link, LinkError
-from toolkit._interfaces.request import Op, Request
+from toolkit._interfaces.link import Link, LinkError, Op, Request
+from toolkit._interfaces.operation import Declaration
 from toolkit._settings.loading import own_settings
 from toolkit._settings.model import Settings
 
+_USUAL = {
+    "server": "state entities player command context wait mark snapshot events:game events:chat",
+    "client": "state entities command chat record wait screen mark connect world lan",
+}
 log = logging.getLogger("toolkit.link")
 
 CONNECT_WAIT = 10.0
@@ -31,6 +34,16 @@ FROZEN_AFTER = 3.0
 PROBE_EVERY = 3.0
 
 _NO_DAEMON = "This needs the game, and no daemon is running. Start `toolkit serve`."
+
+
+def usual_capabilities(vantage: str) -> frozenset[str]:
+    """Those of the interface mod."""
+    return frozenset(_USUAL[vantage].split())
+
+
+def missing_for(declared: Declaration, capabilities: Collection[str], vantage: str) -> list[str]:
+    missing = [name for name in declared.requires if name not in capabilities]
+    return missing or ([] if declared.vantage in (None, vantage) else [f"{declared.vantage} vantage"])
 
 
 class NoLink(Link):
@@ -284,3 +297,24 @@ class GameConnection:
 
     def not_connected(self) -> ToolkitError:
         return ToolkitError("not_connected", f"The game is not connected. {self.last_error or ''}".strip())
+
+
+async def fetch_contexts(contexts: Contexts, link: GameConnection) -> None:
+    """Fetches each chat's context bundle before the game forgets it."""
+    while True:
+        wanted = await contexts.next_wanted(link.driver.window)
+        while not link.connected:
+            await link.changed()
+        if "context" not in link.capabilities:
+            continue
+        requests = {context_id: link.submit(Request(Op.CONTEXT, {"id": context_id})) for context_id in wanted}
+        with trio.move_on_after(GAME_KEEPS_SECONDS):
+            for context_id, request in requests.items():
+                try:
+                    await request.result()
+                except ToolkitError as error:
+                    if error.retryable:
+                        contexts.want_again(context_id, wanted[context_id])
+        contexts.keep({context_id: request.reply or {} for context_id, request in requests.items()})
+        if any(request.reply is None for request in requests.values()):
+            await trio.sleep(0.1)

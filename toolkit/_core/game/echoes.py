@@ -9,7 +9,7 @@ import trio
 from attrs import define
 
 from toolkit._base.values import Json
-from toolkit._interfaces.request import Op, Request
+from toolkit._interfaces.link import Op, Request
 from toolkit._minecraft.classifier import spoken_text
 
 _GRACE = 5.0  # an echo is written by another thread than the answer, so it may come after it

@@ -12,8 +12,7 @@ import trio
 from toolkit._base.errors import ToolkitError
 from toolkit._base.patterns import BoundedPattern
 from toolkit._core.game.echoes import Echoes
-from toolkit._interfaces.link import LinkHost
-from toolkit._interfaces.request import Op, Request
+from toolkit._interfaces.link import LinkHost, Op, Request
 from toolkit._minecraft.failures import is_failure, is_unknown_command
 from toolkit._minecraft.places import OVERWORLD, changed_areas
 from toolkit.worlds import SavedWorld

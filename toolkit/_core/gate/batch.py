@@ -9,7 +9,7 @@ import trio
 from toolkit._base.errors import ToolkitError
 from toolkit._core.game.connection import GameConnection
 from toolkit._interfaces.game import Outcome, Status
-from toolkit._interfaces.request import Request
+from toolkit._interfaces.link import Request
 from toolkit._minecraft.failures import is_failure
 
 _FIRST_WINDOW = 64

@@ -17,8 +17,8 @@ from toolkit._core.calls.call import RunningCall
 from toolkit._core.game.connection import GameConnection
 from toolkit._core.gate.batch import Submit
 from toolkit._core.gate.queues import AgentQueue, Syncing
+from toolkit._interfaces.link import Op, Request
 from toolkit._interfaces.plugin import Caller, Role
-from toolkit._interfaces.request import Op, Request
 from toolkit._minecraft.classifier import classify
 from toolkit._minecraft.places import OVERWORLD, Area, changed_areas
 from toolkit._minecraft.signature import signed

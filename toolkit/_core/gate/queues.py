@@ -7,8 +7,8 @@ from toolkit._base.tasks import Signal
 from toolkit._core.game.connection import GameConnection
 from toolkit._core.gate.batch import Submit
 from toolkit._core.storage.journal import Journal
+from toolkit._interfaces.link import Op, Request
 from toolkit._interfaces.plugin import Caller, Role
-from toolkit._interfaces.request import Op, Request
 
 MAX_QUEUED = 4096
 MAX_WAITS = 16

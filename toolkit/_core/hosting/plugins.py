@@ -22,7 +22,7 @@ from toolkit._core.plugins.registry import LoadedPlugin
 from toolkit._core.storage.journal import Journal
 from toolkit._core.storage.store import JournalStore
 from toolkit._interfaces.link import LinkStatus
-from toolkit._interfaces.listener import Listener
+from toolkit._interfaces.operation import Listener
 from toolkit._interfaces.plugin import Plugin
 from toolkit._interfaces.store import Store
 from toolkit._settings.model import CATEGORIES, Config

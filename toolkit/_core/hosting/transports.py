@@ -7,16 +7,17 @@ from typing import Any
 import trio
 
 from toolkit._base.errors import SetupError, did_you_mean, explained, first_cause
-from toolkit._base.tasks import backoff, contained
+from toolkit._base.tasks import Signal, backoff, contained
 from toolkit._base.values import Json, to_plain
 from toolkit._core.dispatch.client import LocalClient
 from toolkit._core.dispatch.dispatcher import Dispatcher
-from toolkit._core.plugins.entry_points import explain_shadowing, installed
+from toolkit._core.game.connection import GameConnection
+from toolkit._core.plugins.registry import explain_shadowing, installed
 from toolkit._core.policy.agents import Credential, hash_token
 from toolkit._core.policy.permit import Connection
-from toolkit._core.policy.sign_ins import ConsolePasses
-from toolkit._interfaces.host import Host
+from toolkit._core.policy.secrets import ConsolePasses
 from toolkit._interfaces.link import Link
+from toolkit._interfaces.plugin import Host
 from toolkit._settings.loading import TRANSPORTS_GROUP
 from toolkit._settings.model import Config
 
@@ -145,3 +146,26 @@ class Transports:
             failures = 1 if trio.current_time() - began > 60 else failures + 1
             host.status |= {"state": "restarting", "restarts": host.status["restarts"] + 1, "lastError": why}
             await trio.sleep(backoff(failures, 0.5, 30))
+
+
+class Daemon:
+    """The running Toolkit as a whole: its name, its addresses and its end."""
+
+    nursery: trio.Nursery  # for a task that outlives the call which starts it
+
+    def __init__(self, link: GameConnection, transports: Transports, changed: Signal) -> None:
+        self.changed = changed  # the link, someone's rights or the set of operations
+        self.started_at = trio.current_time()
+        self.stop_requested = trio.Event()
+        self._link = link
+        self._transports = transports
+
+    def server_name(self) -> str:
+        settings = self._link.config
+        folder = settings.server_dir and settings.server_dir.resolve().name
+        usual = f"the server behind port {settings.api.port}"
+        return settings.name or folder or ("the simulator" if self._link.driver.simulated else usual)
+
+    def console_url(self) -> str | None:
+        address = self._transports.address_of("console")
+        return address and (self._link.config.console.public_url or f"http://{address}")

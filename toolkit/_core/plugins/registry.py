@@ -2,13 +2,16 @@
 
 import contextlib
 import functools
+import importlib.util
 import inspect
 import itertools
 import logging
 import re
+import sys
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import AbstractAsyncContextManager
-from importlib.metadata import EntryPoint
+from importlib.metadata import EntryPoint, entry_points
+from pathlib import Path
 from types import ModuleType
 from typing import Any
 
@@ -18,19 +21,55 @@ from toolkit._base.effect import Effect
 from toolkit._base.errors import ToolkitError, did_you_mean
 from toolkit._base.values import Json
 from toolkit._core.features import Feature
-from toolkit._core.plugins.entry_points import explain_shadowing, installed, is_ours
 from toolkit._core.plugins.signature import Signature
-from toolkit._interfaces.listener import Listener, listener_of
-from toolkit._interfaces.operation import Declaration, Handler, declaration_of
+from toolkit._interfaces.operation import Declaration, Handler, Listener, declaration_of, listener_of
 from toolkit._settings.home import normal_key
 from toolkit._settings.loading import own_settings
 from toolkit._settings.model import Settings
 
+DISTRIBUTION = "minecraft-toolkit"
 log = logging.getLogger("toolkit.plugins")
 
 OPERATIONS_GROUP = "toolkit.operations"
 _NAME = re.compile(r"[a-z][a-z0-9]*([_-][a-z0-9]+)*", re.IGNORECASE)
 _MAX_NAME = 48  # harnesses put a prefix before it, and models take tool names of 64 characters
+
+
+def installed(group: str) -> list[EntryPoint]:
+    """Ours first, then by package, so that a clash is settled the same way each time."""
+    return sorted(entry_points(group=group), key=lambda entry: (not is_ours(entry), _package_of(entry)))
+
+
+def is_ours(entry: EntryPoint) -> bool:
+    return _package_of(entry) == DISTRIBUTION
+
+
+def _package_of(entry: EntryPoint) -> str:
+    return _name_of(entry.dist) if entry.dist else ""
+
+
+@functools.lru_cache(maxsize=64)
+def _name_of(distribution: Any) -> str:
+    return str(distribution.name)  # parses its whole metadata file each time
+
+
+def explain_shadowing(entry: EntryPoint) -> str | None:
+    """If some local file was imported in place of a plugin's package, say which."""
+    package = entry.module.partition(".")[0]
+    found = _origin(package)
+    for folder in map(Path, sys.path if found else ()):
+        for other in (folder / package / "__init__.py", folder / f"{package}.py"):
+            if other.is_file() and not other.samefile(str(found)):
+                return f"{found} hides the installed package `{package}`. Rename it."
+    return None
+
+
+def _origin(package: str) -> Path | None:
+    try:
+        spec = importlib.util.find_spec(package)
+    except (ImportError, ValueError):
+        return None
+    return Path(spec.origin) if spec and spec.has_location and spec.origin else None
 
 
 @define(eq=False)

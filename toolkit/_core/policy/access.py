@@ -4,8 +4,7 @@ from collections.abc import Collection
 
 from toolkit._base.effect import Effect
 from toolkit._base.errors import ToolkitError
-from toolkit._core.game.capabilities import missing_for
-from toolkit._core.game.connection import GameConnection
+from toolkit._core.game.connection import GameConnection, missing_for
 from toolkit._core.plugins.registry import Operation, Registry
 from toolkit._core.policy.agents import Agent, Agents
 from toolkit._interfaces.plugin import Role

@@ -13,7 +13,7 @@ from attrs import frozen
 from toolkit._base.errors import ToolkitError, did_you_mean
 from toolkit._base.tasks import Signal
 from toolkit._base.values import decode, encode
-from toolkit._core.policy.origins import Account, Origin
+from toolkit._core.policy.people import Account, Origin
 from toolkit._core.storage.journal import Journal
 from toolkit._interfaces.plugin import Role
 

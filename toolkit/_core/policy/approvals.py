@@ -5,9 +5,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from attrs import Factory, evolve, frozen
 
 from toolkit._base.effect import Effect
-from toolkit._base.envelope import MADE_UP_KEY
 from toolkit._base.errors import ToolkitError
-from toolkit._base.values import Json, digest
+from toolkit._base.values import MADE_UP_KEY, Json, digest
 from toolkit._core.plugins.registry import Operation
 from toolkit._core.policy.agents import Agent
 from toolkit._core.policy.asks import Ask, Asks, AskState
@@ -15,8 +14,7 @@ from toolkit._core.policy.bounds import WIDE
 from toolkit._core.policy.grants import FORMLESS, Answer, Grant, Grants, Ruling, Uses
 from toolkit._core.policy.keys import CORE_KEYS, SEEING
 from toolkit._core.policy.needs import MAX_USES, Need, same_again
-from toolkit._core.policy.origins import Origin, speaker_key, speaker_names
-from toolkit._core.policy.people import ANYONE, Whom
+from toolkit._core.policy.people import ANYONE, Origin, Whom, speaker_key, speaker_names
 from toolkit._core.storage.journal import Journal
 from toolkit._interfaces.operation import Assessment
 from toolkit._interfaces.plugin import Role

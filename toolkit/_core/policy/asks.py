@@ -11,16 +11,14 @@ from typing import Any
 import msgspec
 from attrs import Factory, frozen
 
-from toolkit._base.errors import ToolkitError
-from toolkit._base.printable import clipped, printable
+from toolkit._base.errors import ToolkitError, clipped, printable
 from toolkit._base.tasks import Signal
 from toolkit._base.values import Json, decode, encode
 from toolkit._core.events.log import Events
 from toolkit._core.policy.agents import Agents
 from toolkit._core.policy.keys import CORE_KEYS, is_wary
 from toolkit._core.policy.needs import Need, yeses_in_words
-from toolkit._core.policy.origins import Origin, speaker_key
-from toolkit._core.policy.people import ANYONE, Whom
+from toolkit._core.policy.people import ANYONE, Origin, Whom, speaker_key
 from toolkit._core.storage.journal import Journal
 from toolkit._interfaces.operation import Assessment
 

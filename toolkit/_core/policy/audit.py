@@ -6,7 +6,7 @@ from collections.abc import Mapping
 import trio
 
 from toolkit._base.effect import Effect
-from toolkit._base.printable import clipped
+from toolkit._base.errors import clipped
 from toolkit._base.values import Json, decode, encode, to_json
 from toolkit._core.policy.verdicts import AuditEntry, Fault, Verdict
 from toolkit._core.storage.journal import Journal

@@ -13,8 +13,7 @@ from toolkit._base.values import encode
 from toolkit._core.policy.agents import Agents
 from toolkit._core.policy.bounds import WIDE, Bounds
 from toolkit._core.policy.keys import is_wary
-from toolkit._core.policy.origins import Origin, speaker_names
-from toolkit._core.policy.people import ANYONE, EVERYONE, People, Whom
+from toolkit._core.policy.people import ANYONE, EVERYONE, Origin, People, Whom, speaker_names
 from toolkit._core.storage.journal import Journal
 from toolkit._minecraft.forms import Form
 

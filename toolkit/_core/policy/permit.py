@@ -1,4 +1,4 @@
-"""What one call asks for, and what it has been allowed."""
+"""Who judges a call, what it asks for, and what it has been allowed."""
 
 import contextlib
 from collections.abc import Mapping, Sequence
@@ -8,16 +8,42 @@ from attrs import define, evolve, field, frozen
 
 from toolkit._base.effect import Effect
 from toolkit._base.errors import ToolkitError
-from toolkit._base.values import Json
+from toolkit._base.values import NO_TICKET, Json
 from toolkit._clients.client import OnProgress
+from toolkit._core.events.fields import Audience
 from toolkit._core.plugins.registry import Operation
-from toolkit._core.policy.agents import Agent, Credential, Proof
-from toolkit._core.policy.approvals import Demand
+from toolkit._core.policy.access import Access
+from toolkit._core.policy.agents import Agent, Agents, Credential, Proof
+from toolkit._core.policy.approvals import Approvals, Demand
 from toolkit._core.policy.asks import Ask
-from toolkit._core.policy.authority import Authority
 from toolkit._core.policy.grants import Uses
-from toolkit._core.policy.keys import CORE_KEYS
+from toolkit._core.policy.keys import CORE_KEYS, SEE_OTHERS
+from toolkit._core.policy.people import Origin
+from toolkit._core.policy.tickets import Tickets
 from toolkit._interfaces.operation import Assessment
+from toolkit._interfaces.plugin import Role
+
+
+@define
+class Authority:
+    agents: Agents
+    access: Access
+    approvals: Approvals
+    tickets: Tickets
+    woken: frozenset[str] = frozenset()  # the agents that a receiver names
+
+    def is_woken(self, agent: Agent, origin: Origin | None, ticket: object) -> bool:
+        """Whether players give it orders. A proof can always be left out, so one is not needed for that."""
+        is_limited = agent.role in (Role.ASSISTANT, Role.OBSERVER)
+        return is_limited and (origin is not None or ticket == NO_TICKET or agent.name in self.woken)
+
+    def audience(self, agent: Agent, origin: Origin | None, ticket: object = None) -> Audience:
+        return Audience(
+            origin.serves if origin else None,
+            is_owner=agent.role is Role.OWNER and origin is None,
+            is_scoped=self.is_woken(agent, origin, ticket)
+            and not self.approvals.holds(agent, SEE_OTHERS, origin),
+        )
 
 
 @define(eq=False)

@@ -11,7 +11,7 @@ from toolkit._base.errors import ToolkitError
 from toolkit._base.event import Event
 from toolkit._base.values import encode
 from toolkit._core.policy.agents import Agent, Proof, hash_token
-from toolkit._core.policy.origins import Origin, Speakers
+from toolkit._core.policy.people import Origin, Speakers
 from toolkit._core.storage.journal import Journal
 from toolkit._core.storage.store import JournalStore
 

@@ -2,8 +2,7 @@
 
 from typing import NamedTuple
 
-from toolkit._base.errors import ToolkitError
-from toolkit._base.printable import clipped
+from toolkit._base.errors import ToolkitError, clipped
 from toolkit._base.values import Json, Record
 
 _MAX_QUOTED = 120

@@ -9,7 +9,7 @@ import numpy as np
 from attrs import evolve
 
 from toolkit._core.scope.view import Viewer, spot
-from toolkit._interfaces.scope import Scope
+from toolkit._interfaces.plugin import Scope
 from toolkit._minecraft.glances import Place
 from toolkit._minecraft.places import Point
 from toolkit.gamedata import UNKNOWN, Position

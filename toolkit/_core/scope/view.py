@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from attrs import frozen
 
 from toolkit._base.values import Json
-from toolkit._interfaces.scope import Scope
+from toolkit._interfaces.plugin import Scope
 from toolkit._minecraft.glances import Place
 from toolkit._minecraft.places import Point
 from toolkit.gamedata import Kind, Position, cells_along, kind_of

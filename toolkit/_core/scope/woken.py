@@ -7,17 +7,16 @@ from collections.abc import Iterator, Mapping, Sequence
 import trio
 
 from toolkit._base.effect import Effect
-from toolkit._base.errors import ToolkitError
-from toolkit._base.printable import clipped, printable
+from toolkit._base.errors import ToolkitError, clipped, printable
 from toolkit._base.values import Json
-from toolkit._core.events.audience import Audience
+from toolkit._core.events.fields import Audience
 from toolkit._core.game.connection import GameConnection
 from toolkit._core.game.world_files import CAPABILITY
 from toolkit._core.policy.keys import SEE_ADDRESSES, SEE_BURIED, SEE_OTHERS, SEE_SEED
 from toolkit._core.policy.permit import Permit
 from toolkit._core.scope.view import Viewer, is_buried, position_of, spot
 from toolkit._interfaces.game import Game
-from toolkit._interfaces.scope import Scope, Standpoint
+from toolkit._interfaces.plugin import Scope, Standpoint
 from toolkit._minecraft.glances import Glance, Place, Subject, glances
 from toolkit._minecraft.text import selector
 from toolkit.worlds import SavedWorld

@@ -2,8 +2,7 @@
 
 from typing import Annotated, Literal
 
-from toolkit._base.effect import Effect
-from toolkit._base.errors import ToolkitError
+from toolkit import Effect, ToolkitError, player_target
 from toolkit._base.values import Json, Record
 from toolkit._core.calls.call import RunningCall
 from toolkit._core.policy.agents import Agent, Credential, hash_token, new_token
@@ -11,7 +10,6 @@ from toolkit._core.policy.secrets import ServiceKey
 from toolkit._features.admin.feature import Admin
 from toolkit._interfaces.operation import Declaration, Param
 from toolkit._interfaces.plugin import Role
-from toolkit._minecraft.text import player_target
 
 RoleName = Literal["observer", "assistant", "owner"]
 Tools = Annotated[

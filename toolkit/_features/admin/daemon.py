@@ -6,15 +6,13 @@ from typing import Annotated
 import msgspec
 import trio
 
-from toolkit._base.effect import Effect
-from toolkit._base.errors import ToolkitError
+from toolkit import Effect, ToolkitError
 from toolkit._base.tasks import contained
 from toolkit._base.values import Json, Record, digest
 from toolkit._core.calls.call import RunningCall
 from toolkit._core.features import MAX_POLL
 from toolkit._core.game.connection import FROZEN_AFTER
-from toolkit._core.plugins.entry_points import installed, is_ours
-from toolkit._core.plugins.registry import OPERATIONS_GROUP, LoadedPlugin, Operation
+from toolkit._core.plugins.registry import OPERATIONS_GROUP, LoadedPlugin, Operation, installed, is_ours
 from toolkit._core.policy.people import EVERYONE
 from toolkit._features.admin.feature import Admin
 from toolkit._features.approvals.grant_operations import listed

@@ -5,8 +5,7 @@ from attrs import frozen
 from toolkit._core.calls.keys import Keys
 from toolkit._core.events.log import Events
 from toolkit._core.features import Feature
-from toolkit._core.hosting.daemon import Daemon
-from toolkit._core.hosting.transports import Transports
+from toolkit._core.hosting.transports import Daemon, Transports
 from toolkit._core.plugins.registry import Registry
 from toolkit._core.policy.access import Access
 from toolkit._core.policy.agents import Agents
@@ -14,8 +13,7 @@ from toolkit._core.policy.asks import Asks
 from toolkit._core.policy.audit import Audit
 from toolkit._core.policy.budgets import Budgets
 from toolkit._core.policy.grants import Grants
-from toolkit._core.policy.secrets import Secrets
-from toolkit._core.policy.sign_ins import ConsolePasses
+from toolkit._core.policy.secrets import ConsolePasses, Secrets
 from toolkit._core.storage.journal import Journal
 from toolkit._features.approvals.outcomes import Outcomes
 from toolkit._features.conversation.schedules import Schedules

@@ -5,7 +5,7 @@ from typing import Annotated
 import msgspec
 import trio
 
-from toolkit._base.effect import Effect
+from toolkit import Effect
 from toolkit._base.values import Json
 from toolkit._core.calls.call import RunningCall
 from toolkit._core.events.fields import parse_categories

@@ -2,9 +2,9 @@
 
 import re
 
-from toolkit._base.errors import ToolkitError
+from toolkit import ToolkitError
 from toolkit._base.values import Json
-from toolkit._core.hosting.daemon import Daemon
+from toolkit._core.hosting.transports import Daemon
 from toolkit._core.storage.journal import Journal
 from toolkit._core.storage.store import JournalStore
 from toolkit._minecraft.hazards import mentions

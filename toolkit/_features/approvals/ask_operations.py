@@ -7,15 +7,13 @@ import trio
 from attrs import evolve
 from msgspec.structs import replace
 
-from toolkit._base.effect import Effect
-from toolkit._base.errors import ToolkitError
+from toolkit import Effect, ToolkitError
 from toolkit._core.calls.call import RunningCall
 from toolkit._core.dispatch.client import LocalClient
 from toolkit._core.policy.agents import Proof
 from toolkit._core.policy.approvals import noes_to
 from toolkit._core.policy.asks import AskState
-from toolkit._core.policy.origins import RISK, Account
-from toolkit._core.policy.people import EVERYONE, Whom
+from toolkit._core.policy.people import EVERYONE, RISK, Account, Whom
 from toolkit._core.policy.permit import CallRequest, Connection
 from toolkit._core.policy.verdicts import verdict_on
 from toolkit._features.approvals.ask_text import described, ended_by, spared_by

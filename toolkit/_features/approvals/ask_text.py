@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
-from toolkit._base.effect import Effect
+from toolkit import Effect, Key
 from toolkit._base.errors import did_you_mean
 from toolkit._core.policy.approvals import noes_to
 from toolkit._core.policy.asks import Ask, AskState
@@ -14,7 +14,6 @@ from toolkit._core.policy.needs import Need, reach_of, title_of, yeses_in_words
 from toolkit._core.policy.people import UUID, Whom
 from toolkit._features.approvals.feature import Answering
 from toolkit._features.approvals.results import AskEntry, NeedEntry, Ran, Speaker
-from toolkit._interfaces.operation import Key
 from toolkit._interfaces.plugin import Role
 from toolkit._minecraft.classifier import PREFIX, classify, usual_effect
 from toolkit._minecraft.verbs import USUAL, canonical_verb

@@ -6,7 +6,7 @@ from attrs import frozen
 from toolkit._core.dispatch.dispatcher import Dispatcher
 from toolkit._core.features import Feature
 from toolkit._core.gate.gate import Gate
-from toolkit._core.hosting.daemon import Daemon
+from toolkit._core.hosting.transports import Daemon
 from toolkit._core.plugins.registry import Registry
 from toolkit._core.policy.access import Access
 from toolkit._core.policy.agents import Agents
@@ -14,8 +14,7 @@ from toolkit._core.policy.approvals import Approvals
 from toolkit._core.policy.asks import Asks
 from toolkit._core.policy.audit import Audit
 from toolkit._core.policy.grants import Grants
-from toolkit._core.policy.origins import Speakers
-from toolkit._core.policy.people import People
+from toolkit._core.policy.people import People, Speakers
 from toolkit._core.storage.journal import Journal
 from toolkit._features.approvals.approvers import Approvers, refuse_touching, tells_a_score
 from toolkit._features.approvals.in_game import Buttons

@@ -5,15 +5,14 @@ import re
 from collections.abc import Iterable
 from typing import Annotated
 
+from toolkit import Param
 from toolkit._base.errors import ToolkitError, did_you_mean
 from toolkit._base.moments import parse_moment, parse_span
 from toolkit._core.calls.call import RunningCall
 from toolkit._core.policy.bounds import SPEAKER, Bounds
 from toolkit._core.policy.grants import Terms
-from toolkit._core.policy.origins import RISK, Origin
-from toolkit._core.policy.people import GROUP, OPS, UUID, Whom
+from toolkit._core.policy.people import GROUP, OPS, RISK, UUID, Origin, Whom
 from toolkit._features.approvals.feature import Answering
-from toolkit._interfaces.operation import Param
 from toolkit._minecraft.classifier import PREFIX
 from toolkit._minecraft.forms import PARTS
 from toolkit._minecraft.scene import ALL_PLAYERS, Scene, plain_id

@@ -6,8 +6,7 @@ from typing import Annotated, Literal
 from attrs import evolve
 from msgspec.structs import replace
 
-from toolkit._base.effect import Effect
-from toolkit._base.errors import ToolkitError
+from toolkit import Effect, ToolkitError
 from toolkit._core.calls.call import RunningCall
 from toolkit._core.policy.grants import Answer, Grant
 from toolkit._core.policy.keys import SEEING, is_wary

@@ -13,8 +13,7 @@ from collections.abc import Awaitable, Callable
 import trio
 from attrs import Factory, define
 
-from toolkit._base.errors import ToolkitError
-from toolkit._base.printable import clipped
+from toolkit._base.errors import ToolkitError, clipped
 from toolkit._base.tasks import open_background
 from toolkit._core.dispatch.client import LocalClient
 from toolkit._core.dispatch.dispatcher import Dispatcher
@@ -22,12 +21,12 @@ from toolkit._core.events.log import Events
 from toolkit._core.game.connection import GameConnection
 from toolkit._core.policy.agents import Agents
 from toolkit._core.policy.asks import Ask, Asks
-from toolkit._core.policy.origins import Speakers
+from toolkit._core.policy.people import Speakers
 from toolkit._core.policy.permit import Connection
 from toolkit._core.policy.verdicts import verdict_on
 from toolkit._features.approvals import offers
 from toolkit._features.approvals.approvers import OBJECTIVE, Approvers
-from toolkit._interfaces.request import Op, Request
+from toolkit._interfaces.link import Op, Request
 from toolkit._minecraft.text import selector, tellraw_commands
 
 POLL_EVERY = 1.0

@@ -7,12 +7,11 @@ looks like any other, so every approver can ask for one.
 import json
 from collections.abc import Mapping
 
-from toolkit._base.effect import Effect
-from toolkit._base.printable import clipped, printable
+from toolkit import Effect, text_component
+from toolkit._base.errors import clipped, printable
 from toolkit._core.policy.asks import Ask
 from toolkit._core.policy.people import Whom
 from toolkit._features.approvals.approvers import OBJECTIVE
-from toolkit._minecraft.text import text_component
 
 MAX_SHOWN = 400  # characters; nobody may say yes to what the chat could not show whole
 ONCE, ALWAYS, NO = "once", "always", "no"

@@ -6,9 +6,8 @@ import logging
 import trio
 from attrs import frozen
 
-from toolkit._base.errors import ToolkitError
-from toolkit._base.event import Event
-from toolkit._base.printable import clipped, printable
+from toolkit import Event
+from toolkit._base.errors import ToolkitError, clipped, printable
 from toolkit._base.values import Json, decode
 from toolkit._core.dispatch.client import owner_client
 from toolkit._core.dispatch.dispatcher import Dispatcher

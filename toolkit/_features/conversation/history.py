@@ -11,12 +11,11 @@ from collections.abc import Iterator
 import trio
 from attrs import astuple, frozen
 
-from toolkit._base.event import Event
-from toolkit._base.printable import clipped
-from toolkit._core.events.audience import Audience
-from toolkit._core.events.fields import served_in
+from toolkit import Event
+from toolkit._base.errors import clipped
+from toolkit._core.events.fields import Audience, served_in
 from toolkit._core.events.log import Write
-from toolkit._core.policy.origins import Account
+from toolkit._core.policy.people import Account
 from toolkit._core.storage.journal import Journal
 from toolkit._interfaces.plugin import Served
 from toolkit._settings.model import Retention

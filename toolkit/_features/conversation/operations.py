@@ -6,14 +6,12 @@ import re
 from datetime import datetime
 from typing import Annotated, Literal
 
-from toolkit._base.effect import Effect
-from toolkit._base.errors import ToolkitError
+from toolkit import Effect, Param, ToolkitError, operation
 from toolkit._base.moments import parse_moment
 from toolkit._base.values import Json, Record
 from toolkit._core.calls.call import RunningCall
-from toolkit._core.policy.origins import Account
+from toolkit._core.policy.people import Account
 from toolkit._features.conversation.feature import Conversation
-from toolkit._interfaces.operation import Param, operation
 from toolkit._interfaces.plugin import Role
 from toolkit._minecraft.failures import is_failure
 from toolkit._minecraft.text import tellraw_commands

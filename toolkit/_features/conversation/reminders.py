@@ -8,7 +8,7 @@ import msgspec
 import trio
 from msgspec.structs import replace
 
-from toolkit._base.errors import ToolkitError
+from toolkit import ToolkitError
 from toolkit._base.values import Record
 from toolkit._core.dispatch.client import owner_client
 from toolkit._core.dispatch.dispatcher import Dispatcher

@@ -4,7 +4,7 @@ import logging
 
 import trio
 
-from toolkit._base.errors import ToolkitError
+from toolkit import ToolkitError
 from toolkit._base.values import Json
 from toolkit._core.events.log import Events
 from toolkit._settings.model import Settings

@@ -10,19 +10,17 @@ import trio
 from msgspec import UNSET, UnsetType
 from msgspec.structs import replace
 
+from toolkit import Event
 from toolkit._base.delivery import Delivery
 from toolkit._base.errors import ToolkitError, did_you_mean
-from toolkit._base.event import Event
 from toolkit._base.tasks import Signal
 from toolkit._base.values import Json, Record, encode
-from toolkit._core.events.audience import public_part
-from toolkit._core.events.fields import parse_categories, served_in
+from toolkit._core.events.fields import parse_categories, public_part, served_in
 from toolkit._core.events.log import Write
-from toolkit._core.policy.authority import Authority
+from toolkit._core.policy.permit import Authority
 from toolkit._core.storage.journal import Journal
 from toolkit._core.storage.store import JournalStore
-from toolkit._features.deliveries.filters import filter_warning
-from toolkit._features.deliveries.inbox import Holder, Inbox, woken_by
+from toolkit._features.deliveries.inbox import Holder, Inbox, filter_warning, woken_by
 from toolkit._interfaces.plugin import Served
 from toolkit._settings.model import Filter, Settings
 

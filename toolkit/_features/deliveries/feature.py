@@ -4,7 +4,7 @@ from attrs import frozen
 
 from toolkit._core.events.log import Events
 from toolkit._core.features import Feature
-from toolkit._core.hosting.daemon import Daemon
+from toolkit._core.hosting.transports import Daemon
 from toolkit._features.deliveries.backlog import Deliveries
 
 _TABLES = {

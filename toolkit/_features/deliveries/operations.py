@@ -4,8 +4,8 @@ from typing import Annotated, Literal
 
 import trio
 
+from toolkit import Effect
 from toolkit._base.delivery import Delivery
-from toolkit._base.effect import Effect
 from toolkit._core.calls.call import RunningCall
 from toolkit._core.features import MAX_POLL
 from toolkit._features.deliveries.backlog import Letter, Retried

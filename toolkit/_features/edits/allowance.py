@@ -4,10 +4,10 @@ from collections import Counter
 
 from attrs import Factory, define
 
-from toolkit._base.errors import ToolkitError
+from toolkit import ToolkitError
 from toolkit._core.calls.call import RunningCall
 from toolkit._core.calls.ledger import Attachment
-from toolkit._core.policy.origins import speaker_key
+from toolkit._core.policy.people import speaker_key
 from toolkit._core.storage.journal import Journal
 from toolkit._core.storage.store import JournalStore
 from toolkit._settings.model import Policy

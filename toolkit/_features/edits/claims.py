@@ -10,9 +10,9 @@ from pathlib import Path
 import trio
 from attrs import evolve, field, frozen
 
+from toolkit import Claim
 from toolkit._core.game.connection import GameConnection
-from toolkit._core.plugins.entry_points import installed
-from toolkit._interfaces.claim import Claim
+from toolkit._core.plugins.registry import installed
 from toolkit._minecraft.places import OVERWORLD
 from toolkit._minecraft.server_folder import server_properties
 from toolkit.gamedata import Box

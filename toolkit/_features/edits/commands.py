@@ -9,14 +9,13 @@ from typing import Any
 
 from attrs import frozen
 
-from toolkit._base.errors import ToolkitError
+from toolkit import ToolkitError
 from toolkit._base.values import Json
 from toolkit._features.edits.likeness import PLACEHOLDER, UNFILLED, is_running
 from toolkit._features.edits.receipts import RECEIPT_BYTES, STORAGE
 from toolkit._features.edits.records import Part
 from toolkit._minecraft import snbt
-from toolkit._minecraft.block_commands import checked_state
-from toolkit._minecraft.block_data import OF_THE_PLACE, steady
+from toolkit._minecraft.blocks import OF_THE_PLACE, checked_state, steady
 from toolkit._minecraft.places import spreads
 from toolkit._minecraft.text import quoted
 from toolkit.gamedata import AIR, BlockState, Box, Position, traits

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 import trio
 from attrs import evolve, frozen
 
-from toolkit._base.errors import ToolkitError
+from toolkit import ToolkitError
 from toolkit._base.values import Json
 from toolkit._core.calls.call import RunningCall
 from toolkit._core.game.saves import REFUSED
@@ -22,7 +22,7 @@ from toolkit._features.edits.recovery import Recovery
 from toolkit._features.edits.results import Made
 from toolkit._features.edits.sender import Sending, dialect_of
 from toolkit._features.edits.zones import Zones, confirm_unknown_place
-from toolkit._minecraft.block_commands import checked_state
+from toolkit._minecraft.blocks import checked_state
 from toolkit._minecraft.places import runs_commands
 from toolkit.gamedata import Box
 from toolkit.worlds import Block, Difference, SavedWorld, Swap

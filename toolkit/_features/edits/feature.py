@@ -14,7 +14,7 @@ from toolkit._core.gate.gate import Gate
 from toolkit._features.edits.editor import Editor
 from toolkit._features.edits.occupants import naming_only_the_seen
 from toolkit._features.edits.raw_command_guard import CommandGuard
-from toolkit._interfaces.request import Request
+from toolkit._interfaces.link import Request
 from toolkit.worlds import Difference
 
 _TABLES = {

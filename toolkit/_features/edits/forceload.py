@@ -10,12 +10,11 @@ from collections.abc import AsyncIterator, Iterable
 
 import trio
 
-from toolkit._base.errors import ToolkitError
+from toolkit import Game, ToolkitError
 from toolkit._core.game.connection import GameConnection
 from toolkit._core.storage.journal import Journal
 from toolkit._core.storage.store import JournalStore
 from toolkit._features.edits.records import Part
-from toolkit._interfaces.game import Game
 from toolkit._minecraft.places import OVERWORLD
 from toolkit.gamedata import versions
 from toolkit.worlds import SavedWorld

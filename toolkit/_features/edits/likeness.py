@@ -2,7 +2,7 @@
 
 import re
 
-from toolkit._minecraft.block_data import contents, is_still
+from toolkit._minecraft.blocks import contents, is_still
 from toolkit.gamedata import traits
 from toolkit.worlds import Block
 

@@ -6,11 +6,10 @@ from typing import Any
 
 from attrs import Factory, frozen
 
-from toolkit._base.errors import ToolkitError
-from toolkit._base.printable import clipped
+from toolkit import Game
+from toolkit._base.errors import ToolkitError, clipped
 from toolkit._core.gate.batch import Submit, outcome_of
-from toolkit._interfaces.game import Game
-from toolkit._interfaces.request import Request
+from toolkit._interfaces.link import Request
 from toolkit._minecraft import pinning, snbt
 from toolkit._minecraft.grammar import unwrap
 from toolkit._minecraft.places import OVERWORLD

@@ -11,8 +11,7 @@ import math
 import re
 from collections.abc import AsyncIterator, Callable, Collection, Iterable, Iterator, Mapping, Sequence
 
-from toolkit import worlds
-from toolkit._base.errors import ToolkitError
+from toolkit import ToolkitError, worlds
 from toolkit._base.values import Json
 from toolkit._core.calls.call import RunningCall
 from toolkit.gamedata import (

@@ -6,8 +6,7 @@ from typing import Annotated
 import trio
 from msgspec.structs import replace
 
-from toolkit._base.effect import Effect
-from toolkit._base.errors import ToolkitError
+from toolkit import Effect, ToolkitError
 from toolkit._core.calls.call import RunningCall
 from toolkit._features.edits.allowance import served_by
 from toolkit._features.edits.feature import Edits

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import trio
 
-from toolkit._base.errors import ToolkitError
+from toolkit import ToolkitError
 from toolkit._base.values import Json
 from toolkit._core.calls.call import RunningCall
 from toolkit._core.game.connection import GameConnection
@@ -17,8 +17,7 @@ from toolkit._features.edits.recovery import Recovery
 from toolkit._features.edits.saved_blocks import read_blocks
 from toolkit._interfaces.plugin import Role
 from toolkit._minecraft import snbt
-from toolkit._minecraft.block_commands import block_tests
-from toolkit._minecraft.block_data import stacks_in, without_stacks
+from toolkit._minecraft.blocks import block_tests, stacks_in, without_stacks
 from toolkit._minecraft.grammar import GrammarError, split_arguments
 from toolkit._minecraft.places import Area, namespaced
 from toolkit.gamedata import AIR, BlockState, Kind, kind_of

@@ -10,8 +10,7 @@ from contextlib import AbstractAsyncContextManager
 
 import trio
 
-from toolkit._base.errors import ToolkitError
-from toolkit._base.printable import clipped
+from toolkit._base.errors import ToolkitError, clipped
 from toolkit._core.calls.call import RunningCall
 from toolkit._core.gate.batch import Submit
 from toolkit._core.gate.gate import Change, Gate
@@ -33,10 +32,10 @@ from toolkit._features.edits.receipts import RECEIPT_BYTES, needs_receipt
 from toolkit._features.edits.records import Place, as_differences
 from toolkit._features.edits.sender import dialect_of
 from toolkit._features.edits.zones import confirm_unknown_place
+from toolkit._interfaces.link import Op, Request
 from toolkit._interfaces.plugin import Role
-from toolkit._interfaces.request import Op, Request
 from toolkit._minecraft import pinning
-from toolkit._minecraft.block_data import count_of
+from toolkit._minecraft.blocks import count_of
 from toolkit._minecraft.classifier import PREFIX
 from toolkit._minecraft.places import OVERWORLD, Area, changed_areas
 from toolkit.worlds import SavedWorld, Swap

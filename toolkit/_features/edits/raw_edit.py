@@ -11,7 +11,7 @@ from typing import NamedTuple
 import trio
 from attrs import frozen
 
-from toolkit._base.errors import ToolkitError
+from toolkit import ToolkitError
 from toolkit._base.values import Json
 from toolkit._core.calls.call import RunningCall
 from toolkit._core.gate.batch import outcome_of
@@ -25,8 +25,8 @@ from toolkit._features.edits.recovery import Recovery
 from toolkit._features.edits.saved_blocks import read_blocks
 from toolkit._features.edits.sender import count_in
 from toolkit._interfaces.game import Outcome, Status
-from toolkit._interfaces.request import Op, Request
-from toolkit._minecraft.block_data import contents, is_still
+from toolkit._interfaces.link import Op, Request
+from toolkit._minecraft.blocks import contents, is_still
 from toolkit._minecraft.places import Area
 from toolkit.gamedata import Box
 from toolkit.worlds import Block, Difference, Swap

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from toolkit._base.errors import ToolkitError
+from toolkit import ToolkitError
 from toolkit._core.game.connection import GameConnection
 from toolkit._features.edits.records import Fate, Part, Stored
 from toolkit.gamedata import BlockState

@@ -9,8 +9,7 @@ from typing import Any, NamedTuple
 import msgspec
 from attrs import frozen
 
-from toolkit._base.errors import ToolkitError
-from toolkit._base.printable import clipped
+from toolkit._base.errors import ToolkitError, clipped
 from toolkit._base.values import decode, encode
 from toolkit._core.calls.call import RunningCall
 from toolkit._core.game.connection import GameConnection

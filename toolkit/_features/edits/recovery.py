@@ -10,7 +10,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import trio
 
-from toolkit._base.errors import ToolkitError
+from toolkit import ToolkitError
 from toolkit._core.calls.call import RunningCall
 from toolkit._core.game.connection import GameConnection
 from toolkit._features.edits import receipts

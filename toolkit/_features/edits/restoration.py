@@ -18,7 +18,7 @@ from toolkit._features.edits.likeness import (
 from toolkit._features.edits.occupants import Occupants
 from toolkit._features.edits.records import Edit, Fate, Place, Stored, as_differences
 from toolkit._features.edits.saved_blocks import States
-from toolkit._minecraft.block_data import is_still
+from toolkit._minecraft.blocks import is_still
 from toolkit.gamedata import AIR, Position, neighbours, traits
 from toolkit.worlds import Block, Difference, Swap
 

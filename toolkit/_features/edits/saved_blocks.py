@@ -6,7 +6,7 @@ import math
 from collections import Counter
 from collections.abc import Iterable
 
-from toolkit._base.errors import ToolkitError
+from toolkit import ToolkitError
 from toolkit._core.calls.call import RunningCall
 from toolkit._features.edits.records import Place
 from toolkit.worlds import Block, SavedWorld

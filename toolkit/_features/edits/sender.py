@@ -9,13 +9,13 @@ from itertools import filterfalse
 import trio
 from attrs import define
 
-from toolkit._base.errors import ToolkitError
+from toolkit import ToolkitError
 from toolkit._core.calls.call import RunningCall
 from toolkit._features.edits import receipts
 from toolkit._features.edits.commands import MOST_IN_A_BOX, Dialect, Purpose, Step
 from toolkit._features.edits.records import Fate, Part, Records
 from toolkit._interfaces.game import Outcome, Status
-from toolkit._minecraft.block_commands import LONGEST_COMMAND
+from toolkit._minecraft.blocks import LONGEST_COMMAND
 from toolkit.gamedata import versions
 from toolkit.worlds import SavedWorld
 

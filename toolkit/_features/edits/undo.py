@@ -7,7 +7,7 @@ from collections.abc import Mapping
 
 import trio
 
-from toolkit._base.errors import ToolkitError
+from toolkit import ToolkitError
 from toolkit._core.calls.call import RunningCall
 from toolkit._features.edits.editor import Editor, Share, is_charged
 from toolkit._features.edits.likeness import has_flowed_in, is_half_swapped, is_like

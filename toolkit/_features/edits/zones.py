@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 
 import trio
 
+from toolkit import Claim
 from toolkit._base.errors import ToolkitError, did_you_mean
 from toolkit._base.values import Record
 from toolkit._core.calls.call import RunningCall
@@ -15,7 +16,6 @@ from toolkit._core.policy.keys import UNKNOWN_PLACE
 from toolkit._core.storage.journal import Journal
 from toolkit._core.storage.store import JournalStore
 from toolkit._features.edits.claims import Claims
-from toolkit._interfaces.claim import Claim
 from toolkit._interfaces.plugin import Role
 from toolkit._minecraft.places import Area, empties, spreads
 from toolkit.worlds import Difference

@@ -4,7 +4,7 @@ from attrs import frozen
 
 from toolkit._core.events.contexts import Contexts
 from toolkit._core.features import Feature
-from toolkit._core.hosting.daemon import Daemon
+from toolkit._core.hosting.transports import Daemon
 from toolkit._features.deliveries.backlog import Deliveries
 from toolkit._features.fleet.jobs import Jobs
 

@@ -7,8 +7,8 @@ import trio
 from attrs import Factory, define, frozen
 from msgspec.structs import replace
 
+from toolkit import SetupError, ToolkitError
 from toolkit._base.delivery import Delivery
-from toolkit._base.errors import SetupError, ToolkitError
 from toolkit._features.deliveries.backlog import Deliveries
 from toolkit._features.runs.process import Ending
 from toolkit._features.runs.waker import Waker, Wakers

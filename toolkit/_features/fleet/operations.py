@@ -5,9 +5,8 @@ from typing import Annotated
 import trio
 from attrs import asdict, frozen
 
+from toolkit import Effect, ToolkitError
 from toolkit._base.delivery import Delivery
-from toolkit._base.effect import Effect
-from toolkit._base.errors import ToolkitError
 from toolkit._base.values import Record
 from toolkit._core.calls.call import RunningCall
 from toolkit._core.features import MAX_POLL

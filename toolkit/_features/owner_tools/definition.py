@@ -10,13 +10,12 @@ from typing import Annotated, Any, Literal
 import msgspec
 from attrs import field, frozen
 
-from toolkit._base.effect import Effect
+from toolkit import Effect, Param
 from toolkit._base.errors import SetupError, did_you_mean
 from toolkit._base.moments import parse_span
 from toolkit._base.values import Json
-from toolkit._core.plugins.annotations import checked
+from toolkit._core.plugins.signature import checked
 from toolkit._features.owner_tools.template import MAX_LENGTH, NAME_FORM, SLOT, Kind, Template, parse
-from toolkit._interfaces.operation import Param
 from toolkit._settings.convert import structure
 from toolkit._settings.home import normal_key
 

@@ -7,11 +7,11 @@ from pathlib import Path
 import trio
 from msgspec.structs import replace
 
-from toolkit._base.errors import SetupError, ToolkitError
+from toolkit import SetupError, ToolkitError
 from toolkit._base.values import Json
 from toolkit._core.events.log import Events
 from toolkit._core.features import Feature
-from toolkit._core.hosting.daemon import Daemon
+from toolkit._core.hosting.transports import Daemon
 from toolkit._core.plugins.registry import LoadedPlugin, Registry
 from toolkit._core.policy.agents import Agents
 from toolkit._core.policy.approvals import Approvals

@@ -9,14 +9,12 @@ from typing import Any
 
 import trio
 
-from toolkit._base.errors import ToolkitError
+from toolkit import Call, Store, ToolkitError
 from toolkit._base.values import Json
-from toolkit._core.policy.origins import Account
+from toolkit._core.policy.people import Account
 from toolkit._features.owner_tools.definition import Parameter, Tool
 from toolkit._interfaces.game import Status
 from toolkit._interfaces.operation import Declaration, Handler
-from toolkit._interfaces.plugin import Call
-from toolkit._interfaces.store import Store
 from toolkit._minecraft.classifier import classify
 from toolkit._minecraft.failures import verdict_of
 

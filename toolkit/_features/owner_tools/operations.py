@@ -2,8 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from toolkit._base.effect import Effect
-from toolkit._base.errors import ToolkitError
+from toolkit import Effect, ToolkitError
 from toolkit._base.values import Record
 from toolkit._core.calls.call import RunningCall
 from toolkit._features.owner_tools.feature import Toolbox

@@ -7,12 +7,10 @@ from collections.abc import Callable, Mapping
 import msgspec
 from msgspec.structs import replace
 
-from toolkit._base.effect import Effect
-from toolkit._base.errors import SetupError, ToolkitError
+from toolkit import Effect, SetupError, Store, ToolkitError
 from toolkit._base.values import Json, Record, encode
 from toolkit._features.approvals.approvers import refuse_touching
 from toolkit._features.owner_tools.definition import Tool, read_tools
-from toolkit._interfaces.store import Store
 
 PREFIX = "server__"
 MAX_WAITING = 10  # for each agent

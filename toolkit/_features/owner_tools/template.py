@@ -10,8 +10,7 @@ from typing import Any, Literal
 
 from attrs import frozen
 
-from toolkit._base.effect import Effect
-from toolkit._base.errors import ToolkitError
+from toolkit import Effect, ToolkitError
 from toolkit._minecraft.classifier import changes_nothing, classify
 from toolkit._minecraft.grammar import GrammarError, after_entity, unwrap
 from toolkit._minecraft.hazards import plants_command

@@ -10,10 +10,9 @@ from pathlib import Path
 
 import trio
 
-from toolkit._base.errors import SetupError
+from toolkit import SetupError
 from toolkit._base.files import read_text
-from toolkit._base.prompts import body_fields, fill_prompt, inert_json
-from toolkit._base.skill import playbook
+from toolkit._base.prompts import body_fields, fill_prompt, inert_json, playbook
 from toolkit._base.values import Json
 from toolkit._minecraft.server_folder import docker_password, server_properties
 from toolkit._settings.home import variable

@@ -2,9 +2,8 @@
 
 from typing import Annotated, Literal
 
-from toolkit._base.effect import Effect
+from toolkit import Effect, Event
 from toolkit._base.errors import ToolkitError, did_you_mean
-from toolkit._base.event import Event
 from toolkit._core.calls.call import RunningCall
 from toolkit._features.deliveries.operations import Name, Seq
 from toolkit._features.runs.feature import Waking

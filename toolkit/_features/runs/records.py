@@ -8,12 +8,11 @@ import msgspec
 from attrs import define
 from msgspec.structs import replace
 
-from toolkit._base.errors import ToolkitError
-from toolkit._base.event import Event
-from toolkit._base.printable import clipped
+from toolkit import Event
+from toolkit._base.errors import ToolkitError, clipped
 from toolkit._base.values import encode
 from toolkit._core.events.fields import served_in
-from toolkit._core.policy.origins import Account
+from toolkit._core.policy.people import Account
 from toolkit._core.policy.verdicts import Verdict, verdict_on
 from toolkit._core.storage.journal import Journal
 from toolkit._features.deliveries.backlog import Deliveries

@@ -6,16 +6,15 @@ from collections.abc import Awaitable, Callable
 
 from attrs import frozen
 
-from toolkit._base.errors import ToolkitError
-from toolkit._base.event import Event
-from toolkit._base.printable import clipped
+from toolkit import Event
+from toolkit._base.errors import ToolkitError, clipped
 from toolkit._base.values import encode
 from toolkit._core.dispatch.client import LocalClient, owner_client
 from toolkit._core.dispatch.dispatcher import Dispatcher
 from toolkit._core.game.connection import GameConnection
 from toolkit._core.hosting.transports import Transports
 from toolkit._core.policy.agents import Agents, Credential, hash_token
-from toolkit._core.policy.origins import Speakers
+from toolkit._core.policy.people import Speakers
 from toolkit._core.policy.permit import Connection
 from toolkit._features.runs import launch
 from toolkit._features.runs.process import Ending, Started, end_leftover, readable, run_program

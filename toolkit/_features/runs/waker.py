@@ -9,9 +9,8 @@ from collections.abc import Awaitable, Callable, Iterator
 import trio
 from attrs import Factory, define
 
+from toolkit import Event, ToolkitError
 from toolkit._base.delivery import Delivery
-from toolkit._base.errors import ToolkitError
-from toolkit._base.event import Event
 from toolkit._base.tasks import backoff
 from toolkit._base.values import Json
 from toolkit._core.events.fields import served_in

@@ -12,8 +12,7 @@ import trio
 from rich.console import Console
 from rich.text import Text
 
-from toolkit._base.errors import ToolkitError
-from toolkit._base.printable import printable
+from toolkit._base.errors import ToolkitError, printable
 from toolkit._base.tasks import open_background
 from toolkit._clients.client import Client
 from toolkit._core.core import Core

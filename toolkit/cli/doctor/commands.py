@@ -8,8 +8,7 @@ from collections.abc import Iterator, Sequence
 
 import trio
 
-from toolkit._base.errors import ToolkitError, explained, first_cause
-from toolkit._base.printable import clipped
+from toolkit._base.errors import ToolkitError, clipped, explained, first_cause
 from toolkit._base.values import Json
 from toolkit._clients.blocking import SyncClient
 from toolkit._clients.endpoint import Endpoint

@@ -3,7 +3,7 @@ from typing import Literal
 import typer
 from attrs import frozen
 
-from toolkit._base.printable import printable
+from toolkit._base.errors import printable
 
 _COLOURS = {"ok": "green", "note": "cyan", "risk": "yellow", "fail": "red"}
 

@@ -10,7 +10,7 @@ from attrs import field, frozen
 from toolkit._base.addresses import is_loopback
 from toolkit._base.errors import SetupError, ToolkitError
 from toolkit._base.files import read_text
-from toolkit._base.skill import SKILL_NAME
+from toolkit._base.prompts import SKILL_NAME
 from toolkit._base.values import Json
 from toolkit._clients.blocking import SyncClient
 from toolkit._clients.endpoint import Endpoint

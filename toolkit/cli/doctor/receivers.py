@@ -12,7 +12,7 @@ from toolkit._base.addresses import is_loopback
 from toolkit._base.errors import SetupError
 from toolkit._base.values import Json
 from toolkit._clients.endpoint import Endpoint
-from toolkit._features.deliveries.filters import filter_warning
+from toolkit._features.deliveries.inbox import filter_warning
 from toolkit._settings.model import Settings
 from toolkit.cli.doctor.commands import check_command
 from toolkit.cli.doctor.finding import Finding

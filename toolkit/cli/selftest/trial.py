@@ -8,8 +8,7 @@ from typing import Any
 
 from attrs import frozen
 
-from toolkit._base.errors import ToolkitError
-from toolkit._base.printable import clipped, printable
+from toolkit._base.errors import ToolkitError, clipped, printable
 from toolkit._base.values import Json
 from toolkit._clients.blocking import SyncClient
 from toolkit._settings.model import Settings

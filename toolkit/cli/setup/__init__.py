@@ -9,7 +9,7 @@ from typing import Annotated, Literal
 import tomlkit
 import typer
 
-from toolkit._base.printable import printable
+from toolkit._base.errors import printable
 from toolkit._base.values import Json, to_json
 from toolkit.cli.options import AsJson, Target, with_target
 from toolkit.cli.output import print_json, say

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 
 from toolkit._base.errors import SetupError
 from toolkit._base.files import typed_path, write_private
-from toolkit._base.skill import SKILL_NAME
+from toolkit._base.prompts import SKILL_NAME
 from toolkit._base.values import Json
 from toolkit._settings.home import DEFAULT_HOST
 from toolkit._settings.state import choose_state

@@ -8,7 +8,7 @@ import typer
 
 from toolkit._base.errors import SetupError
 from toolkit._base.files import read_text, typed_path
-from toolkit._base.skill import SKILL_NAME, skill_text
+from toolkit._base.prompts import SKILL_NAME, skill_text
 from toolkit._base.values import Record
 from toolkit.cli.output import command_line, say
 

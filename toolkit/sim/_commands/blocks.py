@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 
 from attrs import evolve
 
-from toolkit._minecraft.block_states import BlockType, join_state, split_state, whole_state
+from toolkit.sim._blocks import BlockType, join_state, split_state, whole_state
 
 from .._block_entities import items_of, slots_of
 from .._blocks import AIR, AIRS, Cell

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from toolkit._base import files
-from toolkit._minecraft.block_states import split_state, whole_state
+from toolkit.sim._blocks import split_state, whole_state
 from toolkit.worlds import nbt
 
 from .._block_entities import upgraded

@@ -1,16 +1,20 @@
-"""What in a block matters to a player, as against what the game changes by itself."""
+"""Block states in commands, and what in a block matters to a player, as against what the game changes."""
 
 import contextlib
 import functools
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
+from toolkit._base.errors import ToolkitError, clipped
 from toolkit._base.values import Json
 from toolkit._minecraft import snbt
-from toolkit.gamedata import BlockState
+from toolkit.gamedata import BlockState, Position
 
+LONGEST_COMMAND = 30_000  # in bytes, where the link sets no limit
+
+_PLAIN = re.compile(r"[a-z0-9_.-]+:[a-z0-9_./-]+(\[[a-z0-9_=,]{1,500}\])?")
 # These follow from a block's neighbours, from time or from everyday use, such as opening a door.
 _UNSTEADY = frozenset(
     """age attached berries distance down east enabled honey_level in_wall instrument level lit locked
@@ -21,6 +25,28 @@ _GROWS_FROM = {"minecraft:grass_block": "minecraft:dirt", "minecraft:mycelium": 
 SINGLE_ITEMS = ("Book", "RecordItem", "item")  # in a lectern, a jukebox and a pot
 OF_THE_PLACE = frozenset({"id", "x", "y", "z", "keepPacked"})
 _ID = re.compile(r"[a-z0-9_.-]+:(?!(air|empty)$)[a-z0-9_./-]+")
+
+
+def is_plain(state: str) -> bool:
+    """Text from a file must never become more of a command."""
+    return bool(_PLAIN.fullmatch(state))
+
+
+def checked_state(state: str) -> str:
+    if not is_plain(state):
+        raise ToolkitError("bad_request", f"{clipped(state, 80)!r} is not a block state.")
+    return state.removeprefix("minecraft:")
+
+
+def block_tests(dimension: str, blocks: Iterable[tuple[Position, str]], most_bytes: int) -> list[str]:
+    """Few commands, which all pass if the game has these blocks."""
+    commands: list[str] = []
+    for (x, y, z), state in blocks:
+        test = f" if block {x} {y} {z} {checked_state(state)}"
+        if not commands or len(commands[-1]) + len(test) > most_bytes:
+            commands.append(f"execute in {dimension}")
+        commands[-1] += test
+    return commands
 
 
 @functools.lru_cache(4096)
