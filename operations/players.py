@@ -8,8 +8,9 @@ from typing import Annotated, Any, Generic, Self, TypeVar
 import msgspec
 from msgspec.structs import replace
 
-from toolkit import Call, Effect, Game, Param, ToolkitError, operation, player_target, selector
+from toolkit import Call, Effect, Game, Param, ToolkitError, operation
 from toolkit._base.values import Json, Record, to_json
+from toolkit._minecraft.text import target_by_name
 from toolkit.formats import parse_data, snbt
 from toolkit.worlds import SavedWorld
 
@@ -50,11 +51,7 @@ class Player(Record, frozen=True, kw_only=True):
 
     @property
     def target(self) -> str:
-        """By name, since a UUID does not find someone who is on the death screen."""
-        try:
-            return player_target(str(self.name))
-        except ToolkitError:  # as for a Bedrock player's name with a space in it
-            return selector("@a", name=self.name, limit=1)
+        return target_by_name(str(self.name))
 
 
 async def find_online(game: Game, who: str) -> Player | None:

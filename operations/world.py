@@ -12,7 +12,7 @@ from msgspec.structs import fields, replace
 
 from toolkit import Call, Effect, Param, Plugin, ToolkitError, operation
 from toolkit._base.values import Json, Record
-from toolkit._minecraft.failures import is_unknown_command
+from toolkit._minecraft.replies import is_unknown_command
 from toolkit.formats import ReplyError, parse_tick_query
 
 KEEP_SECONDS = 5.0

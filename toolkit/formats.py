@@ -2,16 +2,17 @@
 
 from toolkit._minecraft import snbt
 from toolkit._minecraft.classifier import classify
-from toolkit._minecraft.failures import is_failure, verdict_of
 from toolkit._minecraft.grammar import namespaced_command
 from toolkit._minecraft.replies import (
     ListedPlayer,
     PlayerList,
     ReplyError,
     Truncated,
+    is_failure,
     parse_data,
     parse_list,
     parse_tick_query,
+    verdict_of,
 )
 
 __all__ = [

@@ -10,7 +10,7 @@ from msgspec.structs import asdict
 
 from toolkit import Assessment, Call, Effect, Param, ToolkitError, operation
 from toolkit._base.values import Record
-from toolkit._minecraft.failures import is_unknown_command
+from toolkit._minecraft.replies import is_unknown_command
 from toolkit.formats import ReplyError, is_failure, parse_data
 
 from ..players import Player, find_online

@@ -21,8 +21,8 @@ from ..sight.viewpoint import ContextId, DimensionName, check_position, seen_dim
 from . import keys
 from .anchor import find_anchor
 from .library import new_name, open_library, write_file
-from .probe_states import try_states
 from .results import Build, Export
+from .states import try_states
 from .steps import MAX_CELLS, Step, check_steps, design
 
 SECONDS = 900

@@ -20,7 +20,7 @@ from toolkit._base.errors import clipped, did_you_mean
 from toolkit.gamedata import BlockState, Box
 
 from . import states
-from .probe_states import refusals
+from .states import refusals
 from .steps import MAX_CELLS, Step
 
 if TYPE_CHECKING:  # it imports numpy

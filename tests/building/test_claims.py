@@ -11,7 +11,7 @@ from support.rig import open_linked_game, refused
 from toolkit._operations.claims import griefprevention, worldguard
 
 from toolkit import Claim
-from toolkit._features.edits import claims
+from toolkit._features.edits import zones
 from toolkit.sim import World
 
 OPAL, MOSS, WREN = (str(uuid.UUID(int=number, version=4)) for number in (1, 2, 3))
@@ -73,7 +73,7 @@ def write(server, files):
 @pytest.fixture
 def town(tmp_path, monkeypatch):
     """Gives the rig, and `ask(player, operation)`, which calls on a request of that player."""
-    monkeypatch.setattr(claims, "FRESH_SECONDS", 0)
+    monkeypatch.setattr(zones, "FRESH_SECONDS", 0)
 
     @contextlib.asynccontextmanager
     async def opened(files, **policy):
@@ -187,7 +187,7 @@ def plots(server):
 
 
 async def test_a_plugin_adds_a_system(town, monkeypatch):
-    monkeypatch.setattr(claims, "_systems", lambda: [EntryPoint("plots", f"{__name__}:plots", claims.GROUP)])
+    monkeypatch.setattr(zones, "_systems", lambda: [EntryPoint("plots", f"{__name__}:plots", zones.GROUP)])
     async with town({}) as (rig, ask):
         with refused("forbidden", "claimed land"):
             await ask("Opal", "build", at=AT, steps=[box(1, 0, 1)])

@@ -2,7 +2,7 @@ import json
 
 from hypothesis import given
 from hypothesis import strategies as st
-from toolkit._transports.mcp.results import MAX_BYTES, success
+from toolkit._transports.mcp.tools import MAX_BYTES, success
 
 from toolkit import Image
 

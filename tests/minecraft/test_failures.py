@@ -1,6 +1,6 @@
 import pytest
 
-from toolkit._minecraft.failures import is_failure, is_unknown_command, verdict_of
+from toolkit._minecraft.replies import is_failure, is_unknown_command, verdict_of
 
 UNKNOWN = ["Unknown or incomplete command. See below for error", "fly<--[HERE]"]
 

@@ -32,7 +32,7 @@ async def test_a_reply_of_16_mib_arrives_whole(scripted):
 
 
 async def test_a_reply_past_the_limit_names_it(scripted, monkeypatch):
-    monkeypatch.setattr("toolkit._transports.mod.lane.MAX_LINE_BYTES", 1 << 20)
+    monkeypatch.setattr("toolkit._transports.mod.link.MAX_LINE_BYTES", 1 << 20)
     async with scripted({"STATE": [{"type": "state", "pad": "x" * (2 << 20)}]}) as rig:
         with refused("too_large", "over 1 MiB"):
             await rig.call("state")

@@ -8,8 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support.processes import SHARED
 from toolkit._transports.rcon.lines import LineReader
-from toolkit._transports.rcon.log_events import LogEvents
-from toolkit._transports.rcon.roster import Account, Roster
+from toolkit._transports.rcon.log_events import Account, LogEvents, Roster
 
 from toolkit._base.values import to_json
 

@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 from support.processes import SHARED, free_port
 from support.rig import open_daemon, refused, until
 from toolkit._transports.rcon.address import Address
-from toolkit._transports.rcon.connection import Packet, PacketReader, open_connection
+from toolkit._transports.rcon.connection import open_connection
+from toolkit._transports.rcon.packets import Packet, PacketReader
 
 from toolkit._base.tasks import open_background
 from toolkit._interfaces.link import LinkError

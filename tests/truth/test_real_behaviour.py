@@ -6,9 +6,10 @@ import re
 import pytest
 import trio
 from support.rig import open_linked_game, refused, until
-from toolkit._transports.mod.lane import open_lane
+from toolkit._transports.mod.link import open_lane
 from toolkit._transports.rcon.address import Address
-from toolkit._transports.rcon.connection import Packet, PacketReader, open_connection
+from toolkit._transports.rcon.connection import open_connection
+from toolkit._transports.rcon.packets import Packet, PacketReader
 
 from toolkit._base.tasks import open_background
 from toolkit._interfaces.link import LinkError
@@ -134,7 +135,7 @@ async def test_a_section_sign_in_one_byte_is_a_colour_code():
 async def test_the_games_own_port_is_suggested(monkeypatch, answer):
     """It waits for a handshake, and then hangs up, with or without a reason."""
     monkeypatch.setattr("toolkit._transports.rcon.connection.LOGIN_SECONDS", 0.3)
-    monkeypatch.setattr("toolkit._transports.mod.lane.GREETING_SECONDS", 0.3)
+    monkeypatch.setattr("toolkit._transports.mod.link.GREETING_SECONDS", 0.3)
 
     async def talk(stream):
         await stream.receive_some()
@@ -172,7 +173,7 @@ async def test_commands_may_come_as_the_text_of_a_list(tmp_path):
 
 
 async def test_without_quick_acknowledgement_the_mod_is_sent_empty_lines(tmp_path, monkeypatch):
-    monkeypatch.setattr("toolkit._transports.mod.lane.QUICKACK", None)
+    monkeypatch.setattr("toolkit._transports.mod.link.QUICKACK", None)
     async with playing(tmp_path, "mod", nagle=True) as rig:
         commands = [f"time set {number}" for number in range(300)]
         batch = await rig.call("commands", commands=commands)

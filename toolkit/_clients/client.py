@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import Any, Self, TypedDict
 
 import anyio
 import anyio.lowlevel
@@ -12,6 +12,15 @@ from toolkit._base.errors import ToolkitError
 from toolkit._base.event import Event
 from toolkit._clients.requests import POLL_SECONDS, Cursor
 from toolkit._clients.requests import OnProgress as OnProgress
+
+
+class Options(TypedDict, total=False):
+    """Of `Client.request`, for a client that only passes them on."""
+
+    key: str | None
+    timeout: float | None
+    on_progress: OnProgress | None
+    ticket: str | None
 
 
 class Client(ABC):

@@ -5,8 +5,7 @@ import functools
 from toolkit._base.tasks import Signal
 from toolkit._core.calls.call import Surroundings
 from toolkit._core.calls.keys import Keys
-from toolkit._core.dispatch.client import LocalClient, owner_client
-from toolkit._core.dispatch.dispatcher import Dispatcher
+from toolkit._core.dispatch.dispatcher import Dispatcher, LocalClient, owner_client
 from toolkit._core.events.contexts import Contexts
 from toolkit._core.events.log import Events
 from toolkit._core.features import Feature, Parts

@@ -17,9 +17,9 @@ T = TypeVar("T")
 
 
 class Feature:
-    """A feature's entry point names a subclass of this, whose fields name the parts that it is handed."""
+    """A feature's `feature.py` has a subclass of this, whose fields name the parts that it is handed."""
 
-    operations: ClassVar[Sequence[str]] = ("operations",)  # the modules of its folder that declare them
+    operations: ClassVar[Sequence[str]] = ()  # other modules of its folder that declare some
     # Its share of each version of the journal's format. A number past the last makes a new version.
     tables: ClassVar[Mapping[int, str]] = {}
 
@@ -30,7 +30,7 @@ class Feature:
 
     @classmethod
     def modules(cls) -> list[ModuleType]:
-        return [importlib.import_module(f"..{name}", cls.__module__) for name in cls.operations]
+        return [importlib.import_module(f"..{name}", cls.__module__) for name in ("feature", *cls.operations)]
 
     def register(self) -> None:
         """Hangs its checks on the gate and its recorders on the event log, before anything runs."""

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 from types import MappingProxyType
 
 from toolkit._base.effect import Effect
-from toolkit._minecraft import harm, hazards
+from toolkit._minecraft import harm
 from toolkit._minecraft.grammar import Clause, GrammarError, after_entity, unwrap
 from toolkit._minecraft.verbs import EXCEPTIONS, MESSAGES, TARGET_FIRST, USUAL, canonical_verb
 
@@ -74,7 +74,7 @@ def _classify(
         everywhere = any(map(_reaches_everything, clauses))
         for own in sorted(set(filter(None, map(_own_verb, clauses)))):
             keys[PREFIX + own] = _widened(overrides.get(own, USUAL[own]), everywhere)
-        if any(c.name == "summon" and hazards.plants_command(c.arguments[0], "summon") for c in clauses):
+        if any(c.name == "summon" and harm.plants_command(c.arguments[0], "summon") for c in clauses):
             keys[PREFIX + "execute-summon"] = Effect.DESTRUCTIVE
     if minds_stalls and _may_stall(command, clauses):
         stalling = "execute-if" if verb is None else verb if _NAMEABLE.fullmatch(verb) else "unknown"
@@ -134,12 +134,12 @@ def _own_verb(clause: Clause) -> str | None:
 
 
 def _reaches_everything(clause: Clause) -> bool:
-    return clause.name not in ("if", "unless") and any(map(hazards.selects_everything, clause.arguments))
+    return clause.name not in ("if", "unless") and any(map(harm.selects_everything, clause.arguments))
 
 
 def _may_stall(command: str, clauses: list[Clause]) -> bool:
     """Even a read can: by searching a huge box, or by running once for each pair of entities."""
-    return sum(map(_reaches_everything, clauses)) > 1 or hazards.searches_far(command)
+    return sum(map(_reaches_everything, clauses)) > 1 or harm.searches_far(command)
 
 
 def _widened(effect: Effect, everywhere: bool) -> Effect:
@@ -149,16 +149,16 @@ def _widened(effect: Effect, everywhere: bool) -> Effect:
 def _judge(verb: str, arguments: str, override: Effect | None, everywhere: bool) -> Effect:
     effect = _effect_of_form(verb, arguments)
     if verb == "tellraw":
-        planted = hazards.tellraw_plants_command(arguments)
+        planted = harm.tellraw_plants_command(arguments)
     else:
         inert = effect is Effect.READ or verb in MESSAGES
-        planted = not inert and hazards.plants_command(arguments, verb)
+        planted = not inert and harm.plants_command(arguments, verb)
     if planted:
         return Effect.DESTRUCTIVE
     if override is not None:
         effect = override
-    huge = verb in _BOX_VERBS and hazards.box_is_huge(arguments)
-    return _widened(effect, everywhere or huge or hazards.selects_everything(arguments))
+    huge = verb in _BOX_VERBS and harm.box_is_huge(arguments)
+    return _widened(effect, everywhere or huge or harm.selects_everything(arguments))
 
 
 def _effect_of_form(verb: str, arguments: str) -> Effect:

@@ -5,8 +5,7 @@ import re
 from attrs import evolve, frozen
 
 from toolkit._minecraft.grammar import GrammarError, coordinates, split_arguments, unwrap
-from toolkit._minecraft.harm import HOSTILE
-from toolkit._minecraft.scene import SENDER, Scene, plain_id, scene_of
+from toolkit._minecraft.harm import HOSTILE, SENDER, Scene, plain_id, scene_of
 
 ENDLESS = 1_000_001  # seconds: one more than the game's longest effect that ends
 GIFTS = frozenset({"give", "enchant", "experience", "summon"})  # these add up when they are repeated

@@ -19,7 +19,7 @@ from toolkit._minecraft.grammar import (
     split_arguments,
     unwrap,
 )
-from toolkit._minecraft.hazards import MAX_COMPONENT
+from toolkit._minecraft.harm import MAX_COMPONENT
 from toolkit._minecraft.places import OVERWORLD, Point, namespaced
 from toolkit._minecraft.verbs import MESSAGES
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from attrs import evolve, frozen
 
 from toolkit._minecraft.grammar import Clause, GrammarError, coordinates, unwrap
-from toolkit._minecraft.hazards import BLOCK_LIMIT
+from toolkit._minecraft.harm import BLOCK_LIMIT
 from toolkit._minecraft.verbs import USUAL
 from toolkit.gamedata import Box
 

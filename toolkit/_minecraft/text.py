@@ -74,6 +74,17 @@ def player_target(name_or_uuid: str) -> str:
     return name if re.fullmatch(_BARE, name) else quoted(name)
 
 
+def target_by_name(name: str) -> str:
+    """Also for a name that `player_target` refuses, such as a Bedrock player's with a space in it.
+
+    A UUID would not find a player who is on the death screen.
+    """
+    try:
+        return player_target(name)
+    except ToolkitError:
+        return selector("@a", name=name, limit=1)
+
+
 def selector(base: str, /, **filters: Any) -> str:
     """A target selector, such as `selector("@e", type="cow", distance="..5")`.
 

@@ -16,10 +16,10 @@ from toolkit._base.tasks import open_background
 from toolkit._base.values import Json, decode, encode, failure, method_and_params, success
 from toolkit._clients.client import Client
 from toolkit._clients.requests import MAX_REQUEST_BYTES, request_too_large
+from toolkit._features.fleet.feature import RunLimits
 from toolkit._features.fleet.jobs import LEASE_SECONDS
-from toolkit._features.fleet.operations import RunLimits
 from toolkit._features.runs import launch
-from toolkit._features.runs.process import Ending, readable, run_program
+from toolkit._features.runs.launch import Ending, readable, run_program
 from toolkit._settings.model import Receiver, Settings
 from toolkit._transports.fleet import open_fleet
 from toolkit._transports.forwarder import open_sender

@@ -10,7 +10,7 @@ import trio
 from toolkit._base.addresses import is_loopback
 from toolkit._base.errors import SetupError, ToolkitError, first_cause
 from toolkit._clients.client import Client
-from toolkit._core.dispatch.client import LocalClient
+from toolkit._core.dispatch.dispatcher import LocalClient
 from toolkit._core.hosting.transports import TransportHost
 from toolkit._core.policy.agents import Credential
 from toolkit._core.policy.budgets import Budget

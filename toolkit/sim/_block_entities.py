@@ -1,4 +1,4 @@
-"""The data that some blocks hold, with the types that the game gives it."""
+"""The data that some blocks hold, with the game's types, compared and merged as it does: 1b is not 1."""
 
 import copy
 import functools
@@ -10,8 +10,8 @@ from typing import Any
 from toolkit._minecraft.snbt import Byte
 
 from ._entities import namespaced
-from ._tags import Nbt
 
+Nbt = dict[str, Any]
 Since = Callable[[str], bool]  # whether the game is of that version or a later one
 
 # The group that matches a block's name is its block entity's id.
@@ -34,6 +34,43 @@ _SLOTS = {
     "chiseled_bookshelf": 6,
     "hopper": 5,
 }
+
+
+def same(one: Any, other: Any) -> bool:
+    if type(one) is not type(other):
+        return False
+    if isinstance(one, dict):
+        return one.keys() == other.keys() and all(same(one[key], other[key]) for key in one)
+    if type(one) is list:
+        return len(one) == len(other) and all(map(same, one, other))
+    return bool(one == other)
+
+
+def matches(value: Any, pattern: Any) -> bool:
+    """What the pattern leaves out may be anything, but an empty list matches only an empty list."""
+    if isinstance(pattern, dict):
+        return isinstance(value, dict) and all(matches(value.get(key), pattern[key]) for key in pattern)
+    if type(pattern) is list and type(value) is list and pattern:
+        found = (any(matches(item, wanted) for item in value) for wanted in pattern)
+        return len(value) >= len(pattern) and all(found)
+    return same(value, pattern)
+
+
+def merge(target: Nbt, changes: Nbt) -> bool:
+    """Whether `target` changed. Compounds are merged, and a list is replaced whole."""
+    changed = False
+    for key, value in changes.items():
+        if isinstance(value, dict) and isinstance(target.get(key), dict):
+            changed |= merge(target[key], value)
+        elif not same(target.get(key), value):
+            target[key], changed = copy.deepcopy(value), True
+    return changed
+
+
+def has_mixed_list(value: Any) -> bool:
+    if isinstance(value, dict):
+        return any(map(has_mixed_list, value.values()))
+    return type(value) is list and (len(set(map(type, value))) > 1 or any(map(has_mixed_list, value)))
 
 
 @functools.lru_cache(maxsize=4096)

@@ -12,8 +12,8 @@ from toolkit.gamedata._states import block_type as block_type
 from toolkit.gamedata._states import block_types as block_types
 
 from . import _block_entities
+from ._block_entities import Nbt, same
 from ._entities import DIMENSIONS, namespaced
-from ._tags import Nbt, same
 
 AIR = "minecraft:air"
 AIRS = (AIR, "minecraft:cave_air", "minecraft:void_air")

@@ -8,11 +8,10 @@ from collections.abc import Callable
 
 from toolkit.sim._blocks import join_state, split_state, whole_state
 
-from ._block_entities import items_of
+from ._block_entities import Nbt, items_of
 from ._blocks import AIR, AIRS, Blocks, Cell
 from ._entities import Entity
 from ._shapes import CLOCKWISE, OPPOSITE, SIDES, is_solid, named, other_half, reshaped, rules_of
-from ._tags import Nbt
 
 _FALLING = 8  # the level of a fluid that comes from above
 _FLUIDS = {"minecraft:water": (5, 1), "minecraft:lava": (30, 2)}  # ticks and levels for each step

@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import AsyncIterator, Mapping
 from pathlib import Path
 from types import ModuleType
-from typing import Any, Literal, cast
+from typing import Any, Literal, Unpack, cast
 
 import attrs
 import trio
@@ -15,7 +15,7 @@ import trio.testing
 from toolkit._base.event import Event
 from toolkit._base.tasks import open_background
 from toolkit._base.values import Json
-from toolkit._clients.client import Client, EventStream, OnProgress
+from toolkit._clients.client import Client, EventStream, Options
 from toolkit._core.core import Core
 from toolkit._core.embedding import given_settings
 from toolkit._core.hosting.transports import load_transports
@@ -45,19 +45,10 @@ class Sandbox(Client):
         self.token: str = tokens[role]
 
     async def request(
-        self,
-        operation: str,
-        params: Mapping[str, object] | None = None,
-        *,
-        key: str | None = None,
-        timeout: float | None = None,
-        on_progress: OnProgress | None = None,
-        ticket: str | None = None,
+        self, operation: str, params: Mapping[str, object] | None = None, **options: Unpack[Options]
     ) -> Any:
         await self.settle()
-        return await self._client.request(
-            operation, params, key=key, timeout=timeout, on_progress=on_progress, ticket=ticket
-        )
+        return await self._client.request(operation, params, **options)
 
     def events(self, *categories: str, since: int | None = None) -> EventStream:
         """Every event since the sandbox opened, so a test can act first and read afterwards."""

@@ -7,12 +7,12 @@ import os
 from collections.abc import Awaitable, Callable, Iterator, Mapping
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from types import ModuleType
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar, Unpack, cast
 
 import trio
 
 from toolkit._base.event import Event
-from toolkit._clients.client import OnProgress
+from toolkit._clients.client import Options
 from toolkit.sim import World
 from toolkit.testing._sandbox import PATIENCE, Role, Sandbox, open_sandbox
 
@@ -67,20 +67,9 @@ class SyncSandbox:
         return self.request(operation, params)
 
     def request(
-        self,
-        operation: str,
-        params: Mapping[str, object] | None = None,
-        *,
-        key: str | None = None,
-        timeout: float | None = None,
-        on_progress: OnProgress | None = None,
-        ticket: str | None = None,
+        self, operation: str, params: Mapping[str, object] | None = None, **options: Unpack[Options]
     ) -> Any:
-        return self._loop.run(
-            lambda: self._sandbox.request(
-                operation, params, key=key, timeout=timeout, on_progress=on_progress, ticket=ticket
-            )
-        )
+        return self._loop.run(lambda: self._sandbox.request(operation, params, **options))
 
     def events(self, *categories: str, since: int | None = None) -> Iterator[Event]:
         """Every event since the sandbox opened. Raises TimeoutError if the next takes 10 s."""

@@ -14,7 +14,7 @@ from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 from toolkit import Client, ToolkitError
 from toolkit._base.values import Json, digest
 
-from .results import failure, success
+from .tools import failure, success
 
 log = logging.getLogger("toolkit.mcp")
 

@@ -19,8 +19,7 @@ from toolkit.helpers import Json, Signal, open_background
 
 from .calls import Calls, open_progress
 from .questions import Asker, Context
-from .results import failure
-from .tools import Tool, tools_of
+from .tools import Tool, failure, tools_of
 
 log = logging.getLogger("toolkit.mcp")
 

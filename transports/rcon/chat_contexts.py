@@ -11,12 +11,12 @@ from attrs import define, field
 from msgspec.structs import replace
 
 from toolkit import ToolkitError
+from toolkit._minecraft.text import target_by_name
 from toolkit.helpers import Json, Signal
 from toolkit.links import LinkHost
 
-from .log_events import Chat
-from .queries import Queries, named, to_record
-from .roster import Account, OnlinePlayers
+from .log_events import Account, Chat, OnlinePlayers
+from .queries import Queries, to_record
 
 PATIENCE = 1.4  # from a line being written; with its journalling, no chat is held back over 1.5 s
 _LATE = 2.0  # a line this old was not held back by us: the daemon itself stood still
@@ -146,7 +146,9 @@ class ChatContexts:
                 answers |= {} if capture.is_ambiguous else {capture: values[display]}
         else:
             theirs = [capture for capture in asking if capture.speaker.uuid == first.speaker.uuid]
-            answers = dict.fromkeys(theirs, await self._queries.value(named(first.speaker.name), path))
+            answers = dict.fromkeys(
+                theirs, await self._queries.value(target_by_name(first.speaker.name), path)
+            )
         for capture, answer in answers.items():
             capture.answers[path] = answer
             if path == "Pos":

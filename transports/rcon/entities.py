@@ -11,8 +11,8 @@ from toolkit import resource_id, selector
 from toolkit._base.values import Json, Record
 from toolkit.formats import ReplyError, parse_data, snbt
 
+from .log_events import Account
 from .queries import Queries, to_record
-from .roster import Account
 
 MAX_ENTITIES = 500
 SECONDS_FOR_EACH_STEP = 4.0

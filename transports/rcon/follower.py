@@ -19,8 +19,7 @@ from toolkit.links import LinkHost
 from .._shared.links import Gap
 from .chat_contexts import Capture, ChatContexts, Stopwatch
 from .lines import Line, LineReader, read_player_events
-from .log_events import Chat, LogEvents, News
-from .roster import Account, Roster
+from .log_events import Account, Chat, LogEvents, News, Roster
 from .tail import Batch, Place, Tail
 
 log = logging.getLogger("toolkit.link")

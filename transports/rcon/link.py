@@ -7,6 +7,7 @@ import trio
 
 from toolkit import SetupError, ToolkitError
 from toolkit._base.values import Json, to_json
+from toolkit._minecraft.text import target_by_name
 from toolkit.formats import parse_tick_query
 from toolkit.links import Link, LinkHost, Op, Request
 from toolkit.worlds import SavedWorld
@@ -17,9 +18,8 @@ from .chat_contexts import ChatContexts
 from .console import Console
 from .entities import NEVER_KNOWN, EntityScan
 from .follower import Follower
-from .log_events import LogEvents, lag_event
-from .queries import Queries, named
-from .roster import Account, OnlinePlayers
+from .log_events import Account, LogEvents, OnlinePlayers, lag_event
+from .queries import Queries
 
 _CAPABILITIES = frozenset(
     {"state", "entities", "player", "command", "context", "wait", "mark", "events:game", "events:chat"}
@@ -182,7 +182,7 @@ class RconLink(Link):
         matches = [("uuid", each) for each in accounts if str(each.uuid).replace("-", "") == digits]
         matches += [("name", each) for each in accounts if each.name.lower() == query.lower()]
         for matched_by, account in matches:
-            if "x" in (fields := await self.queries.fields(named(account.name), paths)):
+            if "x" in (fields := await self.queries.fields(target_by_name(account.name), paths)):
                 record = {"uuid": account.uuid, "type": "minecraft:player", "name": account.name, **fields}
                 return {"matchedBy": matched_by, "player": record}
         return None

@@ -5,8 +5,9 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from toolkit import ToolkitError, player_target, selector
-from toolkit._minecraft.failures import is_unknown_command
+from toolkit import ToolkitError
+from toolkit._minecraft.replies import is_unknown_command
+from toolkit._minecraft.text import target_by_name
 from toolkit.formats import PlayerList, ReplyError, is_failure, parse_data, parse_list, snbt
 from toolkit.helpers import Json
 
@@ -47,7 +48,7 @@ class Queries:
 
     async def identify(self, name: str) -> dict[str, str]:
         """As `displays`, for the player of that name. Empty if there is none."""
-        return parse_uuids(await self.console.ask(f"data get entity {named(name)} UUID"))
+        return parse_uuids(await self.console.ask(f"data get entity {target_by_name(name)} UUID"))
 
     async def check_commands_run(self) -> None:
         """Where nobody could be found, this tells an empty server from one on which every command fails."""
@@ -81,15 +82,9 @@ class Queries:
         if all([name for name, _ in column] == list(displays.values()) for column in columns):
             rows = zip(*([value for _, value in column] for column in columns), strict=True)
             return [to_record(dict(zip(paths, row, strict=True))) for row in rows]
-        return [await self.fields(named(name), paths) for name in displays]  # someone came or went meanwhile
-
-
-def named(name: str) -> str:
-    """A player as an argument. A UUID would not find one who is on the death screen."""
-    try:
-        return player_target(name)
-    except ToolkitError:
-        return selector("@a", name=name, limit=1)
+        return [
+            await self.fields(target_by_name(name), paths) for name in displays
+        ]  # someone came or went meanwhile
 
 
 def to_record(data: Json) -> Json:

@@ -4,7 +4,7 @@ import contextlib
 import functools
 import logging
 import math
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Mapping
 from typing import Any
 
 import trio
@@ -12,7 +12,8 @@ from attrs import Factory, frozen
 
 from toolkit._base.effect import Effect
 from toolkit._base.errors import ToolkitError, clipped, first_cause
-from toolkit._base.values import NO_TICKET, Json, digest, to_plain
+from toolkit._base.values import NO_TICKET, Json, digest, encode, to_plain
+from toolkit._clients.client import Client, EventStream, OnProgress
 from toolkit._core.calls.call import RunningCall, Surroundings
 from toolkit._core.calls.keys import MAX_KEY_LENGTH, Claim, Keys
 from toolkit._core.calls.ledger import Ledger
@@ -24,9 +25,9 @@ from toolkit._core.policy.access import check_owner_only
 from toolkit._core.policy.agents import Credential
 from toolkit._core.policy.approvals import Demand
 from toolkit._core.policy.audit import Audit
-from toolkit._core.policy.budgets import Budget, Budgets
+from toolkit._core.policy.budgets import CALL_OVERHEAD, Budget, Budgets, borrowed_task, parsed_size
 from toolkit._core.policy.people import speaker_key
-from toolkit._core.policy.permit import Authority, CallRequest, Permit
+from toolkit._core.policy.permit import Authority, CallRequest, Connection, Permit
 from toolkit._core.policy.secrets import Secrets
 from toolkit._core.policy.verdicts import verdict_on
 from toolkit._core.storage.journal import Journal
@@ -236,3 +237,58 @@ def _as_toolkit_error(operation: Operation, raised: BaseException) -> ToolkitErr
     log.error("%s raised an exception.", label, exc_info=raised)
     cause = clipped(f"{type(raised).__name__}: {raised}", 300).encode(errors="replace").decode()
     return ToolkitError("internal", f"{label} failed with {cause}. The daemon's log has the traceback.")
+
+
+class LocalClient(Client):
+    def __init__(self, dispatcher: Dispatcher, connection: Connection, credential: Credential) -> None:
+        self._dispatcher = dispatcher
+        self._surroundings = dispatcher.surroundings
+        self.connection = connection
+        self.credential = credential
+
+    async def request(
+        self,
+        operation: str,
+        params: Mapping[str, object] | None = None,
+        *,
+        key: str | None = None,
+        timeout: float | None = None,
+        on_progress: OnProgress | None = None,
+        ticket: str | None = None,
+    ) -> Any:
+        await trio.lowlevel.checkpoint()
+        if self._surroundings.link.is_closing:
+            raise ToolkitError("unsupported", "This Toolkit is closed: its `async with` block has ended.")
+        request = CallRequest(
+            self.connection,
+            self.credential,
+            operation,
+            params or {},
+            key,
+            timeout,
+            on_progress,
+            ticket=ticket,
+        )
+        budget = self._dispatcher.budget_of(self.credential)
+        with borrowed_task(), _room_for(request, budget):
+            await budget.turn()
+            return await self._dispatcher.dispatch(request)
+
+    def events(self, *categories: str, since: int | None = None) -> EventStream:
+        newest = self._surroundings.events.last_seq
+        return super().events(*categories, since=newest if since is None else since)
+
+
+def _room_for(request: CallRequest, budget: Budget) -> contextlib.AbstractContextManager[None]:
+    """Only a large call counts, since a front end's own small calls for an agent must never be refused."""
+    with contextlib.suppress(TypeError, ValueError, RecursionError):  # validation will say what is wrong
+        if budget.is_limited and (size := parsed_size(encode(request.params))) > CALL_OVERHEAD:
+            return budget.holding(size)
+    return contextlib.nullcontext()
+
+
+def owner_client(dispatcher: Dispatcher, transport: str, acting_as: str | None = None) -> LocalClient:
+    """The owner, or the owner lowered to an agent. The audit log shows `transport`."""
+    return LocalClient(
+        dispatcher, Connection(transport), dispatcher.authority.agents.owner_credential(acting_as)
+    )

@@ -13,7 +13,7 @@ import trio
 from toolkit._base.errors import ToolkitError
 from toolkit._base.event import Event
 from toolkit._base.tasks import Signal, backoff
-from toolkit._base.values import Json, encode
+from toolkit._base.values import Json, decode, encode
 from toolkit._core.events.contexts import Contexts
 from toolkit._core.events.fields import PUBLIC, Audience, category_of
 from toolkit._core.storage.journal import Journal
@@ -173,6 +173,12 @@ class Events:
             return self.after(0, categories, limit, audience)._replace(dropped=True)
         rows, is_all = self._select(since, categories, limit, audience, newest=False)
         return Page(rows, self.last_seq if is_all else rows[-1][0], since < self._pruned)
+
+    async def wait_for(self, since: int, categories: Collection[str], fits: Callable[[Event], bool]) -> None:
+        """Until a public event above `since` fits."""
+        while not any(fits(Event(decode(body))) for _, _, body in self.after(since, categories, 1000).rows):
+            since = self.last_seq
+            await self.arrived.wait()
 
     def newest(self, categories: Collection[str], limit: int, audience: Audience = PUBLIC) -> Page:
         rows, _ = self._select(0, categories, limit, audience, newest=True)

@@ -13,8 +13,8 @@ from toolkit._base.errors import ToolkitError
 from toolkit._base.patterns import BoundedPattern
 from toolkit._core.game.echoes import Echoes
 from toolkit._interfaces.link import LinkHost, Op, Request
-from toolkit._minecraft.failures import is_failure, is_unknown_command
 from toolkit._minecraft.places import OVERWORLD, changed_areas
+from toolkit._minecraft.replies import is_failure, is_unknown_command
 from toolkit.worlds import SavedWorld
 
 _MAX_BYTES = 8 << 20  # of a longer log only the end is read

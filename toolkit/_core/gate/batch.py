@@ -10,7 +10,7 @@ from toolkit._base.errors import ToolkitError
 from toolkit._core.game.connection import GameConnection
 from toolkit._interfaces.game import Outcome, Status
 from toolkit._interfaces.link import Request
-from toolkit._minecraft.failures import is_failure
+from toolkit._minecraft.replies import is_failure
 
 _FIRST_WINDOW = 64
 _SMALLEST_WINDOW = 8

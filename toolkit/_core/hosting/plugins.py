@@ -14,8 +14,7 @@ from toolkit._base.event import Event
 from toolkit._base.tasks import contained
 from toolkit._base.values import decode, encode, to_plain
 from toolkit._clients.client import EventStream
-from toolkit._core.dispatch.client import owner_client
-from toolkit._core.dispatch.dispatcher import Dispatcher
+from toolkit._core.dispatch.dispatcher import Dispatcher, owner_client
 from toolkit._core.events.log import Events
 from toolkit._core.game.connection import GameConnection
 from toolkit._core.plugins.registry import LoadedPlugin

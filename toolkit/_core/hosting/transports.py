@@ -9,8 +9,7 @@ import trio
 from toolkit._base.errors import SetupError, did_you_mean, explained, first_cause
 from toolkit._base.tasks import Signal, backoff, contained
 from toolkit._base.values import Json, to_plain
-from toolkit._core.dispatch.client import LocalClient
-from toolkit._core.dispatch.dispatcher import Dispatcher
+from toolkit._core.dispatch.dispatcher import Dispatcher, LocalClient
 from toolkit._core.game.connection import GameConnection
 from toolkit._core.plugins.registry import explain_shadowing, installed
 from toolkit._core.policy.agents import Credential, hash_token

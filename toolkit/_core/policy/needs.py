@@ -10,7 +10,7 @@ from toolkit._core.policy.grants import Answer, Grant, Terms, Uses
 from toolkit._core.policy.people import ANYONE, EVERYONE, UUID, Whom
 from toolkit._minecraft.classifier import PREFIX
 from toolkit._minecraft.forms import ENDLESS, GIFTS, Form
-from toolkit._minecraft.scene import ALL_PLAYERS, SENDER
+from toolkit._minecraft.harm import ALL_PLAYERS, SENDER
 
 GIFTS_A_DAY = 10  # or three loaves, asked for all night, would be a fortune
 MAX_FORMS = 5  # under one key; nobody takes in a sentence that has more

@@ -7,7 +7,7 @@ from toolkit._base.values import Json
 from toolkit._core.hosting.transports import Daemon
 from toolkit._core.storage.journal import Journal
 from toolkit._core.storage.store import JournalStore
-from toolkit._minecraft.hazards import mentions
+from toolkit._minecraft.harm import mentions
 
 _VERSION = 1
 OBJECTIVE = "toolkit_answer"

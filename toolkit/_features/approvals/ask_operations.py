@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from toolkit import Effect, ToolkitError
 from toolkit._core.calls.call import RunningCall
-from toolkit._core.dispatch.client import LocalClient
+from toolkit._core.dispatch.dispatcher import LocalClient
 from toolkit._core.policy.agents import Proof
 from toolkit._core.policy.approvals import noes_to
 from toolkit._core.policy.asks import AskState

@@ -15,7 +15,7 @@ from toolkit._core.policy.people import GROUP, OPS, RISK, UUID, Origin, Whom
 from toolkit._features.approvals.feature import Answering
 from toolkit._minecraft.classifier import PREFIX
 from toolkit._minecraft.forms import PARTS
-from toolkit._minecraft.scene import ALL_PLAYERS, Scene, plain_id
+from toolkit._minecraft.harm import ALL_PLAYERS, Scene, plain_id
 
 Players = Annotated[
     list[str] | None, Param(max_length=100, description="Only for these: names, UUIDs, ops or groups")

@@ -15,8 +15,7 @@ from attrs import Factory, define
 
 from toolkit._base.errors import ToolkitError, clipped
 from toolkit._base.tasks import open_background
-from toolkit._core.dispatch.client import LocalClient
-from toolkit._core.dispatch.dispatcher import Dispatcher
+from toolkit._core.dispatch.dispatcher import Dispatcher, LocalClient
 from toolkit._core.events.log import Events
 from toolkit._core.game.connection import GameConnection
 from toolkit._core.policy.agents import Agents
@@ -99,14 +98,8 @@ class Buttons:
             self._nudge()
 
     async def _nudge_once_someone_moves(self) -> None:
-        events = self._events
         with contextlib.suppress(ToolkitError):  # the journal has logged why
-            while not any(
-                b'"type":"join"' in body or b'"type":"leave"' in body
-                for _, _, body in events.after(self._seen, ("game",), 1000).rows
-            ):
-                self._seen = events.last_seq
-                await events.arrived.wait()
+            await self._events.wait_for(self._seen, ("game",), lambda event: event.type in ("join", "leave"))
             self._nudge()
 
     async def _rest(self) -> None:

@@ -9,8 +9,7 @@ from attrs import frozen
 from toolkit import Event
 from toolkit._base.errors import ToolkitError, clipped, printable
 from toolkit._base.values import Json, decode
-from toolkit._core.dispatch.client import owner_client
-from toolkit._core.dispatch.dispatcher import Dispatcher
+from toolkit._core.dispatch.dispatcher import Dispatcher, owner_client
 from toolkit._core.events.log import Events
 from toolkit._core.policy.asks import Ask, Asks, AskState
 from toolkit._features.conversation.reminders import Reminders

@@ -43,6 +43,7 @@ class Conversation(Feature):
     access: Access
     registry: Registry
 
+    operations = ("operations",)
     tables = _TABLES
 
     def register(self) -> None:

@@ -13,7 +13,7 @@ from toolkit._core.calls.call import RunningCall
 from toolkit._core.policy.people import Account
 from toolkit._features.conversation.feature import Conversation
 from toolkit._interfaces.plugin import Role
-from toolkit._minecraft.failures import is_failure
+from toolkit._minecraft.replies import is_failure
 from toolkit._minecraft.text import tellraw_commands
 
 MAX_TEXT = 20_000

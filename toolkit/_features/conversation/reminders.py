@@ -10,8 +10,7 @@ from msgspec.structs import replace
 
 from toolkit import ToolkitError
 from toolkit._base.values import Record
-from toolkit._core.dispatch.client import owner_client
-from toolkit._core.dispatch.dispatcher import Dispatcher
+from toolkit._core.dispatch.dispatcher import Dispatcher, owner_client
 from toolkit._core.events.log import Events
 from toolkit._core.storage.journal import Journal
 from toolkit._core.storage.store import JournalStore
@@ -92,12 +91,7 @@ class Reminders:
     async def _someone_came(self, seen: int) -> None:
         """The mod tells of no join, so chat is a sign too."""
         with contextlib.suppress(ToolkitError):
-            while not any(
-                b'"echo":true' not in body
-                for _, _, body in self._events.after(seen, ("hello", "game", "chat"), 1000).rows
-            ):
-                seen = self._events.last_seq
-                await self._events.arrived.wait()
+            await self._events.wait_for(seen, ("hello", "game", "chat"), lambda event: not event.is_echo)
         await trio.sleep(SETTLE_SECONDS)
 
     async def _deliver(self, due: list[Reminder]) -> None:

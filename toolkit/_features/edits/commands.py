@@ -11,9 +11,9 @@ from attrs import frozen
 
 from toolkit import ToolkitError
 from toolkit._base.values import Json
-from toolkit._features.edits.likeness import PLACEHOLDER, UNFILLED, is_running
 from toolkit._features.edits.receipts import RECEIPT_BYTES, STORAGE
 from toolkit._features.edits.records import Part
+from toolkit._features.edits.saved_blocks import PLACEHOLDER, UNFILLED, is_running
 from toolkit._minecraft import snbt
 from toolkit._minecraft.blocks import OF_THE_PLACE, checked_state, steady
 from toolkit._minecraft.places import spreads

@@ -14,12 +14,12 @@ from toolkit._core.game.saves import REFUSED
 from toolkit._features.edits.allowance import Allowance, Tally
 from toolkit._features.edits.commands import Dialect, Step, can_carry, steps_of
 from toolkit._features.edits.forceload import Loans
-from toolkit._features.edits.likeness import is_like
 from toolkit._features.edits.occupants import check_players
 from toolkit._features.edits.receipts import needs_receipt
 from toolkit._features.edits.records import Edit, Fate, Part, Place, Records
 from toolkit._features.edits.recovery import Recovery
 from toolkit._features.edits.results import Made
+from toolkit._features.edits.saved_blocks import is_like
 from toolkit._features.edits.sender import Sending, dialect_of
 from toolkit._features.edits.zones import Zones, confirm_unknown_place
 from toolkit._minecraft.blocks import checked_state

@@ -1,21 +1,12 @@
 """What recorded, undoable changes to blocks add to the daemon."""
 
-from collections.abc import Collection, Iterable
-from contextlib import AbstractAsyncContextManager
-
 import trio
 from attrs import frozen
 
-from toolkit._base.values import Json, to_json
-from toolkit._core.calls.call import RunningCall
 from toolkit._core.features import Feature
-from toolkit._core.gate.batch import Submit
 from toolkit._core.gate.gate import Gate
 from toolkit._features.edits.editor import Editor
-from toolkit._features.edits.occupants import naming_only_the_seen
 from toolkit._features.edits.raw_command_guard import CommandGuard
-from toolkit._interfaces.link import Request
-from toolkit.worlds import Difference
 
 _TABLES = {
     2: """
@@ -60,7 +51,7 @@ class Edits(Feature):
     tables = _TABLES
 
     def register(self) -> None:
-        self.gate.blocks = self
+        self.gate.blocks = self.guard
         self.gate.checks.append(self.guard.check)
 
     async def start(self, nursery: trio.Nursery) -> None:
@@ -69,19 +60,3 @@ class Edits(Feature):
 
     def prune(self) -> bool:
         return self.editor.records.prune()
-
-    async def doubts(
-        self, call: RunningCall, commands: Iterable[str], given: Collection[str]
-    ) -> dict[str, str]:
-        return await self.guard.doubts(call, commands, given)
-
-    def sending(self, call: RunningCall, requests: list[Request]) -> AbstractAsyncContextManager[Submit]:
-        return self.guard.sending(call, requests)
-
-    async def check_edit(self, call: RunningCall, difference: Difference, players: list[Json] | None) -> bool:
-        return await self.editor.check(call, difference, players=players)
-
-    async def edit(self, call: RunningCall, difference: Difference, label: str) -> Json:
-        async with naming_only_the_seen(call):
-            made: Json = to_json(await self.editor.edit(call, difference, label))
-        return made

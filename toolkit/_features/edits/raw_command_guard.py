@@ -11,6 +11,7 @@ from contextlib import AbstractAsyncContextManager
 import trio
 
 from toolkit._base.errors import ToolkitError, clipped
+from toolkit._base.values import Json, to_json
 from toolkit._core.calls.call import RunningCall
 from toolkit._core.gate.batch import Submit
 from toolkit._core.gate.gate import Change, Gate
@@ -38,7 +39,7 @@ from toolkit._minecraft import pinning
 from toolkit._minecraft.blocks import count_of
 from toolkit._minecraft.classifier import PREFIX
 from toolkit._minecraft.places import OVERWORLD, Area, changed_areas
-from toolkit.worlds import SavedWorld, Swap
+from toolkit.worlds import Difference, SavedWorld, Swap
 
 FEW_COMMANDS = 3  # operators are shown so many of a call's
 READ_BACK_SECONDS = 10
@@ -94,6 +95,14 @@ class CommandGuard:
         if is_free or call.is_owner:
             return contextlib.nullcontext(functools.partial(self._gate.submit, call))
         return self._guarded(call, requests)
+
+    async def check_edit(self, call: RunningCall, difference: Difference, players: list[Json] | None) -> bool:
+        return await self._editor.check(call, difference, players=players)
+
+    async def edit(self, call: RunningCall, difference: Difference, label: str) -> Json:
+        async with naming_only_the_seen(call):
+            made: Json = to_json(await self._editor.edit(call, difference, label))
+        return made
 
     @contextlib.asynccontextmanager
     async def _guarded(self, call: RunningCall, requests: Sequence[Request]) -> AsyncIterator[Submit]:

@@ -18,11 +18,10 @@ from toolkit._core.gate.batch import outcome_of
 from toolkit._core.gate.gate import Change
 from toolkit._features.edits import receipts
 from toolkit._features.edits.allowance import Tally
-from toolkit._features.edits.likeness import is_like
 from toolkit._features.edits.prediction import MAX_REMEMBERED, Write
 from toolkit._features.edits.records import Fate, Part, Place, Records, as_differences
 from toolkit._features.edits.recovery import Recovery
-from toolkit._features.edits.saved_blocks import read_blocks
+from toolkit._features.edits.saved_blocks import is_like, read_blocks
 from toolkit._features.edits.sender import count_in
 from toolkit._interfaces.game import Outcome, Status
 from toolkit._interfaces.link import Op, Request

@@ -15,9 +15,17 @@ from toolkit._core.calls.call import RunningCall
 from toolkit._core.game.connection import GameConnection
 from toolkit._features.edits import receipts
 from toolkit._features.edits.allowance import Tally
-from toolkit._features.edits.likeness import is_half_swapped, is_like, is_marked, likeness, may_be_looted
 from toolkit._features.edits.records import Fate, Part, Place, Records, Stored, latest_swaps
-from toolkit._features.edits.saved_blocks import blocks_at, chunk_of, read_blocks
+from toolkit._features.edits.saved_blocks import (
+    blocks_at,
+    chunk_of,
+    is_half_swapped,
+    is_like,
+    is_marked,
+    likeness,
+    may_be_looted,
+    read_blocks,
+)
 from toolkit.worlds import Block, SavedWorld
 
 LOOK_EVERY = 60.0

@@ -7,7 +7,10 @@ from typing import NamedTuple
 from attrs import Factory, evolve, frozen
 
 from toolkit._features.edits.commands import Dialect, can_carry
-from toolkit._features.edits.likeness import (
+from toolkit._features.edits.occupants import Occupants
+from toolkit._features.edits.records import Edit, Fate, Place, Stored, as_differences
+from toolkit._features.edits.saved_blocks import (
+    States,
     has_dropped,
     has_fallen_in,
     has_flowed_in,
@@ -15,9 +18,6 @@ from toolkit._features.edits.likeness import (
     is_like,
     is_running,
 )
-from toolkit._features.edits.occupants import Occupants
-from toolkit._features.edits.records import Edit, Fate, Place, Stored, as_differences
-from toolkit._features.edits.saved_blocks import States
 from toolkit._minecraft.blocks import is_still
 from toolkit.gamedata import AIR, Position, neighbours, traits
 from toolkit.worlds import Block, Difference, Swap

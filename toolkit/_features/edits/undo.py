@@ -10,7 +10,6 @@ import trio
 from toolkit import ToolkitError
 from toolkit._core.calls.call import RunningCall
 from toolkit._features.edits.editor import Editor, Share, is_charged
-from toolkit._features.edits.likeness import has_flowed_in, is_half_swapped, is_like
 from toolkit._features.edits.occupants import Occupants
 from toolkit._features.edits.records import Edit, Fate, Place, Records, as_differences, latest_swaps
 from toolkit._features.edits.restoration import (
@@ -24,7 +23,7 @@ from toolkit._features.edits.restoration import (
     standing,
 )
 from toolkit._features.edits.results import Finished, Kept, Undone
-from toolkit._features.edits.saved_blocks import States, blocks_at
+from toolkit._features.edits.saved_blocks import States, blocks_at, has_flowed_in, is_half_swapped, is_like
 from toolkit._features.edits.sender import dialect_of
 from toolkit.gamedata import BlockState
 from toolkit.worlds import Block, Difference, SavedWorld, Swap

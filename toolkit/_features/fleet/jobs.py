@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from toolkit import SetupError, ToolkitError
 from toolkit._base.delivery import Delivery
 from toolkit._features.deliveries.backlog import Deliveries
-from toolkit._features.runs.process import Ending
+from toolkit._features.runs.launch import Ending
 from toolkit._features.runs.waker import Waker, Wakers
 from toolkit._settings.model import Receiver
 

@@ -32,6 +32,8 @@ WATCH_EVERY = 0.5
 class Toolbox(Feature):
     """The owner's tools. A change takes effect whole or not at all."""
 
+    operations = ("operations",)
+
     def __init__(
         self,
         settings: Settings,

@@ -16,7 +16,7 @@ from toolkit._features.owner_tools.definition import Parameter, Tool
 from toolkit._interfaces.game import Status
 from toolkit._interfaces.operation import Declaration, Handler
 from toolkit._minecraft.classifier import classify
-from toolkit._minecraft.failures import verdict_of
+from toolkit._minecraft.replies import verdict_of
 
 
 class Cooldowns:

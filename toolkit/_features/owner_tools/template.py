@@ -13,7 +13,7 @@ from attrs import frozen
 from toolkit import Effect, ToolkitError
 from toolkit._minecraft.classifier import changes_nothing, classify
 from toolkit._minecraft.grammar import GrammarError, after_entity, unwrap
-from toolkit._minecraft.hazards import plants_command
+from toolkit._minecraft.harm import plants_command
 from toolkit._minecraft.text import plain_decimal, resource_id, text_component
 from toolkit._minecraft.verbs import USUAL
 

@@ -16,7 +16,7 @@ from toolkit._core.policy.people import Account
 from toolkit._core.policy.verdicts import Verdict, verdict_on
 from toolkit._core.storage.journal import Journal
 from toolkit._features.deliveries.backlog import Deliveries
-from toolkit._features.runs.process import Started
+from toolkit._features.runs.launch import Started
 from toolkit._features.runs.results import RunCall, RunEntry
 from toolkit._interfaces.plugin import Served
 from toolkit._settings.model import Retention

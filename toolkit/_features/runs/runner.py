@@ -9,15 +9,14 @@ from attrs import frozen
 from toolkit import Event
 from toolkit._base.errors import ToolkitError, clipped
 from toolkit._base.values import encode
-from toolkit._core.dispatch.client import LocalClient, owner_client
-from toolkit._core.dispatch.dispatcher import Dispatcher
+from toolkit._core.dispatch.dispatcher import Dispatcher, LocalClient, owner_client
 from toolkit._core.game.connection import GameConnection
 from toolkit._core.hosting.transports import Transports
 from toolkit._core.policy.agents import Agents, Credential, hash_token
 from toolkit._core.policy.people import Speakers
 from toolkit._core.policy.permit import Connection
 from toolkit._features.runs import launch
-from toolkit._features.runs.process import Ending, Started, end_leftover, readable, run_program
+from toolkit._features.runs.launch import Ending, Started, end_leftover, readable, run_program
 from toolkit._features.runs.records import INTERRUPTED, Run, Runs
 from toolkit._interfaces.plugin import Served
 from toolkit._settings.model import Receiver, Settings

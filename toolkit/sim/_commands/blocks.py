@@ -9,11 +9,10 @@ from attrs import evolve
 
 from toolkit.sim._blocks import BlockType, join_state, split_state, whole_state
 
-from .._block_entities import items_of, slots_of
+from .._block_entities import Nbt, items_of, matches, same, slots_of
 from .._blocks import AIR, AIRS, Cell
 from .._entities import namespaced, title
 from .._physics import Physics
-from .._tags import Nbt, matches, same
 from .creatures import item_input
 from .reader import Action, CommandError, Reader, Source, Where
 

@@ -12,8 +12,8 @@ import attrs
 
 from toolkit._minecraft import snbt
 
+from .._block_entities import Nbt, matches, merge, same
 from .._entities import Player, namespaced
-from .._tags import Nbt, matches, merge, same
 from .reader import NUMBER, Action, CommandError, Pieces, Reader, Source
 from .selectors import target
 

@@ -9,9 +9,9 @@ import attrs
 
 from toolkit._minecraft import snbt
 
+from .._block_entities import has_mixed_list
 from .._entities import OVERWORLD, SPAWN, Entity, Vector, namespaced
 from .._physics import Physics
-from .._tags import has_mixed_list
 from .._world import World
 
 UNKNOWN = "Unknown or incomplete command. See below for error"

@@ -14,10 +14,9 @@ from toolkit._base import files
 from toolkit.sim._blocks import split_state, whole_state
 from toolkit.worlds import nbt
 
-from .._block_entities import upgraded
+from .._block_entities import Nbt, upgraded
 from .._blocks import AIR, AIRS, HEIGHTS, Blocks, Cell, Chunk, Column, Ground, index_of
 from .._shapes import is_solid
-from .._tags import Nbt
 
 if TYPE_CHECKING:
     from toolkit.worlds import Dimension

@@ -13,10 +13,10 @@ from typing import Any, Protocol
 
 from toolkit.worlds import SavedWorld, WorldError, nbt
 
+from .._block_entities import Nbt
 from .._blocks import Blocks, Chunk
 from .._entities import DIMENSIONS, OVERWORLD, Entity, Player, Vector
 from .._physics import Physics
-from .._tags import Nbt
 from .chunks import DATA_VERSION, replace_file
 
 # Our key in level.dat. The game drops what it does not know, so a world that it has played is not ours.

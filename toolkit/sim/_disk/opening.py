@@ -9,9 +9,9 @@ from typing import Any
 from toolkit._minecraft import snbt
 from toolkit.worlds import SavedWorld, WorldError, nbt
 
+from .._block_entities import Nbt
 from .._blocks import AIRS, Chunk, Ground
 from .._entities import DIMENSIONS, OVERWORLD, Vector
-from .._tags import Nbt
 from .chunks import Stored
 from .folder import MARK, OLD_PLACES, Folder, Savable, read_level, remember_names, remove
 from .saving import Disk

@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING
 
 from toolkit.worlds import WorldError, nbt
 
+from .._block_entities import Nbt
 from .._blocks import Chunk, chunk_at
 from .._entities import DIMENSIONS, Player
-from .._tags import Nbt
 from .chunks import DATA_VERSION, encode, write_chunks
 from .folder import Folder, Savable, data_version, remember_names
 
