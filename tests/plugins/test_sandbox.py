@@ -14,8 +14,7 @@ def test_importing_the_package_and_its_pytest_plugin_loads_nothing_else():
     script = "import sys, pytest; before = set(sys.modules); import toolkit.testing._fixtures"
     script += "; print(*sorted(set(sys.modules) - before))"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
-    ours = "_base _base.lazy _version testing testing._fixtures"
-    assert loaded == ["toolkit", *(f"toolkit.{name}" for name in ours.split())]
+    assert loaded == ["lazy_loader", "toolkit", "toolkit.testing", "toolkit.testing._fixtures"]
 
 
 async def test_a_call_sees_all_chat_before_it(mc_toolkit):

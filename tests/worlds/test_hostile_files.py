@@ -13,7 +13,7 @@ from toolkit._operations.sight import contents
 
 from toolkit._base.values import to_json
 from toolkit.gamedata import UNKNOWN
-from toolkit.worlds import SavedWorld, WorldError, _nbt, nbt
+from toolkit.worlds import SavedWorld, WorldError, nbt
 
 BOOK = {"id": "written_book", "components": {"minecraft:written_book_content": {"pages": [{"raw": "a"}]}}}
 BOX = {"id": "shulker_box", "Slot": nbt.Byte(1), "components": {"minecraft:container": [{"item": BOOK}]}}
@@ -127,8 +127,8 @@ BOMBS = {
 
 @pytest.mark.parametrize("name", BOMBS)
 def test_oversized_input_is_refused_in_bounded_memory(tmp_path, monkeypatch, name):
-    monkeypatch.setattr(_nbt, "MAX_BYTES", 1 << 20)  # smaller limits, for a quick test
-    monkeypatch.setattr(_nbt, "MAX_VALUES", 10_000)
+    monkeypatch.setattr(nbt, "MAX_BYTES", 1 << 20)  # smaller limits, for a quick test
+    monkeypatch.setattr(nbt, "MAX_VALUES", 10_000)
     method, make = BOMBS[name]
     write_region(tmp_path / "region", {(0, 0): make()}, method)
     dimension = SavedWorld(tmp_path).dimension()

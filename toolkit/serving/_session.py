@@ -10,7 +10,8 @@ import trio
 
 from toolkit._base.errors import ToolkitError
 from toolkit._base.values import Json, decode, encode, failure, method_and_params, success
-from toolkit._clients.requests import MAX_REQUEST_BYTES, request_too_large
+from toolkit._clients.requests import MAX_REQUEST_BYTES as MAX_REQUEST_BYTES
+from toolkit._clients.requests import request_too_large
 from toolkit._core.plugins.signature import MAX_DEPTH
 from toolkit._core.policy.agents import Credential, hash_token
 from toolkit._core.policy.budgets import Budget, parsed_size

@@ -21,7 +21,7 @@ from toolkit._core.embedding import given_settings
 from toolkit._core.hosting.transports import load_transports
 from toolkit._core.lifecycle import check_trio, open_core
 from toolkit._settings.model import Settings
-from toolkit.sim import World
+from toolkit.sim import World as World
 from toolkit.testing._game import SandboxConnection, SimulatedGame
 
 Role = Literal["observer", "assistant", "owner"]

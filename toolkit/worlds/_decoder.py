@@ -12,7 +12,7 @@ from toolkit._base.errors import clipped
 from toolkit.gamedata import AIR, UNKNOWN, BlockState, Box, versions
 from toolkit.worlds._chunk import Chunk
 from toolkit.worlds._errors import WorldError, expecting
-from toolkit.worlds._nbt import typed
+from toolkit.worlds.nbt import typed
 
 _MAX_STATES = 16_384
 _WAS_FINISHED = ("heightmaps", "spawn", "full")  # how each version marks a whole chunk from before 1.18

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from attrs import field, frozen
 
 from toolkit._minecraft.blocks import contents, hides_items, stacks_in
+from toolkit.gamedata import AIR as AIR
 from toolkit.gamedata import Box, Position
 from toolkit.worlds._conversion import data_for_version, state_for_version
 from toolkit.worlds._forms import Conversion

@@ -13,8 +13,8 @@ from toolkit.gamedata import Box, Position
 from toolkit.worlds._chunk import Blocks, Chunk, assemble
 from toolkit.worlds._decoder import decode_chunk
 from toolkit.worlds._errors import WorldError, expecting
-from toolkit.worlds._nbt import typed
 from toolkit.worlds._region import ATTEMPTS, Record, read_record, saved_chunks
+from toolkit.worlds.nbt import typed
 
 T = TypeVar("T")
 MAX_BOX_BLOCKS = 1 << 25  # 64 MiB as an array

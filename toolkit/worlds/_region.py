@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
-from toolkit.worlds import _nbt
+from toolkit.worlds import nbt
 from toolkit.worlds._errors import WorldError
-from toolkit.worlds._nbt import MAX_BYTES, check_size, unpack
+from toolkit.worlds.nbt import MAX_BYTES, check_size, unpack
 
 ATTEMPTS = 4
 
@@ -27,7 +27,7 @@ class Record(NamedTuple):
     saved_at: int
 
     def parse(self) -> dict[str, Any]:
-        return _nbt.parse(unpack(self.packed, self.method))
+        return nbt.parse(unpack(self.packed, self.method))
 
 
 def read_record(folder: Path, x: int, z: int) -> Record | None:

@@ -16,11 +16,11 @@ from attrs import frozen
 from toolkit._base.errors import ToolkitError, clipped, did_you_mean
 from toolkit._minecraft.server_folder import server_properties, world_container
 from toolkit.gamedata import versions
-from toolkit.worlds import _nbt
 from toolkit.worlds._creatures import Creature, Point
 from toolkit.worlds._dimension import Cache
 from toolkit.worlds._errors import WorldError, expecting
 from toolkit.worlds._region import read_file
+from toolkit.worlds.nbt import loads
 
 if TYPE_CHECKING:
     from toolkit.worlds._chunk import Chunk
@@ -245,7 +245,7 @@ def _named(container: Path, path: str) -> Iterator[Path]:
 @functools.lru_cache(2 * MAX_ABSENT)
 def _last_place(file: Path, _modified: float) -> tuple[str, Point] | None:
     with contextlib.suppress(WorldError), expecting("a player"):
-        _name_dimension(player := _nbt.loads(read_file(file)))
+        _name_dimension(player := loads(read_file(file)))
         x, y, z = map(float, player["Pos"])
         if player.get("playerGameType") not in _UNHARMED and math.isfinite(x + y + z):
             return str(player["Dimension"]), (x, y, z)
@@ -266,7 +266,7 @@ def _first_saved(paths: list[Path], key: str | None = None) -> Saved | None:
             continue
         try:
             with expecting("such a file"):
-                nbt = _nbt.loads(read_file(path))
+                nbt = loads(read_file(path))
                 return Saved(dict(nbt[key]) if key else nbt, saved_at)
         except WorldError as error:
             raise WorldError(f"The world's {path.name} cannot be used. {error}") from None
@@ -330,5 +330,5 @@ def _written_at(file: Path) -> float:
 def _last_known(file: Path, _modified: float) -> str | None:
     """Paper and its kin keep it in the player's file."""
     with contextlib.suppress(WorldError), expecting("a player"):
-        return str(_nbt.loads(read_file(file))["bukkit"]["lastKnownName"])
+        return str(loads(read_file(file))["bukkit"]["lastKnownName"])
     return None

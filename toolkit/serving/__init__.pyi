@@ -1,0 +1,11 @@
+from ._http import serve_http as serve_http
+from ._listener import Peer as Peer
+from ._listener import listen as listen
+from ._origin import bearer_token as bearer_token
+from ._origin import check_headers as check_headers
+from ._origin import header as header
+from ._origin import refusal_status as refusal_status
+from ._session import MAX_REQUEST_BYTES as MAX_REQUEST_BYTES
+from ._session import Session as Session
+from ._sign_ins import SignIns as SignIns
+from ._subscription import Outlet as Outlet

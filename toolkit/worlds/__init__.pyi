@@ -1,0 +1,13 @@
+from . import nbt as nbt
+from ._chunk import Blocks as Blocks
+from ._chunk import Chunk as Chunk
+from ._creatures import Creature as Creature
+from ._difference import AIR as AIR
+from ._difference import Block as Block
+from ._difference import Difference as Difference
+from ._difference import Swap as Swap
+from ._dimension import Dimension as Dimension
+from ._errors import WorldError as WorldError
+from ._places import Places as Places
+from ._survey import Use as Use
+from ._world import SavedWorld as SavedWorld
