@@ -3,10 +3,9 @@
 from pathlib import Path
 
 from attrs import field, frozen
-from toolkit._minecraft.properties import parse_properties
 
 from toolkit import Config, SetupError
-from toolkit._minecraft.server_folder import docker_password, has_rcon
+from toolkit._minecraft.server_folder import docker_password, has_rcon, parse_properties
 from toolkit.helpers import read_text
 from toolkit.links import LinkError
 
