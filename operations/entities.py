@@ -11,8 +11,9 @@ from msgspec.structs import replace
 
 from toolkit import Call, Effect, Game, Param, Scope, operation
 from toolkit._base.values import Json, Record
+from toolkit._minecraft.players import Player, listed_players
 
-from .players import Player, find_online, listed_players
+from .players import find_online
 
 Near = Annotated[
     str | None, Param(max_length=256, description="The player to centre on; else the first one online")

@@ -2,7 +2,7 @@
 
 import contextlib
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Annotated, Any, Generic, Self, TypeVar
 
 import msgspec
@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from toolkit import Call, Effect, Game, Param, ToolkitError, operation
 from toolkit._base.values import Json, Record, to_json
-from toolkit._minecraft.text import target_by_name
+from toolkit._minecraft.players import Player
 from toolkit.formats import parse_data, snbt
 from toolkit.worlds import SavedWorld
 
@@ -29,37 +29,8 @@ _GAME_MODES = dict(enumerate(("survival", "creative", "adventure", "spectator"))
 _ALIASES = dict.fromkeys(("uuid", "name", "id"), "player")
 
 
-class Player(Record, frozen=True, kw_only=True):
-    """A player as a link tells of them. What it cannot tell, or the caller may not see, is None."""
-
-    name: str | None = None
-    uuid: str | None = None
-    dimension: str | None = None
-    x: float | None = None
-    y: float | None = None
-    z: float | None = None
-
-    @property
-    def position(self) -> tuple[float, float, float] | None:
-        """None also where the game reported NaN."""
-        if self.x is None or self.y is None or self.z is None or not math.isfinite(self.x + self.y + self.z):
-            return None
-        return self.x, self.y, self.z
-
-    def distance_to(self, there: Sequence[float] | None) -> float:
-        return math.dist(here, there) if (here := self.position) and there else math.inf
-
-    @property
-    def target(self) -> str:
-        return target_by_name(str(self.name))
-
-
 async def find_online(game: Game, who: str) -> Player | None:
     return msgspec.convert(found, Player) if (found := await game.online(who)) else None
-
-
-def listed_players(state: Json) -> list[Player]:
-    return msgspec.convert(state.get("playerList") or [], list[Player])
 
 
 class DeathPlace(Record, frozen=True):

@@ -10,10 +10,11 @@ from msgspec.structs import asdict
 
 from toolkit import Assessment, Call, Effect, Param, ToolkitError, operation
 from toolkit._base.values import Record
+from toolkit._minecraft.players import Player
 from toolkit._minecraft.replies import is_unknown_command
 from toolkit.formats import ReplyError, is_failure, parse_data
 
-from ..players import Player, find_online
+from ..players import find_online
 from . import grammar
 from .roster import Login, Pose, Roster, find_login
 

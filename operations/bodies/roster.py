@@ -10,8 +10,7 @@ from attrs import frozen
 
 from toolkit import Call, ToolkitError
 from toolkit._base.values import Record
-
-from ..players import Player
+from toolkit._minecraft.players import Player
 
 _FORMAT = 1
 _COINED = "coined:"  # starts the key of a name that we used before the server knew it

@@ -12,6 +12,7 @@ from attrs import evolve, frozen
 from msgspec.structs import replace as with_fields
 
 from toolkit import Assessment, Call, Effect, Param, Plugin, ToolkitError, operation
+from toolkit._minecraft.players import listed_players
 from toolkit.gamedata import Box, Position
 from toolkit.worlds import Difference, SavedWorld
 
@@ -61,7 +62,7 @@ async def _assess(
     anchor = await find_anchor(call, at, context_id, dimension, facing)
     may_ask, shows_ore = call.caller.role == "assistant" and not preview, shows_hidden(call)
     is_scoped = not call.scope.is_whole
-    online = [str(each.get("uuid")) for each in (await call.unscoped_game.state()).get("playerList", ())]
+    online = [str(each.uuid) for each in listed_players(await call.unscoped_game.state())]
 
     extent: Box | None = None
     cells: list[Position] = []

@@ -8,12 +8,21 @@ from msgspec.structs import replace
 
 from toolkit import Call, Effect, Param, ToolkitError, operation
 from toolkit._minecraft.places import OVERWORLD
-from toolkit.helpers import Json
+from toolkit._minecraft.players import Player, listed_players
 from toolkit.worlds import SavedWorld
 
 from ..sight.hidden import Hidden, assess_hidden, shows_hidden
 from ..sight.results import MapTile, Picture, stamped
-from ..sight.viewpoint import BORDER, At, ContextId, DimensionName, Player, Vector, Viewpoint, find_viewpoint
+from ..sight.viewpoint import (
+    BORDER,
+    At,
+    ContextId,
+    DimensionName,
+    PlayerName,
+    Vector,
+    Viewpoint,
+    find_viewpoint,
+)
 
 _USUAL_RADIUS = {"eye": 128, "above": 64, "corner": 24}
 
@@ -27,7 +36,7 @@ async def picture(
     call: Call,
     view: Literal["eye", "above", "corner"] = "eye",
     context_id: ContextId = None,
-    player: Player = None,
+    player: PlayerName = None,
     at: At = None,
     dimension: DimensionName = None,
     radius: Annotated[int | None, Param(ge=1, le=128)] = None,
@@ -44,7 +53,7 @@ async def picture(
     if yaw is not None and view == "above":
         raise ToolkitError("bad_request", "The view above has north at the top, so it takes no yaw.")
     place = await find_viewpoint(call, context_id, player, at, dimension)
-    online = (await call.game.state()).get("playerList", []) if call.link.connected else []
+    online = listed_players(await call.game.state()) if call.link.connected else []
     buried = shows_hidden(call, hidden)
     reach = radius or _USUAL_RADIUS[view]
 
@@ -84,8 +93,7 @@ async def map_tile(
     return stamped(reading.value, reading)
 
 
-def _players(online: list[Json], dimension: str, place: Viewpoint) -> dict[str, Vector]:
+def _players(online: list[Player], dimension: str, place: Viewpoint) -> dict[str, Vector]:
     """Where their feet are. The one whose view it is stands where they did then."""
-    here = [each for each in online if each.get("dimension") == dimension and "x" in each]
-    feet = {str(each["name"]): (each["x"], each["y"], each["z"]) for each in here}
+    feet = {str(each.name): each.position for each in online if each.dimension == dimension and each.position}
     return feet | ({place.player: place.position} if place.player else {})

@@ -15,7 +15,7 @@ from .viewpoint import (
     ContextId,
     DimensionName,
     NobodyError,
-    Player,
+    PlayerName,
     check_position,
     find_viewpoint,
     online_positions,
@@ -29,7 +29,7 @@ _reads = operation(effect=Effect.READ, requires=["world_files"], offline=True)
 async def look(
     call: Call,
     context_id: ContextId = None,
-    player: Player = None,
+    player: PlayerName = None,
     range: Annotated[float, Param(ge=1, le=MAX_RANGE)] = MAX_RANGE,  # noqa: A002
 ) -> Look:
     """The block a player looks at, with a container's items or a sign's text."""
@@ -73,7 +73,7 @@ async def blocks(
 async def terrain(
     call: Call,
     context_id: ContextId = None,
-    player: Player = None,
+    player: PlayerName = None,
     at: At = None,
     radius: Annotated[int, Param(ge=1, le=96)] = 32,
     site: Annotated[int, Param(ge=1, le=64, description="Side of the sites to find")] = 7,
@@ -102,7 +102,7 @@ async def find(
     name: Annotated[str, Param(min_length=1, max_length=256, description="An id, its last words, or *part*")],
     kind: Literal["block", "item", "biome", "structure"] = "block",
     context_id: ContextId = None,
-    player: Player = None,
+    player: PlayerName = None,
     at: At = None,
     radius: Annotated[int, Param(ge=1, le=512)] = 128,
     limit: Annotated[int, Param(ge=1, le=50)] = 5,

@@ -9,6 +9,7 @@ from attrs import frozen
 from toolkit import Call, Param, ToolkitError
 from toolkit._base.errors import clipped
 from toolkit._minecraft.places import OVERWORLD
+from toolkit._minecraft.players import listed_players
 from toolkit.gamedata import Position
 from toolkit.helpers import Json
 from toolkit.worlds import SavedWorld
@@ -21,7 +22,7 @@ Players = list[tuple[str, Vector]]  # the dimension and the position of each
 
 # For the signatures of operations that take a place.
 ContextId = Annotated[str | None, Param(max_length=256)]
-Player = Annotated[str | None, Param(max_length=256)]
+PlayerName = Annotated[str | None, Param(max_length=256)]
 At = Annotated[list[float] | None, Param(description="[x,y,z]")]
 DimensionName = Annotated[str | None, Param(max_length=256)]
 
@@ -111,8 +112,8 @@ async def online_positions(call: Call) -> Players:
     """Of the players whose surroundings are open to the call."""
     if (standpoints := await call.scope.standpoints()) is not None:
         return standpoints
-    listed = (await call.game.state()).get("playerList", ()) if call.link.connected else ()
-    return [(each.get("dimension"), (each["x"], each["y"], each["z"])) for each in listed if "x" in each]
+    listed = listed_players(await call.game.state()) if call.link.connected else ()
+    return [(each.dimension or "", each.position) for each in listed if each.position]
 
 
 def check_position(numbers: list[float] | list[int], name: str, form: str = "[x, y, z]") -> None:

@@ -13,9 +13,9 @@ from attrs import frozen
 from toolkit import Call, ToolkitError, selector
 from toolkit._base.errors import clipped
 from toolkit._base.values import Record
+from toolkit._minecraft.players import listed_players
 
 from ..._minecraft.text import decimals
-from ..players import listed_players
 from .files import Recording, Row, local_path
 from .hold import MAY_BE_PAUSED, Hold, outputs_of
 from .verification import SHOWN, look

@@ -16,10 +16,9 @@ from toolkit import Call, ToolkitError
 from toolkit._base.errors import clipped
 from toolkit._base.files import typed_path
 from toolkit._base.values import Json, Record, digest
+from toolkit._minecraft.players import Player
 from toolkit._minecraft.server_folder import MOD_FOLDER
 from toolkit._minecraft.text import check_snapshot_name
-
-from ..players import Player
 
 ROWS, META = "entities.jsonl", "meta.json"
 MAX_BYTES = 256 << 20

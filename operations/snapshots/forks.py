@@ -16,10 +16,10 @@ from trio.from_thread import check_cancelled
 
 from toolkit import Assessment, Call, Effect, Param, ToolkitError, operation
 from toolkit._base.values import Json, Record
+from toolkit._minecraft.players import listed_players
 from toolkit._minecraft.text import check_snapshot_name
 from toolkit.formats import is_failure
 
-from ..players import listed_players
 from .files import ELSEWHERE, SHOWS_ALL, folder_of, local_path, narrow, owners_folder, snapshot_root
 from .hold import Hold, hold_world
 from .verification import SCRATCH

@@ -9,6 +9,7 @@ import trio
 from toolkit import Client, Event, ToolkitError
 from toolkit._base.errors import did_you_mean
 from toolkit._base.values import NO_TICKET
+from toolkit._minecraft.players import listed_players
 from toolkit.helpers import Json, open_background
 
 from . import streams
@@ -223,7 +224,7 @@ class Network(Client):
                 state = await self._client(server).request("state", timeout=2)
             except ToolkitError as error:
                 return {"up": error.code != "not_connected", "error": error.message}
-            return {"up": True, "players": [player["name"] for player in state.get("playerList") or ()]}
+            return {"up": True, "players": [player.name for player in listed_players(state)]}
 
         return {
             "servers": [
@@ -271,9 +272,7 @@ class Network(Client):
 
     async def _is_on(self, server: str, player: str) -> bool:
         state = await self._fleet.client(server).request("state", timeout=2)
-        known_as = (
-            str(each.get(field)) for each in state.get("playerList") or () for field in ("name", "uuid")
-        )
+        known_as = (str(who) for each in listed_players(state) for who in (each.name, each.uuid))
         return player.strip().lower() in map(str.lower, known_as)
 
 

@@ -21,6 +21,7 @@ from toolkit._interfaces.link import Op, Request
 from toolkit._interfaces.plugin import Caller, Role
 from toolkit._minecraft.classifier import classify
 from toolkit._minecraft.places import OVERWORLD, Area, changed_areas
+from toolkit._minecraft.players import Player
 from toolkit._minecraft.signature import signed
 from toolkit._minecraft.text import check_line
 from toolkit.worlds import Difference
@@ -54,7 +55,9 @@ class BlockGuard(Protocol):
     def sending(self, call: RunningCall, requests: list[Request]) -> AbstractAsyncContextManager[Submit]:
         """Round the sending of these, with what submits each."""
 
-    async def check_edit(self, call: RunningCall, difference: Difference, players: list[Json] | None) -> bool:
+    async def check_edit(
+        self, call: RunningCall, difference: Difference, players: list[Player] | None
+    ) -> bool:
         """It minds those `players`, or else all."""
 
     async def edit(self, call: RunningCall, difference: Difference, label: str) -> Json: ...

@@ -7,6 +7,7 @@ from collections.abc import AsyncIterator, Callable, Iterable
 from contextlib import AbstractAsyncContextManager
 from typing import Any, TypeVar, cast
 
+import msgspec
 from attrs import frozen
 
 from toolkit._base.effect import Effect
@@ -25,6 +26,7 @@ from toolkit._interfaces.link import Op, Request
 from toolkit._interfaces.plugin import Scope
 from toolkit._minecraft.classifier import classify
 from toolkit._minecraft.glances import Place
+from toolkit._minecraft.players import Player, listed_players
 from toolkit.worlds import Difference, SavedWorld
 
 T = TypeVar("T")
@@ -169,7 +171,7 @@ class ScopedPort(GamePort):
 
     async def check_edit(self, difference: Difference) -> bool:
         """Trying boxes would find a hidden player, so one stops only the edit itself."""
-        players = (await self.state()).get("playerList", [])
+        players = listed_players(await self.state())
         return await self._gate.blocks.check_edit(self._call, difference, players)
 
     @contextlib.asynccontextmanager
@@ -194,9 +196,8 @@ class ScopedPort(GamePort):
         return public
 
     async def _listed(self, player: Json) -> Json:
-        return _only(
-            player, _IN_SIGHT if await self._scope.sees(player, player.get("dimension")) else _IDENTITY
-        )
+        is_seen = await self._scope.sees(msgspec.convert(player, Player), player.get("dimension"))
+        return _only(player, _IN_SIGHT if is_seen else _IDENTITY)
 
     async def _player(self, params: Json) -> Json:
         reply = await self._whole.request(Op.PLAYER, **params)
@@ -230,7 +231,7 @@ class ScopedPort(GamePort):
                 continue
             if entity["type"] != _PLAYER:
                 shown.append(entity)
-            elif await self._scope.sees(entity, centre.dimension):
+            elif await self._scope.sees(msgspec.convert(entity, Player), centre.dimension):
                 shown.append(_only(entity, _IN_SIGHT))
         if "census" in reply:
             reply["census"] = [

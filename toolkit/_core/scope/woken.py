@@ -14,10 +14,11 @@ from toolkit._core.game.connection import GameConnection
 from toolkit._core.game.world_files import CAPABILITY
 from toolkit._core.policy.keys import SEE_ADDRESSES, SEE_BURIED, SEE_OTHERS, SEE_SEED
 from toolkit._core.policy.permit import Permit
-from toolkit._core.scope.view import Viewer, is_buried, position_of, spot
+from toolkit._core.scope.view import Viewer, is_buried, spot
 from toolkit._interfaces.game import Game
 from toolkit._interfaces.plugin import Scope, Standpoint
 from toolkit._minecraft.glances import Glance, Place, Subject, glances
+from toolkit._minecraft.players import Player
 from toolkit._minecraft.text import selector
 from toolkit.worlds import SavedWorld
 
@@ -170,11 +171,11 @@ class WokenScope(Scope):
     async def reaches(self, place: Place) -> bool:
         return any(viewer.reaches(place) for viewer in await self.viewers())
 
-    async def sees(self, player: Json, dimension: str | None) -> bool:
+    async def sees(self, player: Player, dimension: str | None) -> bool:
         """Whether a player is its own, or in plain sight of it. What the files cannot show is not."""
-        if self._audience.hears(player.get("name"), player.get("uuid")):
+        if self._audience.hears(player.name, player.uuid):
             return True
-        if not (dimension and (feet := position_of(player)) and CAPABILITY in self._game.capabilities):
+        if not (dimension and (feet := player.position) and CAPABILITY in self._game.capabilities):
             return False
         viewers = [each for each in await self.viewers() if each.reaches(Place(dimension, (feet,)))]
 
@@ -186,9 +187,7 @@ class WokenScope(Scope):
             return False
         if not (await self._game.read_world(is_clear)).value or "command" not in self._game.capabilities:
             return False
-        return await self._passes(
-            _IS_VISIBLE % selector("@a", name=player.get("name"), gamemode="!spectator")
-        )
+        return await self._passes(_IS_VISIBLE % selector("@a", name=player.name, gamemode="!spectator"))
 
     async def check_commands(self, commands: Mapping[str, bool]) -> None:
         """Each command comes with whether it needs a yes of its own."""

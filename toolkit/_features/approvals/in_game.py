@@ -26,6 +26,7 @@ from toolkit._core.policy.verdicts import verdict_on
 from toolkit._features.approvals import offers
 from toolkit._features.approvals.approvers import OBJECTIVE, Approvers
 from toolkit._interfaces.link import Op, Request
+from toolkit._minecraft.players import listed_players
 from toolkit._minecraft.text import selector, tellraw_commands
 
 POLL_EVERY = 1.0
@@ -118,9 +119,7 @@ class Buttons:
             self._seats, self._look_at = {}, math.inf
             return
         state = await self._link.submit(Request(Op.STATE, {}), is_owners=True).result()
-        online = {
-            str(each.get("uuid")).lower(): str(each.get("name")) for each in state.get("playerList") or ()
-        }
+        online = {str(each.uuid).lower(): str(each.name) for each in listed_players(state)}
         self._seats = {
             uuid: self._seats.get(uuid) or _Seat(uuid, name)
             for uuid, name in online.items()

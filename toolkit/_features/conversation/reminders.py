@@ -14,6 +14,7 @@ from toolkit._core.dispatch.dispatcher import Dispatcher, owner_client
 from toolkit._core.events.log import Events
 from toolkit._core.storage.journal import Journal
 from toolkit._core.storage.store import JournalStore
+from toolkit._minecraft.players import listed_players
 
 log = logging.getLogger("toolkit.reminders")
 
@@ -98,8 +99,7 @@ class Reminders:
         if not due:
             return
         state = await owner_client(self._dispatcher, "reminder").call("state", sky=False)
-        listed = state.get("playerList") or ()
-        online = {str(each.get(key)).lower() for each in listed for key in ("name", "uuid")}
+        online = {str(who).lower() for each in listed_players(state) for who in (each.name, each.uuid)}
         for reminder in due:
             who = reminder.uuid or reminder.player
             if who.lower() in online and self._store.get(reminder.id):  # it may have been cancelled

@@ -8,7 +8,6 @@ import trio
 from attrs import evolve, frozen
 
 from toolkit import ToolkitError
-from toolkit._base.values import Json
 from toolkit._core.calls.call import RunningCall
 from toolkit._core.game.saves import REFUSED
 from toolkit._features.edits.allowance import Allowance, Tally
@@ -24,6 +23,7 @@ from toolkit._features.edits.sender import Sending, dialect_of
 from toolkit._features.edits.zones import Zones, confirm_unknown_place
 from toolkit._minecraft.blocks import checked_state
 from toolkit._minecraft.places import runs_commands
+from toolkit._minecraft.players import Player, listed_players
 from toolkit.gamedata import Box
 from toolkit.worlds import Block, Difference, SavedWorld, Swap
 
@@ -55,7 +55,7 @@ class Editor:
         difference: Difference,
         *,
         is_charged: bool = True,
-        players: list[Json] | None = None,
+        players: list[Player] | None = None,
     ) -> bool:
         """Raises if it may not be made. Returns whether it lies wholly in a free zone."""
         if call.link.saves.is_refused:
@@ -65,7 +65,7 @@ class Editor:
         if is_charged and not call.is_owner:
             self.allowance.check(call, len(difference.swaps))
         await self.zones.check_claimed(call, difference)
-        online = (await call.unguarded_game.state()).get("playerList", []) if players is None else players
+        online = listed_players(await call.unguarded_game.state()) if players is None else players
 
         def check(world: SavedWorld) -> bool:
             if world.dimension(difference.dimension).name != difference.dimension:

@@ -12,8 +12,8 @@ import re
 from collections.abc import AsyncIterator, Callable, Collection, Iterable, Iterator, Mapping, Sequence
 
 from toolkit import ToolkitError, worlds
-from toolkit._base.values import Json
 from toolkit._core.calls.call import RunningCall
+from toolkit._minecraft.players import Player
 from toolkit.gamedata import (
     FACES,
     SIDES,
@@ -150,7 +150,7 @@ def _joined(starts: set[Position], cells: set[Position], ways: Collection[Positi
 class InTheWayError(ToolkitError):
     """Its message says who stands where."""
 
-    def __init__(self, player: Json, message: str) -> None:
+    def __init__(self, player: Player, message: str) -> None:
         super().__init__("forbidden", message)
         self.player = player
 
@@ -161,12 +161,12 @@ async def naming_only_the_seen(call: RunningCall) -> AsyncIterator[None]:
         yield
     except InTheWayError as error:
         scope = call.woken
-        if not scope or scope.is_whole or await scope.sees(error.player, error.player["dimension"]):
+        if not scope or scope.is_whole or await scope.sees(error.player, error.player.dimension):
             raise
         raise ToolkitError("forbidden", "Somebody is in the way. Try elsewhere, or later.") from None
 
 
-def check_players(world: SavedWorld, difference: Difference, players: list[Json]) -> None:
+def check_players(world: SavedWorld, difference: Difference, players: list[Player]) -> None:
     swaps = difference.swaps
     chunk_at = functools.lru_cache(64)(world.dimension(difference.dimension).chunk)
 
@@ -177,13 +177,14 @@ def check_players(world: SavedWorld, difference: Difference, players: list[Json]
         return swaps[at].new.state if at in swaps else before(at)
 
     for player in players:
-        if not (swaps and player.get("dimension") == difference.dimension and "x" in player):
+        if not (swaps and player.dimension == difference.dimension and player.position):
             continue
-        x, y, z = player["x"], math.floor(player["y"] + 0.6), player["z"]  # on a slab, the block above it
+        x, height, z = player.position
+        y = math.floor(height + 0.6)  # on a slab, the block above it
         feet = math.floor(x), y, math.floor(z)
         xs, zs = ({math.floor(middle - 0.29), math.floor(middle + 0.29)} for middle in (x, z))
         body = itertools.product(xs, (y, y + 1), zs)
-        who = "{}, who is at {} {} {}".format(player["name"], *feet)
+        who = "{}, who is at {} {} {}".format(player.name, *feet)
         if any(at in swaps and _is_open(before(at)) and not _is_open(after(at)) for at in body):
             raise InTheWayError(
                 player, f"This would bury {who}. Ask them to step away, or build beside them."

@@ -39,6 +39,7 @@ from toolkit._minecraft import pinning
 from toolkit._minecraft.blocks import count_of
 from toolkit._minecraft.classifier import PREFIX
 from toolkit._minecraft.places import OVERWORLD, Area, changed_areas
+from toolkit._minecraft.players import Player, listed_players
 from toolkit.worlds import Difference, SavedWorld, Swap
 
 FEW_COMMANDS = 3  # operators are shown so many of a call's
@@ -96,7 +97,9 @@ class CommandGuard:
             return contextlib.nullcontext(functools.partial(self._gate.submit, call))
         return self._guarded(call, requests)
 
-    async def check_edit(self, call: RunningCall, difference: Difference, players: list[Json] | None) -> bool:
+    async def check_edit(
+        self, call: RunningCall, difference: Difference, players: list[Player] | None
+    ) -> bool:
         return await self._editor.check(call, difference, players=players)
 
     async def edit(self, call: RunningCall, difference: Difference, label: str) -> Json:
@@ -227,7 +230,7 @@ class CommandGuard:
 
 
 async def _check_players(call: RunningCall, writes: list[Write]) -> None:
-    online = (await call.unguarded_game.state()).get("playerList", [])
+    online = listed_players(await call.unguarded_game.state())
 
     def check(world: SavedWorld) -> None:
         swaps: dict[Place, Swap] = {}

@@ -25,6 +25,7 @@ from toolkit._features.edits.restoration import (
 from toolkit._features.edits.results import Finished, Kept, Undone
 from toolkit._features.edits.saved_blocks import States, blocks_at, has_flowed_in, is_half_swapped, is_like
 from toolkit._features.edits.sender import dialect_of
+from toolkit._minecraft.players import listed_players
 from toolkit.gamedata import BlockState
 from toolkit.worlds import Block, Difference, SavedWorld, Swap
 
@@ -97,7 +98,7 @@ async def _planned(
     families = {family: await _replayed(records, each) for family, each in near.items()}
     with_clones = {each.family for each in undone if records.get(each.family).has_clone}
     dialect = await dialect_of(call, asks_game=False)
-    online = [str(each.get("uuid")) for each in (await call.unguarded_game.state()).get("playerList", ())]
+    online = [str(each.uuid) for each in listed_players(await call.unguarded_game.state())]
     builds_again = edit.is_undo and not (call.is_owner or records.get(edit.family).is_raw)
 
     def plan(world: SavedWorld) -> tuple[Plans, Mapping[Place, Block]]:
