@@ -2,6 +2,7 @@
 
 A greeting gives the daemon's instance and clock. A try names that instance and a deadline on that clock, so
 it is good for no other process and no later time. A try that meets silence is repeated under the same key.
+Calls are published, and not put in a stream: one must never run late, so nothing should keep it.
 """
 
 import contextlib

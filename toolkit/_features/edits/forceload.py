@@ -1,6 +1,7 @@
 """What we switch in the game while blocks are set: chunks stay loaded, and operators get no feedback.
 
 The game saves both, so each loan is stored before it is taken, and kept until no save can bring it back.
+Turning `broadcast-rcon-to-ops` off would quiet them too, but would keep a backup's `save-off` out of the log.
 """
 
 import contextlib
