@@ -5,7 +5,7 @@ import functools
 import math
 import weakref
 from collections.abc import AsyncIterator
-from typing import Annotated, Literal
+from typing import Annotated, Literal, cast
 
 import trio
 from attrs import evolve, frozen
@@ -118,7 +118,7 @@ async def _assess(
                 await call.scope.check_place(anchor.dimension, library.extent or extent or anchor.origin)
             if cells:
                 await check_unburied(call, anchor.dimension, cells, CELLAR)
-            prepared = reading.value.plan_as(_Prepared)
+            prepared = cast(_Prepared, reading.value.plan)
             await try_states(call, prepared.difference, version)
             is_free = await call.game.check_edit(prepared.difference)
     prepared = evolve(prepared, result=with_fields(prepared.result, stale=reading.stale or None))
@@ -144,7 +144,7 @@ async def build(
     """Build, undoably, at `at` or on the block the speaker looks at. Later steps win."""
     if call.caller.role == "observer" and not preview:  # through a plugin, which was let in to read
         raise ToolkitError("forbidden", "An observer may only preview a build.")
-    prepared = call.assessment.plan_as(_Prepared)
+    prepared = await call.plan(_Prepared)
     if preview:
         return with_fields(prepared.result, preview=True)
     made = await call.game.edit(prepared.difference, prepared.label)

@@ -8,7 +8,7 @@ import pytest
 import trio
 from support.rig import open_rig, plugin, refused, until
 
-from toolkit import Call, Effect, ToolkitError, operation
+from toolkit import Call, Effect, SetupError, ToolkitError, operation
 from toolkit._core.features import Feature
 from toolkit._core.gate.gate import Gate
 from toolkit._core.plugins import registry
@@ -78,6 +78,14 @@ async def test_it_has_its_own_operations_tables_tasks_pruning_and_checks(tmp_pat
 async def test_a_daemon_does_not_start_without_one_of_its_features(tmp_path, monkeypatch):
     install(monkeypatch, lambda: __import__("no_such_module"))
     with pytest.raises(ImportError):
+        async with open_rig(tmp_path):
+            pass
+    assert not list(tmp_path.rglob("journal.sqlite3"))
+
+
+async def test_a_daemon_that_finds_no_features_makes_no_journal(tmp_path, monkeypatch):
+    monkeypatch.setattr(registry, "installed", lambda _: [])
+    with pytest.raises(SetupError, match="Install it again"):
         async with open_rig(tmp_path):
             pass
     assert not list(tmp_path.rglob("journal.sqlite3"))

@@ -8,8 +8,9 @@ import attrs
 import pytest
 from support.rig import refused
 
-from toolkit import Effect
+from toolkit import Effect, SetupError
 from toolkit._core.lifecycle import open_core
+from toolkit._core.storage import journal
 from toolkit._features.edits.editor import Editor
 from toolkit._features.edits.undo import traces_of
 from toolkit._settings.loading import load_settings
@@ -98,6 +99,16 @@ async def test_a_journal_is_copied_whole_before_it_is_migrated(tmp_path, release
             pass
     copies = {path.name: contents(path) for path in tmp_path.rglob("journal-*")}
     assert copies == ({} if release is V4 else {f"journal-format{release.name[1:]}.sqlite3": before})
+
+
+async def test_a_migration_that_fails_leaves_the_old_format(tmp_path, monkeypatch):
+    settings = restored(V2, tmp_path)
+    monkeypatch.setattr(journal, "MIGRATIONS", [*journal.MIGRATIONS, "DROP TABLE absent"])
+    with pytest.raises(SetupError, match="no such table"):
+        async with open_core(settings):
+            pass
+    with contextlib.closing(sqlite3.connect(next(tmp_path.rglob("journal.sqlite3")))) as connection:
+        assert connection.execute("PRAGMA user_version").fetchone() == (2,)
 
 
 async def test_what_format_2_added(tmp_path):

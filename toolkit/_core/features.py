@@ -20,7 +20,7 @@ class Feature:
     """A feature's `feature.py` has a subclass of this, whose fields name the parts that it is handed."""
 
     operations: ClassVar[Sequence[str]] = ()  # other modules of its folder that declare some
-    # Its share of each version of the journal's format. A number past the last makes a new version.
+    # Its share of each version of the journal's format. Only a number past the last reaches a journal in use.
     tables: ClassVar[Mapping[int, str]] = {}
 
     @classmethod

@@ -44,6 +44,8 @@ async def open_core(
     settings = attrs.evolve(settings, state_name=state.folder.name)
     registry = Registry(settings, modules)
     tables = [plugin.feature.tables for plugin in registry.plugins if plugin.feature]
+    if not tables:  # the journal would get a version's number without its tables
+        raise SetupError("The Toolkit's entry points are missing or out of date. Install it again with pip.")
     with open_journal(settings.state, clock, tables) as journal, contextlib.ExitStack() as at_the_end:
         state.record()
         if state.warning:

@@ -11,13 +11,12 @@ from attrs import field, frozen
 from toolkit._base.effect import Effect
 from toolkit._base.moments import parse_span
 
-MAX_BYTES = 4 << 20
+MAX_IMAGE_BYTES = 4 << 20
 
-_KINDS = re.compile(
+_IMAGE_KINDS = re.compile(
     rb"(?P<png>\x89PNG\r\n)|(?P<jpeg>\xff\xd8\xff)|(?P<gif>GIF8)|(?P<webp>RIFF.{4}WEBP)", re.S
 )
 Handler = Callable[..., Awaitable[Any]]
-T = TypeVar("T")
 H = TypeVar("H", bound=Handler)
 
 DEFAULT_TIMEOUT = 30.0
@@ -28,10 +27,10 @@ class Image(dict[str, str]):
     """A PNG, JPEG, GIF or WebP file in a result: `mediaType` and base64 `data`, or image content over MCP."""
 
     def __init__(self, data: bytes) -> None:
-        if not (kind := _KINDS.match(data)):
+        if not (kind := _IMAGE_KINDS.match(data)):
             raise ValueError("an Image takes the bytes of a PNG, JPEG, GIF or WebP file")
-        if len(data) > MAX_BYTES:
-            raise ValueError(f"an Image holds at most {MAX_BYTES >> 20} MiB")
+        if len(data) > MAX_IMAGE_BYTES:
+            raise ValueError(f"an Image holds at most {MAX_IMAGE_BYTES >> 20} MiB")
         super().__init__(mediaType=f"image/{kind.lastgroup}", data=base64.b64encode(data).decode())
 
 
@@ -77,8 +76,7 @@ class Assessment:
     An ask shows the `summary` and the `pictures`, each under its name. If the summary tells what the agent
     must not know, `open_summary` takes its place in a question that passes through the agent's client.
 
-    With `is_free` the operation needs no yes of its own, though a no holds. The operation gets `plan` back,
-    as `call.assessment.plan_as(ItsClass)`, also when a plugin invokes it.
+    With `is_free` the operation needs no yes of its own, though a no holds. `call.plan` gives back `plan`.
     """
 
     effect: Effect
@@ -91,11 +89,6 @@ class Assessment:
     pictures: Mapping[str, Image] = field(factory=dict, kw_only=True)
     is_free: bool = field(default=False, kw_only=True)
     plan: object = field(default=None, kw_only=True)
-
-    def plan_as(self, kind: type[T]) -> T:
-        if not isinstance(self.plan, kind):
-            raise TypeError(f"assess made no plan of the type {kind.__name__}")
-        return self.plan
 
 
 Timeout = float | Callable[[Mapping[str, Any]], float]

@@ -3,7 +3,7 @@
 import enum
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 from attrs import frozen
 
@@ -15,6 +15,8 @@ from toolkit._interfaces.store import Store
 from toolkit._settings.model import Config
 
 Standpoint = tuple[str, tuple[float, float, float]]  # a dimension, and a position in it
+
+T = TypeVar("T")
 
 
 class Scope:
@@ -178,6 +180,10 @@ class Call(Plugin):
     @abstractmethod
     def assessment(self) -> Assessment:
         """What this call was authorised as."""
+
+    @abstractmethod
+    async def plan(self, kind: type[T]) -> T:
+        """The `plan` of this operation's `assess`. If a plugin has invoked it, it is assessed only now."""
 
     @abstractmethod
     def check_caller(self) -> None:

@@ -55,6 +55,11 @@ def _may_be_passed_on(_: object, attribute: "Attribute[Any]", names: Iterable[st
             raise ValueError(f"{attribute.name} lists {name}, but a run gets none of the owner's access")
 
 
+def _are_of_commands(_: object, attribute: "Attribute[Any]", effects: dict[str, Effect]) -> None:
+    if Effect.STORE in effects.values():
+        raise ValueError(f"{attribute.name} takes read, speak, write or destructive, and not store")
+
+
 def _without_slash(url: str | None) -> str | None:
     return url and url.strip().rstrip("/").lower()
 
@@ -155,7 +160,7 @@ class Retention:
 
 @frozen
 class Policy:
-    commands: dict[str, Effect] = field(factory=dict)
+    commands: dict[str, Effect] = field(factory=dict, validator=_are_of_commands)
     disabled_operations: tuple[str, ...] = ()
     disabled_plugins: tuple[str, ...] = ()
     ignored_claims: tuple[str, ...] = ()

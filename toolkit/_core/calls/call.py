@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, Protocol, Self, TypeVar, cast
 
 import trio
-from attrs import evolve, frozen
+from attrs import frozen
 
 from toolkit._base.effect import Effect
 from toolkit._base.errors import ToolkitError
@@ -30,6 +30,7 @@ from toolkit._settings.model import Config
 MAX_INVOKE_DEPTH = 16
 _WHOLE = Scope()
 
+T = TypeVar("T")
 A = TypeVar("A", bound=Attachment)
 
 
@@ -61,7 +62,8 @@ class _Invoking(Client):
 class RunningCall(Call):
     """An operation that it invokes gets an `inner` one, with the same permit and ledger."""
 
-    _plan: object = None  # of an inner one
+    _arguments: Json
+    _is_assessing = False
 
     def __init__(
         self,
@@ -148,7 +150,13 @@ class RunningCall(Call):
 
     @property
     def assessment(self) -> Assessment:
-        return evolve(self.permit.assessment, plan=self._plan) if self._outer else self.permit.assessment
+        return self.permit.assessment
+
+    async def plan(self, kind: type[T]) -> T:
+        assessment = await self.assess(self._arguments) if self._outer else self.assessment
+        if not isinstance(assessment.plan, kind):
+            raise TypeError(f"assess made no plan of the type {kind.__name__}")
+        return assessment.plan
 
     @property
     def game(self) -> Game:
@@ -207,16 +215,22 @@ class RunningCall(Call):
         self.check_running()
         self.permit.check()
 
+    def _check_may_act(self) -> None:
+        if self._outer:
+            self._outer._check_may_act()
+        if self._is_assessing or (self.operation.declared.assess and self.permit.authorised is None):
+            raise ToolkitError("forbidden", f"{self.operation.label} may only read while it assesses a call.")
+
     def bind(self) -> None:
         """Binds its key ahead of its first change, so that the disk can catch up meanwhile."""
         if self.ledger.entry is None and (self.ledger.claim or self.permit.run):
             self.check_caller()
-            self.permit.check_may_act()
+            self._check_may_act()
             self.ledger.bind()
 
     def record(self, change: str) -> None:
         self.check_caller()
-        self.permit.check_may_act()
+        self._check_may_act()
         self.ledger.record(change)
 
     async def invoke(self, operation: str, /, **params: object) -> Any:
@@ -233,8 +247,6 @@ class RunningCall(Call):
         arguments = found.signature.bind(cleaned)
         with self.inner(found) as inner:
             await inner.wait_for_game()
-            if found.declared.assess:  # only for its plan: what it may do is the invoker's permit
-                inner._plan = (await inner.assess(arguments)).plan
             result = await inner.run(arguments)
         if found.declared.effect and not found.declared.requires:  # a change that never passes the gate
             self.ledger.record(found.name)
@@ -250,18 +262,22 @@ class RunningCall(Call):
 
     async def assess(self, arguments: Json) -> Assessment:
         declared = self.operation.declared
-        assert declared.assess
-        with contained():
-            assessment = await declared.assess(self, **arguments)
+        assert declared.assess, "only an operation with `assess` has a plan"
+        self._is_assessing = True
+        try:
+            with contained():
+                assessment = await declared.assess(self, **arguments)
+        finally:
+            self._is_assessing = False
         if not (isinstance(assessment, Assessment) and assessment.effect <= self.operation.worst_effect):
             raise TypeError(f"assess must return an Assessment whose effect is at most {declared.worst}")
         return assessment
 
     async def run(self, arguments: Json) -> Any:
-        operation = self.operation
+        operation, self._arguments = self.operation, arguments
         self.check_running()
         if operation.declared.effect and not operation.declared.requires:  # it acts out of our sight
-            self.permit.check_may_act()
+            self._check_may_act()
             self.ledger.begin()
         with contained():
             result = await operation.handler(self, **arguments)

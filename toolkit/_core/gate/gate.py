@@ -129,8 +129,9 @@ class Gate:
             self.check_size(params["command"])
         if text := params.get("command") or params.get("message"):
             self.veto(call, text)
-        before_send = functools.partial(self._pass, call)
-        return Request(op, params, changes=self._changes(call, op, params), before_send=before_send)
+        if changes := self._changes(call, op, params):
+            call.permit.check_not_store_only()
+        return Request(op, params, changes=changes, before_send=functools.partial(self._pass, call))
 
     def veto(self, call: RunningCall, command: str) -> None:
         """Raises for what no yes can allow."""
@@ -150,7 +151,6 @@ class Gate:
         call.check_running()
         if request.changes:
             call.check_caller()
-            call.permit.check_not_store_only()
             change = self.change(call, request)
             for check in self.checks:
                 check(change)

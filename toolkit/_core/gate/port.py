@@ -120,6 +120,7 @@ class GamePort(Game):
         return await self._gate.blocks.check_edit(self._call, difference, None)
 
     async def edit(self, difference: Difference, label: str = "") -> Json:
+        self._call.permit.check_not_store_only()
         return await self._gate.blocks.edit(self._call, difference, label)
 
     async def _context_from_game(self, context_id: str) -> Json:

@@ -11,7 +11,7 @@ from toolkit._base.tasks import Signal, backoff, contained
 from toolkit._base.values import Json, to_plain
 from toolkit._core.dispatch.dispatcher import Dispatcher, LocalClient
 from toolkit._core.game.connection import GameConnection
-from toolkit._core.plugins.registry import explain_shadowing, installed
+from toolkit._core.plugins.registry import installed
 from toolkit._core.policy.agents import Credential, hash_token
 from toolkit._core.policy.permit import Connection
 from toolkit._core.policy.secrets import ConsolePasses
@@ -39,7 +39,7 @@ def load_transports(names: Iterable[str]) -> tuple[type[Link] | None, dict[str, 
         try:
             loaded = entry.load()
         except Exception as error:
-            cause = explain_shadowing(entry) or f"{type(error).__name__}: {error}"
+            cause = f"{type(error).__name__}: {error}"
             raise SetupError(f"The transport {name} failed to load: {cause}") from None
         if isinstance(loaded, type) and issubclass(loaded, Link):
             if getattr(loaded, "name", None) != entry.name:

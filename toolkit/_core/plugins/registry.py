@@ -2,16 +2,13 @@
 
 import contextlib
 import functools
-import importlib.util
 import inspect
 import itertools
 import logging
 import re
-import sys
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import AbstractAsyncContextManager
 from importlib.metadata import EntryPoint, entry_points
-from pathlib import Path
 from types import ModuleType
 from typing import Any
 
@@ -51,25 +48,6 @@ def _package_of(entry: EntryPoint) -> str:
 @functools.lru_cache(maxsize=64)
 def _name_of(distribution: Any) -> str:
     return str(distribution.name)  # parses its whole metadata file each time
-
-
-def explain_shadowing(entry: EntryPoint) -> str | None:
-    """If some local file was imported in place of a plugin's package, say which."""
-    package = entry.module.partition(".")[0]
-    found = _origin(package)
-    for folder in map(Path, sys.path if found else ()):
-        for other in (folder / package / "__init__.py", folder / f"{package}.py"):
-            if other.is_file() and not other.samefile(str(found)):
-                return f"{found} hides the installed package `{package}`. Rename it."
-    return None
-
-
-def _origin(package: str) -> Path | None:
-    try:
-        spec = importlib.util.find_spec(package)
-    except (ImportError, ValueError):
-        return None
-    return Path(spec.origin) if spec and spec.has_location and spec.origin else None
 
 
 @define(eq=False)
@@ -164,7 +142,7 @@ class Registry:
                 if plugin.builtin and entry.attr:
                     self._load_feature(plugin, entry.load())
                 else:
-                    self._load(plugin, entry.load, None if plugin.builtin else entry)
+                    self._load(plugin, entry.load)
         for name, module in modules.items():
             self._load(LoadedPlugin(name), functools.partial(lambda given: given, module))
 
@@ -226,7 +204,7 @@ class Registry:
         marked = (_marked_in(module, declaration_of) for module in feature.modules())
         self.install(plugin, itertools.chain.from_iterable(marked))
 
-    def _load(self, plugin: LoadedPlugin, load: Callable[[], Any], entry: EntryPoint | None = None) -> None:
+    def _load(self, plugin: LoadedPlugin, load: Callable[[], Any]) -> None:
         twin = next((p for p in self.plugins if (p.name, p.builtin) == (plugin.name, plugin.builtin)), None)
         self.plugins.append(plugin)
         disabled = map(normal_key, self._settings.policy.disabled_plugins)
@@ -261,8 +239,7 @@ class Registry:
             self.install(plugin, handlers)
         except (Exception, SystemExit) as error:
             is_explained = isinstance(error, ToolkitError | ValueError) and error.args
-            cause = str(error) if is_explained else f"{type(error).__name__}: {error}"
-            self.fail(plugin, (entry and explain_shadowing(entry)) or cause)
+            self.fail(plugin, str(error) if is_explained else f"{type(error).__name__}: {error}")
 
 
 def _marked_in(module: ModuleType, mark_of: Callable[[object], object]) -> list[Handler]:

@@ -69,7 +69,9 @@ class Budget:
         self._spoke_at = now
         if self.is_limited and self._speech + size > MAX_SPEECH_BYTES:
             seconds = 1 + int((self._speech + size - MAX_SPEECH_BYTES) / SPEECH_BYTES_A_SECOND)
-            message = f"Nothing was run: this agent has said too much of late. Try again in {seconds} s."
+            message = (
+                f"Nothing was run: this agent has stored or said too much of late. Try again in {seconds} s."
+            )
             raise ToolkitError("busy", message, {"retryAfterSeconds": seconds})
         self._speech += size
 

@@ -121,13 +121,9 @@ class Permit:
                 self.authority.approvals.confirm(demand, self.approval)
             self._agents_version = agents.version
 
-    def check_may_act(self) -> None:
-        if self.operation.declared.assess and self.authorised is None:
-            raise ToolkitError("forbidden", f"{self.operation.label} may only read while it assesses a call.")
-
     def check_not_store_only(self) -> None:
         """Before it speaks, or changes anything but its own store."""
-        if self.operation.worst_effect is Effect.STORE:
+        if Effect.STORE in (self.effect, self.operation.worst_effect):
             raise ToolkitError("forbidden", f"{self.operation.label} may only write to its own store.")
 
     def authorise(self, effects: Mapping[str, Effect]) -> None:

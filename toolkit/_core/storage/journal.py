@@ -17,7 +17,7 @@ from typing import Any
 import trio
 
 from toolkit._base.errors import SetupError, ToolkitError
-from toolkit._base.files import make_private_folder, replace_file
+from toolkit._base.files import make_private_folder
 from toolkit._base.values import decode
 from toolkit._core.storage.schema import APPLICATION_ID, MIGRATIONS
 from toolkit._settings.home import JOURNAL_FILE
@@ -199,21 +199,21 @@ def _migrate(connection: sqlite3.Connection, path: Path, scripts: Sequence[str])
     connection.execute(f"PRAGMA journal_size_limit={16 << 20}")  # else the log keeps its largest size
     if 0 < version < len(scripts):
         _keep_copy(connection, path.with_name(f"{path.stem}-format{version}{path.suffix}"))
-    for number, script in enumerate(scripts[version:], start=version + 1):
-        connection.executescript(f"BEGIN; {script}; PRAGMA user_version={number}; COMMIT")
+    if pending := ";".join(scripts[version:]):  # in one step, so that a crash leaves the format of the copy
+        connection.executescript(f"BEGIN; {pending}; PRAGMA user_version={len(scripts)}; COMMIT")
 
 
 def _keep_copy(connection: sqlite3.Connection, path: Path) -> None:
     """The Toolkit that wrote a journal cannot read it once it is migrated."""
-    draft = path.with_suffix(".tmp")
+    path.unlink(missing_ok=True)  # of an earlier try
     try:
-        draft.unlink(missing_ok=True)
-        with _connect(draft) as copy:
+        with _connect(path) as copy:
             connection.backup(copy)
-        replace_file(draft, path)
-    finally:
-        draft.unlink(missing_ok=True)
-    log.warning("The journal is migrated to a newer format. To go back, keep %s; else delete it.", path)
+    except sqlite3.OperationalError as error:
+        path.unlink()
+        problem = f"Cannot copy the journal to {path} before it is migrated ({error})."
+        raise SetupError(f"{problem} Free as much space as the journal takes.") from None
+    log.warning("The journal is migrated to a newer format. %s is a copy of the old one.", path)
 
 
 def _code(error: sqlite3.DatabaseError) -> int:

@@ -15,6 +15,8 @@ from toolkit._core.policy.asks import Ask, Asks, AskState
 from toolkit._features.conversation.reminders import Reminders
 from toolkit._features.deliveries.backlog import Deliveries
 
+log = logging.getLogger("toolkit.approvals")
+
 _WORDS = {
     "allowed": "was allowed",
     "denied": "was denied",
@@ -24,8 +26,6 @@ _WORDS = {
     "failed": "was approved, but failed",
     "unknown": "was approved, but whether it ran is unknown",
 }
-log = logging.getLogger("toolkit.approvals")
-
 _WAITS = "waits for approval. You will hear what comes of it."
 _OUTCOMES = {
     "allowed": "was approved. Ask again to have it done.",

@@ -155,6 +155,8 @@ def _tool(name: str, table: _Table, overrides: Mapping[str, Effect]) -> Tool:
     if sum(math.prod(sizes.get(slot, 1) for slot in each) for each in slots) > MAX_TEMPLATES:
         raise ValueError(f"its choices make over {MAX_TEMPLATES:,} different commands")
     commands = tuple(command for line in lines for command in _spell_out(line, params, overrides))
+    if table.effect is Effect.STORE:
+        raise ValueError("its effect is store, but only a plugin has a store")
     if table.effect < Effect.SPEAK and not all(command.template.changes_nothing for command in commands):
         raise ValueError(f"its effect is {table.effect}, but its commands do more than read")
     used = set().union(*slots)

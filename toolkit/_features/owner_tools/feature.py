@@ -125,8 +125,11 @@ class Toolbox(Feature):
             earlier, seen = seen, _stamp(self._file)
             if seen and seen == earlier and seen != read:
                 read = seen
-                with contextlib.suppress(SetupError):
+                try:
                     self.load(from_file=True)
+                except Exception as error:  # no file may end the daemon
+                    if not isinstance(error, SetupError):  # which is logged
+                        log.exception("%s could not be read.", self._file)
 
     def _read_file(self) -> Json:
         assert self._file

@@ -166,7 +166,7 @@ class Waker:
 
 class Wakers:
     def __init__(self, deliveries: Deliveries, runs: Runs, runner: Runner, link: GameConnection) -> None:
-        self._parts = deliveries, runs, runner, link
+        self._deliveries, self._runs, self._runner, self._link = deliveries, runs, runner, link
         self.configured = {
             name: self.make(name, receiver)
             for name, receiver in link.config.receivers.items()
@@ -174,5 +174,5 @@ class Wakers:
         }
 
     def make(self, name: str, receiver: Receiver) -> Waker:
-        deliveries, _, _, link = self._parts
-        return Waker(name, receiver, *self._parts, Turns(name, deliveries, lambda: link.connected))
+        turns = Turns(name, self._deliveries, lambda: self._link.connected)
+        return Waker(name, receiver, self._deliveries, self._runs, self._runner, self._link, turns)
