@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from toolkit import Call, Effect, Game, Param, ToolkitError, operation
 from toolkit._base.values import Json, Record, to_json
-from toolkit._minecraft.players import Player
+from toolkit._minecraft.players import GAME_MODES, Player
 from toolkit.formats import parse_data, snbt
 from toolkit.worlds import SavedWorld
 
@@ -25,7 +25,6 @@ ContextId = Annotated[str, Param(max_length=256, description="From the chat even
 _CONVERSATION_LINES = 6
 _IN_SIGHT = "This player is in plain sight. Nothing more of them is shown."
 _OFFLINE = "This player is offline. `saved` is how they were when they left."
-_GAME_MODES = dict(enumerate(("survival", "creative", "adventure", "spectator")))
 _ALIASES = dict.fromkeys(("uuid", "name", "id"), "player")
 
 
@@ -165,7 +164,7 @@ def _death_place(stored: Any) -> DeathPlace | None:
 def _saved(name: str | None, uuid: str | None, data: Json) -> SavedPlayer:
     plain = snbt.plain([data.get("Dimension"), *data["Pos"], *data["Rotation"], data.get("Health")])
     dimension, x, y, z, yaw, pitch, health = plain
-    mode, death = _GAME_MODES.get(data.get("playerGameType", -1)), _death_place(data.get("LastDeathLocation"))
+    mode, death = GAME_MODES.get(data.get("playerGameType", -1)), _death_place(data.get("LastDeathLocation"))
     return SavedPlayer(name, uuid, dimension, x, y, z, yaw, pitch, health, mode, death)
 
 

@@ -10,7 +10,7 @@ from msgspec.structs import asdict
 
 from toolkit import Assessment, Call, Effect, Param, ToolkitError, operation
 from toolkit._base.values import Record
-from toolkit._minecraft.players import Player
+from toolkit._minecraft.players import VECTORS, Player
 from toolkit._minecraft.replies import is_unknown_command
 from toolkit.formats import ReplyError, is_failure, parse_data
 
@@ -20,7 +20,6 @@ from .roster import Login, Pose, Roster, find_login
 
 PATIENCE = 20.0
 _POLL = 0.05
-_FROM_DATA = {"Pos": ("x", "y", "z"), "Motion": ("vx", "vy", "vz"), "Rotation": ("yaw", "pitch")}
 
 GameMode = Literal["survival", "creative", "adventure", "spectator"]
 
@@ -219,7 +218,7 @@ async def _describe(call: Call, name: str, login: Login | None) -> Body:
     if not call.scope.is_own(name):  # a body may stand at somebody's base
         return Body(True, ours, adopted, login.fake, **asdict(await find_online(call.game, name) or Player()))
     pose = asdict(login.player)
-    for path, keys in _FROM_DATA.items():
+    for path, keys in VECTORS.items():
         if any(pose[key] is None for key in keys):
             pose |= dict.fromkeys(keys) | dict(zip(keys, await _data(call, name, path), strict=False))
     return Body(True, ours, adopted, login.fake, **pose)

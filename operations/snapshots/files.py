@@ -16,13 +16,13 @@ from toolkit import Call, ToolkitError
 from toolkit._base.errors import clipped
 from toolkit._base.files import typed_path
 from toolkit._base.values import Json, Record, digest
+from toolkit._minecraft.places import OVERWORLD
 from toolkit._minecraft.players import Player
 from toolkit._minecraft.server_folder import MOD_FOLDER
 from toolkit._minecraft.text import check_snapshot_name
 
 ROWS, META = "entities.jsonl", "meta.json"
 MAX_BYTES = 256 << 20
-OVERWORLD = "minecraft:overworld"
 
 _ID = r"\A[a-z0-9_.-]{1,100}:[a-z0-9_./-]{1,200}\Z"
 _UUID = r"\A[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}\Z"

@@ -16,11 +16,10 @@ from msgspec.structs import replace
 
 from toolkit import Call, Effect, Plugin, ToolkitError, operation
 from toolkit._base.values import Record
+from toolkit._minecraft.places import OVERWORLD
 from toolkit._minecraft.replies import tick_status
 from toolkit.formats import is_failure
 from toolkit.helpers import Signal, backoff, open_background
-
-from .files import OVERWORLD
 
 log = logging.getLogger("toolkit.snapshots")
 

@@ -5,7 +5,17 @@ import sys
 
 import pytest
 
-from toolkit.gamedata import SIDES, UNKNOWN, BlockState, Box, neighbours
+from toolkit.gamedata import (
+    SIDES,
+    UNKNOWN,
+    BlockState,
+    Box,
+    block_types,
+    kind_of,
+    neighbours,
+    shape_of,
+    traits,
+)
 
 
 def test_a_state_is_a_value():
@@ -49,3 +59,11 @@ def test_neighbours():
 def test_it_imports_without_numpy():
     script = "import sys, toolkit.gamedata; sys.exit('numpy' in sys.modules)"
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_a_block_is_the_same_with_its_namespace_and_without():
+    tests = [each for name, each in vars(traits).items() if name.startswith(("is_", "has_"))]
+    tests += [traits.falls, traits.hurts, traits.gives_way, traits.washes_away, kind_of, shape_of]
+    for block in [*block_types(), "minecraft:block_of_next_year"]:
+        bare = block.removeprefix("minecraft:")
+        assert [test(bare) for test in tests] == [test(block) for test in tests], block

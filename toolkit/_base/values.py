@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import math
 import re
 from typing import Any
 
@@ -10,6 +11,7 @@ import msgspec
 from toolkit._base.errors import ToolkitError, error_to_json
 
 Json = dict[str, Any]
+MAX_DEPTH = 64  # of parameters and events
 
 encode = msgspec.json.Encoder().encode
 decode = msgspec.json.Decoder().decode
@@ -40,6 +42,29 @@ def to_plain(value: object) -> Any:
 def digest(*values: object) -> str:
     """Equal for equal values, whatever the order of their keys."""
     return hashlib.sha256(msgspec.json.encode(values, order="sorted")).hexdigest()
+
+
+def request_from(message: bytes) -> Json:
+    try:
+        request = decode(message.removeprefix(b"\xef\xbb\xbf"))  # PowerShell's writers start with a BOM
+    except RecursionError:
+        raise ToolkitError("too_large", f"A request may nest at most {MAX_DEPTH} deep.") from None
+    except ValueError as error:
+        raise ToolkitError("bad_request", f"A request is one JSON object in UTF-8: {error}.") from None
+    if not isinstance(request, dict):
+        raise ToolkitError(
+            "bad_request", 'A request is a JSON object, such as {"id": "1", "method": "status"}.'
+        )
+    request_id: Any = request.get("id")
+    if isinstance(request_id, (dict, list)) or (isinstance(request_id, str) and len(request_id) > 200):
+        raise ToolkitError("bad_request", '"id" is a number, or text of up to 200 characters.')
+    return request
+
+
+def checked_timeout(timeout: object) -> float:
+    if isinstance(timeout, bool) or not isinstance(timeout, int | float) or not 0 < timeout < math.inf:
+        raise ToolkitError("bad_request", "The timeout must be a number of seconds above 0.")
+    return timeout
 
 
 def method_and_params(request: Json) -> tuple[str, Json]:

@@ -6,6 +6,9 @@ import msgspec
 from toolkit._base.values import Json, Record
 from toolkit._minecraft.text import target_by_name
 
+GAME_MODES = dict(enumerate(("survival", "creative", "adventure", "spectator")))
+VECTORS = {"Pos": ("x", "y", "z"), "Motion": ("vx", "vy", "vz"), "Rotation": ("yaw", "pitch")}
+
 
 class Player(Record, frozen=True, kw_only=True):
     """A player as a link tells of them. What it cannot tell, or the caller may not see, is None."""

@@ -59,7 +59,7 @@ def as_record(result: object, kind: type[T]) -> T:
     try:
         return msgspec.convert(result, kind)
     except msgspec.ValidationError as error:
-        why = "It may be of another version, or tell this agent less than the owner."
+        why = "If it is of another version, restart it. It may also tell an agent less than the owner."
         raise ToolkitError("unsupported", f"The daemon's answer is unexpected ({error}). {why}") from None
 
 

@@ -13,7 +13,7 @@ from attrs import Factory, asdict, fields, frozen
 from toolkit._base.errors import SetupError, ToolkitError
 from toolkit._base.lines import LineFramer
 from toolkit._base.tasks import open_background
-from toolkit._base.values import Json, decode, encode, failure, method_and_params, success
+from toolkit._base.values import Json, encode, failure, method_and_params, request_from, success
 from toolkit._clients.client import Client
 from toolkit._clients.requests import MAX_REQUEST_BYTES, request_too_large
 from toolkit._features.fleet.feature import RunLimits
@@ -218,7 +218,9 @@ class _Conversation:
     async def _answer(self, line: bytes | None, task_status: trio.TaskStatus[None]) -> None:
         request: Json = {}
         try:
-            request = _parsed(line)
+            if line is None:
+                raise request_too_large()
+            request = request_from(line)
             self._admit(request)
         except ToolkitError as error:
             await self._send(failure(request.get("id"), error))
@@ -252,12 +254,3 @@ class _Conversation:
         async with self._sending:
             await self._stream.send_all(answer + b"\n")
         self._room.release()
-
-
-def _parsed(line: bytes | None) -> Json:
-    if line is None:
-        raise request_too_large()
-    with contextlib.suppress(ValueError, RecursionError):
-        if isinstance(request := decode(line.removeprefix(b"\xef\xbb\xbf")), dict):
-            return request
-    raise ToolkitError("bad_request", 'A request is a JSON object, such as {"id": "1", "method": "status"}.')

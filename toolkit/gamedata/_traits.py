@@ -14,7 +14,7 @@ FLOWS_FROM = (*SIDES.values(), FACES["up"])  # the ways to where water comes fro
 
 def _matching(pattern: str) -> Callable[[str], bool]:
     compiled = re.compile(pattern, re.X)
-    return functools.lru_cache(4096)(lambda state: bool(compiled.search(state)))
+    return functools.lru_cache(4096)(lambda state: bool(compiled.search(BlockState.parse(state).text)))
 
 
 falls = _matching(
@@ -52,7 +52,7 @@ def is_cube(state: str) -> bool:
     if block.type:
         is_solid = block.type.is_solid
     else:  # the game's newer blocks are mostly plain ones, and of a mod's only the ground is
-        is_plain = state.startswith("minecraft:") and not block.properties and kind_of(state) is Kind.BUILT
+        is_plain = block.id.startswith("minecraft:") and not block.properties and kind_of(state) is Kind.BUILT
         is_solid = is_plain or kind_of(state) is Kind.NATURAL
     return is_solid and shape_of(state) == CUBE
 

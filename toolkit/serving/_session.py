@@ -4,15 +4,13 @@ import contextlib
 import functools
 import re
 from collections import deque
-from typing import Any
 
 import trio
 
 from toolkit._base.errors import ToolkitError
-from toolkit._base.values import Json, decode, encode, failure, method_and_params, success
+from toolkit._base.values import Json, decode, encode, failure, method_and_params, request_from, success
 from toolkit._clients.requests import MAX_REQUEST_BYTES as MAX_REQUEST_BYTES
 from toolkit._clients.requests import request_too_large
-from toolkit._core.plugins.signature import MAX_DEPTH
 from toolkit._core.policy.agents import Credential, hash_token
 from toolkit._core.policy.budgets import Budget, parsed_size
 from toolkit._core.policy.permit import CallRequest, Connection
@@ -69,7 +67,7 @@ class Session:
             return
         request_id = None
         try:
-            request = _parsed(message)
+            request = request_from(message)
             request_id = request.get("id")
             credential = self._authenticate(request)
             self._cancels_on_close |= request.get("cancel_on_close") is True
@@ -191,20 +189,3 @@ class Session:
 
     def _fail(self, request_id: object, error: ToolkitError) -> None:
         self._outlet.send([failure(request_id, error)], alone=True)
-
-
-def _parsed(message: bytes) -> Json:
-    try:
-        request = decode(message.removeprefix(b"\xef\xbb\xbf"))  # PowerShell's writers start with a BOM
-    except RecursionError:
-        raise ToolkitError("too_large", f"A request may nest at most {MAX_DEPTH} deep.") from None
-    except ValueError as error:
-        raise ToolkitError("bad_request", f"A request is one JSON object in UTF-8: {error}.") from None
-    if not isinstance(request, dict):
-        raise ToolkitError(
-            "bad_request", 'A request is a JSON object, such as {"id": "1", "method": "status"}.'
-        )
-    request_id: Any = request.get("id")
-    if isinstance(request_id, (dict, list)) or (isinstance(request_id, str) and len(request_id) > 200):
-        raise ToolkitError("bad_request", '"id" is a number, or text of up to 200 characters.')
-    return request

@@ -15,6 +15,7 @@ from attrs import define, frozen
 from msgspec.structs import replace
 
 from toolkit import Client, ToolkitError
+from toolkit._base.values import checked_timeout
 from toolkit.serving import MAX_REQUEST_BYTES
 
 from .broker import Broker
@@ -66,7 +67,7 @@ class Caller:
     async def call(
         self, server: str, call: Call, timeout: float | None, on_progress: OnProgress | None
     ) -> Any:
-        ends_at = trio.current_time() + _seconds(timeout)
+        ends_at = trio.current_time() + (math.inf if timeout is None else min(checked_timeout(timeout), 1e9))
         first = await self._contact(server)
         if answer := await self._try(server, first, call, ends_at, on_progress):
             return _unwrapped(answer)
@@ -194,14 +195,6 @@ class ServerClient(Client):
     ) -> Any:
         call = Call(operation, dict(params or {}), key, ticket, *self._credentials)
         return await self._caller.call(self._server, call, timeout, on_progress)
-
-
-def _seconds(timeout: object) -> float:
-    if timeout is None:
-        return math.inf
-    if isinstance(timeout, bool) or not isinstance(timeout, int | float) or not 0 < timeout < 1e9:
-        raise ToolkitError("bad_request", "The timeout must be a number of seconds above 0.")
-    return timeout
 
 
 def _unwrapped(answer: Answer) -> Any:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from toolkit import ToolkitError
+from toolkit._minecraft.players import GAME_MODES, VECTORS
 from toolkit._minecraft.replies import is_unknown_command
 from toolkit._minecraft.text import target_by_name
 from toolkit.formats import PlayerList, ReplyError, is_failure, parse_data, parse_list, snbt
@@ -18,8 +19,6 @@ _UUID = re.compile(rf"{_DATA}\[I; (-?\d{{1,10}}), (-?\d{{1,10}}), (-?\d{{1,10}})
 _NOBODY = "00000000-0000-0000-0000-000000000000"
 _ABSENT = ("No entity was found", "No player was found")
 _TIME = re.compile(r"The (?:game )?time is (\d{1,19})")
-_GAME_MODES = dict(enumerate(("survival", "creative", "adventure", "spectator")))
-_VECTORS = {"Pos": ("x", "y", "z"), "Motion": ("vx", "vy", "vz"), "Rotation": ("yaw", "pitch")}
 
 
 class Queries:
@@ -90,7 +89,7 @@ class Queries:
 def to_record(data: Json) -> Json:
     """An entity's saved data, under the mod's names."""
     record: Json = {}
-    for path, names in _VECTORS.items():
+    for path, names in VECTORS.items():
         if isinstance(vector := data.get(path), list) and len(vector) == len(names):
             record |= zip(names, snbt.plain(vector), strict=True)
     if isinstance(health := data.get("Health"), float):
@@ -98,8 +97,8 @@ def to_record(data: Json) -> Json:
     for path, name in (("OnGround", "onGround"), ("Invulnerable", "invulnerable")):
         if isinstance(data.get(path), int):
             record[name] = bool(data[path])
-    if isinstance(mode := data.get("playerGameType"), int) and mode in _GAME_MODES:
-        record["gameMode"] = _GAME_MODES[mode]
+    if isinstance(mode := data.get("playerGameType"), int) and mode in GAME_MODES:
+        record["gameMode"] = GAME_MODES[mode]
     if isinstance(data.get("Dimension"), str):
         record["dimension"] = data["Dimension"]
     return record

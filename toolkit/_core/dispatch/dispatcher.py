@@ -3,7 +3,6 @@
 import contextlib
 import functools
 import logging
-import math
 from collections.abc import Awaitable, Mapping
 from typing import Any
 
@@ -12,7 +11,7 @@ from attrs import Factory, frozen
 
 from toolkit._base.effect import Effect
 from toolkit._base.errors import ToolkitError, clipped, first_cause
-from toolkit._base.values import NO_TICKET, Json, digest, encode, to_plain
+from toolkit._base.values import NO_TICKET, Json, checked_timeout, digest, encode, to_plain
 from toolkit._clients.client import Client, EventStream, OnProgress
 from toolkit._core.calls.call import RunningCall, Surroundings
 from toolkit._core.calls.keys import MAX_KEY_LENGTH, Claim, Keys
@@ -215,9 +214,7 @@ def _seconds(operation: Operation, arguments: Json, timeout: object) -> float:
     if timeout is None:
         usual = operation.declared.timeout
         return usual(arguments) if callable(usual) else usual
-    if isinstance(timeout, bool) or not isinstance(timeout, int | float) or not 0 < timeout < math.inf:
-        raise ToolkitError("bad_request", "The timeout must be a number of seconds above 0.")
-    return min(timeout, MAX_TIMEOUT)
+    return min(checked_timeout(timeout), MAX_TIMEOUT)
 
 
 def _check_key(operation: Operation, key: object) -> None:

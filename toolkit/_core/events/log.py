@@ -13,7 +13,7 @@ import trio
 from toolkit._base.errors import ToolkitError
 from toolkit._base.event import Event
 from toolkit._base.tasks import Signal, backoff
-from toolkit._base.values import Json, decode, encode
+from toolkit._base.values import MAX_DEPTH, Json, decode, encode
 from toolkit._core.events.contexts import Contexts
 from toolkit._core.events.fields import PUBLIC, Audience, category_of
 from toolkit._core.storage.journal import Journal
@@ -25,7 +25,6 @@ log = logging.getLogger("toolkit.events")
 MAX_HELD = 10_000
 MAX_HELD_BYTES = 32 << 20
 MAX_PAGE_BYTES = 4 << 20
-MAX_DEPTH = 64
 _PRUNE_STEP = 1000
 
 

@@ -15,14 +15,13 @@ import attrs
 import msgspec
 
 from toolkit._base.errors import ToolkitError, clipped, did_you_mean
-from toolkit._base.values import LONE_SURROGATE, Json
+from toolkit._base.values import LONE_SURROGATE, MAX_DEPTH, Json
 from toolkit._core.plugins.leniency import is_blank, tidied
 from toolkit._interfaces.operation import Handler, Param
 from toolkit._minecraft.text import check_line
 
 _LIMITS = ("description", "ge", "le", "min_length", "max_length", "pattern")
 _UNIONS = (typing.Union, types.UnionType)
-MAX_DEPTH = 64
 _BLANK_COMMAND = re.compile(r"[\x00-\x20/]*")
 
 

@@ -20,7 +20,7 @@ from toolkit._settings.convert import structure
 from toolkit._settings.home import normal_key
 
 MAX_TEMPLATES = 2000  # in one tool, with its choices spelled out
-_NAME = re.compile(r"[a-z][a-z0-9]*(_[a-z0-9]+)*")
+NAME = re.compile(r"[a-z][a-z0-9]*(_[a-z0-9]+)*")
 _LARGEST = 2**31 - 1  # the game's integers
 _OPTIONS = {
     "choices": ("choice",),
@@ -139,7 +139,7 @@ def read_tools(tables: Mapping[str, Json], source: str, overrides: Mapping[str, 
 def _tool(name: str, table: _Table, overrides: Mapping[str, Effect]) -> Tool:
     params = {normal_key(key): parameter for key, parameter in table.params.items()}
     for word in (name, *params):
-        if not _NAME.fullmatch(word):
+        if not NAME.fullmatch(word):
             raise ValueError(f"{word!r} cannot be a name: use letters, digits and single underscores")
         if word in params and (keyword.iskeyword(word) or word in ("call", "context_id")):
             raise ValueError(f"{word!r} cannot be a name: it is reserved")

@@ -1,6 +1,5 @@
 """Tools that agents have proposed. One never changes, so what the owner promotes is what they read."""
 
-import re
 import secrets
 from collections.abc import Callable, Mapping
 
@@ -10,13 +9,12 @@ from msgspec.structs import replace
 from toolkit import Effect, SetupError, Store, ToolkitError
 from toolkit._base.values import Json, Record, encode
 from toolkit._features.approvals.approvers import refuse_touching
-from toolkit._features.owner_tools.definition import Tool, read_tools
+from toolkit._features.owner_tools.definition import NAME, Tool, read_tools
 
 PREFIX = "server__"
 MAX_WAITING = 10  # for each agent
 MAX_BYTES = 8192
 MAX_COMMANDS = 100  # with its choices spelled out: the owner must read them all
-_NAME = re.compile(r"[a-z][a-z0-9]*(_[a-z0-9]+)*")
 _VERSION = 1
 
 
@@ -78,7 +76,7 @@ class Proposals:
         """Also says whether it is new. A retry finds its earlier proposal."""
         if len(encode(table)) > MAX_BYTES:
             raise ToolkitError("too_large", f"A proposed tool is limited to {MAX_BYTES >> 10} KiB.")
-        if not _NAME.fullmatch(name):
+        if not NAME.fullmatch(name):
             raise ToolkitError(
                 "bad_request", "Name the tool with small letters, digits and single underscores."
             )
