@@ -182,6 +182,8 @@ def python_page() -> str:
 
 
 def module_summary(module: ModuleType) -> str:
+    if "gamedata" not in module.__name__:  # of the others, only what the pages show is public
+        return summary(module.__doc__)
     nodes = ast.parse(inspect.getsource(module)).body
     names = [
         ast.unparse(node.targets[0]) if isinstance(node, ast.Assign) else getattr(node, "name", "_")

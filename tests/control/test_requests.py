@@ -29,14 +29,13 @@ async def test_an_agent_has_no_more_ahead_of_others_than_the_server_takes(open_g
     async with open_game(max_pending=8) as game, game.daemon() as rig:
         greedy, other = await rig.agent("greedy", role="observer"), await rig.agent("other")
         game.server.stall()
-        sent = rig.core.link.commands_sent
+        queues = rig.core.gate._queues  # an agent may be paused on its way there
         async with trio.open_nursery() as nursery:
             for _ in range(100):
                 nursery.start_soon(greedy.request, "command", {"command": "seed"})
-            await until(lambda: rig.core.link.commands_sent >= sent + 8)  # it may be paused on the way
-            await trio.testing.wait_all_tasks_blocked()
+            await until(lambda: len(queues["greedy"]._queued) + queues["greedy"]._sent.total() == 100)
             nursery.start_soon(other.request, "command", {"command": "say hi"})
-            await trio.testing.wait_all_tasks_blocked()
+            await until(queues["other"]._sent.total)
             game.server.resume()
         assert game.world.commands.index("say [other] hi") == 8
 

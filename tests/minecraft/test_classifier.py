@@ -6,7 +6,7 @@ from toolkit._base.effect import Effect
 from toolkit._minecraft.classifier import canonical_key, classify, spoken_text, usual_effect
 from toolkit._minecraft.verbs import ALIASES, USUAL
 
-READ, SPEAK, WRITE, DESTRUCTIVE = Effect
+READ, _, SPEAK, WRITE, DESTRUCTIVE = Effect
 
 # Each of the game's commands, and Carpet's, in each form that has an effect of its own.
 COMMANDS = {

@@ -2,49 +2,22 @@
 
 import itertools
 import sys
-import threading
-from collections import OrderedDict
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any, Generic, Literal, TypeVar
+from typing import Any, Literal
 
 from toolkit._base.errors import ToolkitError
 from toolkit.gamedata import Box, Position
 from toolkit.worlds._chunk import Blocks, Chunk, assemble
 from toolkit.worlds._decoder import decode_chunk
 from toolkit.worlds._errors import WorldError, expecting
-from toolkit.worlds._region import ATTEMPTS, Record, read_record, saved_chunks
+from toolkit.worlds._region import ATTEMPTS, Cache, Record, read_record, saved_chunks
 from toolkit.worlds.nbt import typed
 
-T = TypeVar("T")
 MAX_BOX_BLOCKS = 1 << 25  # 64 MiB as an array
 MAX_BOX_CHUNKS = 4096
 
 Part = Literal["region", "entities", "poi"]
-
-
-class Cache(Generic[T]):
-    def __init__(self, max_bytes: int) -> None:
-        self._room = max_bytes
-        self._entries: OrderedDict[Hashable, tuple[int, T, int]] = OrderedDict()
-        self._lock = threading.Lock()
-
-    def get(self, key: Hashable, stamp: int) -> T | None:
-        """What was kept under `key`, provided that it was kept with this stamp."""
-        with self._lock:
-            if (entry := self._entries.get(key)) is None or entry[0] != stamp:
-                return None
-            self._entries.move_to_end(key)
-            return entry[1]
-
-    def put(self, key: Hashable, stamp: int, value: T, size: int) -> None:
-        with self._lock:
-            if old := self._entries.pop(key, None):
-                self._room += old[2]
-            self._entries[key] = stamp, value, size
-            self._room -= size
-            while self._room < 0:
-                self._room += self._entries.popitem(last=False)[1][2]
 
 
 class Dimension:

@@ -3,14 +3,17 @@
 import os
 import re
 import struct
-from collections.abc import Iterator
+import threading
+from collections import OrderedDict
+from collections.abc import Hashable, Iterator
 from pathlib import Path
-from typing import Any, BinaryIO, NamedTuple
+from typing import Any, BinaryIO, Generic, NamedTuple, TypeVar
 
 from toolkit.worlds import nbt
 from toolkit.worlds._errors import WorldError
 from toolkit.worlds.nbt import MAX_BYTES, check_size, unpack
 
+T = TypeVar("T")
 ATTEMPTS = 4
 
 _SECTOR = 4096
@@ -28,6 +31,32 @@ class Record(NamedTuple):
 
     def parse(self) -> dict[str, Any]:
         return nbt.parse(unpack(self.packed, self.method))
+
+
+class Cache(Generic[T]):
+    """Decoded chunks, until their records change."""
+
+    def __init__(self, max_bytes: int) -> None:
+        self._room = max_bytes
+        self._entries: OrderedDict[Hashable, tuple[int, T, int]] = OrderedDict()
+        self._lock = threading.Lock()
+
+    def get(self, key: Hashable, stamp: int) -> T | None:
+        """What was kept under `key`, provided that it was kept with this stamp."""
+        with self._lock:
+            if (entry := self._entries.get(key)) is None or entry[0] != stamp:
+                return None
+            self._entries.move_to_end(key)
+            return entry[1]
+
+    def put(self, key: Hashable, stamp: int, value: T, size: int) -> None:
+        with self._lock:
+            if old := self._entries.pop(key, None):
+                self._room += old[2]
+            self._entries[key] = stamp, value, size
+            self._room -= size
+            while self._room < 0:
+                self._room += self._entries.popitem(last=False)[1][2]
 
 
 def read_record(folder: Path, x: int, z: int) -> Record | None:

@@ -17,9 +17,8 @@ from toolkit._base.errors import ToolkitError, clipped, did_you_mean
 from toolkit._minecraft.server_folder import server_properties, world_container
 from toolkit.gamedata import versions
 from toolkit.worlds._creatures import Creature, Point
-from toolkit.worlds._dimension import Cache
 from toolkit.worlds._errors import WorldError, expecting
-from toolkit.worlds._region import read_file
+from toolkit.worlds._region import Cache, read_file
 from toolkit.worlds.nbt import loads
 
 if TYPE_CHECKING:
