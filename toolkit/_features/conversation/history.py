@@ -7,9 +7,9 @@ import functools
 import itertools
 import math
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import trio
-from attrs import astuple, frozen
 
 from toolkit import Event
 from toolkit._base.errors import clipped
@@ -28,8 +28,7 @@ _HAPPENINGS = ("join", "leave", "death", "advancement")
 _UNITS = (("d", 86400, 2), ("h", 3600, 3), ("m", 60, 1))  # each from that many of it
 
 
-@frozen
-class Line:
+class Line(NamedTuple):
     at: float
     kind: str  # "chat", "reply" or "game"
     author: str | None  # the agent that replied, or the name shown for chat of no known player
@@ -127,7 +126,7 @@ class History:
         return (line for line in lines if not line.is_private or audience.hears(line.player, line.uuid))
 
     def _add(self, line: Line) -> None:
-        row = (_tidy(each) if isinstance(each, str) else each for each in astuple(line, recurse=False))
+        row = (_tidy(each) if isinstance(each, str) else each for each in line)
         self._journal.write("INSERT INTO lines VALUES (NULL,?,?,?,?,?,?,?)", *row)
 
 
