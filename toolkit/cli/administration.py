@@ -59,7 +59,7 @@ def as_record(result: object, kind: type[T]) -> T:
     try:
         return msgspec.convert(result, kind)
     except msgspec.ValidationError as error:
-        why = "If it is of another version, restart it. It may also tell an agent less than the owner."
+        why = "Restart it if it is of another version. It may also tell this agent less than the owner."
         raise ToolkitError("unsupported", f"The daemon's answer is unexpected ({error}). {why}") from None
 
 
