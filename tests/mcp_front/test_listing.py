@@ -58,7 +58,7 @@ async def test_bodies_come_when_a_game_with_carpet_does(tmp_path):
         assert "mc_body_spawn" not in await tools_of(client)
         async with list_changes(client) as changes, open_linked_game(tmp_path, "mod", World(carpet=True)):
             await anext(changes)
-            while "mc_body_spawn" not in await tools_of(client):  # the list may change in steps
+            while "mc_body_spawn" not in await tools_of(client):  # the world's files may be found first
                 await anext(changes)
 
 

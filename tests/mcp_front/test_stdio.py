@@ -75,7 +75,8 @@ async def test_it_starts_without_the_daemon_and_outlives_its_restarts(machine, o
 
         async with list_changes(client) as changes, open_daemon(machine.folder, game, **on_machine):
             await anext(changes)
-            assert "mc_context" not in await tools_of(client)
+            while "mc_context" in await tools_of(client):  # the world's files may be found first
+                await anext(changes)
             me = await call(client, "mc_whoami")
             assert (me["name"], me["role"]) == ("local-my-harness", "assistant")
 

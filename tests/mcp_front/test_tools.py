@@ -103,7 +103,8 @@ async def test_the_list_follows_the_link(tmp_path, generation):
         assert "mc_context" in await tools_of(client)
         async with list_changes(client) as changes, open_game(tmp_path, version="0.5.0"):
             await anext(changes)
-            assert "mc_context" not in await tools_of(client)
+            while "mc_context" in await tools_of(client):  # the world's files may be found first
+                await anext(changes)
             assert (await call(client, "mc_context", context_id="x"))["code"] == "unsupported"
 
 
