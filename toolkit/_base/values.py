@@ -61,8 +61,8 @@ def request_from(message: bytes) -> Json:
     return request
 
 
-def checked_timeout(timeout: object) -> float:
-    if isinstance(timeout, bool) or not isinstance(timeout, int | float) or not 0 < timeout < math.inf:
+def checked_timeout(timeout: object, below: float = math.inf) -> float:
+    if isinstance(timeout, bool) or not isinstance(timeout, int | float) or not 0 < timeout < below:
         raise ToolkitError("bad_request", "The timeout must be a number of seconds above 0.")
     return timeout
 

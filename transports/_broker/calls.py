@@ -67,7 +67,7 @@ class Caller:
     async def call(
         self, server: str, call: Call, timeout: float | None, on_progress: OnProgress | None
     ) -> Any:
-        ends_at = trio.current_time() + (math.inf if timeout is None else min(checked_timeout(timeout), 1e9))
+        ends_at = trio.current_time() + (math.inf if timeout is None else checked_timeout(timeout, below=1e9))
         first = await self._contact(server)
         if answer := await self._try(server, first, call, ends_at, on_progress):
             return _unwrapped(answer)

@@ -127,9 +127,10 @@ class Toolbox(Feature):
                 read = seen
                 try:
                     self.load(from_file=True)
-                except Exception as error:  # no file may end the daemon
-                    if not isinstance(error, SetupError):  # which is logged
-                        log.exception("%s could not be read.", self._file)
+                except SetupError:
+                    pass  # it is logged
+                except Exception:  # no file may end the daemon
+                    log.exception("%s could not be read.", self._file)
 
     def _read_file(self) -> Json:
         assert self._file

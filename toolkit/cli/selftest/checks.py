@@ -12,6 +12,7 @@ from attrs import Factory, frozen
 
 from toolkit._base.errors import ToolkitError
 from toolkit._base.values import Json
+from toolkit._minecraft.places import OVERWORLD
 from toolkit._minecraft.text import player_target
 from toolkit.cli.selftest.trial import NotTriedError, SurpriseError, Trial, expect
 
@@ -25,7 +26,6 @@ _OBJECTIVE = "toolkit_selftest"
 _POLL_SECONDS = 0.25
 
 _HEIGHTS = (245, 225, 205)  # under the top of the oldest worlds
-_OVERWORLD = "minecraft:overworld"
 _SIGN_TEXT = ["Toolkit", 'self\'s "test"', "", ""]
 _ITEM = "minecraft:light_gray_stained_glass_pane"  # a barrel full of these is too long for one command
 _SLOTS = range(27)
@@ -165,16 +165,16 @@ class _Patch:
 
     def counts(self) -> Json:
         box = [*self.at(-2, -3, -2), *self.at(6, 3, 5)]
-        return dict(self.trial.call("blocks", box=box, layers=False, dimension=_OVERWORLD)["counts"])
+        return dict(self.trial.call("blocks", box=box, layers=False, dimension=OVERWORLD)["counts"])
 
     def block(self, *offset: int) -> Json:
         place = dict(zip("xyz", self.at(*offset), strict=True))
-        return dict(self.trial.call("block", dimension=_OVERWORLD, **place))
+        return dict(self.trial.call("block", dimension=OVERWORLD, **place))
 
     def build(self, steps: list[Json], replace: str) -> Json:
         try:
             built: Json = self.trial.call(
-                "build", at=self.origin, steps=steps, replace=replace, dimension=_OVERWORLD
+                "build", at=self.origin, steps=steps, replace=replace, dimension=OVERWORLD
             )
         except ToolkitError as error:
             self.edits.extend(filter(None, [error.details.get("edit")]))
@@ -184,7 +184,7 @@ class _Patch:
         return built
 
     def stock(self, item: str) -> None:
-        barrel = "execute in {} run item replace block {} {} {}".format(_OVERWORLD, *self.origin)
+        barrel = "execute in {} run item replace block {} {} {}".format(OVERWORLD, *self.origin)
         self.trial.call("commands", commands=[f"{barrel} container.{slot} with {item}" for slot in _SLOTS])
 
     def check_contents(self, when: str) -> None:
@@ -219,7 +219,7 @@ def _build_and_undo(patch: _Patch) -> Iterator[str]:
     trial, built = patch.trial, patch.build(_STEPS, "air")
     for offset, state in _BUILT.items():
         trial.says(
-            "execute in {} if block {} {} {} {}".format(_OVERWORLD, *patch.at(*offset), state), "Test passed"
+            "execute in {} if block {} {} {} {}".format(OVERWORLD, *patch.at(*offset), state), "Test passed"
         )
     yield f"A build of {built['changed']} blocks is in the game, with its door whole and its fence joined."
     patch.stock(f"{_ITEM} 2")
@@ -235,7 +235,7 @@ def _build_and_undo(patch: _Patch) -> Iterator[str]:
 
 
 def _empty_sky(trial: Trial) -> _Patch:
-    here = (each for each in trial.online if each.get("dimension") == _OVERWORLD and "x" in each)
+    here = (each for each in trial.online if each.get("dimension") == OVERWORLD and "x" in each)
     players = sorted(here, key=lambda each: each["name"] != trial.player)
     if not (trial.column or players):
         raise NotTriedError(
