@@ -229,6 +229,31 @@ async def test_a_run_ends_with_the_daemon_and_one_that_keeps_being_cut_short_is_
             assert runs == [("interrupted", "dead")] * 3
 
 
+async def test_an_answer_that_left_as_the_daemon_stopped_is_not_followed_by_an_apology(tmp_path, program):
+    settings, daemon = program('print(json.loads(given)["data"]["text"])'), trio.CancelScope()
+
+    class Screen(list):
+        def append(self, message):
+            super().append(message)
+            daemon.cancel()  # before the game has said that it showed this
+
+    async with open_game(tmp_path) as game:
+        game[0].player("Wren").messages = Screen()
+        with daemon:
+            async with open_daemon(tmp_path, game, settings, transports=["jsonl"]) as rig:
+                await rig.agent()
+                await rig.chat("one")
+                await trio.sleep_forever()
+        async with open_daemon(tmp_path, game, settings, transports=["jsonl"]) as rig:
+            await rig.chat("two")
+            runs = await ended(rig, 2)
+            assert heard(rig) == ["[bot] one", "[bot] two"]
+            assert [(run["outcome"], run["answer"]) for run in runs] == [
+                ("interrupted", None),
+                ("answered", "two"),
+            ]
+
+
 async def test_one_players_runs_go_in_order_and_others_beside_them_up_to_the_limit(tmp_path, program):
     code = 'text = json.loads(given)["data"]["text"]; note(text); wait_for(f"end {text}"); print("-")'
     async with waking(tmp_path, program(code, parallel_runs=2)) as rig:

@@ -36,6 +36,7 @@ class Ledger:
     entry: int | None = None  # in the audit log, once the call is about to change something
     changes_sent = _sync_mark = 0
     report: Callable[[], Mapping[str, Any]] | None = None  # how far it came, for the details of an error
+    on_change: Callable[[], None] | None = None  # called as each change leaves
 
     def __init__(self, journal: Journal, audit: Audit, permit: Permit) -> None:
         self._journal = journal
@@ -68,6 +69,8 @@ class Ledger:
         self._audit.step(self.begin(), self.changes_sent + 1, step)
         self.changes_sent += 1
         self._permit.has_acted = True
+        if self.on_change:
+            self.on_change()
 
     def judged(self, error: ToolkitError) -> ToolkitError:
         """The error as the caller must see it. A refusal, like a retryable error, says nothing changed."""

@@ -54,6 +54,9 @@ class Run(Protocol):
     async def listing(self, operation: str, params: object, call: Awaitable[Any]) -> Any:
         """Awaits a call."""
 
+    def replying(self, to: Account | None) -> None:
+        """A reply is about to leave for the game."""
+
     def replied(self, text: str, to: Account | None) -> None:
         """A reply was shown to that player, or to everyone."""
 

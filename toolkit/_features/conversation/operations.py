@@ -1,6 +1,7 @@
 """Answering a player, now or later, and what has been said."""
 
 import contextlib
+import functools
 import math
 import re
 from datetime import datetime
@@ -99,12 +100,14 @@ async def reply(
         max_bytes=call.link.max_command_bytes,
         signature=call.signature,
     )
+    to = Account(target.get("name"), target["uuid"]) if target else None
+    if run := call.permit.run:
+        call.ledger.on_change = functools.partial(run.replying, to)
     for line in lines:
         if is_failure(output := await game.command(line), line):
             if output == ["No player was found"]:
                 return _undelivered(f"{player} has left." if target else "Nobody is online.")
             raise ToolkitError("game_error", f"The game did not show the message: {' '.join(output)}")
-    to = Account(target.get("name"), target["uuid"]) if target else None
     _remember(call, to, text)
     return Replied("reply", found=True, delivered=True, to=to or "everyone", messages=len(lines))
 

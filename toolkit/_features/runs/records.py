@@ -66,13 +66,21 @@ class Run:
         self._ended(number, verdict_on(result, None))
         return result
 
+    def replying(self, to: Account | None) -> None:
+        """An empty answer is one that left. Should we stop now, its speaker is owed no apology."""
+        if self._answers(to):
+            self._keep("UPDATE runs SET answer=coalesce(answer, '') WHERE id=?", self.id)
+
     def replied(self, text: str, to: Account | None) -> None:
-        """A reply was shown to that player, or to everyone. One to somebody else answers nobody."""
-        speaker = self.serves.player
-        if not (to and speaker) or to.uuid == self.serves.uuid or to.name == speaker:
+        """A reply was shown to that player, or to everyone."""
+        if self._answers(to):
             self.has_answered = True
-            update = "UPDATE runs SET answer=substr(coalesce(answer || char(10), '') || ?, 1, ?) WHERE id=?"
-            self._keep(update, text, _MAX_ANSWER, self.id)
+            longer = "substr(coalesce(nullif(answer, '') || char(10), '') || ?, 1, ?)"
+            self._keep(f"UPDATE runs SET answer={longer} WHERE id=?", text, _MAX_ANSWER, self.id)
+
+    def _answers(self, to: Account | None) -> bool:
+        """A reply to somebody else answers nobody."""
+        return not (to and self.serves.player) or to.uuid == self.serves.uuid or to.name == self.serves.player
 
     def _ended(self, number: int, verdict: Verdict) -> None:
         outcome, message, _ = verdict
@@ -189,7 +197,8 @@ def _seconds(began: float, ended: float | None) -> float | None:
 
 
 _COLUMNS = """asked, at, ended, outcome, acted,
-    id, receiver, agent, seq, type, player, text, answer, printed, error, stderr, shown_as, calls"""
+    id, receiver, agent, seq, type, player, text, nullif(answer, ''),
+    printed, error, stderr, shown_as, calls"""
 _FILTERS = {
     "id": "id=?",
     "before": "id<?",

@@ -72,8 +72,9 @@ class Runner:
                     await self._execute(run, receiver, event, variables, ending)
                 elif not await self._hand_out(run, elsewhere, token, ending):
                     return (error := WORKER_LOST)
-                outcome, error = _judged(ending, receiver.timeout)
-                if not (error or run.has_answered):
+                if ending.code != 0 or run.has_answered:
+                    outcome, error = _judged(ending, receiver.timeout)
+                else:
                     answer = launch.without_secrets(readable(ending.stdout), variables)
                     outcome, error = await self._pass_on(run, Credential(hash_token(token)), answer)
         except ToolkitError as refusal:
