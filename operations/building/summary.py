@@ -27,6 +27,7 @@ _PLACES = {
     Use.PEN: "of a pen or yard",
     Use.CREATURE: "by a pet, villager, frame, painting, stand or logged-out player",
     Use.VOID: "placed in a void world",
+    Use.PLACED: "that a player placed",
 }
 _SPECIAL = {
     keys.TREASURE: "It places treasure",

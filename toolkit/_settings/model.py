@@ -159,6 +159,14 @@ class Retention:
 
 
 @frozen
+class Past:
+    enabled: bool = True
+    players: bool = True  # where they were, what they mined, and what they carried
+    days: float = field(default=30, validator=gt(0))
+    megabytes: float = field(default=1000, validator=ge(1))
+
+
+@frozen
 class Policy:
     commands: dict[str, Effect] = field(factory=dict, validator=_are_of_commands)
     disabled_operations: tuple[str, ...] = ()
@@ -264,6 +272,7 @@ class Config:
     rcon: Rcon = Rcon()
     control: Control = Control()
     retention: Retention = Retention()
+    past: Past = Past()
     policy: Policy = Policy()
     receivers: dict[str, Receiver] = field(factory=dict)
     plugins: dict[str, dict[str, Any]] = field(factory=dict, repr=False)

@@ -29,7 +29,7 @@ Mask = NDArray[np.bool_]  # a set of cells
 
 
 class Use(enum.IntEnum):
-    """Where several hold, the last counts."""
+    """Where several hold, the last counts, but any use of a place goes before PLACED."""
 
     WILD = 0
     SUPPORT = 1  # it may become another whole block, but must not go
@@ -38,6 +38,7 @@ class Use(enum.IntEnum):
     FARM = 4
     PEN = 5
     CREATURE = 6
+    PLACED = 7  # it appeared while a player was there
 
 
 def _named(words: str) -> re.Pattern[str]:

@@ -1,0 +1,3 @@
+"""What a player carried before they died, and giving it back."""
+
+lifespan = None

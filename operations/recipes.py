@@ -1,0 +1,3 @@
+"""How items are made on this server."""
+
+lifespan = None

@@ -1,0 +1,3 @@
+"""Players' records."""
+
+lifespan = None
