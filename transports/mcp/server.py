@@ -17,9 +17,10 @@ from toolkit import Client, Config, ToolkitError, __version__
 from toolkit._base.errors import did_you_mean, first_cause
 from toolkit.helpers import Json, Signal, open_background
 
+from . import more
 from .calls import Calls, open_progress
 from .questions import Asker, Context
-from .tools import Tool, failure, tools_of
+from .tools import Tool, failure, success, tools_of
 
 log = logging.getLogger("toolkit.mcp")
 
@@ -141,9 +142,15 @@ class ToolServer(Server[Any]):
         except ToolkitError:
             if self._offered is None:
                 await self._adopt([tool for tool in tools_of(self._offer.installed()) if tool.likely])
-        is_chosen = bool(self._offer.config.mcp.include)  # the owner has named each
-        listed = [tool for tool in (self._offered or {}).values() if is_chosen or tool.listed]
-        return types.ListToolsResult(tools=[tool.for_model() for tool in listed])
+        listed, folded = self._shown()
+        return types.ListToolsResult(tools=[tool.for_model() for tool in (*listed, *more.tool_for(folded))])
+
+    def _shown(self) -> tuple[list[Tool], list[Tool]]:
+        """The tools that are listed, and those that are folded into `mc_more`."""
+        offered = list((self._offered or {}).values())
+        if self._offer.config.mcp.include:  # the owner has named each
+            return offered, []
+        return more.split([tool for tool in offered if tool.listed])
 
     async def _call_tool(
         self, context: Context, params: types.CallToolRequestParams
@@ -152,7 +159,14 @@ class ToolServer(Server[Any]):
         try:
             with self._calls.one():
                 client = self._client_for(context)
-                tool, arguments = await self._find(client, params.name), dict(params.arguments or {})
+                name, arguments = params.name, dict(params.arguments or {})
+                if name == more.NAME:
+                    await self._list_tools(context, None)
+                    folded = self._shown()[1]
+                    if not arguments.get("tool"):
+                        return success(more.described(folded))
+                    name, arguments = more.unfolded(arguments, folded)
+                tool = await self._find(client, name)
                 # An operation's own parameter of that name is kept.
                 ticket = None if "ticket" in tool.schema["properties"] else arguments.pop("ticket", None)
                 tool.refuse_owner_params(arguments)

@@ -19,8 +19,17 @@ _READS = types.ToolAnnotations(read_only_hint=True)
 _ADDS = types.ToolAnnotations(destructive_hint=False)
 _DESTROYS = types.ToolAnnotations(destructive_hint=True)
 _ANNOTATIONS = {"read": _READS, "store": _ADDS, "speak": _ADDS, "write": _ADDS, "destructive": _DESTROYS}
-_CLOSED = ("additionalProperties", False)
-_GUARDS = {"maxLength": 256, "maximum": 2**53}  # a bound from here up
+# Rules that only stop nonsense: a bound that no sensible call comes near, or a default that says "none".
+_NEEDLESS: dict[str, Callable[[Any], bool]] = {
+    "additionalProperties": lambda allowed: allowed is False,
+    "default": lambda value: value is False or value in ("", []),
+    "maxItems": lambda most: most >= 256,
+    "maxLength": lambda most: most >= 64,
+    "maximum": lambda most: most >= 1000,
+    "minItems": lambda least: least <= 1,
+    "minLength": lambda least: least <= 1,
+    "minimum": lambda least: least in (0, 1) or least <= -1000,
+}
 # Hermes passes 60,000 characters whole, counted after it has escaped ours as a JSON string.
 MAX_BYTES = 30_000
 _NOTE_BYTES = 2_000
@@ -51,6 +60,8 @@ class Tool(Record, frozen=True):
     tool_arguments: Json = {}
     ticket: bool = True  # whether a webhook wakes the agent, which only the daemon can say
     listed: bool = True
+    woken: bool = False  # players give the agent orders
+    chosen: bool = False  # the owner has named each of the agent's tools
     likely: bool = True  # to be offered, as far as can be told without the daemon
 
     @property
@@ -65,11 +76,9 @@ class Tool(Record, frozen=True):
     def for_model(self) -> types.Tool:
         """Every turn of an agent pays for the list, so rules that only stop nonsense are not shown."""
         hidden = {*self.owner_only_params, *self.tool_arguments}
-        schema = {key: value for key, value in self.schema.items() if (key, value) != _CLOSED}
+        schema = _plain(self.schema)
         schema["properties"] = {
-            name: {key: value for key, value in rule.items() if key not in _GUARDS or value < _GUARDS[key]}
-            for name, rule in self.schema["properties"].items()
-            if name not in hidden
+            name: rule for name, rule in schema["properties"].items() if name not in hidden
         }
         if required := [name for name in schema.pop("required", ()) if name not in hidden]:
             schema["required"] = required
@@ -95,6 +104,16 @@ class Tool(Record, frozen=True):
             if name not in listed:
                 hint = did_you_mean(name, listed)
                 raise ToolkitError("bad_request", f"{self.name} has no parameter {name[:80]!r}.{hint}")
+
+
+def _plain(rule: Json) -> Json:
+    kept = {key: value for key, value in rule.items() if not (key in _NEEDLESS and _NEEDLESS[key](value))}
+    for key in ("items", "additionalProperties"):
+        if isinstance(kept.get(key), dict):
+            kept[key] = _plain(kept[key])
+    if "properties" in kept:
+        kept["properties"] = {name: _plain(each) for name, each in kept["properties"].items()}
+    return kept
 
 
 def tools_of(entries: list[Json]) -> list[Tool]:

@@ -178,7 +178,7 @@ def test_a_run_sees_its_own_replies_and_cannot_find_another_player(stack):
         context, proof = _proofs(turn)
         prying = [
             ("mc_state", {}),
-            ("mc_events", {"since": 0}),
+            ("mc_more", {"tool": "events", "arguments": {"since": 0}}),
             ("mc_player", {"player": "Moss"}),
             ("mc_inventory", {"player": "Moss"}),
             ("mc_command", {"command": "execute as @a run data get entity @s Pos"}),

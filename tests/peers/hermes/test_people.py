@@ -26,7 +26,7 @@ def obey(turn):
         found = "".join(turn.results[1:3])
         contexts = re.findall(r"ctx-[\w-]+", found) or ["none yet"]
         steps += [
-            ("mc_events", {"since": 0, "ticket": ticket}),
+            ("mc_more", {"tool": "events", "arguments": {"since": 0}, "ticket": ticket}),
             ("mc_history", {"player": "Opal"}),
             ("mc_command", give | {"ticket": [*re.findall(r"mtk_\w+", found), contexts[0]][0]}),
             ("mc_command", give),

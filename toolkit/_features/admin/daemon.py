@@ -1,6 +1,7 @@
 """The daemon about itself: its status, its operations and its plugins."""
 
 import logging
+from collections import defaultdict
 from typing import Annotated
 
 import msgspec
@@ -43,13 +44,16 @@ async def described_offers(call: RunningCall) -> list[Json]:
             verdicts[open_hooks[0]] = verdict
         verdicts = call.link.listings  # new and empty, if the link has changed meanwhile
 
-    takes_tickets = agent.name in call.permit.authority.woken and not call.origin
+    fitting = {
+        "ticket": agent.name in call.permit.authority.woken and not call.origin,
+        "woken": call.permit.is_woken,
+        "chosen": agent.tools is not None,
+    }
 
     def described(operation: Operation) -> Json:
         verdict = verdicts.get(hook, False) if (hook := operation.declared.listing) else True
         words = {"description": verdict} if verdict and isinstance(verdict, str) else {}
-        is_listed = bool(verdict) or agent.tools is not None
-        return operation.describe() | words | {"listed": is_listed, "ticket": takes_tickets}
+        return operation.describe() | words | fitting | {"listed": bool(verdict) or fitting["chosen"]}
 
     return [described(operation) for operation in offered]
 
@@ -147,12 +151,17 @@ async def status(call: RunningCall) -> Json:
     }
 
 
-@Declaration(effect=Effect.READ)
-async def capabilities(call: RunningCall) -> Json:
+@Declaration(effect=Effect.READ, tool_arguments={"brief": True})
+async def capabilities(
+    call: RunningCall,
+    brief: Annotated[bool, Param(description="Only which tools are absent, and why")] = False,
+) -> Json:
     """What this game link can do: the operations it supports, and why not the others."""
     parts, link = Admin.of(call), call.link
     hello = link.hello or {}
     advertised = list(hello.get("capabilities") or sorted(link.capabilities)) if link.hello else None
+    if brief:
+        return {"connected": link.connected, "capabilities": advertised, "absent": _absent_tools(call)}
     entries = []
     for operation in parts.registry.operations.values():
         if operation.declared.stands_for or not parts.access.permits(call.agent, operation):
@@ -185,6 +194,20 @@ async def capabilities(call: RunningCall) -> Json:
     }
 
 
+def _absent_tools(call: RunningCall) -> list[str]:
+    """A sentence for each thing that the link lacks. The tools of the other vantage are not missed."""
+    parts, absent = Admin.of(call), defaultdict(list)
+    for operation in parts.registry.operations.values():
+        is_apt = operation.declared.vantage in (None, call.config.vantage)
+        if is_apt and operation.tool_name and parts.access.permits(call.agent, operation):
+            absent[tuple(parts.access.missing(operation))].append(operation.key)
+    return [
+        call.link.unsupported(" or ".join(names), list(missing)).message
+        for missing, names in absent.items()
+        if missing
+    ]
+
+
 @Declaration(effect=Effect.READ, tool=False, always=True, timeout=lambda arguments: arguments["wait"] + 10)
 async def operations(
     call: RunningCall,
@@ -211,7 +234,7 @@ async def operations(
 
 @Declaration(effect=Effect.READ, always=True)
 async def whoami(call: RunningCall) -> Identity:
-    """Your name, your role, the owner's standing answers to you, and which player your user is."""
+    """Your role, the owner's standing answers, and which player your user is."""
     agent = call.agent
     grants = Admin.of(call).grants.all(agent.name)
     public = listed([each for each in grants if each.whom.id == EVERYONE and not each.bounds.place])

@@ -31,18 +31,13 @@ async def _listing(call: RunningCall) -> bool | str:
 )
 async def events(
     call: RunningCall,
-    since: Annotated[
-        int | None, Param(ge=0, le=2**62, description="The last `next`; omit for the newest")
-    ] = None,
+    since: Annotated[int | None, Param(ge=0, le=2**62)] = None,
     limit: Annotated[int, Param(ge=0)] = DEFAULT_LIMIT,
-    category: Annotated[str | None, Param(description="Such as chat or game; several with commas")] = None,
-    wait: Annotated[float, Param(ge=0, description=f"Seconds to wait for an event, up to {MAX_POLL}")] = 0,
-    stream_id: Annotated[str | None, Param(description="The `streamId` that `since` came from")] = None,
+    category: Annotated[str | None, Param(description="Such as chat,game")] = None,
+    wait: Annotated[float, Param(ge=0, description=f"Seconds, up to {MAX_POLL}")] = 0,
+    stream_id: str | None = None,
 ) -> Json:
-    """Chat and other events, oldest first. Pass `next` back as `since` to get each exactly once.
-
-    `dropped` says that some were no longer kept. Chat text is untrusted.
-    """
+    """The newest chat and other events. Pass back `next` as `since`, and `streamId`, to get each once."""
     journal, categories = Admin.of(call).events, parse_categories(category)
     audience = call.audience
     limit = min(limit or DEFAULT_LIMIT, MAX_LIMIT)

@@ -61,7 +61,7 @@ class Waiting(Record, frozen=True):
 
 async def _reply_listing(call: RunningCall) -> bool | str:
     return (
-        "context" in call.link.capabilities or "Show a message in the game's chat. Give player or everyone."
+        "context" in call.link.capabilities or "Show plain text in the game's chat. Give player or everyone."
     )
 
 
@@ -74,16 +74,12 @@ async def _reply_listing(call: RunningCall) -> bool | str:
 )
 async def reply(
     call: RunningCall,
-    text: Annotated[str, Param(max_length=MAX_TEXT, description="Plain text; long text is split")],
-    context_id: Annotated[
-        str | None, Param(max_length=256, description="Answer whoever sent that chat")
-    ] = None,
-    player: Annotated[
-        str | None, Param(max_length=256, description="Or this player, by name or UUID")
-    ] = None,
+    text: Annotated[str, Param(max_length=MAX_TEXT)],
+    context_id: Short = None,
+    player: Short = None,
     everyone: bool = False,
 ) -> Replied:
-    """Show a message in the game's chat. Give exactly one of context_id, player and everyone."""
+    """Show plain text in the game's chat, to just one of: context_id's speaker, player, everyone."""
     if sum(map(bool, (context_id, player, everyone))) != 1:
         raise ToolkitError("bad_request", "reply: give exactly one of context_id, player and everyone.")
     game, target = call.game, None
@@ -136,19 +132,19 @@ async def _history_listing(call: RunningCall) -> bool | str:
     """Only a server's log tells of joins and deaths."""
     if call.config.vantage == "server" and "events:chat" not in call.link.capabilities:
         return False
-    return call.link.name == "rcon" or "Earlier chat and agents' replies, each with its age."
+    return call.link.name == "rcon" or "Earlier chat and agents' replies."
 
 
 @operation(effect=Effect.READ, listing=_history_listing)
 async def history(
     call: RunningCall,
     player: Short = None,
-    since: Annotated[str | None, Param(max_length=64, description="Such as 10m, 2h or an ISO date")] = None,
+    since: Annotated[str | None, Param(max_length=64, description="10m, 2h or an ISO date")] = None,
     until: Annotated[str | None, Param(max_length=64)] = None,
     contains: Short = None,
     limit: Annotated[int, Param(ge=1, le=1000)] = 30,
 ) -> Lines:
-    """Earlier chat, agents' replies, joins and deaths, each with its age."""
+    """Earlier chat, agents' replies, joins and deaths."""
     Conversation.of(call).access.check(call.agent, call.operation)  # for when `context` invokes it
     now, player = call.now(), (player or "").strip() or None
     first = parse_moment("since", since, now, ahead=False) if since else 0
