@@ -1,7 +1,7 @@
 """Pictures of the world. numpy and Pillow are imported with `render`, in the thread of the first picture."""
 
 import math
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from attrs import evolve
 from msgspec.structs import replace
@@ -13,16 +13,21 @@ from toolkit.worlds import SavedWorld
 
 from ..sight.hidden import Hidden, assess_hidden, shows_hidden
 from ..sight.results import MapTile, Picture, stamped
+from ..sight.then import past_moment, see_then
 from ..sight.viewpoint import (
     BORDER,
     At,
     ContextId,
     DimensionName,
     PlayerName,
+    Time,
     Vector,
     Viewpoint,
     find_viewpoint,
 )
+
+if TYPE_CHECKING:
+    from toolkit.worlds import Dimension
 
 _USUAL_RADIUS = {"eye": 128, "above": 64, "corner": 24}
 
@@ -44,6 +49,7 @@ async def picture(
     pitch: float | None = None,
     cut: Annotated[int | None, Param(description="Highest y drawn")] = None,
     hidden: Hidden = None,
+    as_of: Time = None,
 ) -> Picture:
     """Draw a player's view, a map or a 3D model of a place. yaw 0 faces south, 90 west."""
     if view == "eye" and cut is not None:
@@ -57,11 +63,10 @@ async def picture(
     buried = shows_hidden(call, hidden)
     reach = radius or _USUAL_RADIUS[view]
 
-    def draw(world: SavedWorld) -> Picture:
+    def draw(there: "Dimension") -> Picture:
         from . import render
 
-        there = world.dimension(place.dimension)
-        players = _players(online, there.name, place)
+        players = {} if as_of else _players(online, there.name, place)
         if view == "eye":
             turned = evolve(
                 place, yaw=place.yaw if yaw is None else yaw, pitch=place.pitch if pitch is None else pitch
@@ -69,7 +74,9 @@ async def picture(
             return render.through_eyes(there, turned, players, reach, buried=buried)
         return render.from_outside(there, place, players, reach, view, yaw, cut, buried=buried)
 
-    reading = await call.game.read_world(draw)
+    if as_of:
+        return await see_then(call, place.dimension, as_of, draw)
+    reading = await call.game.read_world(lambda world: draw(world.dimension(place.dimension)))
     return stamped(replace(reading.value, offline=place.is_offline), reading)
 
 
@@ -81,13 +88,17 @@ async def map_tile(
     dimension: DimensionName = None,
     cut: int | None = None,
     scale: Annotated[int, Param(ge=1, le=4, description="Pixels to a block")] = 2,
+    as_of: Time = None,
 ) -> MapTile:
     """For the console's map: 128 by 128 blocks from above, from x and z on. It never makes the game save."""
+
+    moment = past_moment(call, "as_of", as_of) if as_of else None
 
     def draw(world: SavedWorld) -> MapTile:
         from . import render
 
-        return render.tile(world.dimension(dimension or OVERWORLD), x, z, cut, scale)
+        land = world.dimension(dimension or OVERWORLD)
+        return render.tile(land if moment is None else land.as_of(moment), x, z, cut, scale)
 
     reading = await call.game.read_world(draw, max_age=math.inf)
     return stamped(reading.value, reading)

@@ -1,26 +1,31 @@
 """Seeing the world through its saved files. The modules that need numpy are imported at first use."""
 
 import math
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from toolkit import Call, Effect, Param, Scope, operation
 from toolkit.gamedata import Box
 from toolkit.worlds import SavedWorld
 
-from .block_lookup import MAX_RANGE, see_block, see_box, see_from
+from .block_lookup import MAX_RANGE, saved_block, see_block, see_box, see_from
 from .hidden import Hidden, assess_hidden, check_unburied, shows_hidden
 from .results import BlockInfo, BoxInfo, Finds, Look, Terrain, stamped
+from .then import see_then
 from .viewpoint import (
     At,
     ContextId,
     DimensionName,
     NobodyError,
     PlayerName,
+    Time,
     check_position,
     find_viewpoint,
     online_positions,
     seen_dimension,
 )
+
+if TYPE_CHECKING:
+    from toolkit.worlds import Dimension
 
 _reads = operation(effect=Effect.READ, requires=["world_files"], offline=True)
 
@@ -41,11 +46,15 @@ async def look(
 
 
 @_reads
-async def block(call: Call, x: int, y: int, z: int, dimension: DimensionName = None) -> BlockInfo:
+async def block(
+    call: Call, x: int, y: int, z: int, dimension: DimensionName = None, as_of: Time = None
+) -> BlockInfo:
     """One block's state, biome, items or sign."""
     check_position([x, y, z], "The position")
     name = await seen_dimension(call, dimension, (x, y, z))
     await check_unburied(call, name, [(x, y, z)])
+    if as_of:
+        return await see_then(call, name, as_of, lambda then: saved_block(then, (x, y, z)))
     return await see_block(call, name, (x, y, z))
 
 
@@ -55,18 +64,21 @@ async def blocks(
     box: Annotated[list[int], Param(description="[x1,y1,z1,x2,y2,z2]")],
     layers: bool = True,
     dimension: DimensionName = None,
+    as_of: Time = None,
 ) -> BoxInfo:
     """Counts of the blocks in a box, and a small box's layers as text."""
     check_position(box, "box", "[x1, y1, z1, x2, y2, z2]")
     name = await seen_dimension(call, dimension, box)
     players = None if shows_hidden(call) else await online_positions(call)
 
-    def read(world: SavedWorld) -> BoxInfo:
+    def describe(land: "Dimension") -> BoxInfo:
         from .boxes import describe_box
 
-        return describe_box(world.dimension(name), Box.of(box), players, layers=layers)
+        return describe_box(land, Box.of(box), players, layers=layers)
 
-    return await see_box(call, name, Box.of(box), read)
+    if as_of:
+        return await see_then(call, name, as_of, describe)
+    return await see_box(call, name, Box.of(box), lambda world: describe(world.dimension(name)))
 
 
 @_reads

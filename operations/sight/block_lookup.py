@@ -23,7 +23,7 @@ from .results import BlockInfo, BoxInfo, Contents, Look, OtherHalf, SeenBlock, S
 from .viewpoint import Vector, Viewpoint, of_record
 
 if TYPE_CHECKING:
-    from toolkit.worlds import Chunk
+    from toolkit.worlds import Chunk, Dimension
 
 MAX_RANGE = 128
 CONTENTS_SECONDS = 5  # no test tells whether a chest's items have changed, so its file must be this fresh
@@ -56,10 +56,9 @@ class _Seen:
 
 
 class _Reader:
-    def __init__(self, world: SavedWorld, dimension: str) -> None:
-        found = world.dimension(dimension)
-        self.seen = _Seen(found.name)
-        self._chunk = functools.cache(found.chunk)
+    def __init__(self, land: Dimension) -> None:
+        self.seen = _Seen(land.name)
+        self._chunk = functools.cache(land.chunk)
 
     def block(self, at: Position) -> tuple[BlockInfo, _Seen]:
         if (chunk := self._chunk_at(at)).min_y <= at[1] <= chunk.max_y:
@@ -120,8 +119,12 @@ class _Reader:
         return self._chunk(at[0] >> 4, at[2] >> 4)
 
 
+def saved_block(land: Dimension, position: Position) -> BlockInfo:
+    return marked(_Reader(land).block(position)[0])
+
+
 async def see_block(call: Call, dimension: str, position: Position) -> BlockInfo:
-    return await _see(call, call.game, lambda world: _Reader(world, dimension).block(position))
+    return await _see(call, call.game, lambda world: _Reader(world.dimension(dimension)).block(position))
 
 
 async def see_box(call: Call, dimension: str, box: Box, describe: Callable[[SavedWorld], BoxInfo]) -> BoxInfo:
@@ -153,7 +156,7 @@ async def see_from(call: Call, viewpoint: Viewpoint, reach: float, *, contents: 
     result = await _see(
         call,
         call.unscoped_game,
-        lambda world: _Reader(world, viewpoint.dimension).look(viewpoint, reach),
+        lambda world: _Reader(world.dimension(viewpoint.dimension)).look(viewpoint, reach),
         contents,
     )
     if (target := viewpoint.target) and target.get("type") == "entity":  # which only the mod can tell

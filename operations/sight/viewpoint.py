@@ -25,6 +25,7 @@ ContextId = Annotated[str | None, Param(max_length=256)]
 PlayerName = Annotated[str | None, Param(max_length=256)]
 At = Annotated[list[float] | None, Param(description="[x,y,z]")]
 DimensionName = Annotated[str | None, Param(max_length=256)]
+Time = Annotated[str | None, Param(max_length=64)]
 
 
 class NobodyError(ToolkitError):

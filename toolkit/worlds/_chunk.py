@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
-from attrs import field, frozen
+from attrs import evolve, field, frozen
 from numpy.typing import DTypeLike, NDArray
 
 from toolkit.gamedata import AIR, UNKNOWN, Box, Position
@@ -36,6 +36,7 @@ class Chunk:
     block_entities: Mapping[Position, dict[str, Any]] = field(factory=dict, repr=False)  # typed NBT
     structures: Mapping[str, Box] = field(factory=dict)  # those that start here, even if it is unfinished
     is_shallow: bool = False  # it begins at y 0, in a world that goes deeper
+    inhabited: int = 0  # the ticks for which players have been near it
 
     @property
     def known(self) -> bool:
@@ -52,6 +53,26 @@ class Chunk:
 
     def block(self, x: int, y: int, z: int) -> Block:
         return Block(self.state(x, y, z), self.block_entities.get((x, y, z)))
+
+    def with_blocks(self, blocks: Mapping[Position, Block]) -> "Chunk":
+        """A copy that has these in place of its own."""
+        blocks = {at: block for at, block in blocks.items() if at[1] >= self.min_y}
+        height = max(len(self.ids), *((y - self.min_y | 15) + 1 for _, y, _ in blocks), 0)
+        ids, numbers = _padded(self.ids, height), {state: n for n, state in enumerate(self.palette)}
+        for (x, y, z), block in blocks.items():
+            ids[y - self.min_y, z % 16, x % 16] = numbers.setdefault(block.state, len(numbers))
+        entities = {**self.block_entities, **{at: block.data for at, block in blocks.items()}}
+        held = {at: data for at, data in entities.items() if data is not None}
+        return evolve(self, palette=tuple(numbers), ids=ids, block_entities=held)
+
+    def differing(self, other: "Chunk") -> list[Position]:
+        """Where another save of this chunk has another state, at the heights that both have."""
+        low, numbers = max(self.min_y, other.min_y), {state: n for n, state in enumerate(self.palette)}
+        table = np.array([numbers.setdefault(state, len(numbers)) for state in other.palette], np.uint16)
+        mine, theirs = self.ids[low - self.min_y :], table.take(other.ids[low - other.min_y :])
+        height = max(len(mine), len(theirs))
+        cells = np.flatnonzero(_padded(mine, height) != _padded(theirs, height)).tolist()
+        return [(self.x * 16 + n % 16, low + n // 256, self.z * 16 + n // 16 % 16) for n in cells]
 
     def biome(self, x: int, y: int, z: int) -> str | None:
         if not len(self.biome_ids):
@@ -110,6 +131,13 @@ def assemble(box: Box, chunks: Iterable[Chunk]) -> Blocks:
         ids[ys, zs, xs] = np.array(table, np.uint16).take(chunk.ids[chunk_ys, chunk_zs, chunk_xs])
         entities |= {at: entity for at, entity in chunk.block_entities.items() if box.holds(at)}
     return Blocks((x1, y1, z1), tuple(numbers), ids, entities, unknown)
+
+
+def _padded(ids: NDArray[np.unsignedinteger[Any]], height: int) -> NDArray[np.uint16]:
+    """A copy, with air on top."""
+    padded = np.zeros((height, 16, 16), np.uint16)
+    padded[: len(ids)] = ids
+    return padded
 
 
 def _overlap(low: int, high: int, start: int, size: int) -> tuple[slice, slice]:

@@ -109,6 +109,7 @@ def _decode(nbt: Nbt, chunk: Chunk, is_old: bool) -> Chunk:
         block_entities={(int(each["x"]), int(each["y"]), int(each["z"])): each for each in entities},
         structures=boxes,
         is_shallow=is_shallow,
+        inhabited=int(level.get("InhabitedTime", 0)),
     )
 
 

@@ -15,6 +15,8 @@ from toolkit.gamedata import Box, Position
 from toolkit.worlds._conversion import data_for_version, state_for_version
 from toolkit.worlds._forms import Conversion
 
+_MARKS = ("patterns", "Patterns", "profile", "SkullOwner", "Command", "CustomName")
+
 
 class Block(NamedTuple):
     """A state, in which properties that are left out have their defaults, and a block entity's typed NBT."""
@@ -36,6 +38,11 @@ class Block(NamedTuple):
     def may_hold_items(self) -> bool:
         """False only if nothing but the block itself is lost when it is replaced."""
         return bool(self.data and (self.stacks or "LootTable" in self.data or self.hides_items))
+
+    def differs_inside(self, other: "Block") -> bool:
+        """Whether it holds other items, words or marks. Timers and the like do not count."""
+        mine, theirs = self.data or {}, other.data or {}
+        return contents(mine) != contents(theirs) or any(mine.get(key) != theirs.get(key) for key in _MARKS)
 
     def for_version(self, saved: int, wanted: int, losses: Counter[str] | None = None) -> "Block":
         """As commands must give it to a game of another data version.

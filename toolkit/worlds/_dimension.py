@@ -1,6 +1,7 @@
 """One dimension of a saved world."""
 
 import itertools
+import math
 import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -11,11 +12,14 @@ from toolkit.gamedata import Box, Position
 from toolkit.worlds._chunk import Blocks, Chunk, assemble
 from toolkit.worlds._decoder import decode_chunk
 from toolkit.worlds._errors import WorldError, expecting
+from toolkit.worlds._past.past import History, Past
+from toolkit.worlds._past.versions import Key
 from toolkit.worlds._region import ATTEMPTS, Cache, Record, read_record, saved_chunks
 from toolkit.worlds.nbt import typed
 
 MAX_BOX_BLOCKS = 1 << 25  # 64 MiB as an array
 MAX_BOX_CHUNKS = 4096
+_KEPT_CHUNKS = 400
 
 Part = Literal["region", "entities", "poi"]
 
@@ -23,8 +27,9 @@ Part = Literal["region", "entities", "poi"]
 class Dimension:
     """`x` and `z` count chunks here, except in a box. Every call sees the files as they are now."""
 
-    def __init__(self, name: str, folder: Path, cache: Cache[Chunk]) -> None:
+    def __init__(self, name: str, folder: Path, cache: Cache[Chunk], past: Past | None = None) -> None:
         self.name = name
+        self._past = past
         self.folder = folder
         self._regions = folder / "region"
         self._cache = cache
@@ -64,6 +69,18 @@ class Dimension:
             )
         return assemble(box, itertools.starmap(self.chunk, chunks))
 
+    def as_of(self, moment: float) -> "PastDimension":
+        """Its blocks as they were saved at that time, in Unix seconds."""
+        return PastDimension(self, self._recorded(), moment)
+
+    def history(self, box: Sequence[int], since: float = 0, until: float = math.inf) -> History:
+        """What changed in a box, without what nature did."""
+        return self._recorded().history(self.name, self._regions, Box.of(box), since, until)
+
+    def placed(self, x: int, z: int) -> set[Position]:
+        """The blocks of a chunk that appeared while a player was there."""
+        return self._past.placed(Key(self.name, x, z), self._regions) if self._past else set()
+
     def saved_chunks(
         self, part: Part = "region", box: Sequence[int] | None = None
     ) -> Iterator[tuple[int, int]]:
@@ -97,6 +114,11 @@ class Dimension:
             points = [(*point["pos"], point["type"]) for each in sections for point in each["Records"]]
             return {(int(x), int(y), int(z)): str(kind) for x, y, z, kind in points}
 
+    def _recorded(self) -> Past:
+        if not self._past:
+            raise ToolkitError("unsupported", "This world's past is not being recorded.")
+        return self._past
+
     def _decoded(self, record: Record, x: int, z: int) -> Chunk:
         # The header's time counts whole seconds, so only the bytes can tell that a chunk is the same.
         key, stamp = (self._regions, x, z), hash(record)
@@ -107,6 +129,37 @@ class Dimension:
                 chunk = Chunk(x, z, str(error))
             held = chunk.palette, chunk.biomes, chunk.block_entities, chunk.structures
             self._cache.put(key, stamp, chunk, 1000 + chunk.ids.nbytes + chunk.biome_ids.nbytes + _size(held))
+        return chunk
+
+
+class PastDimension(Dimension):
+    """It has no creatures, which are not recorded. All that was read from it held until `sure_until`."""
+
+    def __init__(self, now: Dimension, past: Past, moment: float) -> None:
+        super().__init__(now.name, now.folder, now._cache, past)
+        self.sure_until = self._moment = moment
+        self._chunks: dict[tuple[int, int], Chunk] = {}
+
+    def chunk(self, x: int, z: int) -> Chunk:
+        if (x, z) not in self._chunks:
+            if len(self._chunks) >= _KEPT_CHUNKS:
+                self._chunks.clear()
+            self._chunks[x, z] = self._then(x, z)
+        return self._chunks[x, z]
+
+    def nbt(self, x: int, z: int, part: Part = "region") -> None:
+        return None
+
+    def entities(self, x: int, z: int) -> list[dict[str, Any]]:
+        return []
+
+    def _then(self, x: int, z: int) -> Chunk:
+        if found := self._recorded().chunk_at(Key(self.name, x, z), self._regions, self._moment):
+            self.sure_until = min(self.sure_until, found[1])
+            return found[0]
+        chunk = super().chunk(x, z)
+        if chunk.known and not 0 < (chunk.saved_at or 0) <= self._moment - 1:  # else it has lain untouched
+            return Chunk(x, z, "There is no record of it from that time.")
         return chunk
 
 

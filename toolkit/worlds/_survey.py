@@ -82,6 +82,7 @@ class Area:
         self._blocks = blocks = dimension.blocks(box)
         self._is_nether = dimension.is_nether
         self._creatures_in = creatures
+        self._placed_in = dimension.placed
         self._visited = visited
         self._kinds = blocks.map(kind_of, np.uint8)
         self._corner = np.array(blocks.origin)[[1, 2, 0]]
@@ -101,7 +102,7 @@ class Area:
         places = {Use.HOME: home, Use.FARM: self._farms(), Use.PEN: pen, Use.CREATURE: creatures}
         used = functools.reduce(np.logical_or, places.values())
         uses = (grown(used) & (self._kinds >= Kind.TREE)).astype(np.uint8)
-        for use, mask in {Use.VOID: self._void(), **places}.items():
+        for use, mask in {Use.PLACED: self._placed(), Use.VOID: self._void(), **places}.items():
             uses[mask] = use
         return uses
 
@@ -223,6 +224,15 @@ class Area:
                 elif _LIVESTOCK.fullmatch(each.type):
                     livestock[self._slices((x, y, z) * 2)] = True
         return cells, pets, livestock
+
+    def _placed(self) -> Mask:
+        """Where the block's kind does not tell by itself that a player put it there."""
+        placed, box = self._empty(), self._blocks.box
+        for chunk in self._chunks:
+            for at in filter(box.holds, self._placed_in(chunk.x, chunk.z)):
+                placed[self._index(at)] = True
+        placed &= (self._kinds > Kind.AIR) & (self._kinds != Kind.BUILT)
+        return placed
 
     def _void(self) -> Mask:
         """Only the End has land of its own with nothing under it."""

@@ -24,6 +24,7 @@ from toolkit.worlds.nbt import loads
 if TYPE_CHECKING:
     from toolkit.worlds._chunk import Chunk
     from toolkit.worlds._dimension import Dimension
+    from toolkit.worlds._past.past import Past
 
 MAX_ABSENT = 1000
 
@@ -76,6 +77,7 @@ class SavedWorld:
         self._names = _PlayerNames({} if names is None else names)
         self._cache: Cache[Chunk] = Cache(cache_bytes)
         self._summary = _Summary()
+        self.past: Past | None = None  # the daemon's record of it
 
     @classmethod
     def of_server(cls, folder: Path) -> "SavedWorld":
@@ -122,6 +124,18 @@ class SavedWorld:
             names.update(path.relative_to(root).as_posix().replace("/", ":", 1) for path in found)
         return sorted(name for name in names if self._folder_of(name))
 
+    def region_folders(self) -> dict[str, Path]:
+        """Of each dimension that has chunks on disk."""
+        return {name: folder / "region" for name in self.dimensions() if (folder := self._folder_of(name))}
+
+    def bukkit_worlds(self) -> dict[str, str]:
+        """Dimensions by the names that Bukkit's plugins know them by, in lower case."""
+        level = saved.nbt if (saved := self.level()) else {}
+        main = str(server_properties(self.server_folder).get("level-name") or level.get("LevelName", "world"))
+        others = {each.replace(":", "_"): each for each in self.dimensions()}
+        others |= {f"{main.lower()}_{name}": each for name, each in others.items()}
+        return others | {main.lower() + ending: each for each, (_, ending) in _OLD_PLACES.items()}
+
     def dimension(self, name: str = "minecraft:overworld") -> "Dimension":
         """The game's own three always exist, though perhaps with no known chunk."""
         from toolkit.worlds._dimension import Dimension
@@ -136,7 +150,7 @@ class SavedWorld:
         if not (folder := self._folder_of(name)) and name not in _OLD_PLACES:
             hint = did_you_mean(name, {*self.dimensions(), *_OLD_PLACES})
             raise ToolkitError("bad_request", f"This world has no dimension {clipped(name, 80)!r}.{hint}")
-        return Dimension(name, folder or self.folder / _OLD_PLACES[name][0], self._cache)
+        return Dimension(name, folder or self.folder / _OLD_PLACES[name][0], self._cache, self.past)
 
     def level(self) -> Saved | None:
         """The `Data` of `level.dat`: name, version, spawn and, up to 1.21.11, time and weather."""

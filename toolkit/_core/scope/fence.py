@@ -13,7 +13,7 @@ from toolkit._interfaces.plugin import Scope
 from toolkit._minecraft.glances import Place
 from toolkit._minecraft.places import Point
 from toolkit.gamedata import UNKNOWN, Position
-from toolkit.worlds import Blocks, Chunk, Dimension, SavedWorld
+from toolkit.worlds import Blocks, Chunk, Dimension, PastDimension, SavedWorld
 
 _BEYOND = f"It is more than {Scope.REACH} blocks from the player whom this call serves."
 _PUBLIC_DATA = frozenset({"game_rules", "weather", "world_border", "world_clocks"})
@@ -84,6 +84,13 @@ class _FencedDimension(_Fence):
 
     def blocks(self, box: Sequence[int]) -> Blocks:
         return Dimension.blocks(cast(Dimension, self), box)
+
+    def as_of(self, moment: float) -> "_FencedDimension":
+        return _FencedDimension(self._land.as_of(moment), self._viewers)
+
+    @property
+    def sure_until(self) -> float:
+        return cast(PastDimension, self._land).sure_until
 
     def saved_chunks(self, *part_and_box: Any, **named: Any) -> Iterator[tuple[int, int]]:
         return (at for at in self._land.saved_chunks(*part_and_box, **named) if self._columns(*at).any())

@@ -7,7 +7,6 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from importlib.metadata import EntryPoint
-from pathlib import Path
 from typing import Literal, NamedTuple
 
 import trio
@@ -23,8 +22,7 @@ from toolkit._core.policy.keys import UNKNOWN_PLACE
 from toolkit._core.storage.journal import Journal
 from toolkit._core.storage.store import JournalStore
 from toolkit._interfaces.plugin import Role
-from toolkit._minecraft.places import OVERWORLD, Area, empties, spreads
-from toolkit._minecraft.server_folder import server_properties
+from toolkit._minecraft.places import Area, empties, spreads
 from toolkit.gamedata import Box
 from toolkit.worlds import Difference, SavedWorld
 
@@ -88,21 +86,11 @@ class Claims:
             if entry.name not in self._config.policy.ignored_claims:
                 try:
                     if found := list(entry.load()(server)):
-                        dimensions = _dimensions_by_world(server, world)
+                        dimensions = (world or SavedWorld.of_server(server)).bukkit_worlds()
                         claims[entry.name] = [_tidied(claim, dimensions) for claim in found]
                 except Exception as error:  # a plugin's, which may be of any kind
                     faults[entry.name] = str(error) or type(error).__name__
         return Register(claims, faults)
-
-
-def _dimensions_by_world(server: Path, world: SavedWorld | None) -> dict[str, str]:
-    """By the names that Bukkit gives them."""
-    level = saved.nbt if world and (saved := world.level()) else {}
-    main = str(server_properties(server).get("level-name") or level.get("LevelName", "world")).lower()
-    others = {each.replace(":", "_"): each for each in (world.dimensions() if world else ())}
-    own = {"": OVERWORLD, "_nether": "minecraft:the_nether", "_the_end": "minecraft:the_end"}
-    others |= {f"{main}_{name}": each for name, each in others.items()}
-    return others | {main + ending: each for ending, each in own.items()}
 
 
 def _tidied(claim: Claim, dimensions: Mapping[str, str]) -> Claim:

@@ -1,0 +1,194 @@
+"""The states that each followed chunk has had.
+
+A chunk has one copy, which is the game's own bytes, and a row for each state that it is known to have had. A
+row holds the step from its state to the next row's, and the last row's step leads to the copy. So the past is
+read backwards from the copy, and any row can be put in or taken out by rewriting the one before it.
+"""
+
+import functools
+import zlib
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, NamedTuple
+
+import msgspec
+from attrs import frozen
+
+from toolkit._base.errors import ToolkitError
+from toolkit.gamedata import Box, Position
+from toolkit.worlds._errors import WorldError
+from toolkit.worlds._past.database import Database
+from toolkit.worlds._past.nature import is_empty
+from toolkit.worlds._past.steps import SOMEBODY, Ours, Step, step_between, undone
+from toolkit.worlds._past.trails import SAVE_LAG, Trails
+from toolkit.worlds._region import Record
+
+if TYPE_CHECKING:
+    from toolkit.worlds._chunk import Chunk
+
+LIVE = 0  # the source of what was read from the server's own files. Any other is an import's id.
+
+_ROWS = "SELECT id, source, at, seen, until, step, is_made FROM versions WHERE chunk=?"
+_IN_ORDER = "ORDER BY at, seen, id"
+_LATEST = "ORDER BY at DESC, seen DESC, id DESC LIMIT 1"
+
+
+class Key(NamedTuple):
+    dimension: str
+    x: int
+    z: int
+
+
+EditsIn = Callable[[Key, float, float], Ours]  # what the Toolkit set in a chunk between two times
+
+
+class Row(NamedTuple):
+    id: int
+    source: int
+    at: float  # from when the chunk was in this state
+    seen: float  # until when it surely still was
+    until: float | None = None  # from when it was in the next
+    step: bytes | None = None
+    is_made: bool = False  # the step holds more than nature
+
+
+@frozen
+class Versions:
+    _database: Database
+    _trails: Trails
+    _edits_in: EditsIn
+
+    def id_of(self, key: Key) -> int | None:
+        number: int | None = self._database.value(
+            "SELECT id FROM chunks WHERE (dimension, x, z)=(?,?,?)", *key
+        )
+        return number
+
+    def add(self, key: Key, record: Record, at: float, seen: float, source: int) -> int:
+        """Takes a chunk's state at any time. Returns the chunk's id."""
+        run = self._database.run
+        with self._database.transaction():
+            if number := self.id_of(key):
+                if not (new := _decoded(record, key)).known:
+                    return number
+                if (copy := self._copy(number, key)).known:
+                    run("UPDATE chunks SET inhabited=max(inhabited, ?) WHERE id=?", new.inhabited, number)
+                    self._insert(number, key, copy, new, record, Row(0, source, at, seen))
+                    return number
+                run("DELETE FROM chunks WHERE id=?", number)  # it was unfinished when it was copied
+            # Most chunks are never changed, so a first copy is not even unpacked.
+            ((number,),) = run("INSERT INTO chunks (dimension, x, z) VALUES (?,?,?) RETURNING id", *key)
+            run("INSERT INTO copies VALUES (?,?,?)", number, record.method, record.packed)
+            self._add_row(number, source, at, seen)
+            return int(number)
+
+    def at(self, number: int, key: Key, moment: float) -> "tuple[Chunk, float] | None":
+        """The chunk, and until when it surely was so, up to that moment. None if the record begins later."""
+        with self._database.transaction():
+            if not (row := self._in_force(number, moment)):
+                return None
+            copy, later = self._copy(number, key), self._after(number, moment)
+            sure = self.last_sure(row) if row.is_made or (row.source != LIVE and not later) else moment
+            return undone(copy, (_step(each, key) for each in (row, *later))), min(sure, moment)
+
+    def last_sure(self, row: Row) -> float:
+        """The game rewrites only what has changed, so `seen` can lie long before the change."""
+        if row.until and self._trails.has_watched(row.seen, row.until):
+            return min(max(row.seen, row.until - SAVE_LAG), row.until)
+        return min(row.seen, row.until or row.seen)
+
+    def first_at(self, number: int) -> float:
+        return float(self._database.value("SELECT min(at) FROM versions WHERE chunk=?", number))
+
+    def made(self, number: int, since: float, until: float) -> list[Row]:
+        """The rows whose steps hold more than nature, and were saved in that time."""
+        select = f"{_ROWS} AND is_made AND until>? AND until<=? {_IN_ORDER}"
+        return [Row(*row) for row in self._database.run(select, number, since, until)]
+
+    def placed(self, number: int) -> set[Position]:
+        packed = self._database.value("SELECT placed FROM chunks WHERE id=?", number)
+        return msgspec.msgpack.decode(zlib.decompress(packed), type=set[Position]) if packed else set()
+
+    def drop(self, number: int, ids: Iterable[int]) -> None:
+        """Forgets these states. The others read as before."""
+        run, dropped = self._database.run, set(ids)
+        with self._database.transaction():
+            key = Key(*run("SELECT dimension, x, z FROM chunks WHERE id=?", number)[0])
+            runs: list[list[Row]] = [[]]  # each is a row that stays, with those after it that go
+            for row in (Row(*row) for row in run(f"{_ROWS} {_IN_ORDER}", number)):
+                runs[-1].append(row) if row.id in dropped else runs.append([row])
+            for rows in runs[1:]:
+                if len(rows) > 1:
+                    joined = functools.reduce(Step.then, (_step(row, key) for row in rows))
+                    self._set_step(rows[0].id, joined, rows[-1].until)
+            for each in dropped:
+                run("DELETE FROM versions WHERE id=?", each)
+            if len(runs) == 1:
+                run("DELETE FROM chunks WHERE id=?", number)
+
+    def _insert(self, number: int, key: Key, copy: "Chunk", new: "Chunk", record: Record, row: Row) -> None:
+        run, previous, later = self._database.run, self._in_force(number, row.at), self._after(number, row.at)
+        following = undone(copy, (_step(each, key) for each in later))
+        if previous:
+            old = undone(following, [_step(previous, key)])
+            step = step_between(old, new, lambda: self._edits_in(key, previous.seen, row.at))
+            if not (step.changes or previous.step or later) and previous.source == row.source:
+                run("UPDATE versions SET seen=? WHERE id=?", row.seen, previous.id)
+                return
+            self._set_step(previous.id, step, row.at)
+            if not later:
+                self._note_placed(number, key, step, self.last_sure(previous._replace(until=row.at)), row.at)
+        added = self._add_row(number, row.source, row.at, row.seen)
+        if later:
+            step = step_between(new, following, lambda: self._edits_in(key, row.seen, later[0].at))
+            self._set_step(added, step, later[0].at)
+        else:
+            run("UPDATE copies SET method=?, packed=? WHERE chunk=?", record.method, record.packed, number)
+
+    def _note_placed(self, number: int, key: Key, step: Step, since: float, until: float) -> None:
+        """This outlasts the step, and names nobody."""
+        if step.is_made:
+            made = {at: change for at, change in step.changes.items() if change.cause}
+            came = [
+                at for at, (_, new, cause) in made.items() if cause == SOMEBODY and not is_empty(new.state)
+            ]
+            is_by_hand = came and self._trails.near(key.dimension, Box.around(came), since, until)
+            placed = self.placed(number) - made.keys() | set(came if is_by_hand else ())
+            packed = zlib.compress(msgspec.msgpack.encode(sorted(placed))) if placed else None
+            self._database.run("UPDATE chunks SET placed=?, has_story=1 WHERE id=?", packed, number)
+
+    def _add_row(self, number: int, source: int, at: float, seen: float) -> int:
+        insert = "INSERT INTO versions (chunk, source, at, seen) VALUES (?,?,?,?) RETURNING id"
+        return int(self._database.value(insert, number, source, at, seen))
+
+    def _set_step(self, row: int, step: Step, until: float | None) -> None:
+        update = "UPDATE versions SET step=?, is_made=?, until=? WHERE id=?"
+        self._database.run(update, step.packed(), step.is_made, until, row)
+
+    def _in_force(self, number: int, moment: float) -> Row | None:
+        return (
+            Row(*rows[0])
+            if (rows := self._database.run(f"{_ROWS} AND at<=? {_LATEST}", number, moment))
+            else None
+        )
+
+    def _after(self, number: int, moment: float) -> list[Row]:
+        return [Row(*row) for row in self._database.run(f"{_ROWS} AND at>? {_IN_ORDER}", number, moment)]
+
+    def _copy(self, number: int, key: Key) -> "Chunk":
+        if not (rows := self._database.run("SELECT method, packed, 0 FROM copies WHERE chunk=?", number)):
+            raise ToolkitError("busy", "The record of that place has just made room for others. Try again.")
+        return _decoded(Record._make(rows[0]), key)
+
+
+def _step(row: Row, key: Key) -> Step:
+    return Step.unpacked(row.step, key.x, key.z)
+
+
+def _decoded(record: Record, key: Key) -> "Chunk":
+    from toolkit.worlds._chunk import Chunk  # which imports numpy
+    from toolkit.worlds._decoder import decode_chunk
+
+    try:
+        return decode_chunk(record.parse(), key.x, key.z, record.saved_at)
+    except WorldError as error:
+        return Chunk(key.x, key.z, str(error))
