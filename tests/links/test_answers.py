@@ -29,9 +29,9 @@ async def rig(request, tmp_path):
 @pytest.mark.parametrize("rig", WITH_FILES, indirect=True)
 async def test_someone_offline_is_answered_from_their_file_and_is_not_found(rig):
     moss = rig.world.add_player("Moss", (100.5, 64, -7.5), dimension="the_nether")
+    rig.world.kill("Moss")
     moss.give("apple", 3)
     moss.equipment["head"] = {"id": "minecraft:iron_helmet", "count": 1}
-    rig.world.kill("Moss")
     moss.position = (3.5, 70, 4.5)
     rig.world.remove_player("Moss")
     for who in ("mOSS", moss.uuid):

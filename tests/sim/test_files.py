@@ -220,6 +220,7 @@ def test_entities_players_and_the_level_are_saved(world):
     level = nbtlib.load(world.directory / "level.dat")["Data"]
     assert (level["DayTime"].snbt(), level["thundering"].snbt()) == ("6000L", "1b")
 
+    command(world, "gamerule keep_inventory true")
     world.kill("Wren")
     world.remove_player("Wren")
     player = nbtlib.load(world.directory / "playerdata" / f"{wren.uuid}.dat")

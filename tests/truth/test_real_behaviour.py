@@ -63,7 +63,7 @@ async def test_a_player_on_the_death_screen_is_found_and_answered(tmp_path, link
         assert (player.messages, rig.world.player("Moss").messages) == (["Here."], [])
         found = (await rig.call("player", player=name, last_death=True))["player"]
         assert (found["x"], found["health"], bool(found["lastDeath"])) == (8.5, 0, True)
-        assert (await rig.call("inventory", player=player.uuid))["items"]
+        assert (await rig.call("inventory", player=player.uuid))["items"] == []
 
 
 @pytest.mark.parametrize("link", ["mod", "rcon"])

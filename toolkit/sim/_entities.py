@@ -3,7 +3,7 @@
 import copy
 import math
 import struct
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import attrs
@@ -35,6 +35,7 @@ _LIFELESS = (
 _SIZES = {"player": (0.6, 1.8), "cow": (0.9, 1.4), "pig": (0.9, 0.9), "chicken": (0.4, 0.7)}
 _HEALTH = {"cow": 10.0, "pig": 10.0, "sheep": 8.0, "chicken": 4.0}
 _STACK = 64
+_WORN_SLOTS = {"feet": 100, "legs": 101, "chest": 102, "head": 103, "offhand": -106}  # before 1.21.5
 
 
 def namespaced(name: str) -> str:
@@ -196,11 +197,15 @@ class Player(Entity):
     """Items under `head`, `chest`, `legs`, `feet` and `offhand`."""
 
     _fake: bool = attrs.field(default=False, repr=False)
+    _since: Callable[[str], bool] = attrs.field(default=lambda version: True, repr=False)
+    _respawn: tuple[str, tuple[int, int, int], bool] | None = attrs.field(
+        default=None, init=False, repr=False
+    )  # and if forced
     _walking: object = attrs.field(default=None, init=False, repr=False)
     _slot: int = attrs.field(default=0, init=False, repr=False)
 
-    def give(self, item: str, count: int = 1, components: dict[str, Any] | None = None) -> None:
-        """Put items in the inventory, in stacks of 64. What does not fit is dropped."""
+    def give(self, item: str, count: int = 1, components: dict[str, Any] | None = None) -> int:
+        """Put items in the inventory, in stacks of 64. Returns how many did not fit."""
         kind: dict[str, Any] = {"id": namespaced(item)} | ({"components": components} if components else {})
         alike = [slot for slot, held in self.inventory.items() if held | {"count": 0} == kind | {"count": 0}]
         for slot in alike + [slot for slot in range(36) if slot not in self.inventory]:
@@ -210,26 +215,51 @@ class Player(Entity):
             added = min(count, _STACK - stack["count"])
             stack["count"] += added
             count -= added
+        return count
+
+    @property
+    def _is_dead(self) -> bool:
+        return self._health <= 0
+
+    def _as_saved(self, stack: dict[str, Any]) -> dict[str, Any]:
+        if self._since("1.20.5") or "count" not in stack:
+            return stack
+        tag = {"tag": stack["components"]} if "components" in stack else {}
+        return {"id": stack["id"], "Count": Byte(stack["count"]), **tag}
+
+    def _saved_respawn(self) -> dict[str, Any]:
+        if not self._respawn:
+            return {}
+        dimension, (x, y, z), is_forced = self._respawn
+        if not self._since("1.21.5"):
+            place = {"SpawnX": x, "SpawnY": y, "SpawnZ": z, "SpawnDimension": dimension}
+            return place | {"SpawnAngle": Float(0), "SpawnForced": Byte(is_forced)}
+        angles = dict.fromkeys(("yaw", "pitch") if self._since("1.21.9") else ("angle",), Float(0))
+        forced = {"forced": Byte(1)} if is_forced else {}
+        return {"respawn": {"pos": IntArray((x, y, z)), "dimension": dimension, **angles, **forced}}
 
     @property
     def _display(self) -> str:
         return self.prefix + self.name
 
     def _save(self) -> dict[str, Any]:
+        slots = dict(sorted(self.inventory.items()))
+        if not self._since("1.21.5"):
+            slots |= {_WORN_SLOTS[place]: item for place, item in self.equipment.items()}
         data: dict[str, Any] = {
             "Dimension": self.dimension,
             "playerGameType": GAME_MODES.index(self.game_mode),
             "foodLevel": 20,
             "XpLevel": 0,
             "SelectedItemSlot": self._slot,
-            "Inventory": [{**item, "Slot": Byte(slot)} for slot, item in sorted(self.inventory.items())],
+            "Inventory": [{**self._as_saved(item), "Slot": Byte(slot)} for slot, item in slots.items()],
             "EnderItems": [],
         }
-        if self.equipment:
+        if self.equipment and self._since("1.21.5"):
             data["equipment"] = self.equipment
         if self._slot in self.inventory:
-            data["SelectedItem"] = self.inventory[self._slot]
-        return copy.deepcopy(data) | super()._save()
+            data["SelectedItem"] = self._as_saved(self.inventory[self._slot])
+        return copy.deepcopy(data) | self._saved_respawn() | super()._save()
 
 
 @attrs.define

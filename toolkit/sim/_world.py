@@ -17,7 +17,7 @@ import attrs
 from toolkit._minecraft import snbt
 from toolkit.sim._blocks import BlockType
 
-from . import _physics
+from . import _drops, _physics
 from ._blocks import Blocks, Cell, Chunk, chunk_at
 from ._entities import DIMENSIONS, OVERWORLD, SPAWN, Entity, Objective, Player, Vector, namespaced, title
 from ._physics import Physics
@@ -89,6 +89,7 @@ class World:
             self._add_dimension(each)
         self._block_limit = 32768
         self._without_feedback: set[str] = set()  # dimensions whose rule for it is off
+        self._keeping_inventory: set[str] = set()  # those whose rule for that is on
         self._storage: dict[str, dict[str, Any]] = {}
         self._loading: dict[Chunk, int] = {}  # forced chunks, each with the tick at which it is ready
         self._spawn = SPAWN
@@ -166,12 +167,19 @@ class World:
         """Kill an entity, or a player by name. `how` ends a player's death message.
 
         With `respawn=False` a player stays on the death screen, where after 20 ticks no UUID finds them.
+        What a player carried falls there, unless the game rule keeps it. In lava only netherite is left.
         """
         entity = self.player(victim) if isinstance(victim, str) else victim
         if isinstance(entity, Player):
             self._tell("death", entity, line=f"{entity._display} {how}")
             place = snbt.IntArray(map(math.floor, entity.position))
             entity.nbt["LastDeathLocation"] = {"pos": place, "dimension": entity.dimension}
+            if self._rules_of(entity.dimension) not in self._keeping_inventory:
+                in_lava = self.block(place[0], place[1], place[2], entity.dimension).startswith(
+                    "minecraft:lava"
+                )
+                for stack in _drops.left_by(entity, in_lava=in_lava):
+                    self.summon("item", entity.position, {"Item": stack, **_drops.FRESH}, entity.dimension)
             if entity._fake or respawn:
                 self.respawn(entity.name)
             else:
@@ -186,12 +194,24 @@ class World:
             self._dying.append(entity)
 
     def respawn(self, name: str) -> None:
-        """Bring a player back to life, at the spawn."""
+        """Bring a player back to life, at their respawn point if its bed still stands, or else the spawn."""
         player = self.player(name)
+        if player._is_dead and self._rules_of(player.dimension) not in self._keeping_inventory:
+            player.inventory.clear()  # what they were given on the death screen
         player.position, player.dimension, player._dying = self._spawn, OVERWORLD, 0
+        if player._respawn:
+            dimension, (x, y, z), is_forced = player._respawn
+            if is_forced or re.search("_bed|respawn_anchor", self.block(x, y, z, dimension)):
+                player.position, player.dimension = (x + 0.5, y + (not is_forced) + 0.0, z + 0.5), dimension
+            else:
+                player._respawn = None
         player.nbt.pop("Health", None)
         self._dying = [entity for entity in self._dying if entity is not player]
         self._entities[player.uuid] = player
+
+    def set_respawn(self, name: str, x: int, y: int, z: int, dimension: str = OVERWORLD) -> None:
+        """Let a player use the bed or respawn anchor there."""
+        self.player(name)._respawn = self._dimension(dimension), (x, y, z), False
 
     def award(self, name: str, advancement: str) -> None:
         """Let a player make an advancement, such as `Stone Age`."""
@@ -293,6 +313,7 @@ class World:
                 self._boarding.clear()
                 for physics in self._physics.values():
                     physics.tick()
+                self._tick_drops()
                 if self._game_time % _physics.CHECK_TICKS == 0:
                     self._check_hanging()
                 for entity in self._dying:
@@ -317,6 +338,10 @@ class World:
     def _since(self, version: str) -> bool:
         return _numbers(self.version) >= _numbers(version)
 
+    def _rules_of(self, dimension: str) -> str:
+        """The dimension whose game rules hold there. Only Paper keeps them for each."""
+        return dimension if self._is_paper else OVERWORLD
+
     def _add_dimension(self, name: str) -> None:
         physics = Physics(self._blocks, name, partial(self._loaded, name), partial(self._drop, name))
         self._physics.setdefault(name, physics)
@@ -330,6 +355,7 @@ class World:
         digest = hashlib.md5(f"OfflinePlayer:{name}".encode(), usedforsecurity=False).digest()
         uuid = str(uuids.UUID(uuid) if uuid else uuids.UUID(bytes=digest, version=3))
         at, dimension = _vector(at), self._dimension(dimension)
+        more["since"] = self._since
         player = Player(id=next(self._ids), name=name, uuid=uuid, position=at, dimension=dimension, **more)
         self._players[name.lower()] = self._entities[uuid] = self._visitors[uuid] = player
         if self._disk:
@@ -370,6 +396,13 @@ class World:
 
     def _drop(self, dimension: str, cell: Cell, stack: dict[str, Any]) -> None:
         self.summon("item", (cell[0] + 0.5, cell[1], cell[2] + 0.5), {"Item": stack}, dimension)
+
+    def _tick_drops(self) -> None:
+        """Only those with a `PickupDelay`, so that an item which a test has put down stays."""
+        for item in [each for each in self._entities.values() if "PickupDelay" in each.nbt]:
+            is_ticking = "Item" in item.nbt and self._loaded(item.dimension, *item.position[::2])
+            if is_ticking and not _drops.tick(item, self.players):
+                self._remove(item)
 
     def _check_hanging(self) -> None:
         for entity in self._ticking():

@@ -1,7 +1,11 @@
 """Commands that act on entities and players."""
 
+import math
 from typing import Any
 
+from toolkit._minecraft.snbt import uuid_to_ints
+
+from .._drops import FRESH
 from .._entities import GAME_MODES, Entity, title
 from .reader import NUMBER, Action, CommandError, Reader, Source
 from .selectors import Selector, counted, target
@@ -24,11 +28,13 @@ def _self(needed: str) -> Selector:
 
 def item_input(reader: Reader) -> tuple[str, dict[str, Any]]:
     item, components = reader.identifier("Unknown item '{}'"), {}
-    if reader.take(r"\["):
+    if not reader.world._since("1.20.5"):
+        components = reader.compound() if reader.sees(r"\{") else {}
+    elif reader.take(r"\["):
         while not reader.take("]"):
-            name = reader.identifier("Unknown item component '{}'")
-            reader.need("=", "Expected '='")
-            components[name] = reader.nbt()
+            removed = reader.take("!")
+            name = removed + reader.identifier("Unknown item component '{}'")
+            components[name] = {} if removed else reader.need("=", "Expected '='") and reader.nbt()
             reader.take(", *")
     reader.gap()
     return item, components
@@ -43,7 +49,13 @@ def give(reader: Reader) -> Action:
         if count > 6400:
             raise CommandError(f"Can't give more than 6400 of [{title(item)}]")
         for player in players:
-            player.give(item, count, components)
+            left = player.give(item, count, components)
+            for done in range(0, left, 64):  # it falls at their feet, and the command still succeeds
+                stack = {"id": item, "count": min(64, left - done)} | (
+                    {"components": components} if components else {}
+                )
+                data = FRESH | {"Item": player._as_saved(stack), "Owner": uuid_to_ints(player.uuid)}
+                source.world.summon("item", player.position, data, player.dimension)
         source.report(f"Gave {count} [{title(item)}] to {counted(players, 'players')}")
 
     return run
@@ -141,6 +153,20 @@ def kill(reader: Reader) -> Action:
     return run
 
 
+def spawnpoint(reader: Reader) -> Action:
+    selected = _target_or_self(reader, players=True)
+    where = reader.position(whole=True) if reader.more else lambda source: source.position
+
+    def run(source: Source) -> None:
+        players, (x, y, z) = selected.players(source), map(math.floor, where(source))
+        for player in players:
+            player._respawn = source.dimension, (x, y, z), True
+        place = f"{x}, {y}, {z} [{'0.0, 0.0' if source.world._since('1.21.9') else '0.0'}]"
+        source.report(f"Set spawn point to {place} in {source.dimension} for {counted(players, 'players')}")
+
+    return run
+
+
 def gamemode(reader: Reader) -> Action:
     start, mode = reader.at, reader.word()
     if mode not in GAME_MODES:
@@ -196,6 +222,7 @@ COMMANDS = {
     "gamemode": gamemode,
     "give": give,
     "kill": kill,
+    "spawnpoint": spawnpoint,
     "summon": summon,
     "teleport": teleport,
     "tp": teleport,

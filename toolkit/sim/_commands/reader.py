@@ -51,8 +51,7 @@ class Source:
 
     @property
     def rules(self) -> str:
-        """The dimension whose game rules hold here. Only Paper keeps them for each."""
-        return self.dimension if self.world._is_paper else OVERWORLD
+        return self.world._rules_of(self.dimension)
 
     @property
     def physics(self) -> Physics:

@@ -187,15 +187,17 @@ def _block_limit(reader: Reader, name: str) -> Action:
     return run
 
 
-def _feedback(reader: Reader, name: str) -> Action:
-    wanted = reader.choice("true", "false") if reader.more else None
+def _switch(reader: Reader, name: str) -> Action:
+    """A rule that is true or false. The world lists the dimensions where it is not as usual."""
+    wanted, world = reader.choice("true", "false") if reader.more else None, reader.world
+    unusual, usual = (world._keeping_inventory, False) if "keep" in name else (world._without_feedback, True)
 
     def run(source: Source) -> int:
-        without = source.world._without_feedback
         if wanted:
-            (without.discard if wanted == "true" else without.add)(source.rules)
-        _answer(source, name, "false" if source.rules in without else "true", is_set=bool(wanted))
-        return source.rules not in without
+            (unusual.discard if (wanted == "true") == usual else unusual.add)(source.rules)
+        value = usual != (source.rules in unusual)
+        _answer(source, name, str(value).lower(), is_set=bool(wanted))
+        return value
 
     return run
 
@@ -208,8 +210,16 @@ def _answer(source: Source, name: str, value: object, *, is_set: bool) -> None:
 
 
 Rules = dict[str, Callable[[Reader, str], Action]]
-_OLD: Rules = {"commandModificationBlockLimit": _block_limit, "sendCommandFeedback": _feedback}
-_NEW: Rules = {"max_block_modifications": _block_limit, "send_command_feedback": _feedback}
+_OLD: Rules = {
+    "commandModificationBlockLimit": _block_limit,
+    "sendCommandFeedback": _switch,
+    "keepInventory": _switch,
+}
+_NEW: Rules = {
+    "max_block_modifications": _block_limit,
+    "send_command_feedback": _switch,
+    "keep_inventory": _switch,
+}
 
 
 def gamerule(reader: Reader) -> Action:

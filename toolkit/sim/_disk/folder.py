@@ -46,6 +46,7 @@ class Savable(Protocol):
     _storage: dict[str, dict[str, Any]]
     _block_limit: int
     _without_feedback: set[str]
+    _keeping_inventory: set[str]
     _spawn: Vector
     _game_time: int
     _day_time: int
@@ -131,6 +132,7 @@ class Folder:
         world._storage = ours.get("storage", {})
         world._block_limit = ours.get("block_limit", world._block_limit)
         world._without_feedback = set(ours.get("without_feedback", ()))
+        world._keeping_inventory = set(ours.get("keeping_inventory", ()))
         world._game_time, world._day_time = int(level.get("Time", 0)), int(level.get("DayTime", 0))
         if level.get("raining"):
             world.weather = "thunder" if level.get("thundering") else "rain"
@@ -150,6 +152,7 @@ class Folder:
             "storage": copy.deepcopy(world._storage),
             "block_limit": world._block_limit,
             "without_feedback": sorted(world._without_feedback),
+            "keeping_inventory": sorted(world._keeping_inventory),
             "dimensions": sorted(world._physics.keys() - DIMENSIONS),
         }
         data["spawn"] = {"pos": place, "dimension": OVERWORLD, **facing}
