@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from toolkit import Image, Reading
 from toolkit._base.values import Record
+from toolkit.gamedata import Item
 
 
 class Stamped(Record, frozen=True, kw_only=True):
@@ -19,15 +20,6 @@ S = TypeVar("S", bound=Stamped)
 
 def stamped(result: S, reading: Reading[Any]) -> S:
     return replace(result, as_of=reading.as_of, stale=reading.stamp.get("stale"))
-
-
-class Item(Record, frozen=True):
-    slot: int
-    id: str
-    count: int
-    name: str | None = None
-    text: str | None = None  # of a book
-    holds: dict[str, int] | None = None
 
 
 class Sign(Record, frozen=True):

@@ -10,7 +10,7 @@ from toolkit._base.values import to_json
 from toolkit._minecraft import blocks
 from toolkit._minecraft.places import spreads
 from toolkit.formats import snbt
-from toolkit.gamedata import Kind, _states, block_types, kind_of, shape_of, traits
+from toolkit.gamedata import Item, Kind, _states, block_types, kind_of, shape_of, traits
 from toolkit.gamedata._shapes import CUBE
 from toolkit.gamedata._states import block_type
 from toolkit.worlds import Block
@@ -158,4 +158,4 @@ def test_a_broken_spawner_spills_nothing():
 
 def test_a_mods_backpack_shows_what_it_holds():
     bag = snbt.loads('{id: "mod:bag", Count: 1b, tag: {Inv: [{id: "minecraft:diamond", Count: 3b}]}}')
-    assert to_json(contents.describe_item(0, bag, 3465))["holds"] == {"minecraft:diamond": 3}
+    assert to_json(Item.read(bag))["holds"] == {"minecraft:diamond": 3}

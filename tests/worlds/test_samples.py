@@ -11,7 +11,7 @@ from toolkit._operations.sight import contents
 
 from toolkit._base.values import to_json
 from toolkit.formats import snbt
-from toolkit.gamedata import Kind, kind_of
+from toolkit.gamedata import Item, Kind, kind_of
 from toolkit.worlds import SavedWorld, nbt
 from toolkit.worlds._decoder import decode_chunk
 from toolkit.worlds._region import read_record
@@ -103,7 +103,7 @@ def test_a_players_or_a_levels_file_matches(file, wanted):
     if "playerdata" in file:
         assert list(world.players()) == [name]
         player = world.player(name).nbt
-        items = [to_json(contents.describe_item(int(item["Slot"]), item, 0)) for item in player["Inventory"]]
+        items = [to_json(Item.read(item, slot=int(item["Slot"]))) for item in player["Inventory"]]
         found = {"data_version": player["DataVersion"], "pos": player["Pos"], "health": player["Health"]}
         found["dimension"] = player["Dimension"]
         found["inventory"] = [{key: item[key] for key in ("slot", "id", "count")} for item in items]

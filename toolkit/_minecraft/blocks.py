@@ -11,6 +11,12 @@ from toolkit._base.errors import ToolkitError, clipped
 from toolkit._base.values import Json
 from toolkit._minecraft import snbt
 from toolkit.gamedata import BlockState, Position
+from toolkit.gamedata._items import SINGLE_ITEMS as SINGLE_ITEMS
+from toolkit.gamedata._items import count_of as count_of
+from toolkit.gamedata._items import is_a_mods as is_a_mods
+from toolkit.gamedata._items import is_item as is_item
+from toolkit.gamedata._items import is_stack
+from toolkit.gamedata._items import stacks_in as stacks_in
 
 LONGEST_COMMAND = 30_000  # in bytes, where the link sets no limit
 
@@ -22,7 +28,6 @@ _UNSTEADY = frozenset(
     """.split()  # noqa: SIM905
 )
 _GROWS_FROM = {"minecraft:grass_block": "minecraft:dirt", "minecraft:mycelium": "minecraft:dirt"}
-SINGLE_ITEMS = ("Book", "RecordItem", "item")  # in a lectern, a jukebox and a pot
 OF_THE_PLACE = frozenset({"id", "x", "y", "z", "keepPacked"})
 _ID = re.compile(r"[a-z0-9_.-]+:(?!(air|empty)$)[a-z0-9_./-]+")
 
@@ -63,31 +68,6 @@ def is_still(state: str, placed: str) -> bool:
     return is_same and all(wanted.properties.get(key, has) == has for key, has in block.properties.items())
 
 
-def stacks_in(value: Any, key: str = "") -> Iterator[Json]:
-    """The items in a block entity, under whatever name the game or a mod keeps them."""
-    if isinstance(value, dict):
-        if _is_stack(value, key):
-            if value["id"] != "minecraft:air":  # as some mods write an empty slot
-                yield value
-        elif isinstance(item := value.get("Item"), dict) and isinstance(count := value.get("Count"), int):
-            yield from stacks_in(item | {"count": count})  # a drawer holds more than a stack can count
-        elif key != "Bees":
-            for name, part in value.items():
-                yield from stacks_in(part, name)
-    elif isinstance(value, list):
-        for part in value:
-            yield from stacks_in(part, key)
-
-
-def count_of(stack: Json) -> int:
-    count = stack.get("count", stack.get("Count"))
-    return int(count) if isinstance(count, int) else 1
-
-
-def is_a_mods(data: Json) -> bool:
-    return str(data.get("id")).rpartition(":")[0] not in ("", "minecraft")
-
-
 def hides_items(data: Json) -> bool:
     """A mod may keep items in any form, so only a plain `Items`, or no data at all, is surely all."""
     if not is_a_mods(data) or "front_text" in data or "Text1" in data:
@@ -108,7 +88,7 @@ def without_stacks(data: Json) -> Json:
 
 def _unread(value: Any, key: str = "") -> Iterator[str]:
     """Each id that is no stack's. In a mod's data it is likely an item or a fluid, in a form of its own."""
-    if isinstance(value, dict) and not _is_stack(value, key):
+    if isinstance(value, dict) and not is_stack(value, key):
         for name, part in value.items():
             yield from _unread(name)
             yield from _unread(part, name)
@@ -117,11 +97,6 @@ def _unread(value: Any, key: str = "") -> Iterator[str]:
             yield from _unread(part, key)
     elif isinstance(value, str) and _ID.fullmatch(value):
         yield value
-
-
-def _is_stack(value: Json, key: str) -> bool:
-    is_counted = key in SINGLE_ITEMS or not {"Slot", "count", "Count"}.isdisjoint(value)
-    return is_counted and isinstance(value.get("id"), str)
 
 
 def contents(data: Json | None) -> list[Any]:
