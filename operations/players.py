@@ -14,6 +14,7 @@ from toolkit._minecraft.players import GAME_MODES, Player
 from toolkit.formats import parse_data, snbt
 from toolkit.worlds import SavedWorld
 
+from .notes.places import notebook_of
 from .sight.block_lookup import with_view
 from .world import is_wanted
 
@@ -104,6 +105,7 @@ class ContextBundle(Record, frozen=True, tag="context_bundle"):
     age_millis: int | None
     context: Json | None
     conversation: list[str] | None = None
+    notes: list[str] | None = None  # the names of the speaker's own
 
 
 def _is_the_mod(call: Call) -> bool:
@@ -178,7 +180,7 @@ def _saved(name: str | None, uuid: str | None, data: Json) -> SavedPlayer:
 async def context(call: Call, context_id: ContextId) -> ContextBundle:
     """Who spoke, where they stood and what they looked at, frozen at a chat message, and their last lines."""
     known = await call.game.context(context_id)
-    status, bundle, lines = known["status"], known["context"], None
+    status, bundle, lines, notes = known["status"], known["context"], None, None
     if status == "ok":
         bundle = await with_view(call, bundle)
         with contextlib.suppress(ToolkitError):  # as far as this caller may read them
@@ -186,6 +188,9 @@ async def context(call: Call, context_id: ContextId) -> ContextBundle:
                 lines = (await call.invoke("history", player=name, since="30m", limit=_CONVERSATION_LINES))[
                     "lines"
                 ]
+        with contextlib.suppress(ToolkitError):  # likewise
+            if uuid := bundle.get("uuid"):
+                notes = [note.name for note in (await notebook_of(call, player=uuid)).notes] or None
     return ContextBundle(
-        context_id, status == "ok", status, known["source"], known["ageMillis"], bundle, lines
+        context_id, status == "ok", status, known["source"], known["ageMillis"], bundle, lines, notes
     )

@@ -47,7 +47,7 @@ class Edits(Feature):
     guard: CommandGuard
     gate: Gate
 
-    operations = ("operations",)
+    operations = ("homes", "operations")
     tables = _TABLES
 
     def register(self) -> None:

@@ -1,0 +1,71 @@
+"""Whose home a place is, as far as claims, protected zones and beds can tell."""
+
+import math
+from collections.abc import Sequence
+from typing import Annotated, Literal
+
+import trio
+
+from toolkit import Claim, Effect, Param, ToolkitError, operation
+from toolkit._base.values import Record
+from toolkit._core.calls.call import RunningCall
+from toolkit._core.policy.keys import SEE_OTHERS
+from toolkit._features.edits.feature import Edits
+from toolkit._minecraft.respawn import BED
+from toolkit.gamedata import Box, Position
+from toolkit.worlds import SavedWorld
+from toolkit.worlds._respawn import respawn_points
+
+RADIUS = 24  # round a bed
+_SHARED = 4  # a bed that is no more than this further away than the nearest one is in the same home
+
+Name = Annotated[str, Param(max_length=256)]
+
+
+class Home(Record, frozen=True):
+    whose: Literal["own", "other", "nobody"]
+    residents: list[str]  # the UUIDs or names of those who sleep there, or belong to a claim there
+
+
+@operation(effect=Effect.READ, requires=["world_files"], tool=False)
+async def home(call: RunningCall, uuid: Name, dimension: Name, at: Position) -> Home:
+    """Whether a place is this player's home, another's or nobody's, by claims, protected zones and beds."""
+    if call.operation is call.permit.operation:  # one that invokes it has chosen the place itself
+        call.scope.require(SEE_OTHERS, "It would tell whose home a place is.")
+    zones, uuid = Edits.of(call).editor.zones, uuid.lower()
+    register = await zones.claims.current()
+    if register.faults:
+        raise ToolkitError("busy", f"The claims of {' and '.join(register.faults)} cannot be read.")
+    names = await trio.to_thread.run_sync(zones.claims.aliases, uuid, abandon_on_cancel=True)
+    beds = (await call.unscoped_game.read_world(lambda world: _beds_near(world, dimension, at))).value
+    systems = [
+        [claim for claim in claims if claim.world == dimension and Box.of(claim.box).holds(at)]
+        for claims in register.claims.values()
+    ]
+    residents = sorted({*beds, *(each for claims in systems for claim in claims for each in claim.members)})
+    if any(systems):
+        return Home("own" if all(_admit(claims, names) for claims in systems) else "other", residents)
+    if uuid in beds and beds[uuid] <= min(beds.values()) + _SHARED:
+        return Home("own", residents)
+    is_protected = any(
+        zone.kind == "protect" and zone.dimension == dimension and zone.touches(at * 2)
+        for zone in zones.describe()
+    )
+    return Home("other" if beds or is_protected else "nobody", residents)
+
+
+def _admit(claims: Sequence[Claim], names: set[str]) -> bool:
+    """A plot's members pass over the town round it."""
+    own = [claim.priority for claim in claims if names & claim.members and not claim.is_rough]
+    return all(names & claim.members or claim.priority < max(own, default=-math.inf) for claim in claims)
+
+
+def _beds_near(world: SavedWorld, dimension: str, at: Position) -> dict[str, float]:
+    """How far away each is, by its sleeper's UUID."""
+    land = world.dimension(dimension)
+    return {
+        uuid: distance
+        for uuid, (where, (x, y, z)) in respawn_points(world).items()
+        if where == dimension and (distance := math.dist(at, (x, y, z))) <= RADIUS
+        if BED.search(land.chunk(x >> 4, z >> 4).state(x, y, z))
+    }
