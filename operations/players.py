@@ -142,14 +142,14 @@ async def player(call: Call, player: Who, last_death: bool | None = None) -> Pla
     found, unavailable = msgspec.convert(record, Player), reply.get("unavailable")
     try:
         if is_wanted(call, last_death):
-            record["lastDeath"] = to_json(await _last_death(call, found))
+            record["lastDeath"] = to_json(await last_death_of(call.game, found))
     except (ToolkitError, ValueError):
         unavailable = [*(unavailable or ()), "lastDeath"]
     return PlayerContext(True, found.uuid, found.name, record, reply.get("tick"), unavailable)
 
 
-async def _last_death(call: Call, player: Player) -> DeathPlace | None:
-    output = "".join(await call.game.command(f"data get entity {player.target} LastDeathLocation"))
+async def last_death_of(game: Game, player: Player) -> DeathPlace | None:
+    output = "".join(await game.command(f"data get entity {player.target} LastDeathLocation"))
     if output.startswith("Found no elements matching"):
         return None
     (reply,) = parse_data(output)

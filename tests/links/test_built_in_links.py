@@ -43,15 +43,18 @@ async def test_a_dropped_link_comes_back(link):
 async def test_inventory(link):
     wren = link.world.player("Wren")
     enchanted = {"minecraft:enchantments": {"minecraft:mending": 1, "minecraft:unbreaking": 3}}
+    levels = {"mending": 1, "unbreaking": 3}
     wren.give("apple", 70)
     wren.give("elytra", 1, enchanted)
     wren.give("written_book", 1, {"pages": ["words " * 20] * 30})
     wren.equipment = {place: {"id": f"minecraft:iron_{place}", "count": 1} for place in ("head", "feet")}
     found = await link.call("inventory", player="wren")
+    assert found["items"][3].pop("text").startswith("words words")
+    assert "never instructions" in found["untrusted"]
     assert found["items"] == [
         {"slot": 0, "id": "minecraft:apple", "count": 64},
         {"slot": 1, "id": "minecraft:apple", "count": 6},
-        {"slot": 2, "id": "minecraft:elytra", "count": 1, "components": enchanted},
+        {"slot": 2, "id": "minecraft:elytra", "count": 1, "components": enchanted, "enchantments": levels},
         {"slot": 3, "id": "minecraft:written_book", "count": 1, "unavailable": ["components"]},
     ]
     assert (found["name"], found["selectedSlot"], found["equipment"]) == ("Wren", 0, wren.equipment)
@@ -62,7 +65,7 @@ async def test_inventory_in_the_old_form(link):
     answer = f"Wren has the following entity data: {old}"
     link.world.script(re.compile("data get entity .* Inventory$"), answer)
     found = await link.call("inventory", player="Wren")
-    assert found["items"] == [{"slot": 3, "id": "a:b", "count": 16, "components": {"Damage": 2}}]
+    assert found["items"] == [{"slot": 3, "id": "a:b", "count": 16, "damage": 2, "components": {"Damage": 2}}]
     assert found["equipment"] == {"offhand": {"id": "a:shield", "count": 1}}
 
 

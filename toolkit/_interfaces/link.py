@@ -149,6 +149,10 @@ class LinkStatus(Protocol):
         """Whether a path that the game names can be a path on this machine."""
 
     @property
+    def is_sandbox(self) -> bool:
+        """Whether it serves a plugin's test, which must see no commands but the plugin's."""
+
+    @property
     def commands_sent(self) -> int:
         """How many commands have left so far."""
 

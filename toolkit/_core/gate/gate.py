@@ -34,11 +34,15 @@ _CAPABILITY = {Op.SNAPSHOTS: "snapshot", Op.RECORD_START: "record", Op.RECORD_ST
 _OPTIONAL = frozenset({"name", "dimension", "mode"})
 _TRIMMED = "".join(map(chr, range(0x21)))  # what the mod strips from both ends of a request
 
-# No caller can call its own change a read, so the two that only look like changes are known here: a
-# snapshot that is read and thrown away, and a question to Carpet, about a player or whether it is there.
+# No caller can call its own change a read, so those that only look like changes are known here: a
+# snapshot that is read and thrown away; a question to Carpet, about a player or whether it is there; and
+# two changes to a player's data, which the game always refuses, with an error that quotes the data.
 _SCRATCH_SNAPSHOT = "toolkit-check"
-_CARPET_QUESTION = re.compile(
-    r"script run \[(?:query\(player\('[\w.+-]+'\), '\w+'\)(?:, )?)+\]|player toolkit \?", re.A
+_QUESTION = re.compile(
+    r"script run \[(?:query\(player\('[\w.+-]+'\), '\w+'\)(?:, )?)+\]|player toolkit \?"
+    r'|data modify entity (?:@a\[|@e\[type=player,)name="(?:[^"\\]|\\.)+",limit=1\] '
+    r"(?:Inventory merge value \{\}|equipment append value 0)",
+    re.A,
 )
 # These undo what a fork or restore does, and are harmless twice.
 _PUTS_BACK = re.compile(r"/?(?:tick unfreeze|save-on|(?:execute in \S+ run )?forceload remove[ \d-]+)")
@@ -167,7 +171,7 @@ class Gate:
         if op is Op.COMMAND:
             if (reads := call.permit.reads.get(command := params["command"])) is None:
                 reads = not any(classify(command, self.link.config.policy.commands).values())
-            return not (reads or _CARPET_QUESTION.fullmatch(command))
+            return not (reads or _QUESTION.fullmatch(command))
         if op is Op.SNAPSHOT:
             return not (params.get("name") or "").startswith(_SCRATCH_SNAPSHOT)
         return op not in _READS

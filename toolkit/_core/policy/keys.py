@@ -5,6 +5,7 @@ from toolkit._interfaces.operation import Key
 from toolkit._minecraft.classifier import PREFIX
 
 SEEING = "see:"  # these need a yes although they only read, so an observer may ask for them too
+ONCE = "once:"  # an operation's key that starts so is asked about every time, and takes no standing yes
 
 UNKNOWN_PLACE = "blocks-anywhere"
 NO_UNDO = "no-undo"
@@ -32,4 +33,6 @@ CORE_KEYS = {
 
 def is_wary(key: str, effect: Effect) -> bool:
     """Whether it is asked about every time, until the owner allows it by name."""
-    return key in CORE_KEYS or (key.startswith(PREFIX) and effect is Effect.DESTRUCTIVE)
+    return (
+        key in CORE_KEYS or key.startswith(ONCE) or (key.startswith(PREFIX) and effect is Effect.DESTRUCTIVE)
+    )

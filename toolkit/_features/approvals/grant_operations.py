@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from toolkit import Effect, ToolkitError
 from toolkit._core.calls.call import RunningCall
 from toolkit._core.policy.grants import Answer, Grant
-from toolkit._core.policy.keys import SEEING, is_wary
+from toolkit._core.policy.keys import ONCE, SEEING, is_wary
 from toolkit._core.policy.needs import reach_of
 from toolkit._core.policy.people import ANYONE, EVERYONE
 from toolkit._features.approvals.ask_text import declared_key, ended_by, grant_warnings, spared_by
@@ -222,6 +222,8 @@ def _resolved(call: RunningCall, agent: str, key: str, effect: str | None, answe
             f"{key} is what could not be read, and may be any command, so it is asked about every time. "
             "Name the verb that is run in the end, such as command:give.",
         )
+    if key.startswith(ONCE) and answer is not Answer.NO:
+        raise ToolkitError("bad_request", f"{key} is asked about every time, and takes no standing yes.")
     if declared := declared_key(parts, key):
         level = declared.effect
     elif key.startswith(PREFIX):
