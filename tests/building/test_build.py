@@ -254,7 +254,7 @@ async def test_nobody_is_walled_in(live, steps, message):
         if not message:
             assert (await rig.call("build", at=[8, 70, -8], steps=steps))["changed"]
             return
-        with refused("forbidden", message):
+        with refused("busy", message):
             await rig.call("build", at=[8, 70, -8], steps=steps)
         assert not fills(rig.world)
 

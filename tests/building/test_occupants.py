@@ -159,9 +159,9 @@ async def test_no_edit_drops_a_player_far_or_into_lava(live, height, below, is_r
         if not is_refused:
             assert (await bot.call("undo", edit=edit))["restored"] == 9
             return
-        with refused("forbidden", "take the ground from under Moss"):
+        with refused("busy", "take the ground from under Moss"):
             await bot.call("undo", edit=edit)
-        with refused("forbidden", "take the ground from under Moss"):
+        with refused("busy", "take the ground from under Moss"):
             await bot.call("build", at=AT, steps=[box(1, height - 1, 1, block="air")])
 
 

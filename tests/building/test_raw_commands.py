@@ -536,6 +536,6 @@ async def test_an_assistants_own_commands_harm_no_player(live, commands, words):
     async with live() as rig:
         rig.world.add_player("Moss", position=(20.5, 70.0, 20.5))
         bot, before = await trusted(rig, *KEYS), snapshot(rig.world, 19, 55, 19, 21, 72, 21)
-        with refused("forbidden", words):
+        with refused("busy", words):
             await bot.call("commands", commands=commands)
         assert not differences(before, snapshot(rig.world, 19, 55, 19, 21, 72, 21))

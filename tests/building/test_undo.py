@@ -160,7 +160,7 @@ async def test_an_undo_buries_nobody(live):
     async with live() as rig:
         edit = await over(rig, 0, -2, 0, 0, -1, 0, block="air")
         rig.world.player("Wren").position = (0.5, 68.0, 0.5)
-        with refused("forbidden", "bury Wren"):
+        with refused("busy", "bury Wren"):
             await rig.call("undo", edit=edit)
 
 

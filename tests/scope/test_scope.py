@@ -232,7 +232,7 @@ async def test_an_undo_names_no_hidden_player_and_nothing_far_off(realm):
     wren, steps = await realm.run_for(), [{"shape": "box", "box": [0, 0, 0, 1, 1, 1], "block": "air"}]
     edit = (await wren.call("build", steps=steps, at=[20, 64, 9]))["edit"]
     realm.world.player("Opal").position = (20.5, 64.0, 9.5)
-    with refused("forbidden", "^Somebody is in the way"):
+    with refused("busy", "^Somebody is in the way"):
         await wren.call("undo", edit=edit)
     realm.world.player("Opal").position, realm.world.player("Wren").position = (0, 70, 0), (1260, 70, -840)
     realm.world.set_block(20, 64, 9, "gold_block")
@@ -243,7 +243,7 @@ async def test_a_raw_command_names_no_hidden_player(realm):
     await realm.call("allow", agent="bot", key="command:setblock")
     for y in (40, 41):
         realm.world.set_block(48, y, 2, "air")
-    with refused("forbidden", "^Somebody is in the way"):
+    with refused("busy", "^Somebody is in the way"):
         await (await realm.run_for()).call("command", command="setblock 48 40 2 bricks")
 
 
@@ -253,9 +253,9 @@ async def test_a_build_finds_no_hidden_player_and_no_ore(realm):
     assert (await wren.call("build", steps=HUT, at=[12, 65, 2], preview=True))["changed"] == 8
     await realm.asks(wren, "build", ["build"], **on_opal)
     await realm.call("allow", agent="bot", key="build")
-    with refused("forbidden", "^Somebody is in the way"):
+    with refused("busy", "^Somebody is in the way"):
         await wren.call("build", **on_opal)
-    with refused("forbidden", "bury Wren"):
+    with refused("busy", "bury Wren"):
         await wren.call("build", steps=HUT, at=[8, 70, 2])
     assert realm.world.block(48, 40, 2) == "minecraft:air"
 

@@ -148,10 +148,10 @@ def _joined(starts: set[Position], cells: set[Position], ways: Collection[Positi
 
 
 class InTheWayError(ToolkitError):
-    """Its message says who stands where."""
+    """Its message says who stands where. It is `busy`, since the same call works once they have moved."""
 
     def __init__(self, player: Player, message: str) -> None:
-        super().__init__("forbidden", message)
+        super().__init__("busy", message)
         self.player = player
 
 
@@ -163,7 +163,7 @@ async def naming_only_the_seen(call: RunningCall) -> AsyncIterator[None]:
         scope = call.woken
         if not scope or scope.is_whole or await scope.sees(error.player, error.player.dimension):
             raise
-        raise ToolkitError("forbidden", "Somebody is in the way. Try elsewhere, or later.") from None
+        raise ToolkitError("busy", "Somebody is in the way. Try elsewhere, or later.") from None
 
 
 def check_players(world: SavedWorld, difference: Difference, players: list[Player]) -> None:
