@@ -122,8 +122,12 @@ def _tools(
             async with Client(
                 StdioServerParameters(command=entry["command"], args=arguments, env=env)
             ) as mcp:
-                tools, answer = await mcp.list_tools(), await mcp.call_tool("mc_whoami", {})
-        return len(tools.tools), json.loads(answer.model_dump()["content"][0]["text"])
+                names = {tool.name for tool in (await mcp.list_tools()).tools}
+                if "mc_more" in names and "mc_whoami" not in names:  # as for an agent that chat wakes
+                    answer = await mcp.call_tool("mc_more", {"tool": "whoami"})
+                else:
+                    answer = await mcp.call_tool("mc_whoami", {})
+        return len(names), json.loads(answer.model_dump()["content"][0]["text"])
 
     try:
         if not (entry := harness.server_in(words)):
