@@ -13,7 +13,7 @@ from toolkit._base.values import Json, Record
 from toolkit._minecraft.players import Player
 from toolkit.gamedata import Position
 
-from .places import Note, Notebook, missing
+from .places import Note, Notebook, PlaceName, missing
 
 MAX_NOTES = 50
 ALIASES = {"contextId": "context_id"}
@@ -36,9 +36,12 @@ class Noted(Record, frozen=True):
 
 
 @operation(effect=Effect.READ, tool=False, aliases=ALIASES)
-async def notes(call: Call, context_id: Short = None, player: Short = None) -> Notebook:
-    """A player's notes and places as they are stored. It changes nothing."""
-    return _stored(call, await _whose(call, context_id, player))
+async def notes(
+    call: Call, context_id: Short = None, player: Short = None, place: PlaceName = None
+) -> Notebook:
+    """A player's notes as they are stored, or only that place. It changes nothing."""
+    book = _stored(call, await _whose(call, context_id, player))
+    return Notebook(book.uuid, [Note(place, None, *book.place(place))]) if place else book
 
 
 @operation(effect=Effect.STORE, requires=["player"], vantage="server", aliases=ALIASES)

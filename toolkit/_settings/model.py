@@ -11,6 +11,7 @@ from attrs.validators import and_, ge, gt, le, optional
 from toolkit._base.effect import Effect
 from toolkit._base.prompts import check_prompt
 from toolkit._settings.home import DEFAULT_HOST, DEFAULT_PORT, port_folder
+from toolkit._settings.phrases import Phrases
 from toolkit._settings.schedule import Schedule
 
 Vantage = Literal["server", "client"]
@@ -273,6 +274,7 @@ class Config:
     control: Control = Control()
     retention: Retention = Retention()
     past: Past = Past()
+    phrases: Phrases = field(factory=Phrases)
     policy: Policy = Policy()
     receivers: dict[str, Receiver] = field(factory=dict)
     plugins: dict[str, dict[str, Any]] = field(factory=dict, repr=False)

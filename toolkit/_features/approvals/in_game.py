@@ -70,6 +70,7 @@ class Buttons:
         self._owner = agents.owner_credential()
         self._events = events
         self._link = link
+        self._phrases = link.config.phrases
         self._seats: dict[str, _Seat] = {}
         self._look_at = -math.inf
         self._seen = 0  # the last event before the latest look
@@ -140,15 +141,16 @@ class Buttons:
         )
         if is_first := bool(codes) and not seat.buttons:
             await self._arm(seat)
-        await self._tell(seat, offers.description(ask, has_buttons=bool(codes)))
+        await self._tell(seat, offers.description(self._phrases, ask, has_buttons=bool(codes)))
         if codes:
             seat.buttons |= {code: (ask, choice) for choice, code in codes.items()}
             if offers.is_floodgates(seat.uuid):
-                await self._tell(seat, offers.HOW_TO_ANSWER)
+                await self._tell(seat, self._phrases.say("how_to_answer", command=offers.TRIGGER))
             else:
-                await self._link.own_command(f"tellraw {seat.target} {offers.button_line(ask, codes)}")
+                buttons = offers.button_line(self._phrases, ask, codes)
+                await self._link.own_command(f"tellraw {seat.target} {buttons}")
                 if is_first:
-                    await self._tell(seat, offers.HINT)
+                    await self._tell(seat, self._phrases.say("cannot_click", command=offers.TRIGGER))
         seat.told.add(ask.id)
 
     async def _show_form(self, seat: _Seat) -> None:
@@ -156,11 +158,11 @@ class Buttons:
         ask, _ = next(iter(seat.buttons.values()))
         shown = {code: button for code, button in seat.buttons.items() if button[0].id == ask.id}
         seat.buttons = {code: button for code, button in seat.buttons.items() if code not in shown} | shown
-        codes = {offers.labels(ask)[choice]: code for code, (_, choice) in shown.items()}
-        text = offers.description(ask, has_buttons=True)
+        codes = {offers.label(self._phrases, ask, choice): code for code, (_, choice) in shown.items()}
+        text = offers.description(self._phrases, ask, has_buttons=True)
         await self._tell(seat, text)
         has_more = len(shown) < len(seat.buttons)
-        await self._tell(seat, offers.commands_to_type(offers.heading(ask), codes, has_more=has_more))
+        await self._tell(seat, offers.commands_to_type(self._phrases, ask, codes, has_more=has_more))
         form = offers.form_command(seat.target, text, codes)
         if len(form.encode()) <= (self._link.max_command_bytes or math.inf):
             await self._link.own_command(form)
@@ -194,7 +196,7 @@ class Buttons:
             await self._show_form(seat)
             return None
         if not button:
-            await self._tell(seat, "That button no longer works. Nothing was done.")
+            await self._tell(seat, self._phrases.say("old_button"))
             return None
         seat.buttons = others
         return button
@@ -206,16 +208,16 @@ class Buttons:
         try:
             if choice == offers.NO:
                 await owner.call("dismiss", id=ask.id)
-                outcome = "dismissed."
+                outcome, why = "ask_dismissed", ""
             else:
                 result = (await owner.call("approve", id=ask.id, run=True, players=players))["result"]
                 verdict = verdict_on(result, None)
-                outcome = "done." if verdict.outcome == "ok" else f"it failed. {verdict.message or ''}"
+                outcome, why = "ask_done" if verdict.outcome == "ok" else "ask_failed", verdict.message or ""
         except ToolkitError as error:
-            outcome = error.message
+            outcome, why = "ask_error", error.message
             seat.told.discard(ask.id)  # if it still waits, it comes again with new buttons
         with contextlib.suppress(ToolkitError), trio.move_on_after(PATIENCE):
-            await self._tell(seat, f"Ask {ask.id}: {clipped(outcome, offers.MAX_SHOWN)}")
+            await self._tell(seat, self._phrases.say(outcome, id=ask.id, why=clipped(why, offers.MAX_SHOWN)))
         self._nudge()
 
     async def _tell(self, seat: _Seat, text: str) -> None:

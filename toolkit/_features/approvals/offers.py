@@ -12,13 +12,13 @@ from toolkit._base.errors import clipped, printable
 from toolkit._core.policy.asks import Ask
 from toolkit._core.policy.people import Whom
 from toolkit._features.approvals.approvers import OBJECTIVE
+from toolkit._settings.phrases import Phrases
 
 MAX_SHOWN = 400  # characters; nobody may say yes to what the chat could not show whole
 ONCE, ALWAYS, NO = "once", "always", "no"
 _COLOURS = {ONCE: "green", ALWAYS: "aqua", NO: "red"}
 ASKS_FOR_FORM = 1  # the score after a bare `/trigger`, which is no code and answers nothing
-HOW_TO_ANSWER = f"To answer, type /trigger {OBJECTIVE}"
-HINT = f"If you cannot click, as on Bedrock, type /trigger {OBJECTIVE}"
+TRIGGER = f"/trigger {OBJECTIVE}"
 
 
 def choices(ask: Ask, *, may_destroy: bool) -> list[str]:
@@ -28,40 +28,43 @@ def choices(ask: Ask, *, may_destroy: bool) -> list[str]:
     return [ONCE, ALWAYS, NO] if _always(ask) else [ONCE, NO]
 
 
-def description(ask: Ask, *, has_buttons: bool) -> str:
-    lines = [f"{ask.agent} asks for {clipped(_keys(ask), 120)} (ask {ask.id})."]
+def description(phrases: Phrases, ask: Ask, *, has_buttons: bool) -> str:
+    say = phrases.say
+    lines = [say("asks", agent=ask.agent, keys=clipped(_keys(ask), 120), id=ask.id)]
     if speaker := ask.speaker:
-        words = "asked in private." if speaker.is_private else f'said: "{clipped(speaker.words, 120)}"'
-        lines.append(f"{speaker.name}{' (not sure)' if speaker.doubt else ''} {words}")
+        player = say("not_sure", player=speaker.name) if speaker.doubt else speaker.name
+        said = "said_in_private" if speaker.is_private else "said"
+        lines.append(say(said, player=player, words=clipped(speaker.words, 120)))
     if has_buttons:
-        lines.append(f"It would run: {_what(ask)}")
-        lines += [f"Always: {always}"] if (always := _always(ask)) else []
+        lines.append(say("would_run", call=_what(ask)))
+        lines += [say("always_covers", grant=always)] if (always := _always(ask)) else []
     else:
-        why = "too long to show here" if len(_what(ask)) > MAX_SHOWN else "destructive"
-        lines.append(f"It is {why}, so only the owner can answer it, in the console.")
+        lines.append(say("too_long" if len(_what(ask)) > MAX_SHOWN else "destructive"))
     return "\n".join(map(printable, lines))
 
 
-def labels(ask: Ask) -> dict[str, str]:
-    return {ONCE: "Once", ALWAYS: f"Always for {_speaker(ask)}", NO: "No"}
+def label(phrases: Phrases, ask: Ask, choice: str) -> str:
+    """Short however it was reworded, since all the buttons go in one command."""
+    return clipped(phrases.say(choice, player=_speaker(ask)), 48)
 
 
-def heading(ask: Ask) -> str:
+def heading(phrases: Phrases, ask: Ask) -> str:
     """Buttons name their ask again, since an agent's words could come between the description and them."""
-    name = _speaker(ask)
-    return f"{clipped(_keys(ask), 60)}{f' for {name}' if name else ''}:"
+    keys, name = clipped(_keys(ask), 60), _speaker(ask)
+    return clipped(phrases.say("heading", keys=keys, player=name), 110) if name else f"{keys}:"
 
 
-def button_line(ask: Ask, codes: dict[str, int]) -> str:
-    parts = [json.loads(text_component(heading(ask)))]
+def button_line(phrases: Phrases, ask: Ask, codes: dict[str, int]) -> str:
+    parts = [json.loads(text_component(heading(phrases, ask)))]
     for choice, code in codes.items():
-        command = f"/trigger {OBJECTIVE} set {code}"
+        command = f"{TRIGGER} set {code}"
         # The first spelling is read up to 1.21.4, and the second since.
         click = {
             "clickEvent": {"action": "run_command", "value": command},
             "click_event": {"action": "run_command", "command": command},
         }
-        parts.append(json.loads(text_component(f" [{labels(ask)[choice]}]", color=_COLOURS[choice])) | click)
+        button = text_component(f" [{label(phrases, ask, choice)}]", color=_COLOURS[choice])
+        parts.append(json.loads(button) | click)
     return json.dumps(parts, ensure_ascii=False, separators=(",", ":"))
 
 
@@ -97,10 +100,10 @@ def is_floodgates(uuid: str) -> bool:
     return uuid.startswith("00000000-0000-0000-")
 
 
-def commands_to_type(heading: str, codes: Mapping[str, int], *, has_more: bool) -> str:
+def commands_to_type(phrases: Phrases, ask: Ask, codes: Mapping[str, int], *, has_more: bool) -> str:
     """`codes` are by label. This serves where no form opens, as before 1.21.6."""
-    lines = [heading, *(f"{label}: /trigger {OBJECTIVE} set {code}" for label, code in codes.items())]
-    return "\n".join(lines + [f"For the next ask: /trigger {OBJECTIVE}"] * has_more)
+    lines = [heading(phrases, ask), *(f"{label}: {TRIGGER} set {code}" for label, code in codes.items())]
+    return "\n".join(lines + [phrases.say("next_ask", command=TRIGGER)] * has_more)
 
 
 def form_command(target: str, description: str, codes: Mapping[str, int]) -> str:

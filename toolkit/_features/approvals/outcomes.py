@@ -12,8 +12,10 @@ from toolkit._base.values import Json, decode
 from toolkit._core.dispatch.dispatcher import Dispatcher, owner_client
 from toolkit._core.events.log import Events
 from toolkit._core.policy.asks import Ask, Asks, AskState
-from toolkit._features.conversation.reminders import Reminders
+from toolkit._features.conversation.reminders import Reminder, Reminders
 from toolkit._features.deliveries.backlog import Deliveries
+from toolkit._settings.model import Settings
+from toolkit._settings.phrases import Phrases
 
 log = logging.getLogger("toolkit.approvals")
 
@@ -26,17 +28,6 @@ _WORDS = {
     "failed": "was approved, but failed",
     "unknown": "was approved, but whether it ran is unknown",
 }
-_WAITS = "waits for approval. You will hear what comes of it."
-_OUTCOMES = {
-    "allowed": "was approved. Ask again to have it done.",
-    "denied": "was refused.",
-    "dismissed": "was not approved.",
-    "expired": "got no answer in time.",
-    "ran": "was approved and carried out.",
-    "failed": "was approved, but it did not work.",
-    "unknown": "was approved, but was cut short. Part of it may have been done.",
-}
-_WOKEN = "was approved, and the agent is taking it up again."
 
 
 @frozen
@@ -81,6 +72,7 @@ class Notices:
     _events: Events
     _dispatcher: Dispatcher
     _reminders: Reminders
+    _settings: Settings
 
     async def run(self, task_status: trio.TaskStatus[None]) -> None:
         seen = self._events.last_seq
@@ -98,14 +90,15 @@ class Notices:
     async def _pass_on(self, event: Event, ask: Ask) -> None:
         if not (speaker := ask.speaker) or not (who := speaker.uuid or speaker.serves.player):
             return
-        request = f'request "{printable(clipped(speaker.words, 60))}"'
+        phrases, words = self._settings.phrases, printable(clipped(speaker.words, 60))
         if "outcome" not in event:
             if not any(other.origin == speaker and other.at < ask.at for other in self._asks.pending()):
-                await self._tell(who, f"Your {request} {_WAITS}")
+                await self._tell(who, phrases.say("waits", request=phrases.say("request", words=words)))
             return
-        text = _outcome(request, event, self._asks.beside(ask))
+        text = _outcome(phrases, words, event, self._asks.beside(ask))
         if not await self._tell(who, text):  # it waits until they are back
-            self._reminders.add(None, speaker.name, speaker.uuid, text, event.received_at)
+            due = int(event.received_at * 1000)
+            self._reminders.add(Reminder(None, speaker.name, speaker.uuid, text, due, is_notice=True))
 
     async def _tell(self, who: str, text: str) -> bool:
         """In our own name, since the agent may have no right to speak."""
@@ -115,19 +108,16 @@ class Notices:
         return False
 
 
-def _outcome(request: str, event: Event, others: list[Ask]) -> str:
+def _outcome(phrases: Phrases, words: str, event: Event, others: list[Ask]) -> str:
     """One request may have led to several asks, and an answer settles only its own."""
-    outcome = event["outcome"]
-    if "wakes" in event:
-        return f"Your {request} {_WOKEN}"
-    if not others:
-        return f"Your {request} {_OUTCOMES[outcome]}"
+    outcome, say = event["outcome"], phrases.say
+    if "wakes" in event or not others:
+        return say("woken" if "wakes" in event else outcome, request=say("request", words=words))
+    part = say("part", words=words)
     if any(other.state is AskState.PENDING for other in others):
         # To ask again now could have it done twice, since the last yes may wake the agent.
-        words = "was approved." if outcome == "allowed" else _OUTCOMES[outcome]
-        return f"Part of your {request} {words} The rest still waits."
+        return f"{say('approved' if outcome == 'allowed' else outcome, request=part)} {say('rest_waits')}"
     is_owed = outcome != "allowed" and any(
         other.state in (AskState.ALLOWED, AskState.APPROVED) and other.run_at is None for other in others
     )
-    rest = " Ask again for the part that was approved earlier." if is_owed else ""
-    return f"Part of your {request} {_OUTCOMES[outcome]}{rest}"
+    return say(outcome, request=part) + f" {say('ask_again')}" * is_owed

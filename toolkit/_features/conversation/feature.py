@@ -10,6 +10,7 @@ from toolkit._core.policy.access import Access
 from toolkit._features.conversation.history import History
 from toolkit._features.conversation.reminders import Reminders
 from toolkit._features.conversation.schedules import Schedules
+from toolkit._features.conversation.watches import Watches
 from toolkit._features.deliveries.backlog import Deliveries
 
 _TABLES = {
@@ -37,13 +38,14 @@ _TABLES = {
 class Conversation(Feature):
     history: History
     reminders: Reminders
+    watches: Watches
     schedules: Schedules
     deliveries: Deliveries
     events: Events
     access: Access
     registry: Registry
 
-    operations = ("operations",)
+    operations = ("operations", "reminder_operations")
     tables = _TABLES
 
     def register(self) -> None:
@@ -52,6 +54,7 @@ class Conversation(Feature):
 
     async def start(self, nursery: trio.Nursery) -> None:
         nursery.start_soon(self.reminders.run)
+        nursery.start_soon(self.watches.run)
         nursery.start_soon(self.schedules.run)
 
     def prune(self) -> bool:

@@ -1,10 +1,8 @@
-"""Answering a player, now or later, and what has been said."""
+"""Answering a player, and what has been said."""
 
 import contextlib
 import functools
 import math
-import re
-from datetime import datetime
 from typing import Annotated, Literal
 
 from toolkit import Effect, Param, ToolkitError, operation
@@ -13,18 +11,11 @@ from toolkit._base.values import Json, Record
 from toolkit._core.calls.call import RunningCall
 from toolkit._core.policy.people import Account
 from toolkit._features.conversation.feature import Conversation
-from toolkit._interfaces.plugin import Role
 from toolkit._minecraft.replies import is_failure
 from toolkit._minecraft.text import tellraw_commands
 
 MAX_TEXT = 20_000
 MAX_HISTORY_CHARACTERS = 24_000  # an MCP result any longer would be cut, and lose its newest lines
-MAX_DAYS_AHEAD = 366
-# A proxy marks a Bedrock player's name, which may have spaces, with a dot or a star.
-_PLAYER = re.compile(
-    r"[!-~]{1,16}|[.*]\w[\w ]{0,15}|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE
-)
-_SELECTOR = re.compile(r"@[aenprs](\[.*)?")
 _ASKS_NOTHING = ("notice", "reminder")  # a follow-up to "that failed" would fail too, again and again
 
 Short = Annotated[str | None, Param(max_length=256)]
@@ -42,21 +33,6 @@ class Replied(Record, frozen=True):
 class Lines(Record, frozen=True):
     lines: list[str]
     more: bool
-
-
-class Reminded(Record, frozen=True):
-    id: str
-    player: str
-    due: str
-    offline: bool = False
-
-
-class Waiting(Record, frozen=True):
-    id: str
-    agent: str | None
-    player: str
-    text: str
-    due_at: int
 
 
 async def _reply_listing(call: RunningCall) -> bool | str:
@@ -84,7 +60,7 @@ async def reply(
         raise ToolkitError("bad_request", "reply: give exactly one of context_id, player and everyone.")
     game, target = call.game, None
     if context_id:
-        frozen = await _context(call, context_id)
+        frozen = await speakers_context(call, context_id)
         if not (player := (frozen["context"] or {}).get("uuid")):
             return _undelivered(f"The context {context_id} is {frozen['status']}, so its speaker is unknown.")
     if player and not (target := await call.unscoped_game.online(player)):
@@ -108,19 +84,19 @@ async def reply(
     return Replied("reply", found=True, delivered=True, to=to or "everyone", messages=len(lines))
 
 
-async def _context(call: RunningCall, context_id: str) -> Json:
+async def speakers_context(call: RunningCall, context_id: str) -> Json:
     """Only its speaker is used. So an agent whose ticket has expired can still answer."""
     return await (call.game if call.origin else call.unscoped_game).context(context_id)
 
 
 def _remember(call: RunningCall, to: Account | None, text: str) -> None:
-    parts, caller = Conversation.of(call), call.caller
+    parts, caller, transport = Conversation.of(call), call.caller, call.request.connection.transport
     with contextlib.suppress(ToolkitError):  # it was shown, whatever the journal has logged
-        parts.history.record_reply(caller.name, to, text)
+        parts.history.record_reply("Toolkit" if transport == "notice" else caller.name, to, text)
     if run := call.permit.run:
         run.replied(text, to)
     answered = to.name if to else caller.serves and caller.serves.player
-    if answered and call.request.connection.transport not in _ASKS_NOTHING:
+    if answered and transport not in _ASKS_NOTHING:
         parts.deliveries.answered(answered)
 
 
@@ -157,73 +133,3 @@ async def history(
             break
         lines.append(shown)
     return Lines(lines[::-1], more=len(found) > len(lines))
-
-
-@operation(
-    effect=Effect.SPEAK,
-    requires=["command", "state"],
-    vantage="server",
-    aliases={"contextId": "context_id"},
-)
-async def remind(
-    call: RunningCall,
-    text: Annotated[str, Param(min_length=1, max_length=500)],
-    when: Annotated[
-        str, Param(max_length=64, description="Such as 20m, 1h30m, 18:00 or an ISO date and time")
-    ],
-    context_id: Short = None,
-    player: Short = None,
-) -> Reminded:
-    """Show a player a message once, later. If they are offline then, it waits. Give context_id or player."""
-    parts, agent, now = Conversation.of(call), call.agent, call.now()
-    due = parse_moment("when", when, now, ahead=True)
-    if not now <= due <= now + MAX_DAYS_AHEAD * 86400:
-        raise ToolkitError(
-            "bad_request", f"when must lie within the next {MAX_DAYS_AHEAD} days. It is now {_iso(now)}."
-        )
-    if not text.strip():
-        raise ToolkitError("bad_request", "remind: the text is empty.")
-    parts.access.check(agent, parts.registry.find("reply"))  # which will send it
-    name, uuid = await _addressee(call, context_id, (player or "").strip())
-    call.record(f"remind {name} at {_iso(due)}")
-    sender = None if agent.role in (Role.OWNER, Role.SCRIPT) else agent.name
-    reminder = parts.reminders.add(sender, name, uuid, text, due)
-    return Reminded(reminder.id, name, _iso(due), offline=not uuid)
-
-
-async def _addressee(call: RunningCall, context_id: str | None, player: str) -> tuple[str, str | None]:
-    """A name, and a UUID unless the player was named and is offline."""
-    if bool(context_id) == bool(player):
-        raise ToolkitError("bad_request", "remind: give exactly one of context_id and player.")
-    if context_id:
-        frozen = await _context(call, context_id)
-        if not (known := frozen["context"] or {}).get("uuid"):
-            raise ToolkitError(
-                "bad_request", f"The context is {frozen['status']}, so its speaker is unknown. Give player."
-            )
-    elif not (known := await call.unscoped_game.online(player) or {}):
-        if _SELECTOR.fullmatch(player) or not _PLAYER.fullmatch(player):  # it would wait for good
-            raise ToolkitError("bad_request", f"{player[:40]!r} is not one player's name or UUID.")
-        known = {"name": player, "uuid": None}
-    return known.get("name") or known["uuid"], known["uuid"]
-
-
-def _iso(moment: float) -> str:
-    return datetime.fromtimestamp(moment).astimezone().isoformat(timespec="seconds")
-
-
-@operation(effect=Effect.READ, owner_only=True)
-async def reminders(call: RunningCall) -> list[Waiting]:
-    """The reminders that wait for their time or their player, the soonest first."""
-    return [
-        Waiting(each.id, each.agent, each.player, each.text, each.due_at)
-        for each in Conversation.of(call).reminders.all()
-    ]
-
-
-@operation(effect=Effect.WRITE, owner_only=True, aliases={"id": "reminder"})
-async def reminder_cancel(
-    call: RunningCall, reminder: Annotated[str, Param(max_length=64)]
-) -> dict[str, bool]:
-    """Drop a reminder that still waits, by its id."""
-    return {"found": Conversation.of(call).reminders.cancel(reminder)}

@@ -17,6 +17,7 @@ from toolkit.worlds import SavedWorld
 from toolkit.worlds._respawn import respawn_points
 
 RADIUS = 24  # round a bed
+NEIGHBOURHOOD = 64
 _SHARED = 4  # a bed that is no more than this further away than the nearest one is in the same home
 
 Name = Annotated[str, Param(max_length=256)]
@@ -24,7 +25,7 @@ Name = Annotated[str, Param(max_length=256)]
 
 class Home(Record, frozen=True):
     whose: Literal["own", "other", "nobody"]
-    residents: list[str]  # the UUIDs or names of those who sleep there, or belong to a claim there
+    residents: list[str]  # the UUIDs or names of those with a bed or a claim in its neighbourhood
 
 
 @operation(effect=Effect.READ, requires=["world_files"], tool=False)
@@ -37,12 +38,17 @@ async def home(call: RunningCall, uuid: Name, dimension: Name, at: Position) -> 
     if register.faults:
         raise ToolkitError("busy", f"The claims of {' and '.join(register.faults)} cannot be read.")
     names = await trio.to_thread.run_sync(zones.claims.aliases, uuid, abandon_on_cancel=True)
-    beds = (await call.unscoped_game.read_world(lambda world: _beds_near(world, dimension, at))).value
-    systems = [
-        [claim for claim in claims if claim.world == dimension and Box.of(claim.box).holds(at)]
-        for claims in register.claims.values()
-    ]
-    residents = sorted({*beds, *(each for claims in systems for claim in claims for each in claim.members)})
+    sleepers = (await call.unscoped_game.read_world(lambda world: _beds_near(world, dimension, at))).value
+    beds = {who: distance for who, distance in sleepers.items() if distance <= RADIUS}
+
+    def claims_within(reach: int) -> list[list[Claim]]:
+        return [
+            [each for each in claims if each.world == dimension and Box.of(each.box).grown(reach).holds(at)]
+            for claims in register.claims.values()
+        ]
+
+    members = (claim.members for claims in claims_within(NEIGHBOURHOOD) for claim in claims)
+    residents, systems = sorted(set(sleepers).union(*members)), claims_within(0)
     if any(systems):
         return Home("own" if all(_admit(claims, names) for claims in systems) else "other", residents)
     if uuid in beds and beds[uuid] <= min(beds.values()) + _SHARED:
@@ -66,6 +72,6 @@ def _beds_near(world: SavedWorld, dimension: str, at: Position) -> dict[str, flo
     return {
         uuid: distance
         for uuid, (where, (x, y, z)) in respawn_points(world).items()
-        if where == dimension and (distance := math.dist(at, (x, y, z))) <= RADIUS
+        if where == dimension and (distance := math.dist(at, (x, y, z))) <= NEIGHBOURHOOD
         if BED.search(land.chunk(x >> 4, z >> 4).state(x, y, z))
     }

@@ -25,8 +25,6 @@ log = logging.getLogger("toolkit.runs")
 
 MAX_ANSWER = 2000  # characters; more would scroll out of the game's chat
 _MAX_STDERR = 4000
-_FAILED = "Sorry, the agent could not finish your request."
-_PARTLY = " Part of it may have been done."
 
 WORKER_LOST = "Its worker stopped, or could no longer be reached."
 
@@ -86,11 +84,12 @@ class Runner:
         return error or None
 
     async def apologise(self, to: Served, *, has_acted: bool) -> None:
-        await self.tell(to, _FAILED + _PARTLY * has_acted)
+        await self.tell(to, "sorry_partly" if has_acted else "sorry")
 
-    async def tell(self, to: Served, text: str) -> None:
+    async def tell(self, to: Served, phrase: str) -> None:
         """In our own name, since the agent may be the trouble."""
         if to.player:
+            text = self._settings.phrases.say(phrase)
             try:
                 await owner_client(self._dispatcher, "notice").call("reply", player=_address(to), text=text)
             except ToolkitError as error:

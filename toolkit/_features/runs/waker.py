@@ -27,8 +27,6 @@ _LOOK_AHEAD = 500
 
 Attempt = Callable[[Delivery], Awaitable[None]]
 MAX_INTERRUPTIONS = 3  # the run may be what brings the daemon down
-_CAPPED = "The agent has reached its limit of requests for today. Please try again later."
-_SHARE_USED = "You have had your share of the agent for today. Please try again later."
 
 
 @define
@@ -139,11 +137,11 @@ class Waker:
             return await self._runner.apologise(speaker, has_acted=False)
         if self._runs.in_a_day(self.name) >= receiver.daily_runs:
             self._give_up(seq, f"daily_runs allows {receiver.daily_runs} runs in 24 hours")
-            return await self._runner.tell(speaker, _CAPPED)
+            return await self._runner.tell(speaker, "daily_limit")
         share, player = receiver.daily_runs_per_player, speaker.player or event.display_name
         if player and self._runs.in_a_day(self.name, player) >= share:
             self._give_up(seq, f"daily_runs_per_player allows {share} runs in 24 hours")
-            return await self._runner.tell(speaker, _SHARE_USED)
+            return await self._runner.tell(speaker, "share_used")
 
         self._deliveries.attempt(self.name, seq)
         run = self._runs.begin(self.name, receiver.agent or "", event)
