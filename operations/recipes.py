@@ -1,3 +1,0 @@
-"""How items are made on this server."""
-
-lifespan = None
