@@ -88,6 +88,14 @@ def harnesses(session: nox.Session) -> None:
 
 
 @nox.session
+def recipes(session: nox.Session) -> None:
+    """Crafting against minecraft-data. It needs npm on PATH."""
+    install(session, "test")
+    folder = npm_folder(session, "minecraft-data@3.117.0")
+    session.run("pytest", "-q", "tests/peers/recipes", *session.posargs, env={"MINECRAFT_DATA": str(folder)})
+
+
+@nox.session
 def mcp_clients(session: nox.Session) -> None:
     """The 1.26 client, which Hermes uses. The plain tests use 2.x."""
     install(session, "test")

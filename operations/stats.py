@@ -83,7 +83,7 @@ class Stats(Record, frozen=True, kw_only=True):
 
 @operation(effect=Effect.READ, requires=["world_files"], timeout=120)
 async def stats(call: Call, player: Annotated[str | None, Param(max_length=256)] = None) -> Stats:
-    """A player's statistics and advancements, or the server's."""
+    """A player's or the server's stats."""
     serves = call.caller.serves
     if player:
         call.scope.check_player(player)

@@ -103,7 +103,8 @@ async def deaths_inventory(call: Call, player: Who, earlier: Earlier = 0) -> inv
     held = inventory.contents(death.name, death.uuid, records.carried(death))
     age = None if death.seen_at is None else round(death.at - death.seen_at)
     older = len(records.of(who)) - earlier - 1
-    told = inventory.Death(int(death.at * 1000), death.cause, age, death.is_kept, death.is_paid, older)
+    when = int(death.at * 1000), round(call.now() - death.at)
+    told = inventory.Death(*when, death.cause, age, death.is_kept, death.is_paid, older)
     if age is None:
         return inventory.Inventory(
             False, held.name, held.uuid, death=told, note="They were not seen in time."

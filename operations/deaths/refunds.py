@@ -18,7 +18,7 @@ from ..players import find_online
 from .gifts import STORAGE, commands_for
 from .records import Death
 from .stacks import Tally, stacks_of, subtract, tally
-from .watch import NEAR, Watch, is_watching, watch_of
+from .watch import MAX_AGE, NEAR, Watch, is_watching, watch_of
 
 Earlier = Annotated[int, Param(ge=0)]
 
@@ -26,7 +26,7 @@ COPY = Key("once:refund", Effect.WRITE, "give a copy of what a player carried be
 _GROUND, _REGAINED, _TAKEN = "still on the ground", "the player has it again", "another player got it"
 _UNSENDABLE, _REFUSED = "too long for a command", "not taken by the game, so ask again"
 _LONGEST_COMMAND = 32_000
-_MOST_LISTED = 2400  # characters of an ask's 4,000
+_MOST_LISTED = 2800  # characters of an ask's 4,000
 
 
 class Refund(Record, frozen=True, kw_only=True):
@@ -92,13 +92,13 @@ async def _listing(call: Call) -> bool:
     timeout=300,
 )
 async def refund(call: Call, player: str, earlier: Earlier = 0) -> Refund:
-    """Give back what a death cost. Asks the owner."""
+    """Give back what a death cost."""
     if not isinstance(plan := await call.plan(object), Plan):
         return cast(Refund, plan)
-    watch, death, given = watch_of(call), plan.death, list[str]()
+    watch, death, given = watch_of(call), plan.death, list[Json]()
     if call.assessment.binding != plan.binding and call.caller.role != "owner":
         raise ToolkitError("forbidden", "A refund needs a yes of its own, so call refund itself.")
-    call.on_error(lambda: {"given": given})
+    call.on_error(lambda: {"given": _labels(given)})
     async with watch.turn:
         now = watch.records.deaths.get(death.key, death)
         if now.is_paid and (not death.is_paid or watch.records.due(death) != plan.stacks):
@@ -106,12 +106,12 @@ async def refund(call: Call, player: str, earlier: Earlier = 0) -> Refund:
         refused = list[Json]()
         for number, stack in enumerate(plan.stacks):
             if await _give(call, watch, plan, stack, [*refused, *plan.stacks[number + 1 :]]):
-                given.append(_label(stack))
+                given.append(stack)
             else:
                 refused.append(stack)
     note = "These are copies. Whatever did not fit lies at the player's feet."
     left_out = plan.left_out | ({_REFUSED: _labels(refused)} if refused else {})
-    return Refund(cause=death.cause, given=given, left_out=left_out, note=note)
+    return Refund(cause=death.cause, given=_labels(given), left_out=left_out, note=note)
 
 
 async def _give(call: Call, watch: Watch, plan: Plan, stack: Json, others: list[Json]) -> bool:
@@ -147,7 +147,7 @@ async def _plan(call: Call, watch: Watch, death: Death, name: str) -> Plan:
         raise ToolkitError("busy", f"What lies on the ground cannot be checked. {ground.stale}")
     watch.online.add(name)
     if not any(sample.uuid == death.uuid for sample in await watch.sample(call)):
-        raise ToolkitError("busy", f"{name} must respawn first, or the gift would be lost.")
+        raise ToolkitError("busy", f"{name} must respawn first, or carries too much data to be read.")
     if death.is_paid:
         return Plan(death, name, watch.records.due(death), {})
     death = watch.records.deaths.get(death.key, death)
@@ -178,17 +178,19 @@ def _lying_at(world: SavedWorld, death: Death) -> Tally:
 def _summary(call: Call, watch: Watch, plan: Plan) -> str:
     death = plan.death
     paid = sum(each.is_paid and each.key != death.key for each in watch.records.of(death.uuid))
-    left_out = [f"{why}: {len(stacks)}" for why, stacks in plan.left_out.items()]
+    left_out = "; ".join(f"{why}: {', '.join(labels)}" for why, labels in plan.left_out.items())
+    listed = ", ".join(_labels(plan.stacks))
     sentences = [
         f"It gives {plan.name} a COPY of what they carried {death.at - (death.seen_at or 0):.0f} s before",
         f'"{printable(clipped(death.cause, 200))}", {(call.now() - death.at) / 60:,.0f} min ago.',
         "What they hid in those seconds would exist twice.",
         death.is_paid and "This is the rest of a refund that was cut short.",
         paid and f"Other deaths of theirs that were refunded: {paid}.",
-        left_out and f"Stacks left out ({'; '.join(left_out)}).",
-        f"The list: {clipped(', '.join(_labels(plan.stacks)), _MOST_LISTED)}.",
+        left_out and f"Left out ({clipped(left_out, 300)}).",
+        len(listed) > _MOST_LISTED and "IT GIVES MORE THAN CAN BE LISTED HERE.",
+        f"The list: {clipped(listed, _MOST_LISTED)}.",
     ]
-    return " ".join(each for each in sentences if isinstance(each, str))
+    return " ".join(map(str, filter(None, sentences)))
 
 
 def _why_nothing(death: Death) -> str:
@@ -196,8 +198,8 @@ def _why_nothing(death: Death) -> str:
         return "This death has been refunded already."
     if death.is_kept:
         return "The game rule let them keep their inventory, so nothing was lost."
-    if death.seen_at is None:
-        return "What they carried was not seen before this death."
+    if death.seen_at is None or death.at - death.seen_at > MAX_AGE:
+        return "What they carried was not seen in the minute before this death."
     if not death.carried:
         return "They carried nothing. For the death before this one, raise `earlier` by 1."
     dimension, position = death.spots[0]
@@ -207,14 +209,18 @@ def _why_nothing(death: Death) -> str:
 
 
 def _labels(stacks: list[Json]) -> list[str]:
-    return [_label(stack) for stack in stacks]
+    """Such as `1 bow "Twang" (power 5)`, with like stacks added up."""
+    counts = Tally()
+    for stack in stacks:
+        counts[_description(stack)] += Item.read(stack).count
+    return [f"{count} {description}" for description, count in counts.items()]
 
 
-def _label(stack: Json) -> str:
-    """Such as `1 bow "Twang" (power 5)`. A name is a player's words, so it is quoted."""
+def _description(stack: Json) -> str:
+    """A name is a player's words, so it is quoted."""
     item, held = Item.read(stack), items_inside(stack)
     marks = [f"{name} {level}" for name, level in (item.enchantments or {}).items()]
     marks += [item.potion] if item.potion else []
     marks += [f"holding {', '.join(_labels(held))}"] if held else []
     name = f" {json.dumps(printable(item.name), ensure_ascii=False)}" if item.name else ""
-    return f"{item.count} {item.id.removeprefix('minecraft:')}{name}" + f" ({', '.join(marks)})" * bool(marks)
+    return f"{item.id.removeprefix('minecraft:')}{name}" + f" ({', '.join(marks)})" * bool(marks)

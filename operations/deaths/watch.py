@@ -27,6 +27,8 @@ from .stacks import Tally, is_marked, stacks_of, tally
 PERIOD = 10
 NEAR = 32  # blocks. Nobody sprints through so wide a place between two samples.
 WATCH_SECONDS = 360  # drops last for five minutes of someone's being near
+MAX_AGE = 60  # of a sample that a refund may rest on
+_LONGEST, _REST_SECONDS = 500_000, 600  # printing more characters than that is hard work for the game
 _LOG_DELAY = 5  # the longest that a death may take to reach us
 _UNKNOWN = ""  # stands for whoever was online before the daemon started
 
@@ -60,6 +62,7 @@ class Watch:
         self.records = records
         self.online = {_UNKNOWN}  # names, as far as events and the last round tell
         self.samples: dict[str, deque[Sample]] = {}  # the last few, by UUID
+        self._resting: dict[str, float] = {}  # until when, by UUID
         self.turn = trio.Lock()
 
     async def sample(self, call: Call) -> list[Sample]:
@@ -75,7 +78,7 @@ class Watch:
             await self._part_with(call, self.samples.pop(uuid)[-1])
         taken = []
         for player in players:
-            if sample := await _take(call, player):
+            if sample := await self._take(call, player):
                 samples = self.samples.setdefault(sample.uuid, deque(maxlen=3))
                 self._follow(samples[-1] if samples else None, sample)
                 samples.append(sample)
@@ -96,7 +99,8 @@ class Watch:
         ]
         death, seen = Death(uuid, name, at, cause), before[-1] if before else None
         if seen:
-            death = replace(death, spots=[seen.spot], seen_at=seen.at, carried=dict(seen.tally))
+            carried = dict(seen.tally) if at - seen.at <= MAX_AGE else {}
+            death = replace(death, spots=[seen.spot], seen_at=seen.at, carried=carried)
         with contextlib.suppress(ToolkitError, ValueError), trio.move_on_after(PERIOD):
             death = await _with_circumstances(call.unscoped_game, death)
         for samples in self.samples.values():
@@ -121,6 +125,27 @@ class Watch:
                 takers = {uuid: name for uuid, name in death.takers.items() if uuid not in theirs}
                 self.records.update(replace(death, takers=takers))
         return sum(death.uuid in theirs for death in deaths)
+
+    async def _take(self, call: Call, player: Player) -> Sample | None:
+        self._resting = {uuid: until for uuid, until in self._resting.items() if until > call.now()}
+        name, uuid, dimension, position = player.name, player.uuid, player.dimension, player.position
+        if not (name and uuid and dimension and position) or uuid in self._resting:
+            return None
+        read = functools.partial(read_uncut, call.unscoped_game, alive(name), limit=_LONGEST)
+        try:
+            held, worn = await read("Inventory") or [], await read("equipment") or {}
+            # A stack that changes hands between the two questions would be seen twice.
+            if any(stack in worn.values() for stack in stacks_of({"Inventory": held})):
+                again = await read("Inventory") or []
+                held = [stack for stack in held if stack in again]
+        except (PlayerGoneError, ReplyError):
+            return None
+        except ToolkitError as error:
+            if error.code != "too_large":
+                raise
+            self._resting[uuid] = call.now() + _REST_SECONDS
+            return None
+        return Sample(uuid, name, call.now(), (dimension, position), {"Inventory": held, "equipment": worn})
 
     def _open(self) -> list[Death]:
         deaths = self.records.deaths.values()
@@ -170,22 +195,6 @@ def _followed(death: Death, earlier: Sample | None, later: Sample) -> Death:
         return replace(death, regained=dict(Tally(death.regained) | gained))
     gained = Tally({kind: count for kind, count in gained.items() if is_near or is_marked(kind)})
     return replace(death, regained=dict(Tally(death.regained) + gained))
-
-
-async def _take(call: Call, player: Player) -> Sample | None:
-    if not (player.name and player.uuid and player.dimension and player.position):
-        return None
-    read = functools.partial(read_uncut, call.unscoped_game, alive(player.name))
-    try:
-        held, worn = await read("Inventory") or [], await read("equipment") or {}
-        # A stack that changes hands between the two questions would be seen twice.
-        if any(stack in worn.values() for stack in stacks_of({"Inventory": held})):
-            again = await read("Inventory") or []
-            held = [stack for stack in held if stack in again]
-    except (PlayerGoneError, ReplyError):
-        return None
-    spot = player.dimension, player.position
-    return Sample(player.uuid, player.name, call.now(), spot, {"Inventory": held, "equipment": worn})
 
 
 async def _with_circumstances(game: Game, death: Death) -> Death:

@@ -58,7 +58,7 @@ async def recipe(
     item: Annotated[str, Param(max_length=128)],
     count: Annotated[int, Param(ge=1, le=100_000)] = 1,
 ) -> Recipes:
-    """How to make an item, and what the speaker lacks."""
+    """Recipes, and what the speaker lacks."""
     game = call.unscoped_game  # recipes are no secret, and the rest is the speaker's own or round them
     book = (await game.read_world(_book, max_age=math.inf)).value
     if (wanted := _id_of(book, item)) not in book.recipes:
@@ -161,7 +161,8 @@ def _parts(book: Book, items: list[str], top: str) -> list[str]:
     seen, parts = {top}, []
     for item in items:  # which grows
         usual = next(iter(book.recipes.get(item, ())), None)
-        if usual and item not in seen and not (book.is_reversible(usual) or usual.is_of_ore):
+        is_packed = usual and usual.count == 1 and usual.grid  # a block of iron, but not iron from a block
+        if usual and item not in seen and (is_packed or not (book.is_reversible(usual) or usual.is_of_ore)):
             parts.append(_step(usual))
             items += [each.items[0] for each, _ in usual.needs]
         seen.add(item)

@@ -44,6 +44,11 @@ class Recipe:
     def is_of_ore(self) -> bool:
         return all(item.endswith("_ore") for ingredient, _ in self.needs for item in ingredient.items)
 
+    @property
+    def is_salvage(self) -> bool:
+        """Tools and armour that are melted down."""
+        return self.item.endswith("_nugget") and self.station != CRAFTING
+
     def takes(self, item: str) -> bool:
         return any(item in ingredient.items for ingredient, _ in self.needs)
 
@@ -80,7 +85,8 @@ class Book:
     def _rank(self, recipe: Recipe) -> tuple[object, ...]:
         """The usual way comes first."""
         stations = [*_STATIONS.values(), recipe.station]
-        return self.is_reversible(recipe), recipe.is_of_ore, stations.index(recipe.station), -recipe.count
+        is_odd = recipe.is_salvage, self.is_reversible(recipe), recipe.is_of_ore
+        return is_odd, stations.index(recipe.station), -recipe.count
 
     def _recipe(self, data: Json) -> Recipe:
         """Raises for one that is broken, is made by code, or needs a mod that is not here."""

@@ -1,5 +1,6 @@
 """What to make, in which order, from what a player has, and what is then still lacking."""
 
+import math
 from collections import Counter
 
 from attrs import Factory, define
@@ -31,20 +32,17 @@ class Planner:
             self._in_reach |= {recipe.item for recipe in usable if all(self._reaches(recipe))}
 
     def plan(self, item: str, count: int) -> Plan:
-        """By a recipe that leaves nothing lacking, or else the usual one with a use for the stock."""
+        """By the recipe that gets furthest with the stock, or else by the usual one."""
         plans = []
         for recipe in self._recipes(item) or self._book.recipes[item]:
             plan = self._make(Plan(self._stock.copy()), recipe, count, (), may_lack=True)
             assert plan
-            plans.append(
-                (bool(plan.short), self._book.is_reversible(recipe), self._stock <= plan.stock, plan)
-            )
-        return min(plans, key=lambda each: each[:3])[3]
+            lack = plan.short.total() if self._stock - plan.stock else math.inf
+            plans.append(((bool(plan.short), self._book.is_reversible(recipe), lack), plan))
+        return min(plans, key=lambda each: each[0])[1]
 
     def _recipes(self, item: str) -> list[Recipe]:
-        """Nobody wants their tools melted down for nuggets."""
-        recipes = self._book.recipes.get(item, ())
-        return [each for each in recipes if each.station == CRAFTING or not item.endswith("_nugget")]
+        return [each for each in self._book.recipes.get(item, ()) if not each.is_salvage]
 
     def _reaches(self, recipe: Recipe) -> list[bool]:
         return [not self._in_reach.isdisjoint(ingredient.items) for ingredient, _ in recipe.needs]

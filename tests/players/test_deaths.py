@@ -85,7 +85,7 @@ async def test_exactly_those_stacks_come_back_once(open_scene, version, paper):
             ["head"],
         )
 
-        assert len((await scene.call("refund", player="Wren"))["given"]) == 5
+        assert "70 diamond" in (await scene.call("refund", player="Wren"))["given"]
         scene.world.advance()  # the book is put together on the ground
         assert exactly(wren.inventory.values()) == carried
         wren.inventory.clear()
@@ -321,6 +321,29 @@ async def test_two_calls_at_once_pay_once_and_a_refused_stack_stays_due(open_sce
         scene.world._scripts.clear()
         await refund()
         assert has(wren) == {"bread": 7, "diamond": 5}
+
+
+async def test_a_huge_inventory_is_left_alone_and_an_old_sample_pays_nothing(open_scene):
+    async with open_scene() as scene:
+        wren = scene.world.player("Wren")
+        wren.give("diamond", 5)
+        await scene.sample()
+        wren.inventory = {0: stack("book", 1, {"minecraft:lore": ["x" * 60_000] * 9})}
+        scene.world.commands.clear()
+        for _ in range(6):
+            await scene.sample()
+        assert sum('"Wren"' in each for each in scene.world.commands) == 1
+        await scene.dies()
+        assert "not seen in the minute" in (await scene.call("refund", player="Wren"))["note"]
+
+
+async def test_the_owner_can_run_the_ask(open_scene):
+    async with open_scene() as scene:
+        wren = await dies_with(scene, diamond=5)
+        await scene.call(
+            "approve", id=(await scene.ask_of(await scene.run_for(), player="Wren"))["id"], run=True
+        )
+        assert has(wren) == {"diamond": 5}
 
 
 async def test_nothing_is_paid_while_the_ground_cannot_be_checked(open_scene):
