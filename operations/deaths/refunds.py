@@ -3,27 +3,30 @@
 import itertools
 import json
 import math
+from functools import partial
 from typing import Annotated, cast
 
 from attrs import frozen
 
 from toolkit import Assessment, Call, Effect, Key, Param, ToolkitError, operation
 from toolkit._base.errors import clipped, printable
+from toolkit._base.loose import as_list, dig
 from toolkit._base.values import Json, Record, digest
 from toolkit.formats import snbt
 from toolkit.gamedata import Item, items_inside
-from toolkit.worlds import SavedWorld
+from toolkit.worlds import Block, SavedWorld
 
 from ..players import find_online
 from .gifts import STORAGE, commands_for
 from .records import Death
-from .stacks import Tally, stacks_of, subtract, tally
+from .stacks import Tally, stacks_of, subtract, tally, twins
 from .watch import MAX_AGE, NEAR, Watch, is_watching, watch_of
 
 Earlier = Annotated[int, Param(ge=0)]
 
 COPY = Key("once:refund", Effect.WRITE, "give a copy of what a player carried before a death")
 _GROUND, _REGAINED, _TAKEN = "still on the ground", "the player has it again", "another player got it"
+_STORED = "the same is stored nearby or in their ender chest"
 _UNSENDABLE, _REFUSED = "too long for a command", "not taken by the game, so ask again"
 _LONGEST_COMMAND = 32_000
 _MOST_LISTED = 2800  # characters of an ask's 4,000
@@ -141,8 +144,9 @@ def _commands(call: Call, death: Death, name: str, stack: Json) -> list[str] | N
 async def _plan(call: Call, watch: Watch, death: Death, name: str) -> Plan:
     if death.is_kept or not death.carried or (death.is_paid and not watch.records.due(death)):
         return Plan(death, name, [], {})
+    stacks = stacks_of(watch.records.carried(death))
     # The ground comes first, so that an item which is picked up meanwhile is not missed by both.
-    ground = await call.unscoped_game.read_world(lambda world: _lying_at(world, death), max_age=0)
+    ground = await call.unscoped_game.read_world(partial(_found_at, death, stacks), max_age=0)
     if ground.stale and not death.is_paid:
         raise ToolkitError("busy", f"What lies on the ground cannot be checked. {ground.stale}")
     watch.online.add(name)
@@ -151,15 +155,15 @@ async def _plan(call: Call, watch: Watch, death: Death, name: str) -> Plan:
     if death.is_paid:
         return Plan(death, name, watch.records.due(death), {})
     death = watch.records.deaths.get(death.key, death)
-    stacks, left_out = stacks_of(watch.records.carried(death)), {}
-    for why, found in ((_GROUND, ground.value), (_REGAINED, death.regained), (_TAKEN, death.taken)):
-        stacks, left_out[why] = subtract(stacks, Tally(found))
+    left_out = {}
+    for why, found in (ground.value | {_REGAINED: Tally(death.regained), _TAKEN: Tally(death.taken)}).items():
+        stacks, left_out[why] = subtract(stacks, found)
     left_out[_UNSENDABLE] = [stack for stack in stacks if not _commands(call, death, name, stack)]
     stacks = [stack for stack in stacks if stack not in left_out[_UNSENDABLE]]
     return Plan(death, name, stacks, {why: _labels(each) for why, each in left_out.items() if each})
 
 
-def _lying_at(world: SavedWorld, death: Death) -> Tally:
+def _found_at(death: Death, stacks: list[Json], world: SavedWorld) -> dict[str, Tally]:
     """The files also hold what lies in chunks that are not loaded."""
     if death.data_version not in (0, world.data_version()):
         raise ToolkitError(
@@ -171,8 +175,15 @@ def _lying_at(world: SavedWorld, death: Death) -> Tally:
         for dimension, (x, _, z) in death.spots
         for east, south in around
     }
-    entities = (each for dimension, x, z in chunks for each in world.dimension(dimension).entities(x, z))
-    return tally(each["Item"] for each in entities if each.get("id") == "minecraft:item" and "Item" in each)
+    lying, stored = list[Json](), as_list(dig((file := world.player(death.uuid)) and file.nbt, "EnderItems"))
+    for dimension, x, z in chunks:
+        land = world.dimension(dimension)
+        for data in (*land.entities(x, z), *land.chunk(x, z).block_entities.values()):
+            if data.get("id") == "minecraft:item":
+                lying.append(data.get("Item", {}))
+            else:  # a chest, a frame, or a zombie that has put on the armour
+                stored += Block("", data).stacks
+    return {_GROUND: tally(lying), _STORED: tally(twins(stacks, stored))}
 
 
 def _summary(call: Call, watch: Watch, plan: Plan) -> str:
@@ -183,7 +194,7 @@ def _summary(call: Call, watch: Watch, plan: Plan) -> str:
     sentences = [
         f"It gives {plan.name} a COPY of what they carried {death.at - (death.seen_at or 0):.0f} s before",
         f'"{printable(clipped(death.cause, 200))}", {(call.now() - death.at) / 60:,.0f} min ago.',
-        "What they hid in those seconds would exist twice.",
+        "Whatever they hid in those seconds, or a hopper took, would exist twice.",
         death.is_paid and "This is the rest of a refund that was cut short.",
         paid and f"Other deaths of theirs that were refunded: {paid}.",
         left_out and f"Left out ({clipped(left_out, 300)}).",

@@ -30,14 +30,29 @@ def details_of(stack: Json) -> Json:
 
 
 def kind_of(stack: Json) -> str:
-    """Its id, and after a space a digest of whatever marks it out, such as a name or enchantments."""
-    marks = {key: value for key, value in details_of(stack).items() if key not in _PASSING}
-    # A file's floats have more digits than a command's, until they are printed.
-    return f"{stack['id']} {digest(snbt.plain(snbt.loads(snbt.dumps(marks))))[:12]}" if marks else stack["id"]
+    """Its id and a digest of what else makes it that item, and then a star if it is named or enchanted."""
+    lasting = {key: value for key, value in details_of(stack).items() if key not in _PASSING}
+    if not lasting:
+        return str(stack.get("id"))
+    item = Item.read(stack)
+    return f"{item.id} {_digest(lasting)}" + "*" * bool(item.name or item.enchantments)
 
 
 def is_marked(kind: str) -> bool:
-    return " " in kind
+    return kind.endswith("*")
+
+
+def twins(stacks: list[Json], others: Iterable[Json]) -> list[Json]:
+    """Those of the others that can hardly be anything but one of these: marked or filled, and worn alike."""
+    wanted = [each for each in stacks if is_marked(kind_of(each)) or items_inside(each)]
+    ids, digests = {each["id"] for each in wanted}, {_digest(details_of(each)) for each in wanted}
+    held = (each for other in others for each in (other, *items_inside(other)))
+    return [each for each in held if each.get("id") in ids and _digest(details_of(each)) in digests]
+
+
+def _digest(details: Json) -> str:
+    """A file's floats have more digits than a command's, until they are printed."""
+    return digest(snbt.plain(snbt.loads(snbt.dumps(details))))[:12]
 
 
 def tally(stacks: Iterable[Json]) -> Tally:

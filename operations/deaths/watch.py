@@ -202,8 +202,7 @@ async def _with_circumstances(game: Game, death: Death) -> Death:
         return death
     version = (await game.read_world(lambda world: world.data_version(), max_age=math.inf)).value
     rule = "keep_inventory" if version >= versions.V1_21_11 else "keepInventory"  # on Paper, by dimension
-    is_kept = "".join(await game.command(f"execute in {place.dimension} run gamerule {rule}")).endswith(
-        "true"
-    )
+    answer = await game.command(f"execute in {place.dimension} run gamerule {rule}")
+    is_kept = "".join(answer).endswith("true")
     spot = place.dimension, (place.x + 0.5, float(place.y), place.z + 0.5)
     return replace(death, spots=[spot, *death.spots], is_kept=is_kept, data_version=version)

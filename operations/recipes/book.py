@@ -7,7 +7,7 @@ from typing import Any
 
 from attrs import frozen
 
-from toolkit._base.loose import as_int, as_list, dig
+from toolkit._base.loose import as_list, dig
 from toolkit._base.values import Json
 
 from .packs import Packs, english
@@ -24,6 +24,7 @@ _STATIONS = {
 }
 _ROLES = ("template", "base", "addition", "ingredient", "input", "target", "source", "material", "dye")
 _MOST_NAMED = 3
+_MISSHAPEN = (LookupError, TypeError, ValueError, AttributeError, OverflowError, RecursionError)
 
 
 @frozen
@@ -70,7 +71,7 @@ class Book:
                 self.names.setdefault(text.lower(), short(":".join(parts)))
         self._recipes = defaultdict[str, list[Recipe]](list)
         for _, files in sorted(found["recipe"].items()):
-            with contextlib.suppress(LookupError, TypeError, ValueError, AttributeError, RecursionError):
+            with contextlib.suppress(*_MISSHAPEN):
                 recipe = self._recipe(files[-1])
                 self._recipes[recipe.item].append(recipe)
         self.recipes = {
@@ -93,7 +94,7 @@ class Book:
         kind = short(data["type"])
         result = data.get("result") or data["results"][0]
         item = result if isinstance(result, str) else result.get("id") or result["item"]
-        count = as_int(dig(result, "count"), as_int(data.get("count"), 1))
+        count = int(dig(result, "count") or data.get("count", 1))
         grid = tuple(
             tuple(None if mark == " " else self._ingredient(data["key"][mark]) for mark in row)
             for row in data.get("pattern", ())

@@ -186,14 +186,35 @@ async def test_what_was_picked_up_and_put_away_is_not_paid(open_scene):
         assert (done["given"], done["leftOut"]) == ([], {"the player has it again": ["5 diamond"]})
 
 
+@pytest.mark.parametrize("hiding", ["chest", "ender chest", "zombie"])
+async def test_gear_that_was_put_away_at_the_last_moment_is_not_paid(open_scene, hiding):
+    async with open_scene() as scene:
+        wren = scene.world.player("Wren")
+        wren.give("diamond_sword", 1, BITER)
+        wren.give("bread", 2)
+        await scene.sample()
+        held = [wren.inventory.pop(0) | {"Slot": 0}, stack("bread", 9) | {"Slot": 1}]
+        if hiding == "chest":
+            scene.world.set_block(62, 70, 2, "chest", nbt={"Items": held})
+        elif hiding == "zombie":
+            scene.world.summon("zombie", GRASS, {"equipment": {"mainhand": held[0]}})
+        else:
+            wren.nbt["EnderItems"] = held
+        await scene.dies()
+        assert (await scene.call("refund", player="Wren"))["given"] == ["2 bread"]
+
+
 async def test_spares_from_home_take_nothing_from_a_refund(open_scene):
     async with open_scene() as scene:
+        rocket = "firework_rocket", 5, {"minecraft:fireworks": {"flight_duration": 3}}
+        scene.world.player("Wren").give(*rocket)
         wren = await dies_with(scene, bread=9)
         await scene.sample()
+        wren.give(*rocket)
         wren.give("bread", 4)
         scene.world.player("Moss").give("bread", 20)
         await scene.sample()
-        assert (await scene.call("refund", player="Wren"))["given"] == ["9 bread"]
+        assert (await scene.call("refund", player="Wren"))["given"] == ["5 firework_rocket", "9 bread"]
 
 
 @pytest.mark.parametrize("then", ["stays", "hides it", "logs out"])

@@ -67,7 +67,7 @@ def test_the_jar_of_the_running_version_is_found_among_others(tmp_path, place):
 
 def test_mods_and_enabled_packs_add_replace_and_remove(tmp_path):
     write_jar(tmp_path / JAR, game_files("26.2"))
-    gears = [("cogs:gear", 2, ["aa"], "#planks"), ("cogs:bolt", 1, ["a"], "absent:steel")]
+    gears = [("cogs:gear", 2.0, ["aa"], "#planks"), ("cogs:bolt", 1, ["a"], "absent:steel")]
     inner = data_files("26.2", gears, {"coals": ["cogs:coke"], "oak_logs": ["#oak_logs"]}, "cogs")
     write_jar(tmp_path / "mods/cogs.jar", {"META-INF/jars/inner.jar": zipped(inner)})
     folder = tmp_path / "world/datapacks"
