@@ -12,8 +12,10 @@ from pathlib import Path
 
 import numpy as np
 from toolkit._operations.building import schematics
+from toolkit._operations.building.design import Designer
+from toolkit._operations.building.land import Land
 from toolkit._operations.building.planner import Site, plan
-from toolkit._operations.building.steps import Step, design
+from toolkit._operations.building.steps import StoredStep
 
 from toolkit.gamedata import Kind, kind_of, traits
 from toolkit.sim import World, run_command
@@ -94,8 +96,11 @@ def house(name: str, *, of_stone: bool) -> Counter[str]:
             [0, 0, 0, size[0], size[1] - 70, size[2]],
             Site(SavedWorld(world.directory).dimension(), VERSION),
         )
-        steps = [Step("level", [0, -1, *box[2:]]), Step("box", box, "bricks")]
-        plans = [plan(site, design([step], (0, 70, 0), 0, VERSION, None), "natural") for step in steps]
+        steps, at = [StoredStep("level", [0, -1, *box[2:]]), StoredStep("box", box, "bricks")], (0, 70, 0)
+        land = Land(site.dimension, at, VERSION)
+        plans = [
+            plan(site, Designer(land, VERSION, None, None).design([step], at, 0), "natural") for step in steps
+        ]
     changed = plans[0].difference.swaps.keys() | plans[1].difference.swaps.keys()
     indoors = ~walls
     for axis in range(3):

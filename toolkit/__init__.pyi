@@ -9,10 +9,12 @@ from ._clients.client import EventStream as EventStream
 from ._clients.remote import connect as connect
 from ._core.embedding import open_toolkit as open_toolkit
 from ._interfaces.game import Batch as Batch
+from ._interfaces.game import Blueprint as Blueprint
 from ._interfaces.game import Claim as Claim
 from ._interfaces.game import Game as Game
 from ._interfaces.game import Outcome as Outcome
 from ._interfaces.game import Reading as Reading
+from ._interfaces.game import Revisable as Revisable
 from ._interfaces.http_api import HttpApi as HttpApi
 from ._interfaces.operation import Assessment as Assessment
 from ._interfaces.operation import Image as Image

@@ -1,42 +1,33 @@
 """Building. Each build is first a difference of blocks, which the core checks, stores and makes."""
 
 import contextlib
-import functools
 import math
 import weakref
-from collections.abc import AsyncIterator
-from typing import Annotated, Literal, cast
+from collections.abc import AsyncIterator, Sequence
+from typing import Annotated, Any, Literal, cast
 
 import trio
-from attrs import evolve, frozen
+from attrs import evolve
 from msgspec.structs import replace as with_fields
 
 from toolkit import Assessment, Call, Effect, Param, Plugin, ToolkitError, operation
+from toolkit._base.errors import clipped
 from toolkit._minecraft.players import listed_players
 from toolkit.gamedata import Box, Position
-from toolkit.worlds import Difference, SavedWorld
+from toolkit.worlds import SavedWorld
 
+from ..notes.places import PlaceName
 from ..sight.hidden import check_unburied, shows_hidden
 from ..sight.results import stamped
-from ..sight.viewpoint import ContextId, DimensionName, check_position, seen_dimension
+from ..sight.viewpoint import ContextId, DimensionName, check_position, online_positions, seen_dimension
 from . import keys
-from .anchor import find_anchor
-from .library import new_name, open_library, write_file
+from .library import names_in, new_name, open_library, write_file
+from .order import CELLAR, Looked, Order, Prepared, Replace, Request, Sight, View, materials_alone, take_order
 from .results import Build, Export
 from .states import try_states
-from .steps import MAX_CELLS, Step, check_steps, design
+from .steps import MAX_CELLS, MAX_STEPS, Name, Step
 
 SECONDS = 900
-CELLAR = 8  # so deep, anyone may preview
-
-Replace = Literal["air", "natural", "all"]
-
-
-@frozen
-class _Prepared:
-    difference: Difference
-    label: str
-    result: Build
 
 
 @contextlib.asynccontextmanager
@@ -45,84 +36,73 @@ async def lifespan(plugin: Plugin) -> AsyncIterator[weakref.WeakValueDictionary[
     yield weakref.WeakValueDictionary()
 
 
-async def _assess(
-    call: Call,
-    steps: list[Step],
-    at: list[float] | None,
-    context_id: str | None,
-    facing: str | None,
-    replace: Replace,
-    preview: bool,
-    dimension: str | None,
-) -> Assessment:
-    if call.caller.role == "observer" and not preview:
+async def _assess(call: Call, **params: Any) -> Assessment:
+    request = Request(**params)
+    if call.caller.role == "observer" and not request.preview:
         return Assessment(Effect.WRITE)
+    if request.preview and not (request.steps or request.revise):
+        names = await trio.to_thread.run_sync(names_in, call.config.schematics)
+        return Assessment(Effect.READ, plan=Prepared(Build(changed=0, skipped=0, schematics=names)))
     version = (await call.game.read_world(SavedWorld.data_version, max_age=math.inf)).value
-    check_steps(steps, version)
-    anchor = await find_anchor(call, at, context_id, dimension, facing)
-    may_ask, shows_ore = call.caller.role == "assistant" and not preview, shows_hidden(call)
-    is_scoped = not call.scope.is_whole
-    online = [str(each.uuid) for each in listed_players(await call.unscoped_game.state())]
+    async with call.state.setdefault(call.caller.name, trio.Lock()):
+        if request.view == "materials":
+            return Assessment(Effect.READ, plan=Prepared(await materials_alone(call, request, version)))
+        return await _assess_at_site(call, await take_order(call, request, version))
 
-    extent: Box | None = None
-    cells: list[Position] = []
+
+async def _assess_at_site(call: Call, order: Order) -> Assessment:
+    library, dimension = await open_library(call, order.source.steps, order.version), order.source.dimension
+    sight = Sight(
+        shows_ore=shows_hidden(call),
+        is_scoped=not call.scope.is_whole,
+        is_woken=call.scope.is_woken,
+        asks=call.caller.role == "assistant" and not order.request.preview,
+        standpoints=await online_positions(call),
+        online=[str(each.uuid) for each in listed_players(await call.unscoped_game.state())],
+    )
+    looked = Looked(Box.around([order.source.origin]))
 
     def prepare(world: SavedWorld) -> Assessment:
-        from . import clipboard, summary  # which import numpy and Pillow
-        from .planner import Site, plan
+        from .assessment import assess  # which imports numpy and Pillow
 
-        nonlocal extent
-        where, notes = world.dimension(anchor.dimension), library.notes
-        # What needs no yes must not tell where other players have logged out.
-        site = Site(where, version, () if preview and is_scoped else world.absent(where.name, online))
-        paste = functools.partial(clipboard.paste, library, site.dimension)
-        wanted = design(steps, anchor.origin, anchor.turns, version, paste)
-        extent = Box.around(wanted.blocks) if wanted.blocks else None
-        planned = plan(site, wanted, replace)
-        difference = planned.difference
-        if preview or not difference.swaps:  # these need no yes, and their counts tell what is there
-            cells.extend(wanted.blocks)
-        result = summary.figures(planned, anchor.origin, notes, shows_ore=shows_ore)
-        label = ", ".join(dict.fromkeys(step.name or step.shape for step in steps)) + anchor.for_whom
-        if not difference.swaps:
-            there = site.places.creatures_at(wanted.blocks) if is_scoped else ()
-            return Assessment(
-                Effect.READ if preview else Effect.WRITE,
-                is_free=all(each.type != "player" for each in there),
-                plan=_Prepared(difference, label, result),
-            )
-        image, pictures = summary.pictures(
-            site.dimension, difference, anchor.turns, asks=may_ask, shows_ore=shows_ore
-        )
-        prepared = _Prepared(difference, label, with_fields(result, image=image))
-        if preview:
-            return Assessment(Effect.READ, plan=prepared)
-        return Assessment(
-            Effect.DESTRUCTIVE if planned.is_destructive else Effect.WRITE,
-            keys=(needed := keys.needed(difference, spills=bool(planned.spills))),
-            commands=keys.gifts(needed),
-            amount=len(difference.swaps),
-            binding=difference.digest,
-            summary=summary.in_words(planned, shows_ore=True),
-            open_summary=summary.in_words(planned, shows_ore=False),
-            pictures=pictures,
-            plan=prepared,
-        )
+        return assess(world, order, library, sight, looked)
 
-    async with call.state.setdefault(call.caller.name, trio.Lock()):
-        library = await open_library(call, steps, version)
-        with library.advising():
-            try:  # what is lost must be known, and shown to the owner, even where the caller sees less
-                reading = await call.unscoped_game.read_world(prepare, max_age=5 if preview else 0)
-            finally:
-                await call.scope.check_place(anchor.dimension, library.extent or extent or anchor.origin)
-            if cells:
-                await check_unburied(call, anchor.dimension, cells, CELLAR)
-            prepared = cast(_Prepared, reading.value.plan)
-            await try_states(call, prepared.difference, version)
-            is_free = await call.game.check_edit(prepared.difference)
+    with library.advising():
+        try:  # what is lost must be known, and shown to the owner, even where the caller sees less
+            reading = await call.unscoped_game.read_world(prepare, max_age=5 if order.request.preview else 0)
+        finally:
+            await call.scope.check_place(dimension, looked.box.union(library.extent or looked.box))
+            if looked.cells:
+                await check_unburied(call, dimension, looked.cells, CELLAR)
+        prepared = cast(Prepared, reading.value.plan)
+        assert prepared.difference
+        where = prepared.difference.dimension
+        await try_states(call, prepared.difference, order.version)
+        is_free = await call.game.check_edit(prepared.difference)
     prepared = evolve(prepared, result=with_fields(prepared.result, stale=reading.stale or None))
-    return evolve(reading.value, plan=prepared, is_free=is_free or reading.value.is_free)
+    whose = await _whose(call, where, prepared.destroyed) if sight.asks and prepared.destroyed else ""
+    return evolve(
+        reading.value,
+        plan=prepared,
+        summary=reading.value.summary + whose,
+        is_free=is_free or reading.value.is_free,
+    )
+
+
+async def _whose(call: Call, dimension: str, cells: Sequence[Position]) -> str:
+    """For the owner alone. It goes by the claims and beds at both ends of these cells, and in the middle."""
+    residents = set[str]()
+    for at in {cells[0], cells[len(cells) // 2], cells[-1]}:
+        with contextlib.suppress(ToolkitError):  # the ask is worth more than this sentence
+            residents.update(
+                (await call.invoke("home", uuid="nobody", dimension=dimension, at=at))["residents"]
+            )
+    if not residents:
+        return " It is not known whose place this is."
+    names = await call.unscoped_game.read_world(
+        lambda world: sorted({world.name_of(each) or each for each in residents}), max_age=math.inf
+    )
+    return f" It is at the place of {clipped(' and '.join(names.value), 200)}."
 
 
 @operation(
@@ -130,7 +110,7 @@ async def _assess(
 )
 async def build(
     call: Call,
-    steps: Annotated[list[Step], Param(min_length=1, max_length=500)],
+    steps: Annotated[list[Step] | None, Param(min_length=1, max_length=MAX_STEPS)] = None,
     at: Annotated[list[float] | None, Param(description="[x,y,z] of the steps' origin")] = None,
     context_id: ContextId = None,
     facing: Annotated[
@@ -140,14 +120,20 @@ async def build(
     replace: Replace = "natural",
     preview: bool = False,
     dimension: DimensionName = None,
+    title: Annotated[str | None, Param(max_length=80)] = None,
+    revise: Annotated[int | None, Param(description="A build's edit, to start from")] = None,
+    move: Annotated[list[int] | None, Param(description="[dx,dy,dz]")] = None,
+    swap: Annotated[dict[str, Name] | None, Param(description="Old material: new")] = None,
+    view: View | None = None,
+    place: PlaceName = None,
 ) -> Build:
     """Build, undoably, at `at` or on the block the speaker looks at. Later steps win."""
     if call.caller.role == "observer" and not preview:  # through a plugin, which was let in to read
         raise ToolkitError("forbidden", "An observer may only preview a build.")
-    prepared = await call.plan(_Prepared)
-    if preview:
+    prepared = await call.plan(Prepared)
+    if preview or not prepared.difference:
         return with_fields(prepared.result, preview=True)
-    made = await call.game.edit(prepared.difference, prepared.label)
+    made = await call.game.edit(prepared.difference, prepared.label, prepared.blueprint)
     return with_fields(
         prepared.result,
         edit=made.get("edit"),

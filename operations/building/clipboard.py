@@ -13,10 +13,11 @@ from toolkit.gamedata import AIR, BlockState, Box, Kind, Position, kind_of, trai
 from toolkit.worlds import Block, Dimension
 
 from . import schematics
+from .design import Copy
 from .library import Library
 from .planner import DEEPEST_FOOTING
 from .schematics import Piece, Schematic, write
-from .steps import MAX_CELLS, Copy, Step, check_size
+from .steps import MAX_CELLS, Step, check_size
 
 _TILE = (64, 256, 64)
 _LEAST_SIDE = 16  # a tile counts as at least a chunk's section, since that much of the world must be read

@@ -7,8 +7,8 @@ from collections.abc import Callable
 from toolkit.gamedata import FACES, SIDES, BlockState, Position, neighbours, traits
 from toolkit.worlds import Block
 
+from .design import Design
 from .states import turned_side
-from .steps import Design
 
 States = Callable[[Position], str]
 

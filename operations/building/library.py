@@ -28,6 +28,7 @@ if TYPE_CHECKING:  # it imports numpy
 
 
 MOST_NOTES, MOST_NAMES, MOST_PARTS = 12, 5, 12
+MOST_LISTED = 200
 MAX_FILES = 5000
 MAX_FILE_BYTES = 16 << 20
 MAX_FOLDER_BYTES = 1 << 30
@@ -125,6 +126,11 @@ def _plain(state: str) -> str:
 def _names(counts: Counter[str]) -> str:
     names = ", ".join(clipped(name, 48) for name, _ in counts.most_common(MOST_NAMES))
     return names + " and others" * (len(counts) > MOST_NAMES)
+
+
+def names_in(folder: Path) -> list[str]:
+    names = list(_listed(folder))
+    return names[:MOST_LISTED] + [f"and {len(names) - MOST_LISTED:,} more"] * (len(names) > MOST_LISTED)
 
 
 def read_file(folder: Path, name: str) -> bytes:

@@ -4,33 +4,52 @@ import functools
 import itertools
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
 
 from attrs import frozen
 
 from toolkit import ToolkitError
-from toolkit.gamedata import AIR, BlockState, Box, Kind, Position, kind_of, neighbours, traits
+from toolkit._minecraft.blocks import contents
+from toolkit.gamedata import AIR, BlockState, Box, Kind, Position, kind_of, neighbours, shape_of, traits
 from toolkit.worlds import Block, Chunk, Creature, Difference, Dimension, Places, Swap, Use
 
 from ..sight.hidden import disguised
 from . import connections, states
-from .steps import Design
+from .design import Design
+from .land import MAX_CHUNKS
 
 DEEPEST_FOOTING = 16
 _AIR, _DIRT = Block(AIR), Block("minecraft:dirt")
 _FIRM = {"sand": "sandstone", "red_sand": "red_sandstone", "gravel": "andesite"}
 _POWDER = re.compile(r"(?<=_concrete)_powder")
-MAX_CHUNKS = 256
 FOUNDATION = 8  # so much ground under a build is part of it
 _MAX_TREE = 2000
 _RELATIVE = "A step's box is relative to the origin."
 
 
-class Site:
-    """The world where something is to be built, and what in it looks like a player's work."""
+class Own(NamedTuple):
+    """A block of the build that is being revised, and the state that comes back if the build leaves."""
 
-    def __init__(self, dimension: Dimension, version: int, absent: Iterable[Creature] = ()) -> None:
+    block: Block
+    was: str
+
+
+class Site:
+    """The world where something is to be built, and what in it looks like a player's work.
+
+    The dimension lacks a revision's `own` blocks, so that those do not pass for a home.
+    """
+
+    def __init__(
+        self,
+        dimension: Dimension,
+        version: int,
+        absent: Iterable[Creature] = (),
+        own: Mapping[Position, Own] | None = None,
+    ) -> None:
         self._version = version
+        self.own = own or {}
         self.dimension = dimension
         self.places = Places(dimension, absent)
         self._chunk = functools.cache(dimension.chunk)
@@ -55,9 +74,14 @@ class Site:
                 raise ToolkitError("bad_request", f"{reach} {_RELATIVE}")
 
     def state(self, at: Position) -> str:
-        return self._chunk_at(at).state(*at)
+        return self.own[at].block.state if at in self.own else self._other(at)
+
+    def at_first(self, at: Position) -> str:
+        return self.own[at].was if at in self.own else self._other(at)
 
     def block(self, at: Position) -> Block:
+        if at in self.own:
+            return self.own[at].block
         chunk = self._chunk_at(at)
         return chunk.block(*at).for_version(chunk.data_version or self._version, self._version)
 
@@ -66,30 +90,68 @@ class Site:
 
     def looks_made(self, at: Position, *, is_removed: bool) -> bool:
         """Ground counts if it would be taken from under or beside a build. Bedrock always does."""
-        kind = kind_of(state := self.state(at))
+        kind = kind_of(state := self._other(at))
         if kind is Kind.TREE and BlockState.parse(state).name.endswith("_log"):
             return not self._is_of_a_tree(at)
         if kind is Kind.NATURAL:
-            return state == "minecraft:bedrock" or (is_removed and self._holds_a_build(at))
+            return state == "minecraft:bedrock" or (
+                is_removed and (self._is_under_a_build(at) or self._touches_a_build(at))
+            )
         return kind is Kind.BUILT
+
+    def may_revise(self, at: Position, new: str) -> bool:
+        """What others now rest on keeps its shape. What took the place of a player's block is theirs."""
+        (now, _), was = self.own[at]
+        if kind_of(was) is Kind.BUILT and new != was:
+            return False
+        x, y, z = at
+        bears = self._is_built((x, y + 1, z)) or self._has_hanger(at)
+        is_held = bears or self.places.use(at) not in (Use.WILD, Use.SUPPORT, Use.VOID, Use.PLACED)
+        return not is_held or (traits.is_wall(new) == traits.is_wall(now) and shape_of(new) == shape_of(now))
+
+    def is_stuck_to_a_wall(self, at: Position) -> bool:
+        """Whether it is earth that bears nothing, and touches only the outside of what was built."""
+        if kind_of(state := self._other(at)) is not Kind.NATURAL or state == "minecraft:bedrock":
+            return False
+        used = (
+            self._other(each)
+            for each in Box(*at, *at).grown(1).positions()
+            if self.places.use(each) > Use.SUPPORT
+        )
+        is_outside = all(traits.is_wall(each) and kind_of(each) is not Kind.NATURAL for each in used)
+        return is_outside and not (self._is_under_a_build(at) or self._has_hanger(at))
+
+    def is_wild(self, at: Position) -> bool:
+        """Whether nobody can mind what becomes of it."""
+        if at in self.own:
+            return self.places.use(at) is Use.WILD
+        is_plain = self.has(at) and not self.block(at).data and self.places.use(at) is Use.WILD
+        return is_plain and not (self.looks_made(at, is_removed=True) or self._touches_a_build(at))
 
     def is_in_a_build(self, at: Position) -> bool:
         """Whether it is part of one, or has one close above it."""
         x, y, z = at
-        return any(kind_of(self.state((x, y + up, z))) is Kind.BUILT for up in range(FOUNDATION + 1))
+        return any(self._is_built((x, y + up, z)) for up in range(FOUNDATION + 1))
 
     def _chunk_at(self, at: Position) -> Chunk:
         return self._chunk(at[0] >> 4, at[2] >> 4)
 
-    def _touches_a_build(self, at: Position) -> bool:
-        return any(kind_of(self.state(other)) is Kind.BUILT for other in neighbours(at))
+    def _other(self, at: Position) -> str:
+        return self._chunk_at(at).state(*at)
 
-    def _holds_a_build(self, at: Position) -> bool:
+    def _is_built(self, at: Position) -> bool:
+        return kind_of(self._other(at)) is Kind.BUILT
+
+    def _touches_a_build(self, at: Position) -> bool:
+        return any(map(self._is_built, neighbours(at)))
+
+    def _has_hanger(self, at: Position) -> bool:
+        return any(self._is_built(each) and traits.is_fragile(self._other(each)) for each in neighbours(at))
+
+    def _is_under_a_build(self, at: Position) -> bool:
         x, y, z = at
-        above = (kind_of(self.state((x, y + height, z))) for height in range(1, FOUNDATION + 1))
-        return next(
-            (kind for kind in above if kind is not Kind.NATURAL), None
-        ) is Kind.BUILT or self._touches_a_build(at)
+        above = (kind_of(self._other((x, y + height, z))) for height in range(1, FOUNDATION + 1))
+        return next((kind for kind in above if kind is not Kind.NATURAL), None) is Kind.BUILT
 
     def _is_of_a_tree(self, start: Position) -> bool:
         """Logs that hang together are a tree if they bear wild leaves and touch nothing built."""
@@ -98,7 +160,7 @@ class Site:
             while ahead and len(logs) < _MAX_TREE:
                 here = ahead.pop()
                 for at in Box(*here, *here).grown(1).positions():
-                    name = BlockState.parse(state := self.state(at)).name
+                    name = BlockState.parse(state := self._other(at)).name
                     leaves += name.endswith("_leaves") and kind_of(state) is Kind.TREE
                     if name.endswith("_log") and at not in logs:
                         logs.add(at)
@@ -131,20 +193,35 @@ def plan(site: Site, design: Design, replace: str) -> Plan:
     # Levelling must not pour ground into somebody's rooms or cellar.
     indoors = set() if replace == "all" else set(filter(site.is_in_a_build, design.footings))
     wanted = _footings(site, design.footings - indoors) | design.blocks
-    site.places.expect(wanted)
+    landscaping = design.landscaping if replace != "air" else []
+    site.places.expect(itertools.chain(wanted, site.own, *landscaping))
+    extra = {at: each.was for at, each in site.own.items()}  # a revision clears away what it no longer wants
+    for cells in landscaping:
+        if all(at in wanted or site.is_wild(at) for at in cells):
+            extra |= cells
+    wanted = {at: Block(state) for at, state in extra.items()} | wanted
     swaps: dict[Position, Swap] = {}
     skipped: dict[Position, str] = {}
     made: dict[Position, Use] = {}
 
     def consider(at: Position, new: Block) -> None:
         old = site.block(at)
-        if not new.data and _is_already(old.state, new.state):
+        is_own = at in site.own and old.state != AIR
+        if (
+            not new.data
+            and _is_already(old.state, new.state)
+            and not (is_own and connections.takes_joins(new.state))
+        ):
             return
         use, is_removed = site.places.use(at), not traits.is_cube(new.state)
-        is_used = use > Use.SUPPORT or (use is Use.SUPPORT and is_removed)
-        if is_used or old.may_hold_items or site.looks_made(at, is_removed=is_removed):
+        if is_own:
+            is_made = not (_is_already(old.state, new.state) or site.may_revise(at, new.state))
+        else:
+            is_used = use > Use.SUPPORT or (use is Use.SUPPORT and is_removed)
+            is_made = is_used or old.may_hold_items or site.looks_made(at, is_removed=is_removed)
+        if is_made and not (not is_own and at in design.cleared and site.is_stuck_to_a_wall(at)):
             made[at] = use
-        is_open = at not in made and (replace == "natural" or kind_of(old.state) is Kind.AIR)
+        is_open = at not in made and (replace == "natural" or is_own or kind_of(old.state) is Kind.AIR)
         if replace == "all" or (is_open and at not in indoors):
             swaps[at] = Swap(old, new)
         else:
@@ -168,8 +245,11 @@ def plan(site: Site, design: Design, replace: str) -> Plan:
     for at, (old, (state, data)) in swaps.items():
         state = connections.with_joins(at, state, state_after) if connections.takes_joins(state) else state
         state = connections.soaked(at, state, state_after) if old.state == connections.SOURCE else state
-        finished[at] = Swap(old, _plain(state) if data is None else Block(states.brief(state), data))
+        new = _plain(state) if data is None else Block(states.brief(state), data)
+        if at not in site.own or states.brief(old.state) != new.state or contents(old.data) != contents(data):
+            finished[at] = Swap(old, new)
     difference = Difference(site.dimension.name, finished)
+    whole = {at: Swap(_AIR, each.block) for at, each in site.own.items()} | finished
     return Plan(
         difference,
         skipped=Counter(skipped.values()),
@@ -178,7 +258,7 @@ def plan(site: Site, design: Design, replace: str) -> Plan:
         harmed=Counter(use for at, use in made.items() if use > Use.SUPPORT and at in swaps),
         holding=len(held),
         spills=sum(_spills(at, state_after) for at, (_, new) in swaps.items() if traits.is_water(new.state)),
-        shut_in=site.places.shut_in(difference),
+        shut_in=site.places.shut_in(Difference(difference.dimension, whole)) if finished else Counter(),
         displaced=site.places.creatures_at(swaps),
     )
 
@@ -204,7 +284,7 @@ def _footings(site: Site, floor: set[Position]) -> dict[Position, Block]:
     filled = {}
     for x, top, z in floor:
         for y in range(top - 1, top - 1 - DEEPEST_FOOTING, -1):
-            if not site.has((x, y, z)) or kind_of(site.state((x, y, z))) >= Kind.NATURAL:
+            if not site.has((x, y, z)) or kind_of(site.at_first((x, y, z))) >= Kind.NATURAL:
                 break
             filled[x, y, z] = _DIRT
     return filled

@@ -2,6 +2,7 @@
 
 from toolkit import Image
 from toolkit._base.values import Record
+from toolkit.helpers import Json
 
 from ..sight.results import Stamped
 
@@ -13,7 +14,7 @@ class Build(Record, frozen=True, kw_only=True):
     preview: bool = False
     changed: int
     skipped: int
-    at: list[int]
+    at: list[int] | None = None
     box: list[int] | None = None
     replaced: dict[str, int] | None = None
     in_the_way: dict[str, int] | None = None
@@ -23,6 +24,10 @@ class Build(Record, frozen=True, kw_only=True):
     shuts_in: dict[str, int] | None = None
     changed_meanwhile: int = 0
     notes: list[str] | None = None
+    faults: list[str] | None = None
+    materials: dict[str, int] | None = None
+    steps: dict[str, Json] | None = None  # of a revision's preview, by number
+    schematics: list[str] | None = None
     error: str | None = None
     flush_millis: int | None = None
     stale: str | None = None

@@ -1,22 +1,28 @@
 """A plan in words, figures and pictures: briefly for the agent, and in full for the owner who is asked."""
 
+import base64
+import io
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 import numpy as np
+import PIL.Image
 from attrs import evolve
 from numpy.typing import NDArray
 
 from toolkit import Image
 from toolkit._base.errors import clipped
 from toolkit._minecraft.blocks import count_of
-from toolkit.gamedata import AIR, BlockState, Kind, Position, kind_of, traits
+from toolkit.gamedata import AIR, BlockState, Box, Kind, Position, kind_of, traits
 from toolkit.worlds import Block, Blocks, Creature, Difference, Dimension, Use
 
 from ..pictures import views
 from ..sight.contents import inside
+from ..sight.fairness import in_sight
 from ..sight.hidden import disguised
+from ..sight.viewpoint import Players
 from . import keys
+from .order import CELLAR
 from .planner import Plan
 from .results import Build
 
@@ -36,6 +42,8 @@ _SPECIAL = {
 }
 MARGIN = 3
 WIDEST = 192
+THUMBNAIL = (480, 480)
+_SIDES = {"left": 1, "back": 2, "right": 3}
 _TOWARDS_EYE = ((-1, -1), (-1, 1), (1, 1), (1, -1))  # along z and x, for each quarter turn
 
 
@@ -147,13 +155,24 @@ def _listed(counts: Mapping[str, int] | str) -> str:
 
 
 def pictures(
-    dimension: Dimension, difference: Difference, turns: int, *, asks: bool, shows_ore: bool
+    dimension: Dimension,
+    difference: Difference,
+    turns: int,
+    *,
+    asks: bool,
+    shows_ore: bool,
+    view: str | None = None,
+    built: Collection[Position] = (),
+    standpoints: Players | None = None,
 ) -> tuple[Image | None, dict[str, Image]]:
     """The outcome for the caller, and if it `asks` also the site before it for the owner.
 
     They have one scale, and are cut open to show the change. There is none of a very wide build.
+    `built` is the rest of what a revision changes a part of. With `standpoints`, the caller sees only rock
+    where nobody there could see.
     """
-    x1, y1, z1, x2, y2, z2 = difference.box
+    x1, y1, z1, x2, y2, z2 = Box.around([*difference.swaps, *built])
+    turns += _SIDES.get(view or "", 0)
     if max(x2 - x1, z2 - z1) > WIDEST:
         return None, {}
     before = dimension.blocks((x1 - MARGIN, y1 - 2, z1 - MARGIN, x2 + MARGIN, y2 + 1, z2 + MARGIN))
@@ -161,15 +180,24 @@ def pictures(
     left, bottom, back = before.origin
     for (x, y, z), (_, new) in difference.swaps.items():
         ids[y - bottom, z - back, x - left] = numbers.setdefault(new.state, known + len(numbers))
-    trees = before.map(lambda state: kind_of(state) is Kind.TREE)  # round the site, they would hide it
-    trees[:, MARGIN:-MARGIN, MARGIN:-MARGIN] = False
-    ids[trees] = before.ids[trees] = before.palette.index(AIR)
-    cut = _in_the_way(before, ids >= known, turns)
-    ids[cut] = before.ids[cut] = before.palette.index(AIR)
-    caption = "Cut open to show the change" if cut.any() else ""
+    ours = ids >= known
+    for x, y, z in built:
+        ours[y - bottom, z - back, x - left] = True
+    buried = np.zeros_like(ours) if standpoints is None else ~in_sight(dimension, before, standpoints, CELLAR)
+    trees = before.map(lambda state: kind_of(state) is Kind.TREE)
+    leaves = trees & before.map(lambda state: "_leaves" in state) & ~ours
+    trees[:, MARGIN:-MARGIN, MARGIN:-MARGIN] = False  # round the site, they would hide it
+    made = ours & np.array([kind_of(state) is Kind.BUILT for state in (*before.palette, *numbers)])[ids]
+    is_overgrown = _share_hidden(made, leaves & ~trees, turns) > 0.15
+    cut = _in_the_way(before, ours, turns)
+    gone = trees | cut | (leaves & is_overgrown)
+    ids[gone] = before.ids[gone] = before.palette.index(AIR)
+    caption = "Cut open to show the change" if cut.any() else "Leaves are not drawn" * is_overgrown
     after = evolve(
         before, ids=ids, palette=(*before.palette, *(BlockState.parse(state).whole.text for state in numbers))
     )
+    if view == "inside":
+        ids[_front_half(after, ours, turns)] = before.palette.index(AIR)
 
     def drawn(blocks: Blocks) -> Image:
         return Image(
@@ -178,19 +206,53 @@ def pictures(
 
     owners = {"after": drawn(after), "before": drawn(before)} if asks else {}
     palette = (*map(disguised, before.palette), *after.palette[known:])
-    if shows_ore or all(palette[each] == after.palette[each] for each in np.unique(ids).tolist()):
+    buried &= ~(ours | gone)
+    if not buried.any() and (
+        shows_ore or all(palette[each] == after.palette[each] for each in np.unique(ids).tolist())
+    ):
         return owners.get("after") or drawn(after), owners
-    return drawn(evolve(after, palette=palette)), owners
+    ids[buried] = len(palette)
+    after = evolve(after, palette=(*palette, "minecraft:stone"))
+    return drawn(after), owners
+
+
+def thumbnail(image: Image) -> Image:
+    """Small enough to be kept with every build."""
+    picture, file = PIL.Image.open(io.BytesIO(base64.b64decode(image["data"]))), io.BytesIO()
+    picture.thumbnail(THUMBNAIL)
+    picture.save(file, "JPEG", quality=80)
+    return Image(file.getvalue())
+
+
+def _front_half(site: Blocks, ours: NDArray[np.bool_], turns: int) -> NDArray[np.bool_]:
+    """What is nearer than the middle of the build, from the floor of its lowest room up. No land is cut."""
+    is_wall = site.map(traits.is_wall)
+    roofed = np.logical_or.accumulate((ours & is_wall)[::-1])[::-1]
+    room = (roofed & ~is_wall).sum(axis=(1, 2))
+    axis = 1 + turns % 2
+    way = _TOWARDS_EYE[turns % 4][axis - 1]
+    nearness = way * np.indices(ours.shape, sparse=True)[axis]
+    middle = np.median(np.broadcast_to(nearness, ours.shape)[roofed & ~is_wall]) if room.any() else np.inf
+    front: NDArray[np.bool_] = ours & (nearness > middle)
+    front[: np.argmax(room > room.max() / 2) + 1] = False
+    return front
+
+
+def _share_hidden(shown: NDArray[np.bool_], hiding: NDArray[np.bool_], turns: int) -> float:
+    south, east = _TOWARDS_EYE[turns % 4]
+    shown, hiding = shown[:, ::south, ::east], hiding[:, ::south, ::east]
+    shadow = np.zeros_like(shown)
+    for y in reversed(range(len(shadow) - 1)):  # the eye looks nearly along the diagonal
+        shadow[y, :-1, :-1] = (shadow[y + 1] | hiding[y + 1])[1:, 1:]
+    return float((shown & shadow).sum() / max(shown.sum(), 1))
 
 
 def _in_the_way(site: Blocks, changed: NDArray[np.bool_], turns: int) -> NDArray[np.bool_]:
     """All that stays and is above and in front of the change, if it would hide a good part of that."""
+    is_hidden = _share_hidden(changed, site.map(traits.is_wall) & ~changed, turns) > 1 / 3
     south, east = _TOWARDS_EYE[turns % 4]
-    changed, hiding = (each[:, ::south, ::east] for each in (changed, site.map(traits.is_wall) & ~changed))
-    shadow = np.zeros_like(changed)
-    for y in reversed(range(len(shadow) - 1)):  # the eye looks nearly along the diagonal
-        shadow[y, :-1, :-1] = (shadow[y + 1] | hiding[y + 1])[1:, 1:]
-    front = np.roll(changed, 1, axis=0) & ((changed & shadow).sum() > changed.sum() / 3)
+    changed = changed[:, ::south, ::east]
+    front = np.roll(changed, 1, axis=0) & is_hidden
     for axis in range(3):
         front = np.logical_or.accumulate(front, axis)
     cut: NDArray[np.bool_] = (front & ~changed)[:, ::south, ::east]

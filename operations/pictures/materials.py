@@ -13,13 +13,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from toolkit.gamedata import UNKNOWN, BlockState, shape_of, traits
+from toolkit.gamedata import FACES, UNKNOWN, BlockState, shape_of, traits
 
 Colour = tuple[int, int, int]
 AIR, SOLID, WATER, GLASS = range(4)  # what a ray can be in
 HIDDEN = "hidden"  # stands for the state of a buried block that is not to be shown
 
 _OUR_COLOURS = {UNKNOWN: (150, 130, 170), HIDDEN: (66, 66, 74)}
+_DARK, _PALE = (36, 24, 16), (240, 220, 180)
 _GLASSY = re.compile(r"(.*_)?glass(_pane)?|ice|frosted_ice|nether_portal|slime_block|honey_block")
 _GLOWING = re.compile(r"lava|(soul_)?fire|glowstone|shroomlight|.*(lantern|torch|froglight)|end_rod")
 
@@ -163,6 +164,8 @@ class Materials:
         self.paints = 255 * (np.array(paints, np.float32) / 255) ** 0.85
         self.opacity = np.array(opacities, np.float32)
         self.glows = np.array(glows)
+        self.marks = np.stack([_marks(state)[0] for state in palette])  # the cells that have another colour
+        self.mark_paints = 255 * (np.array([_marks(state)[1] for state in palette], np.float32) / 255) ** 0.85
         self.is_empty = np.array([is_empty(state) for state in palette])
         self.is_cube = (self.cells >> 4 == SOLID).all(axis=1)
         self.is_unknown = np.array([state == UNKNOWN for state in palette])
@@ -182,9 +185,31 @@ def _described(state: str) -> tuple[NDArray[np.uint8], Paint, float, bool]:
     paint = Paint(plain, plain, plain) if (plain := _OUR_COLOURS.get(state)) else paint_of(name)
     if properties.get("axis") in ("x", "z"):  # a log that lies down shows its bark
         paint = paint._replace(top=paint.side)
-    opacity = 1 if not is_glassy else 0.25 if name in ("glass", "glass_pane") else 0.6
+    if name.endswith("door"):  # or it would vanish in a wall of the same wood
+        paint = Paint(*(_mixed(each, _DARK if sum(each) > 300 else _PALE, 0.45) for each in paint))
+    opacity = 1 if not is_glassy else 0.25 if name == "glass" else 0.6
     cells = _cells(shape_of(alike), GLASS if is_glassy else SOLID, WATER if traits.is_water(alike) else AIR)
     return cells, paint, opacity, bool(_GLOWING.fullmatch(name))
+
+
+@functools.lru_cache(4096)
+def _marks(state: str) -> tuple[NDArray[np.bool_], Colour]:
+    """Which of its 512 cells show a door's window, or the way that a machine points, and in what colour."""
+    block = BlockState.parse(state)
+    name, facing = block.name, FACES.get(block.properties.get("facing", "north"), FACES["north"])
+    y, z, x = np.indices((8, 8, 8)).reshape(3, -1) - 3.5
+    ahead, aside = x * facing[0] + y * facing[1] + z * facing[2], abs(z if facing[0] else x)
+    if name.endswith("_trapdoor"):
+        axes = (aside, abs(y)) if block.properties.get("open") == "true" else (abs(x), abs(z))
+        return (abs(axes[0] - 2) < 1) & (abs(axes[1] - 2) < 1), _DARK
+    if name.endswith("_door") and block.properties.get("half") == "upper":
+        return (np.minimum(abs(x), abs(z)) < 2) & (abs(y) < 2), _MATERIALS["glass"]
+    if name in ("repeater", "comparator"):  # an arrow. Each faces its input.
+        return (aside < (ahead + 4.5) / 2) & (ahead < 2), _MATERIALS["redstone"]
+    if "piston" in name:
+        return ahead > 2, _MATERIALS["slime" if "sticky" in state else "planks"]
+    has_front = name in ("observer", "dispenser", "dropper", "furnace", "blast_furnace", "smoker", "crafter")
+    return has_front & (ahead > 3) & (x * x + y * y + z * z < 18), _DARK
 
 
 @functools.lru_cache(1024)

@@ -200,6 +200,9 @@ def _surface(grid: Grid, hits: Hits, origin: Floats, direction: Floats, rays: Ra
 
     part = np.where(hits.cell[1] & 7 < 6, 2, normal[1] <= 0)  # of a Paint
     paint = materials.paints.reshape(-1, 3).T.take(hits.state.astype(np.intp) * 3 + part, axis=1)
+    x, y, z = hits.cell & 7
+    marked = np.flatnonzero(materials.marks[hits.state, y << 6 | z << 3 | x])
+    paint[:, marked] = materials.mark_paints[hits.state[marked]].T
     paint[:, is_water] = _WATER
 
     to_edge = (np.minimum(inside, 1 - inside) + on_axis).min(axis=0)

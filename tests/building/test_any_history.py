@@ -179,3 +179,46 @@ async def test_no_item_is_lost_or_doubled_and_every_record_is_true(server, versi
         assert not [at for at, (was, now) in differences(first, last).items() if was[0] != now[0]]
         for edit in (edit for edit in listed if edit["edit"] in history.builds and edit["changed"]):
             assert edit["state"] == "undone"
+
+
+def random_new_steps(chance):
+    def corners():
+        return [chance.randrange(*span) for span in ((-4, 4), (-1, 4), (-4, 4)) * 2]
+
+    shapes = ("cone", "dome", "arch", "hip_roof", "spiral")
+    block = "60%oak_stairs,40%stone_brick_stairs"
+    ground = chance.choice(["on_ground", "down_to_ground"])
+    choices = [
+        {"shape": chance.choice(shapes), "box": corners(), "block": block, ground: True},
+        {"shape": "tree", "box": corners()[:3], "on_ground": True},
+        {"shape": "level", "box": [-3, chance.randrange(-2, 2), -3, 0, 3, 0]},
+        {"shape": "path", "points": [corners()[:3:2] for _ in range(3)], "width": 2},
+        {"shape": "copy", "box": [-3, 0, -1, 0, 1, 3], "to": corners()[:3]},
+        box(*corners(), block="oak_planks", only=chance.choice(["sand", "chest", "grass_block"])),
+    ]
+    window = box(2, 1, 0, block="oak_fence", name="post")
+    return [*chance.sample(choices, 3), window, {"shape": "again", "name": "post", "turns": [1, 2]}]
+
+
+@pytest.mark.parametrize("seed", [1, 2, 3])
+async def test_new_steps_and_their_revisions_are_undone_in_any_order(live, seed):
+    chance, site = random.Random(seed), (-16, 65, -16, 16, 80, 16)
+    async with live(paper=True) as rig:
+        rig.world.player("Wren").position = (28.5, 70.0, 0.5)
+        furnish(rig.world)
+        first = snapshot(rig.world, *site)
+        edits = [(await rig.call("build", at=AT, steps=random_new_steps(chance), replace="all"))["edit"]]
+        changes = [
+            {"move": [chance.randrange(1, 4), 0, chance.randrange(-3, 3)]},
+            {"swap": {"oak": "spruce"}},
+            {"facing": "east"},
+            {"steps": random_new_steps(chance)},
+        ]
+        for change in chance.sample(changes, 3):
+            replace = chance.choice(["all", "natural"])
+            edits.append((await rig.call("build", revise=edits[0], replace=replace, **change)).get("edit"))
+            assert max(stacks_in(snapshot(rig.world, *SITE)).values(), default=1) == 1
+        for edit in filter(None, chance.sample(edits, len(edits))):
+            await rig.call("undo", edit=edit)
+        rig.world.advance(80)
+        assert not differences(first, snapshot(rig.world, *site))

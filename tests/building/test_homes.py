@@ -3,10 +3,9 @@
 import itertools
 
 import pytest
-from support.building import NETHERITE, asked, box, differences, name_at, snapshot, trusted
+from support.building import NETHERITE, asked, box, designed, differences, fill, name_at, snapshot, trusted
 from support.worlds import chunk_nbt, filled, write_region
 from toolkit._operations.building.planner import Site, plan
-from toolkit._operations.building.steps import Step, design
 
 from toolkit.sim import World, run_command
 from toolkit.worlds import Places, SavedWorld, Use
@@ -16,11 +15,6 @@ LEVEL = {"shape": "level", "box": [-3, -1, -3, 11, 9, 11]}
 SOLID = box(-3, 0, -3, 11, 8, 11, block="bricks")
 WOLF = "{Owner: [I; 1, 2, 3, 4]}"
 ELYTRA = '{Facing: 3b, Item: {id: "minecraft:elytra", count: 1}}'
-
-
-def fill(world, *corners):
-    for at, state in filled(*corners).items():
-        world.set_block(*at, state)
 
 
 def house(world, material="stone", things=("oak_door", "red_bed", "chest")):
@@ -51,8 +45,8 @@ def saved(world):
 
 
 def planned(world, *steps, replace="natural"):
-    wanted = design([Step(**step) for step in steps], (0, 70, 0), 0, 4671, None)
-    return plan(Site(saved(world), 4671), wanted, replace)
+    dimension = saved(world)
+    return plan(Site(dimension, 4671), designed(steps, dimension, (0, 70, 0), version=4671), replace)
 
 
 def changed_in(world, *corners):

@@ -1,11 +1,14 @@
 """Geometry, turning and joining, with no game."""
 
+from collections import Counter
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from support.building import designed
 from support.worlds import whole_state
-from toolkit._operations.building import connections, states
-from toolkit._operations.building.steps import Step, design
+from toolkit._operations.building import connections, materials, states
+from toolkit._operations.building.items import items_for
 
 from toolkit._features.edits.commands import Dialect, steps_of
 from toolkit.gamedata import BlockState, Box, block_types
@@ -15,7 +18,7 @@ NEWEST = 4903
 
 
 def drawn(*steps, turns=0):
-    made = design([Step(**step) for step in steps], (0, 0, 0), turns, NEWEST, None)
+    made = designed(steps, turns=turns)
     connections.add_halves(made)
     blocks = {at: block.state for at, block in made.blocks.items()}
     joined = {
@@ -150,3 +153,91 @@ def test_each_step_accounts_for_just_the_blocks_that_its_command_changes(positio
         assert sorted(part.swaps[number][0] for number in step.swaps) == sorted(box & left)
         left -= box
     assert not left
+
+
+def test_a_cone_a_dome_and_an_arch_fit_their_box():
+    def side(shape, *corners, **more):
+        blocks = drawn({"shape": shape, "box": list(corners), "block": "stone_bricks", **more})
+        marks = {"air": ".", "stone_bricks": "#", " ": " "}
+        heights, across = range(corners[4], -1, -1), range(corners[0], corners[3] + 1)
+        return ["".join(marks.get(blocks.get((x, y, 0), " "), "/") for x in across) for y in heights]
+
+    assert side("cone", -3, 0, -3, 3, 3, 3) == ["   #   ", "  ###  ", " ##### ", "#######"]
+    assert side("dome", -3, 0, -3, 3, 2, 3, hollow=True) == ["  ###  ", "##...##", "#.....#"]
+    assert side("arch", 0, 0, 0, 8, 4, 0) == ["#########", "##/   /##", "#/     /#", "#       #", "#       #"]
+
+
+def test_a_hip_roof_rises_from_all_four_eaves():
+    roof = drawn({"shape": "hip_roof", "box": [0, 0, 0, 8, 0, 4], "block": "oak_stairs"})
+    eaves = {"east": (0, 0, 2), "west": (8, 0, 2), "south": (4, 0, 0), "north": (4, 0, 4)}
+    assert all(f"facing={side}" in roof[at] for side, at in eaves.items())
+    assert ("outer" in roof[0, 0, 0], roof[4, 2, 2], len(roof)) == (True, "oak_slab", 45)
+
+
+@pytest.mark.parametrize("radius", [1, 2, 4])
+def test_a_spiral_is_climbed_without_a_jump_through_a_floor(radius):
+    blocks = drawn(
+        {"shape": "box", "box": [-5, 11, -5, 5, 11, 5], "block": "stone"},
+        {"shape": "spiral", "box": [-radius, 0, -radius, radius, 11, radius], "block": "oak_planks"},
+    )
+    treads = {
+        (x, 2 * y + ("top" in state), z)
+        for (x, y, z), state in blocks.items()
+        if "slab" in state and all(blocks.get((x, y + up, z), "air") == "air" for up in (1, 2, 3))
+    }
+    reached = {at for at in treads if at[1] == 0}
+    for _ in treads:
+        steps = ((dx, dy, dz) for dx, dz in ((0, 1), (1, 0), (0, -1), (-1, 0)) for dy in (0, 1))
+        reached |= {(x + dx, y + dy, z + dz) for dx, dy, dz in steps for x, y, z in reached} & treads
+    assert max(y for _, y, _ in reached) == 23
+
+
+def test_a_tree_is_of_one_wood_and_keeps_its_leaves():
+    tree = drawn({"shape": "tree", "box": [0, 0, 0], "block": "birch_log"})
+    assert (tree[0, 0, 0], tree[0, 6, 0]) == ("birch_log[axis=y]", "birch_leaves[persistent=true]")
+
+
+def test_a_mix_keeps_its_shares_and_is_the_same_on_every_run():
+    wall = drawn({"shape": "box", "box": [0, 0, 0, 49, 0, 39], "block": "70%stone, oak_log[axis=x], dirt"})
+    assert Counter(wall.values()) == {"stone": 1392, "oak_log[axis=x]": 301, "dirt": 307}
+
+
+def test_a_named_part_is_placed_again():
+    window = {"shape": "box", "box": [0, 0, -3], "block": "oak_trapdoor[facing=north]", "name": "window"}
+    blocks = drawn(window, {"shape": "again", "name": "window", "to": [0, 5, 0], "turns": [1, 2]})
+    assert blocks == {
+        (0, 0, -3): "oak_trapdoor[facing=north]",
+        (3, 5, 0): "oak_trapdoor[facing=east]",
+        (0, 5, 3): "oak_trapdoor[facing=south]",
+    }
+
+
+@pytest.mark.parametrize(
+    ("swap", "old", "new"),
+    [
+        ({"oak": "Dark Oak"}, "oak_stairs[facing=east]", "dark_oak_stairs[facing=east]"),
+        ({"oak": "crimson"}, "stripped_oak_log[axis=x]", "stripped_crimson_stem[axis=x]"),
+        ({"oak": "spruce"}, "dark_oak_door", "dark_oak_door"),
+        ({"oak_planks": "spruce_planks"}, "oak_door[half=upper]", "spruce_door[half=upper]"),
+        ({"oak_planks": "spruce_planks"}, "oak_log", "oak_log"),
+        ({"oak_planks": "stone_bricks"}, "oak_fence", "stone_brick_wall"),
+        ({"oak_planks": "stone_bricks"}, "oak_door", "oak_door"),
+        ({"cobblestone": "bricks"}, "cobblestone_slab[type=top]", "brick_slab[type=top]"),
+        ({"stone": "bricks"}, "stone_bricks", "stone_bricks"),
+        ({"oak_stairs": "deepslate_tiles"}, "oak_stairs", "deepslate_tile_stairs"),
+        ({"oak_stairs": "spruce"}, "oak_planks", "oak_planks"),
+        ({"red": "blue"}, "red_bed[part=head]", "blue_bed[part=head]"),
+    ],
+)
+def test_a_swap_carries_a_family_along(swap, old, new):
+    swapped = materials.swapped(f"minecraft:{old}", materials.checked_swap(swap, 4671))
+    assert swapped == f"minecraft:{new}"
+
+
+def test_items_are_counted_as_a_player_needs_them():
+    blocks = """oak_door[half=lower] oak_door[half=upper] red_bed[part=foot] red_bed[part=head]
+        wall_torch torch oak_slab[type=double] potted_poppy wheat redstone_wire piston_head
+        air water[level=3] candle[candles=3] oak_wall_sign cobblestone_wall red_candle_cake"""
+    once = "oak_door red_bed flower_pot poppy wheat_seeds redstone oak_sign cobblestone_wall cake red_candle"
+    needed = items_for({f"minecraft:{state}": 1 for state in blocks.split()})
+    assert needed == dict.fromkeys(once.split(), 1) | {"torch": 2, "oak_slab": 2, "candle": 3}

@@ -1,8 +1,15 @@
 """What the tests of building share."""
 
 import itertools
+from pathlib import Path
+
+from toolkit._operations.building.design import Designer
+from toolkit._operations.building.land import Land
+from toolkit._operations.building.steps import StoredStep
 
 from support.rig import refused
+from support.worlds import filled
+from toolkit.worlds import SavedWorld
 
 NETHERITE = '{Items: [{Slot: 3b, id: "minecraft:netherite_ingot", count: 64}]}'
 HUT = [
@@ -20,10 +27,21 @@ def box(*corners, block="stone", **more):
     return {"shape": "box", "box": list(corners), "block": block, **more}
 
 
+def designed(steps, dimension=None, origin=(0, 0, 0), turns=0, version=4903):
+    """Only the steps that meet the ground need a dimension."""
+    land = Land(dimension or SavedWorld(Path("nowhere")).dimension(), origin, version)
+    return Designer(land, version, None, None).design([StoredStep(**step) for step in steps], origin, turns)
+
+
 def snapshot(world, x1=-4, y1=66, z1=-4, x2=12, y2=80, z2=12):
     """Every state, and everything that a block holds."""
     cells = itertools.product(range(x1, x2 + 1), range(y1, y2 + 1), range(z1, z2 + 1))
     return {at: (world.block_state(*at), world.block_data(*at)) for at in cells}
+
+
+def fill(world, *corners):
+    for at, state in filled(*corners).items():
+        world.set_block(*at, state)
 
 
 def differences(before, after):

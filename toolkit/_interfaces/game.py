@@ -9,6 +9,7 @@ from typing import Any, Generic, Protocol, TypeVar
 from attrs import field, frozen
 
 from toolkit._base.errors import ToolkitError
+from toolkit._interfaces.operation import Image
 from toolkit.worlds import Difference, SavedWorld
 
 T = TypeVar("T")
@@ -77,6 +78,23 @@ class Reading(Generic[T]):
         return {"asOf": self.as_of} | ({"stale": stale} if stale else {})
 
 
+@frozen(kw_only=True)
+class Blueprint:
+    """It is kept with an edit. `source` is the JSON that it was made from, and `revises` an earlier edit."""
+
+    source: Any
+    picture: Image | None = None
+    revises: int | None = None
+
+
+@frozen
+class Revisable:
+    """The latest `source` of an edit, and what all its versions did, which players may have changed."""
+
+    source: Any
+    difference: Difference
+
+
 class Game(ABC):
     """The game, whichever link reaches it. Results have the interface mod's shapes."""
 
@@ -123,12 +141,18 @@ class Game(ABC):
         """Raises if a zone, a budget or a player in the way forbids it. True if it lies in a free zone."""
 
     @abstractmethod
-    async def edit(self, difference: Difference, label: str = "") -> dict[str, Any]:
+    async def edit(
+        self, difference: Difference, label: str = "", blueprint: Blueprint | None = None
+    ) -> dict[str, Any]:
         """Check it, store it and make it. The result has `edit`, which `undo` takes, and `changed`.
 
         A block that is no longer the old one is left, and counted in `missed`. It needs the capabilities
         `command` and `world_files`.
         """
+
+    @abstractmethod
+    async def revisable(self, edit: int) -> Revisable:
+        """An edit that has a `Blueprint`. Raises unless the caller made it, for the player whom it serves."""
 
     @abstractmethod
     async def online(self, who: str) -> dict[str, Any] | None:

@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal
 
 import typer
 
+from toolkit._base.errors import clipped
 from toolkit.cli.administration import administer
 from toolkit.cli.options import AsJson, Target, with_server
 from toolkit.cli.output import local_time, print_json, print_table, say
@@ -36,7 +37,7 @@ def list_edits(
             each["edit"],
             local_time(each["at"]),
             each["agent"] + (f" for {each['for']}" if "for" in each else ""),
-            each["what"],
+            each["what"] + (f': "{clipped(each["words"], 48)}"' if "words" in each else ""),
             each["changed"],
             _place(each),
             each["state"] + (f", {each['kept']:,} kept" if "kept" in each else ""),

@@ -17,6 +17,7 @@ from toolkit._core.calls.call import RunningCall
 from toolkit._core.game.connection import GameConnection
 from toolkit._core.gate.batch import Submit
 from toolkit._core.gate.queues import AgentQueue, Syncing
+from toolkit._interfaces.game import Blueprint, Revisable
 from toolkit._interfaces.link import Op, Request
 from toolkit._interfaces.plugin import Caller, Role
 from toolkit._minecraft.classifier import classify
@@ -64,7 +65,11 @@ class BlockGuard(Protocol):
     ) -> bool:
         """It minds those `players`, or else all."""
 
-    async def edit(self, call: RunningCall, difference: Difference, label: str) -> Json: ...
+    async def edit(
+        self, call: RunningCall, difference: Difference, label: str, blueprint: Blueprint | None
+    ) -> Json: ...
+
+    async def revisable(self, call: RunningCall, edit: int) -> Revisable: ...
 
 
 @frozen

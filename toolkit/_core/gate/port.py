@@ -21,7 +21,7 @@ from toolkit._core.gate.gate import Gate
 from toolkit._core.policy.keys import SEE_OTHERS
 from toolkit._core.scope.view import Viewer, position_of
 from toolkit._core.scope.woken import WokenScope
-from toolkit._interfaces.game import Batch, Game, Reading
+from toolkit._interfaces.game import Batch, Blueprint, Game, Reading, Revisable
 from toolkit._interfaces.link import Op, Request
 from toolkit._interfaces.plugin import Scope
 from toolkit._minecraft.classifier import classify
@@ -119,9 +119,12 @@ class GamePort(Game):
     async def check_edit(self, difference: Difference) -> bool:
         return await self._gate.blocks.check_edit(self._call, difference, None)
 
-    async def edit(self, difference: Difference, label: str = "") -> Json:
+    async def edit(self, difference: Difference, label: str = "", blueprint: Blueprint | None = None) -> Json:
         self._call.permit.check_not_store_only()
-        return await self._gate.blocks.edit(self._call, difference, label)
+        return await self._gate.blocks.edit(self._call, difference, label, blueprint)
+
+    async def revisable(self, edit: int) -> Revisable:
+        return await self._gate.blocks.revisable(self._call, edit)
 
     async def _context_from_game(self, context_id: str) -> Json:
         reply = await self.request(Op.CONTEXT, id=context_id)

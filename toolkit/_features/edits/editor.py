@@ -21,6 +21,7 @@ from toolkit._features.edits.results import Made
 from toolkit._features.edits.saved_blocks import is_like
 from toolkit._features.edits.sender import Sending, dialect_of
 from toolkit._features.edits.zones import Zones, confirm_unknown_place
+from toolkit._interfaces.game import Blueprint
 from toolkit._minecraft.blocks import checked_state
 from toolkit._minecraft.places import runs_commands
 from toolkit._minecraft.players import Player, listed_players
@@ -85,7 +86,9 @@ class Editor:
 
         return (await call.unguarded_game.read_world(check, max_age=math.inf)).value
 
-    async def edit(self, call: RunningCall, difference: Difference, label: str) -> Made:
+    async def edit(
+        self, call: RunningCall, difference: Difference, label: str, blueprint: Blueprint | None
+    ) -> Made:
         await self.check(call, difference)
         if held := [
             (difference.dimension, at) for at, swap in difference.swaps.items() if swap.old.data is not None
@@ -98,7 +101,7 @@ class Editor:
                     raise ToolkitError(
                         "too_large", f"{message.format(*at)} Build round it, or have it moved."
                     )
-        return await self.make(call, [difference], label)
+        return await self.make(call, [difference], label, blueprint=blueprint)
 
     async def make(
         self,
@@ -109,6 +112,7 @@ class Editor:
         resumes: Edit | None = None,
         shares: Sequence[Share] = (),
         kept: int = 0,
+        blueprint: Blueprint | None = None,
     ) -> Made:
         """They have been checked. With `resumes` they become more parts of that edit.
 
@@ -130,6 +134,8 @@ class Editor:
             edit = resumes.id if resumes else records.begin(call, label, undoes=undoes)
             sent = {records.add(edit, each.part, each.packed, each.box): each for each in own}
             records.set_kept(edit, kept)
+            if blueprint:
+                records.keep(edit, blueprint)
             settle_shares = self._store_shares(edit, shared, sent)
         call.attached(Tally).edit, is_whole = edit, False
         sending = Sending(call, records, total, call.link.game_start)

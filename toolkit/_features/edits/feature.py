@@ -38,6 +38,14 @@ _TABLES = {
         WHERE NOT is_whole AND edit IN (SELECT max(id) FROM edits GROUP BY family)
     );
     """,
+    5: """
+    ALTER TABLE edits ADD COLUMN words TEXT;
+    CREATE TABLE edit_blueprints (
+        edit INTEGER PRIMARY KEY REFERENCES edits ON DELETE CASCADE, first INTEGER NOT NULL,
+        source BLOB NOT NULL, picture BLOB
+    );
+    CREATE INDEX edit_blueprints_by_first ON edit_blueprints (first);
+    """,
 }
 
 

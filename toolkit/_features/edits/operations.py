@@ -12,7 +12,15 @@ from toolkit._features.edits.allowance import served_by
 from toolkit._features.edits.feature import Edits
 from toolkit._features.edits.occupants import naming_only_the_seen
 from toolkit._features.edits.records import Edit, as_differences
-from toolkit._features.edits.results import ClaimList, EditList, Finished, Kept, ListedClaim, Undone
+from toolkit._features.edits.results import (
+    ClaimList,
+    EditList,
+    EditPicture,
+    Finished,
+    Kept,
+    ListedClaim,
+    Undone,
+)
 from toolkit._features.edits.undo import finish, take_back, traces_of
 from toolkit._features.edits.zones import Zone, ZoneKind
 from toolkit._interfaces.operation import Assessment, Declaration, Param
@@ -47,6 +55,13 @@ async def edits(
     return EditList([*map(editor.records.describe, editor.records.newest(whose, served, before, limit))])
 
 
+@Declaration(effect=Effect.READ, owner_only=True)
+async def edit_picture(call: RunningCall, edit: EditId) -> EditPicture:
+    """A build as it was planned."""
+    records = Edits.of(call).editor.records
+    return EditPicture(records.picture(records.get(edit).id))
+
+
 async def _assess_undo(call: RunningCall, edit: int) -> Assessment:
     editor = Edits.of(call).editor
     await editor.recovery.notice_restart()
@@ -55,7 +70,7 @@ async def _assess_undo(call: RunningCall, edit: int) -> Assessment:
         return Assessment(Effect.WRITE)
     traces, first = await traces_of(editor.records, found), editor.records.get(found.family)
     makers = {trace.edit.id: trace.edit for trace in traces.values()}.values() or [found]
-    others = sorted({_maker(each) for each in makers if not _is_own(call, each)})
+    others = sorted({_maker(each) for each in makers if not each.is_of(call)})
 
     def is_in_free_zones() -> bool:
         differences = as_differences((at, Swap(new[0], old)) for at, (*_, old, new) in traces.items())
@@ -82,12 +97,6 @@ async def _assess_undo(call: RunningCall, edit: int) -> Assessment:
         summary=summary,
         is_free=is_free or not others,
     )
-
-
-def _is_own(call: RunningCall, edit: Edit) -> bool:
-    """Leaving out its proof must not let a run undo more."""
-    is_for_them = not call.scope.is_woken or (served_by(call) is not None and served_by(call) == edit.served)
-    return is_for_them and edit.agent == call.agent.name
 
 
 def _maker(edit: Edit) -> str:

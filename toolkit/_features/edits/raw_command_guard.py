@@ -31,8 +31,10 @@ from toolkit._features.edits.prediction import (
 from toolkit._features.edits.raw_edit import RawEdit
 from toolkit._features.edits.receipts import RECEIPT_BYTES, needs_receipt
 from toolkit._features.edits.records import Place, as_differences
+from toolkit._features.edits.revisions import revisable
 from toolkit._features.edits.sender import dialect_of
 from toolkit._features.edits.zones import confirm_unknown_place
+from toolkit._interfaces.game import Blueprint, Revisable
 from toolkit._interfaces.link import Op, Request
 from toolkit._interfaces.plugin import Role
 from toolkit._minecraft import pinning
@@ -102,10 +104,15 @@ class CommandGuard:
     ) -> bool:
         return await self._editor.check(call, difference, players=players)
 
-    async def edit(self, call: RunningCall, difference: Difference, label: str) -> Json:
+    async def edit(
+        self, call: RunningCall, difference: Difference, label: str, blueprint: Blueprint | None
+    ) -> Json:
         async with naming_only_the_seen(call):
-            made: Json = to_json(await self._editor.edit(call, difference, label))
+            made: Json = to_json(await self._editor.edit(call, difference, label, blueprint))
         return made
+
+    async def revisable(self, call: RunningCall, edit: int) -> Revisable:
+        return await revisable(self._editor, call, edit)
 
     @contextlib.asynccontextmanager
     async def _guarded(self, call: RunningCall, requests: Sequence[Request]) -> AsyncIterator[Submit]:

@@ -16,6 +16,7 @@ from toolkit._core.game.connection import GameConnection
 from toolkit._core.storage.journal import Journal
 from toolkit._features.edits.allowance import served_by
 from toolkit._features.edits.results import ListedEdit
+from toolkit._interfaces.game import Blueprint
 from toolkit._settings.model import Retention
 from toolkit.gamedata import Box, Position
 from toolkit.worlds import Block, Difference, Swap, nbt
@@ -23,7 +24,7 @@ from toolkit.worlds import Block, Difference, Swap, nbt
 Place = tuple[str, Position]
 
 _COLUMNS = """id, family, is_undo, at, agent, operation, label, is_raw, has_clone, is_whole, changed,
-    dimension, kept, player, served, box"""
+    dimension, kept, player, served, words, box"""
 _PARTS = "edit_parts JOIN edit_fates ON part=edit_parts.id"
 
 
@@ -135,7 +136,13 @@ class Edit:
     kept: int  # of an undo: the blocks that it left
     player: str | None  # whose request it served
     served: str | None  # see `served_by`
+    words: str | None  # that request
     box: Box | None
+
+    def is_of(self, call: RunningCall) -> bool:
+        """Whether its agent made it for the same player. Leaving out its proof must not give a run more."""
+        is_for_them = not call.scope.is_woken or (self.served is not None and served_by(call) == self.served)
+        return is_for_them and self.agent == call.agent.name
 
     def is_near(self, other: "Edit") -> bool:
         """Whether their boxes overlap or touch."""
@@ -166,6 +173,7 @@ class Records:
             "is_undo": bool(undoes and not undoes.is_undo),
             "player": serves and serves.player,
             "served": served_by(call),
+            "words": clipped(call.origin.words, 256) if call.origin else None,
         }
         if undoes:  # it may find nothing to set, and still has a place
             row |= {"family": undoes.family, "dimension": undoes.dimension, "box": encode(undoes.box or ())}
@@ -192,6 +200,29 @@ class Records:
         self._open.add(edit)
         self._journal.demand_sync()
         return number
+
+    def keep(self, edit: int, blueprint: Blueprint) -> None:
+        source, picture = encode(blueprint.source), blueprint.picture and encode(blueprint.picture)
+        first = "coalesce((SELECT first FROM edit_blueprints WHERE edit=?2), ?1)"
+        insert = f"INSERT INTO edit_blueprints VALUES (?1, {first}, ?3, ?4)"
+        self._journal.write(insert, edit, blueprint.revises, source, picture)
+        self._journal.write(
+            "UPDATE edits SET bytes=bytes+? WHERE id=?", len(source) + len(picture or ""), edit
+        )
+
+    def source(self, edit: int) -> Any:
+        return decode(self._journal.value("SELECT source FROM edit_blueprints WHERE edit=?", edit))
+
+    def picture(self, edit: int) -> dict[str, str] | None:
+        select = "SELECT picture FROM edit_blueprints WHERE edit=? AND picture IS NOT NULL"
+        return next((decode(picture) for (picture,) in self._journal.read(select, edit)), None)
+
+    def versions(self, edit: int) -> list[Edit]:
+        """An edit that has a blueprint, with those that it revises and those that revise it."""
+        first = "SELECT first FROM edit_blueprints WHERE edit=?"
+        return self._select(
+            f"id IN (SELECT edit FROM edit_blueprints WHERE first=({first})) ORDER BY id", edit
+        )
 
     def set_fates(self, number: int, part: Part) -> None:
         row = zlib.compress(part.fates, 1), self._journal.now(), number
@@ -328,6 +359,7 @@ class Records:
             edit.dimension,
             list(edit.box or ()),
             player=edit.player or None,
+            words=edit.words or None,
             kept=last.kept if last.is_undo != edit.is_undo else 0,
             can_finish=state == "cut short" and last.id == edit.id and not edit.is_raw,
         )

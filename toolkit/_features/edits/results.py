@@ -51,12 +51,17 @@ class ListedEdit(Record, frozen=True):
     dimension: str
     box: list[int]
     player: str | None = field(default=None, name="for")
+    words: str | None = None  # theirs
     kept: int = 0
     can_finish: bool = False
 
 
 class EditList(Record, frozen=True):
     edits: list[ListedEdit]
+
+
+class EditPicture(Record, frozen=True):
+    image: dict[str, str] | None = None
 
 
 class ListedClaim(Record, frozen=True):

@@ -1,6 +1,7 @@
 // What was built, newest first, with Undo, and Finish for what was cut short.
 
 import { attempt, dialog } from "./actions.js";
+import { pictures } from "./call.js";
 import { h } from "./dom.js";
 import { change, status } from "./feeds.js";
 import { linkTrouble } from "./health.js";
@@ -9,9 +10,17 @@ import { badge, button, card, count, empty, loaded, place, trouble, when, who } 
 
 const TONES = { done: "good", running: "info", "cut short": "bad", "partly undone": "bad" };
 
-const pages = new Pages("edits", 25, {}, async (read, params) =>
-  (await read("edits", params)).edits.map((edit) => ({ id: edit.edit, ...edit })).toReversed(),
-);
+/** @type {Map<number, { mediaType: string, data: string } | undefined>} */
+let images = new Map(); // of the builds that are listed. None ever changes, so each is fetched once.
+
+const pages = new Pages("edits", 25, {}, async (read, params) => {
+  const { edits } = await read("edits", params);
+  const image = async (edit) =>
+    images.has(edit) ? images.get(edit) : (await read("edit_picture", { edit }).catch(() => ({}))).image;
+  const builds = edits.filter(({ operation }) => operation !== "undo");
+  images = new Map(await Promise.all(builds.map(async ({ edit }) => [edit, await image(edit)])));
+  return edits.map((edit) => ({ id: edit.edit, ...edit })).toReversed();
+});
 
 /** @type {{ busy: number | null, report: { id: number, tone: string, title: string, more: unknown } | null }} */
 const latest = { busy: null, report: null }; // what the owner did last, and what came of it
@@ -57,12 +66,14 @@ function item(edit) {
     h(
       "div",
       h("p", h("b", `Edit ${id}`), " ", h("bdi", edit.what)),
+      edit.words && h("p.small", h("q", h("bdi", edit.words))),
       h(
         "p.muted.small",
         who(edit.agent),
         edit.for && [" for ", h("bdi", edit.for)],
         ` · ${count(edit.changed, "block")} · ${place(edit)}`,
       ),
+      images.get(id) && pictures({ after: images.get(id) }),
     ),
     h(
       "div.row",
