@@ -10,10 +10,12 @@ from msgspec import UNSET, UnsetType
 from msgspec.structs import replace
 
 from toolkit import Call, Effect, Game, Param, Scope, operation
-from toolkit._base.values import Json, Record
+from toolkit._base.values import Json, Record, to_json
 from toolkit._minecraft.players import Player, listed_players
+from toolkit.worlds import SavedWorld
 
 from .players import find_online
+from .sight.viewpoint import Vector, online_positions
 
 Near = Annotated[
     str | None, Param(max_length=256, description="The player to centre on; else the first one online")
@@ -22,6 +24,7 @@ Radius = Annotated[float, Param(description="Blocks; 0 is the whole dimension")]
 
 CROWD = 10  # fewer in a chunk are not worth a mention
 MAX_CROWDED = 5
+SHOWN = 40
 
 
 class Entity(Player, frozen=True):
@@ -71,13 +74,15 @@ async def entities(call: Call, radius: Radius = 0, near: Near = None) -> Json:
 async def entity_summary(
     call: Call,
     radius: Radius = 64,
-    limit: Annotated[int, Param(ge=0, le=1000)] = 40,
+    limit: Annotated[int | None, Param(ge=0, le=1000)] = None,
     types: Annotated[str, Param(description="Only these, such as cow,sheep")] = "",
     near: Near = None,
 ) -> Summary:
     """The entities round a player: counts, crowded chunks and the nearest. For lag, use radius 0."""
     reply = await _entities(call, max(radius, 0), near, census=True)
     wanted = {_type_id(name) for name in types.split(",") if name.strip()}
+    if limit is None:  # for lag, the counts say it all
+        limit = SHOWN if radius > 0 or wanted else 0
     found = [entity for entity in _listed(reply) if not wanted or entity.type in wanted]
     centre, note = msgspec.convert(reply["origin"] or {}, Player), reply.get("note")
     found.sort(key=lambda entity: centre.distance_to(entity.position))
@@ -88,7 +93,11 @@ async def entity_summary(
             for each in msgspec.convert(reply["census"], list[Group])
             if not wanted or each.type in wanted
         ]
-        note = f"All are counted, but only the nearest {len(reply['entities'])} could be shown."
+        note = (
+            f"All are counted, but only the nearest {len(reply['entities'])} could be shown."
+            if limit
+            else None
+        )
     counts = Counter({group.type: group.count for group in groups})
     return Summary(
         radius=radius if call.scope.is_whole else reply["radius"],
@@ -96,7 +105,7 @@ async def entity_summary(
         found=reply.get("found"),
         readable=reply.get("readable"),
         note=note,
-        unavailable=reply.get("unavailable"),
+        unavailable=reply.get("unavailable") if limit else None,
         total=counts.total(),
         counts=dict(counts.most_common()),
         crowded=_crowded_chunks(groups) or None,
@@ -176,7 +185,35 @@ async def _entities(call: Call, radius: float, near: str | None, *, census: bool
     if radius and reply.get("radius") != radius:
         pairs = zip(reply["entities"], _listed(reply), strict=True)
         reply["entities"] = [told for told, entity in pairs if player.distance_to(entity.position) <= radius]
+    if not call.scope.is_whole and "world_files" in game.capabilities:
+        reply |= await _unburied(call, str(player.dimension), reply)
     return reply | {"radius": radius, "origin": origin}
+
+
+async def _unburied(call: Call, dimension: str, reply: Json) -> Json:
+    """Its entities and its census, without those that would give away a base under ground."""
+    listed, groups = _listed(reply), msgspec.convert(reply.get("census", []), list[Group])
+    places = {each.position for each in listed if each.position and each.type != "minecraft:player"}
+    places |= {at for group in groups for at in group.places}
+    players = await online_positions(call)
+
+    def read(world: SavedWorld) -> set[Vector]:
+        from .sight.fairness import buried  # which imports numpy
+
+        cells = {at: (math.floor(at[0]), math.floor(at[1] + 0.2), math.floor(at[2])) for at in places}
+        unseen = set(buried(world.dimension(dimension), set(cells.values()), players))
+        return {at for at in places if cells[at] in unseen}
+
+    hidden = (await call.unscoped_game.read_world(read, max_age=math.inf)).value if places else set()
+    census = []
+    for group in groups:
+        if shown := [at for at in group.places if at not in hidden]:
+            census.append(
+                replace(group, count=round(group.count * len(shown) / len(group.places)), places=shown)
+            )
+    pairs = zip(reply["entities"], listed, strict=True)
+    left = {"entities": [told for told, each in pairs if each.position not in hidden]}
+    return left | ({"census": to_json(census)} if "census" in reply else {})
 
 
 def _listed(reply: Json) -> list[Entity]:

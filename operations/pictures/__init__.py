@@ -11,6 +11,7 @@ from toolkit._minecraft.places import OVERWORLD
 from toolkit._minecraft.players import Player, listed_players
 from toolkit.worlds import SavedWorld
 
+from ..notes.places import PlaceName
 from ..sight.hidden import Hidden, assess_hidden, shows_hidden
 from ..sight.results import MapTile, Picture, stamped
 from ..sight.then import past_moment, see_then
@@ -43,6 +44,7 @@ async def picture(
     context_id: ContextId = None,
     player: PlayerName = None,
     at: At = None,
+    place: PlaceName = None,
     dimension: DimensionName = None,
     radius: Annotated[int | None, Param(ge=1, le=128)] = None,
     yaw: float | None = None,
@@ -58,7 +60,7 @@ async def picture(
         raise ToolkitError("bad_request", "pitch is for the view eye, from -90 (up) to 90 (down).")
     if yaw is not None and view == "above":
         raise ToolkitError("bad_request", "The view above has north at the top, so it takes no yaw.")
-    place = await find_viewpoint(call, context_id, player, at, dimension)
+    spot = await find_viewpoint(call, context_id, player, at, dimension, place)
     online = listed_players(await call.game.state()) if call.link.connected else []
     buried = shows_hidden(call, hidden)
     reach = radius or _USUAL_RADIUS[view]
@@ -66,18 +68,18 @@ async def picture(
     def draw(there: "Dimension") -> Picture:
         from . import render
 
-        players = {} if as_of else _players(online, there.name, place)
+        players = {} if as_of else _players(online, there.name, spot)
         if view == "eye":
             turned = evolve(
-                place, yaw=place.yaw if yaw is None else yaw, pitch=place.pitch if pitch is None else pitch
+                spot, yaw=spot.yaw if yaw is None else yaw, pitch=spot.pitch if pitch is None else pitch
             )
             return render.through_eyes(there, turned, players, reach, buried=buried)
-        return render.from_outside(there, place, players, reach, view, yaw, cut, buried=buried)
+        return render.from_outside(there, spot, players, reach, view, yaw, cut, buried=buried)
 
     if as_of:
-        return await see_then(call, place.dimension, as_of, draw)
-    reading = await call.game.read_world(lambda world: draw(world.dimension(place.dimension)))
-    return stamped(replace(reading.value, offline=place.is_offline), reading)
+        return await see_then(call, spot.dimension, as_of, draw)
+    reading = await call.game.read_world(lambda world: draw(world.dimension(spot.dimension)))
+    return stamped(replace(reading.value, offline=spot.is_offline), reading)
 
 
 @operation(effect=Effect.READ, requires=["world_files"], offline=True, owner_only=True)

@@ -5,11 +5,14 @@ from collections.abc import Mapping
 
 import numpy as np
 from attrs import evolve
+from msgspec.structs import replace
+from PIL.Image import Image as Pixels
 
 from toolkit import Image, ToolkitError
 from toolkit.gamedata import BlockState, Kind, kind_of
 from toolkit.worlds import Blocks, Dimension
 
+from ..sight.creatures import RANGE
 from ..sight.fairness import column_range
 from ..sight.hidden import disguised
 from ..sight.results import MapTile, Picture, UnknownLand
@@ -17,6 +20,7 @@ from ..sight.viewpoint import Viewpoint
 from . import views
 from .camera import Point
 from .materials import HIDDEN
+from .mobs import Mobs
 
 TILE = 128
 COVER = 4  # under this many blocks of ground a place is buried. Fewer may be a sandstone roof.
@@ -29,9 +33,10 @@ def through_eyes(
         raise ToolkitError("bad_request", "That place is underground. To look there, give hidden=true.")
     blocks = dimension.blocks(views.eye_bounds(place.eye, place.yaw, place.pitch, reach))
     others = {name: feet for name, feet in players.items() if name != place.player}
-    image = views.eye(blocks, others, place.eye, place.yaw, place.pitch, reach, dimension.name)
+    mobs = Mobs(dimension, blocks.box, place.eye, min(reach, RANGE))
+    image = views.eye(blocks, others, place.eye, place.yaw, place.pitch, reach, dimension.name, mobs)
     yaw, pitch = round(math.remainder(place.yaw, 360)), round(place.pitch)
-    return Picture(Image(views.png(image)), dimension.name, _unknown(blocks), [*place.block], yaw, pitch)
+    return replace(_picture(image, dimension, blocks, mobs), at=[*place.block], yaw=yaw, pitch=pitch)
 
 
 def from_outside(
@@ -51,21 +56,29 @@ def from_outside(
         blocks = covered(blocks, cut, sides=view == "corner")
     if cut is not None:
         blocks = _up_to(blocks, cut)
-    if view == "above":
-        image = views.above(blocks, players)
-    else:
+    if view == "corner":
         blocks = _without_depths(blocks, y)
-        image = views.corner(blocks, players, 135 if yaw is None else yaw)
+    mobs = Mobs(
+        dimension, blocks.box._replace(y2=blocks.box.y2 + 4) if cut is None else blocks.box, place.eye
+    )
+    if view == "above":
+        image = views.above(blocks, players, mobs)
+    else:
+        image = views.corner(blocks, players, 135 if yaw is None else yaw, mobs=mobs)
     note = None
     if blocks.palette[-1] == HIDDEN and blocks.ids.max() == len(blocks.palette) - 1:
         note = "Plain dark grey covers what is underground. hidden=true shows it."
-    return Picture(Image(views.png(image)), dimension.name, _unknown(blocks), box=[*blocks.box], covered=note)
+    return replace(_picture(image, dimension, blocks, mobs), box=[*blocks.box], covered=note)
 
 
 def tile(dimension: Dimension, x: int, z: int, cut: int | None, scale: int) -> MapTile:
     blocks = _columns(dimension, x, z, x + TILE - 1, z + TILE - 1)
     image = views.tile(blocks if cut is None else _up_to(blocks, cut), scale)
     return MapTile(Image(views.png(image)), bool(blocks.ids.any()), _reasons(blocks))
+
+
+def _picture(image: Pixels, dimension: Dimension, blocks: Blocks, mobs: Mobs) -> Picture:
+    return Picture(Image(views.png(image)), dimension.name, _unknown(blocks), mobs=mobs.drawn or None)
 
 
 def _unknown(blocks: Blocks) -> UnknownLand | None:
@@ -94,7 +107,8 @@ def covered(blocks: Blocks, cut: int | None, *, sides: bool) -> Blocks:
     is_ground = np.array([_is_ground(state) for state in blocks.palette])
     is_ore = np.array([disguised(state) != state for state in blocks.palette])
     rim = np.full(ids.shape[1:], sides)
-    rim[1:-1, 1:-1] = False
+    known = (ids != 0).any(axis=0)  # land that ends beside the unknown has a side there too
+    rim[1:-1, 1:-1] &= ~(known[:-2, 1:-1] & known[2:, 1:-1] & known[1:-1, :-2] & known[1:-1, 2:])
     cover = np.zeros(ids.shape[1:], np.int16)
     level = None if cut is None else max(cut - blocks.origin[1], 0)
     for y in reversed(range(len(ids))):

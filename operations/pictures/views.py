@@ -16,6 +16,7 @@ from toolkit.worlds import Blocks
 
 from .camera import Camera, Labels, Point, Vector, axes
 from .materials import Materials, is_empty
+from .mobs import Mobs
 from .rays import Floats, Grid, Ints, Rays, trace
 
 EYE_SIZE = (640, 360)
@@ -41,6 +42,7 @@ def eye(
     pitch: float,
     reach: float,
     dimension: str = "",
+    mobs: Mobs | None = None,
 ) -> Image.Image:
     """What an eye sees, to `reach` blocks."""
     camera = Camera(np.array(at), axes(yaw, pitch), EYE_SIZE, _EYE_SCALE, has_perspective=True)
@@ -50,7 +52,7 @@ def eye(
         sky = horizon + (zenith - horizon) * (2 * direction[1]).clip(0, 1)
         return Rays(origin, direction, sky, reach, spread=1 / camera.scale)
 
-    labels = _drawn(blocks, _grid_of(blocks, is_model=False)[0], camera, rays)
+    labels = _drawn(blocks, _grid_of(blocks, is_model=False)[0], camera, rays, mobs)
     labels.players({name: feet for name, feet in players.items() if 2 < math.dist(feet, at) <= reach})
     labels.crosshair()
     labels.compass(yaw)
@@ -67,11 +69,11 @@ def eye_bounds(at: Point, yaw: float, pitch: float, reach: float) -> tuple[int, 
     return tuple(math.floor(each) for each in (*(at + low), *(at + high)))
 
 
-def above(blocks: Blocks, players: Mapping[str, Point]) -> Image.Image:
+def above(blocks: Blocks, players: Mapping[str, Point], mobs: Mobs | None = None) -> Image.Image:
     """A map with north at the top."""
     _, depth, width = blocks.ids.shape
     scale = max(1, MAP_SIZE // max(width, depth))
-    labels = _from_above(blocks, scale, _MARGIN)
+    labels = _from_above(blocks, scale, _MARGIN, mobs)
     x, y, z = blocks.origin
     labels.ruler("x", x, x + width, lambda each: (each, y, z), (0, -1))
     labels.ruler("z", z, z + depth, lambda each: (x, y, each), (-1, 0))
@@ -85,7 +87,7 @@ def tile(blocks: Blocks, scale: int) -> Image.Image:
     return _from_above(blocks, scale, 0).image
 
 
-def _from_above(blocks: Blocks, scale: int, margin: int) -> Labels:
+def _from_above(blocks: Blocks, scale: int, margin: int, mobs: Mobs | None = None) -> Labels:
     grid, heights = _grid_of(blocks, is_model=True)
     width, height, depth = grid.size[:, 0]
     size = int(width * scale + 2 * margin), int(depth * scale + 2 * margin)
@@ -94,7 +96,9 @@ def _from_above(blocks: Blocks, scale: int, margin: int) -> Labels:
     level = np.pad(heights, 1, "edge").astype(np.float32)
     slope = (level[1:-1, 1:-1] - level[1:-1, :-2]) + (level[1:-1, 1:-1] - level[2:, 1:-1])
     relief = (1 + 0.06 * slope.clip(-2, 2)).repeat(scale, 0).repeat(scale, 1)
-    return _drawn(blocks, grid, camera, _on_paper(camera), gain=np.pad(relief, margin, constant_values=1))
+    return _drawn(
+        blocks, grid, camera, _on_paper(camera), mobs, gain=np.pad(relief, margin, constant_values=1)
+    )
 
 
 def corner(
@@ -103,6 +107,7 @@ def corner(
     yaw: float = 135,
     framing: Sequence[Blocks] = (),
     caption: str = "",
+    mobs: Mobs | None = None,
 ) -> Image.Image:
     """A model, seen from above one corner, by default to the north-west. The frame also fits `framing`."""
     grid, heights = _grid_of(blocks, is_model=True)
@@ -117,7 +122,7 @@ def corner(
         if 0 <= feet[1] - blocks.origin[1] < height + 8
     ]
     camera = _framing(np.vstack([base, roofs, *heads]), axes(yaw, 32))
-    labels = _drawn(blocks, grid, camera, _on_paper(camera), fineness=2)  # slanted edges are jagged otherwise
+    labels = _drawn(blocks, grid, camera, _on_paper(camera), mobs, fineness=2)  # or slanted edges are jagged
 
     low, near = blocks.origin, base[np.argmin(base @ camera.axes[2])]
     left = base[np.argmin(base @ camera.axes[0])]
@@ -183,6 +188,7 @@ def _drawn(
     grid: Grid,
     camera: Camera,
     rays: Callable[[Floats, Floats], Rays],
+    mobs: Mobs | None,
     *,
     gain: Vector | float = 1,
     fineness: int = 1,
@@ -197,7 +203,11 @@ def _drawn(
         colours, depths[some] = trace(grid, rays(origin, direction), stripes)
         pixels[some] = (colours * np.where(np.isinf(depths[some]), 1, gains[some])).clip(0, 255).T
     image = Image.fromarray(pixels.reshape(height, width, 3)).reduce(fineness)
-    return Labels(image, camera, depths.reshape(height, width)[::fineness, ::fineness])
+    # The nearest of a pixel's rays, so that no mob shows through at the edge of a block.
+    nearest = depths.reshape(-1, fineness, camera.size[0], fineness).min(axis=(1, 3))
+    if mobs:
+        mobs.draw(image, camera, nearest)
+    return Labels(image, camera, nearest)
 
 
 def png(image: Image.Image) -> bytes:

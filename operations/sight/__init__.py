@@ -3,13 +3,18 @@
 import math
 from typing import TYPE_CHECKING, Annotated, Literal
 
+from msgspec.structs import replace
+
 from toolkit import Call, Effect, Param, Scope, operation
 from toolkit.gamedata import Box
 from toolkit.worlds import SavedWorld
 
+from ..notes.places import PlaceName
 from .block_lookup import MAX_RANGE, saved_block, see_block, see_box, see_from
+from .contents import marked
 from .hidden import Hidden, assess_hidden, check_unburied, shows_hidden
-from .results import BlockInfo, BoxInfo, Finds, Look, Terrain, stamped
+from .names import Name
+from .results import BlockInfo, BoxInfo, Find, Finds, Look, Terrain, stamped
 from .then import see_then
 from .viewpoint import (
     At,
@@ -37,12 +42,12 @@ async def look(
     player: PlayerName = None,
     range: Annotated[float, Param(ge=1, le=MAX_RANGE)] = MAX_RANGE,  # noqa: A002
 ) -> Look:
-    """The block a player looks at, with a container's items or a sign's text."""
+    """The block or mob a player looks at, with its items, text or trades."""
     try:
         viewpoint = await find_viewpoint(call, context_id, player)
     except NobodyError as error:
         return Look(False, error=error.message)
-    return await see_from(call, viewpoint, range)
+    return await see_from(call, viewpoint, range, entities=True)
 
 
 @_reads
@@ -87,12 +92,13 @@ async def terrain(
     context_id: ContextId = None,
     player: PlayerName = None,
     at: At = None,
+    place: PlaceName = None,
     radius: Annotated[int, Param(ge=1, le=96)] = 32,
     site: Annotated[int, Param(ge=1, le=64, description="Side of the sites to find")] = 7,
     dimension: DimensionName = None,
 ) -> Terrain:
     """Heights, ground, water, biomes, builds and the flattest free sites round a place."""
-    viewpoint = await find_viewpoint(call, context_id, player, at, dimension)
+    viewpoint = await find_viewpoint(call, context_id, player, at, dimension, place)
     name = viewpoint.dimension
     # Only a mob's data tells a pet, and that is closed to a call whose player is not near it.
     whole = await call.unscoped_game.read_world(lambda world: world.dimension(name), max_age=math.inf)
@@ -111,33 +117,50 @@ async def terrain(
 )
 async def find(
     call: Call,
-    name: Annotated[str, Param(min_length=1, max_length=256, description="An id, its last words, or *part*")],
-    kind: Literal["block", "item", "biome", "structure"] = "block",
+    name: Annotated[
+        str, Param(max_length=256, description="Ids, *parts*, names or enchantments, by commas")
+    ] = "",
+    kind: Literal["block", "item", "entity", "biome", "structure", "dark"] = "block",
     context_id: ContextId = None,
     player: PlayerName = None,
     at: At = None,
+    place: PlaceName = None,
     radius: Annotated[int, Param(ge=1, le=512)] = 128,
     limit: Annotated[int, Param(ge=1, le=50)] = 5,
     hidden: Hidden = None,
     dimension: DimensionName = None,
 ) -> Finds:
-    """The nearest blocks, items in containers, biomes or structures."""
-    viewpoint = await find_viewpoint(call, context_id, player, at, dimension)
+    """The nearest of a kind. dark: where monsters spawn, and places for torches."""
+    names = [] if kind == "dark" else Name.listed(name)
+    viewpoint = await find_viewpoint(call, context_id, player, at, dimension, place)
     players, game = None, call.game
     if kind in ("biome", "structure"):  # they are nobody's, and are found from a place that the call sees
         game = call.unscoped_game
     elif not call.scope.is_whole:
         radius = min(radius, Scope.REACH)
-    if kind in ("block", "item") and not shows_hidden(call, hidden):
+    if kind not in ("biome", "structure") and not shows_hidden(call, hidden):
         players = await online_positions(call)
         if viewpoint.player and not viewpoint.is_offline and call.scope.is_whole:  # they may have walked on
             players.append((viewpoint.dimension, viewpoint.position))
 
+    own, note, now = list[Find](), "", call.now()
+    if kind in ("item", "entity") and viewpoint.player and call.scope.is_own(viewpoint.player):
+
+        def read_own(world: SavedWorld) -> tuple[list[Find], str]:
+            from .belongings import own_finds
+
+            return own_finds(world, viewpoint, kind, names, limit, now)
+
+        own, note = (await call.unscoped_game.read_world(read_own)).value
+
     def read(world: SavedWorld) -> Finds:
+        from .darkness import find_dark
         from .search import Search
 
-        search = Search(world.dimension(viewpoint.dimension), kind, name, viewpoint.block, players)
-        return search.run(radius, limit)
+        if kind == "dark":
+            return find_dark(world.dimension(viewpoint.dimension), viewpoint.block, radius, limit, players)
+        found = Search(world, viewpoint, kind, players, now).run(names, radius, limit, own)
+        return replace(found, note=f"{found.note or ''} {note}".strip() or None)
 
     reading = await game.read_world(read)
-    return stamped(reading.value, reading)
+    return stamped(marked(reading.value), reading)

@@ -13,13 +13,16 @@ from attrs import Factory, define, evolve
 from msgspec.structs import asdict, replace
 
 from toolkit import Call, Game, ToolkitError
+from toolkit._base.values import to_json
 from toolkit._minecraft.blocks import block_tests, is_plain
-from toolkit.gamedata import AIR, SIDES, BlockState, Box, Position, cells_along, shape_of
+from toolkit._minecraft.players import listed_players
+from toolkit.gamedata import AIR, SIDES, BlockState, Box, Position, cells_along, ray_enters, shape_of
 from toolkit.helpers import Json
 from toolkit.worlds import SavedWorld
 
 from .contents import Sight, describe, marked
-from .results import BlockInfo, BoxInfo, Contents, Look, OtherHalf, SeenBlock, SeenEntity, stamped
+from .creatures import Gaze
+from .results import BlockInfo, BoxInfo, Contents, Look, OtherHalf, SeenBlock, stamped
 from .viewpoint import Vector, Viewpoint, of_record
 
 if TYPE_CHECKING:
@@ -35,6 +38,7 @@ _NEAR_CELLS = 64  # as far as these, a player keeps the chunks loaded
 _SEEN_THROUGH = re.compile(r"glass|_bars\b|vine\b")
 _FACES = (("east", "west"), ("up", "down"), ("south", "north"))  # by axis, then by whether the ray ascends it
 _VIEW_SECONDS = 2
+_AT_REST, _A_STEP = 0.05, 2  # how far an entity may be from its saved place: at all, and while the game saves
 
 
 class _Hit(NamedTuple):
@@ -53,6 +57,8 @@ class _Seen:
     is_exact: bool = False  # whether the properties of those count too
     is_unknown: bool = False
     has_contents: bool = False
+    clear_for: float = 0  # how far the ray went to a block that hides what is behind it
+    gaze: Gaze | None = None  # if entities count
 
 
 class _Reader:
@@ -71,19 +77,21 @@ class _Reader:
     def look(self, viewpoint: Viewpoint, reach: float) -> tuple[Look, _Seen]:
         eye, direction, seen = viewpoint.eye, viewpoint.direction, self.seen
         look = Look(False, reason=f"There is no block within {reach:g}.")
+        seen.clear_for = reach
         for cell in cells_along(eye, direction, reach):
             state = (chunk := self._chunk_at(cell)).state(*cell)
             hit = None if state == AIR else _strike(eye, direction, cell, state)
             if not hit or hit.distance > reach:
                 if not seen.block and chunk.min_y <= cell[1] <= chunk.max_y:
                     seen.path.append((cell, state))
-            elif not seen.block:
+                continue
+            is_clear = _SEEN_THROUGH.search(state)
+            if not seen.block:
                 look = self._first_hit(hit, state)
-                if not _SEEN_THROUGH.search(state):
-                    break
-            elif not _SEEN_THROUGH.search(state):
-                if not chunk.why_unknown_at(cell[1]):
-                    look = replace(look, behind=self._placed(cell))
+            elif not (is_clear or chunk.why_unknown_at(cell[1])):
+                look = replace(look, behind=self._placed(cell))
+            if not is_clear:
+                seen.clear_for = hit.distance
                 break
         is_wet = any(state.startswith("minecraft:water[") for _, state in seen.path)
         return replace(look, through_water=is_wet), seen
@@ -151,18 +159,21 @@ async def see_box(call: Call, dimension: str, box: Box, describe: Callable[[Save
     return stamped(reading.value[1], reading)
 
 
-async def see_from(call: Call, viewpoint: Viewpoint, reach: float, *, contents: bool = True) -> Look:
+async def see_from(
+    call: Call, viewpoint: Viewpoint, reach: float, *, contents: bool = True, entities: bool = False
+) -> Look:
     """Whoever may have a player's viewpoint may see what that player looks at."""
-    result = await _see(
-        call,
-        call.unscoped_game,
-        lambda world: _Reader(world.dimension(viewpoint.dimension)).look(viewpoint, reach),
-        contents,
-    )
-    if (target := viewpoint.target) and target.get("type") == "entity":  # which only the mod can tell
-        entity = {key: target["entity"].get(key) for key in ("type", "name", "uuid")}
-        result = marked(replace(result, entity=SeenEntity(**entity, distance=round(target["distance"], 2))))
-    return replace(result, offline=viewpoint.is_offline)
+
+    def read(world: SavedWorld) -> tuple[Look, _Seen]:
+        look, seen = _Reader(land := world.dimension(viewpoint.dimension)).look(viewpoint, reach)
+        if entities:
+            seen.gaze = Gaze.of(land, viewpoint, seen.clear_for, others)
+            if entity := seen.gaze.entity(world.name_of):
+                look = replace(look, found=True, entity=entity, reason=None if look.known else look.reason)
+        return look, seen
+
+    others = listed_players(await call.game.state()) if entities and contents and call.link.connected else []
+    return replace(await _see(call, call.unscoped_game, read, contents), offline=viewpoint.is_offline)
 
 
 async def _see(
@@ -172,10 +183,11 @@ async def _see(
     reading = await game.read_world(reader, max_age=math.inf)
     _, seen = reading.value
     confirmed = await _confirm(call, seen)
-    if "command" in call.game.capabilities and (
-        confirmed is False or seen.is_unknown or (contents and seen.has_contents)
-    ):
-        reading = await game.read_world(reader, max_age=0 if confirmed is False else CONTENTS_SECONDS)
+    places = await seen.gaze.ask_game(call) if seen.gaze else None
+    is_outdated = confirmed is False or _have_moved(seen, places, _AT_REST)
+    has_data = (contents and seen.has_contents) or (seen.gaze and seen.gaze.met())
+    if "command" in call.game.capabilities and (is_outdated or seen.is_unknown or has_data):
+        reading = await game.read_world(reader, max_age=0 if is_outdated else CONTENTS_SECONDS)
         _, now = reading.value
         if (now.block, now.path) != (seen.block, seen.path) or confirmed is False:
             confirmed = await _confirm(call, now)
@@ -184,7 +196,13 @@ async def _see(
             reading = await game.read_world(reader, max_age=math.inf)
             confirmed = await _confirm(call, reading.value[1])
     stale = reading.stamp.get("stale")
+    if confirmed is not False and _have_moved(reading.value[1], places, _AT_REST if stale else _A_STEP):
+        confirmed = False if stale else None  # a fresh save may lack one too, such as a horse that is ridden
     return replace(marked(reading.value[0]), confirmed=confirmed, as_of=reading.as_of, stale=stale)
+
+
+def _have_moved(seen: _Seen, places: list[list[float]] | None, slack: float) -> bool:
+    return bool(seen.gaze and places is not None and not seen.gaze.agrees_with(places, slack))
 
 
 async def _confirm(call: Call, seen: _Seen) -> bool | None:
@@ -229,39 +247,39 @@ def _other_half(at: Position, state: str) -> Position | None:
 
 def _strike(eye: Vector, direction: Vector, cell: Position, state: str) -> _Hit | None:
     """Where the ray meets the block in this cell. It may pass over a slab, or beside a fence's post."""
-    nearest = None
-    for box in shape_of(state):
-        enters, leaves, through = -math.inf, math.inf, 0
-        for axis, (start, part) in enumerate(zip(eye, direction, strict=True)):
-            low, high = cell[axis] + box[axis] / 8 - start, cell[axis] + box[axis + 3] / 8 - start
-            if part:
-                near, far = sorted((low / part, high / part))
-                enters, through = max((enters, through), (near, axis))
-                leaves = min(leaves, far)
-            elif not low <= 0 <= high:
-                leaves = -math.inf
-        if max(enters, 0) <= leaves + 1e-9 and leaves > 0 and (nearest is None or enters < nearest.distance):
-            nearest = _Hit(cell, max(enters, 0.0), _FACES[through][direction[through] > 0])
-    return nearest
+    start = [part - corner for part, corner in zip(eye, cell, strict=True)]
+    boxes = ([part / 8 for part in box] for box in shape_of(state))
+    if entry := min(
+        filter(None, (ray_enters(start, direction, box[:3], box[3:]) for box in boxes)), default=None
+    ):
+        distance, axis = entry
+        return _Hit(cell, distance, _FACES[axis][direction[axis] > 0])
+    return None
 
 
 async def with_view(call: Call, bundle: Json) -> Json:
-    """A chat's context with a `view` in the mod's shape, where its link gave none and the files can."""
-    if "view" in bundle or "world_files" not in call.game.capabilities:
+    """A chat's context with a `view` in the mod's shape. The files add what its link does not tell."""
+    told = bundle.get("view")
+    if (told and told.get("type") == "block") or "world_files" not in call.game.capabilities:
         return bundle
     with trio.move_on_after(_VIEW_SECONDS):  # the rest of the context must not wait for a slow save
         try:
-            seen = await see_from(call, viewpoint := of_record(bundle), MAX_RANGE, contents=False)
+            viewpoint = of_record(bundle, told)
+            seen = await see_from(call, viewpoint, MAX_RANGE, contents=False, entities=True)
         except ToolkitError:
             return bundle
-        if not seen.known or seen.confirmed is False:
+        if seen.confirmed is False or not (seen.entity or (seen.known and not told)):
             return bundle
         view: Json = {"type": "miss", "distance": 0.0}
-        if (block := seen.block) and seen.distance is not None:
-            ray = zip(viewpoint.eye, viewpoint.direction, strict=True)
+        if seen.entity:
+            entity = to_json(seen.entity)
+            view = {"type": "entity", "distance": entity.pop("distance"), "entity": entity}
+            view |= {"untrusted": seen.untrusted} if seen.untrusted else {}
+        elif (block := seen.block) and seen.distance is not None:
             view = {"type": "block", "distance": seen.distance, "block": BlockState.parse(block.state).id}
             view |= {"pos": [block.x, block.y, block.z], "face": seen.face}
-            view["hit"] = [round(start + part * seen.distance, 2) for start, part in ray]
+        if seen.found:
+            view["hit"] = [round(part, 2) for part in viewpoint.ahead(view["distance"])]
         missing = [name for name in bundle.get("unavailable", ()) if name != "view"]
         return bundle | {"view": view | {"asOf": seen.as_of}, "unavailable": missing}
     return bundle

@@ -1,7 +1,8 @@
 """What a player could see for themselves. Knowing more is cheating on a survival server."""
 
+import itertools
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -52,19 +53,23 @@ def in_sight(dimension: Dimension, blocks: Blocks, players: Players, shallow: in
     return seen | (overhead[inner] <= shallow) if shallow else seen
 
 
-def any_is_buried(
+def buried(
     dimension: Dimension, cells: Iterable[Position], players: Players, shallow: int = 0
-) -> bool:
-    """Whether one of these is not `in_sight`. One in a chunk that is not known is not buried."""
+) -> Iterator[Position]:
+    """Those of these that are not `in_sight`. One in a chunk that is not known is not buried."""
     by_chunk = defaultdict(list)
     for cell in cells:
         by_chunk[cell[0] >> 4, cell[2] >> 4].append(cell)
-    for group in map(np.array, by_chunk.values()):
-        blocks = dimension.blocks([*group.min(axis=0).tolist(), *group.max(axis=0).tolist()])
-        xs, ys, zs = (group - blocks.origin).T
-        if not (blocks.unknown or in_sight(dimension, blocks, players, shallow)[ys, zs, xs].all()):
-            return True
-    return False
+    for group in by_chunk.values():
+        if not (blocks := dimension.blocks(Box.around(group))).unknown:
+            xs, ys, zs = (np.array(group) - blocks.origin).T
+            yield from itertools.compress(group, ~in_sight(dimension, blocks, players, shallow)[ys, zs, xs])
+
+
+def any_is_buried(
+    dimension: Dimension, cells: Iterable[Position], players: Players, shallow: int = 0
+) -> bool:
+    return any(buried(dimension, cells, players, shallow))
 
 
 def column_range(dimension: Dimension, x1: int, z1: int, x2: int, z2: int) -> tuple[int, int]:

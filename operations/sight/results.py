@@ -27,6 +27,12 @@ class Sign(Record, frozen=True):
     back: list[str] | None = None
 
 
+class Cooking(Record, frozen=True):
+    left: int  # items
+    seconds: int | None = None  # until it stops, if it burns
+    stops_after: int | None = None  # so many items, for want of fuel or room
+
+
 class Contents(Record, frozen=True, kw_only=True):
     items: list[Item] | None = None
     loot_table: str | None = None
@@ -34,6 +40,7 @@ class Contents(Record, frozen=True, kw_only=True):
     sign: Sign | None = None
     name: str | None = None
     spawns: str | None = None
+    cooking: Cooking | None = None
 
 
 class OtherHalf(Contents, frozen=True):
@@ -66,10 +73,27 @@ class SeenBlock(Contents, frozen=True):
     other_half: OtherHalf | None = None
 
 
-class SeenEntity(Record, frozen=True, kw_only=True):
-    type: str | None = None
+class Trade(Record, frozen=True):
+    costs: dict[str, int]
+    gives: Item
+    sold_out: bool = False
+
+
+class EntityDetails(Record, frozen=True, kw_only=True):
+    """What an entity's data tells."""
+
     name: str | None = None
-    uuid: str | None = None
+    owner: str | None = None
+    baby: bool = False
+    profession: str | None = None
+    level: int | None = None
+    trades: list[Trade] | None = None
+    items: list[Item] | None = None
+
+
+class SeenEntity(EntityDetails, frozen=True):
+    type: str | None
+    uuid: str | None
     distance: float
 
 
@@ -144,12 +168,24 @@ class Terrain(Stamped, frozen=True):
     sites: list[FreeSite] | None = None
 
 
-class Find(Record, frozen=True):
+class Find(EntityDetails, frozen=True):
     id: str
     at: list[int]
-    distance: int
+    distance: int | UnsetType = UNSET  # unless it is in another dimension
     count: int | None = None
     container: str | None = field(default=None, name="in")
+    dimension: str | None = None
+    enchantments: dict[str, int] | None = None
+    uses_left: int | None = None
+    potion: str | None = None
+    age_seconds: int | None = None  # since an entity was saved there
+
+
+class Dark(Record, frozen=True):
+    """How many spots a monster can spawn on."""
+
+    sheltered: int
+    outdoors: int
 
 
 class Finds(Stamped, frozen=True):
@@ -159,6 +195,9 @@ class Finds(Stamped, frozen=True):
     searched_radius: int
     unknown_chunks: int = 0
     note: str | None = None
+    dark: Dark | None = None
+    still_dark: Dark | None = None  # with the torches of `results`
+    untrusted: str | None = None
 
 
 class UnknownLand(Record, frozen=True):
@@ -178,6 +217,7 @@ class Picture(Stamped, frozen=True):
     pitch: int | None = None
     box: list[int] | None = None
     covered: str | None = None
+    mobs: dict[str, int] | None = None
     offline: bool = False
 
 

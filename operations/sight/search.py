@@ -1,29 +1,29 @@
 """Finds the nearest of something, chunk by chunk outwards."""
 
-import difflib
-import fnmatch
-import functools
 import math
 import time
-from collections import Counter
 from collections.abc import Iterator, Sequence
 
 import numpy as np
+from msgspec.structs import replace
 
-from toolkit._minecraft.blocks import count_of, hides_items
+from toolkit._minecraft.blocks import hides_items
 from toolkit.gamedata import BlockState, Box, Position
-from toolkit.worlds import Chunk, Dimension
+from toolkit.worlds import Chunk, Creature, SavedWorld, WorldError
 
-from . import contents
-from .fairness import NEAR, in_sight, is_near
-from .results import Find, Finds
-from .viewpoint import Players
+from . import contents, creatures
+from .belongings import creature_find, item_finds
+from .fairness import NEAR, buried, in_sight, is_near
+from .names import Name
+from .results import EntityDetails, Find, Finds
+from .viewpoint import Players, Viewpoint
 
 MAX_SECONDS = 5.0  # a thread cannot be cancelled, so the search ends itself
 _APART = {"block": 4, "biome": 64}  # nearer finds of one id than this are one: a vein, or one forest
 _WHAT_WAS_LEFT = {
     "block": f"Buried blocks were not searched, nor containers more than {NEAR} blocks from a player.",
     "item": f"Only containers within {NEAR} blocks of a player were searched.",
+    "entity": f"Buried ones were not searched. Names and trades are read within {NEAR} blocks of a player.",
 }
 
 
@@ -31,79 +31,84 @@ class Search:
     """With `players`, it finds only what they could find for themselves."""
 
     def __init__(
-        self, dimension: Dimension, kind: str, name: str, origin: Position, players: Players | None
+        self, world: SavedWorld, viewpoint: Viewpoint, kind: str, players: Players | None, now: float
     ) -> None:
-        self._dimension = dimension
+        self._dimension = world.dimension(viewpoint.dimension)
+        self._name_of = world.name_of
         self._kind = kind
-        self._name = "_".join(name.lower().split())
-        self._origin = origin
+        self._origin = viewpoint.block
         self._players = players
-        self._met: set[str] = set()
-        self._unread = 0  # containers whose items could not be read
-        self._matches = functools.cache(self._is_match)
+        self._now = now
+        self._unknown: set[tuple[int, int]] = set()
+        self._unread: set[Position] = set()  # containers whose items could not be read
 
-    def run(self, radius: int, limit: int) -> Finds:
-        x, _, z = self._origin
+    def run(self, names: list[Name], radius: int, limit: int, own: Sequence[Find] = ()) -> Finds:
+        """Up to `limit` for each name, after the player's `own`."""
         box = Box(*self._origin, *self._origin).grown(radius)
+        finds, searched = list(own), radius
+        pets = [(each.id, each.at) for each in own if each.owner and not each.dimension]
+        for name in names:
+            more, reached = self._outwards(name, box, radius, limit, MAX_SECONDS / len(names))
+            finds += [each for each in more if each not in finds and (each.id, each.at) not in pets]
+            searched = min(searched, reached)
+        note = self._note(names, is_found=bool(finds))
+        return Finds(bool(finds), list(self._origin), finds, searched, len(self._unknown), note or None)
+
+    def _outwards(
+        self, name: Name, box: Box, radius: int, limit: int, seconds: float
+    ) -> tuple[list[Find], int]:
+        """The finds, and how far it came."""
+        x, _, z = self._origin
         saved = set(self._dimension.saved_chunks(box=box))
-        places = sorted((_gap(x, z, cx, cz), cx, cz) for cx, cz in box.chunks())
-        finder = {"block": self._blocks, "item": self._items, "biome": self._biomes}.get(self._kind)
-        deadline, searched, unknown = time.monotonic() + MAX_SECONDS, radius, 0
+        finders = {
+            "block": self._blocks,
+            "item": self._items,
+            "biome": self._biomes,
+            "entity": self._entities,
+        }
+        finder, deadline = finders.get(self._kind, self._structures), time.monotonic() + seconds
         finds: list[Find] = []
-        for gap, chunk_x, chunk_z in places:
+        for gap, at in sorted((_gap(x, z, *at), at) for at in box.chunks()):
             if gap > radius:
                 break
             if (len(finds) == limit and gap > self._distance(finds[-1].at)) or time.monotonic() > deadline:
-                searched = int(gap)
-                break
-            chunk = self._dimension.chunk(chunk_x, chunk_z) if (chunk_x, chunk_z) in saved else None
-            unknown += not (chunk and chunk.known)
-            more = finder(chunk, limit) if chunk and finder else self._structures(chunk) if chunk else ()
-            within = [each for each in more if math.hypot(each.at[0] - x, each.at[2] - z) <= radius]
+                return finds, int(gap)
+            if not (chunk := self._dimension.chunk(*at) if at in saved else Chunk(*at, "unsaved")).known:
+                self._unknown.add(at)
+            within = [
+                each
+                for each in finder(name, chunk, limit)
+                if math.hypot(each.at[0] - x, each.at[2] - z) <= radius
+            ]
             finds = self._nearest(finds + within, limit) if within else finds
-        note = self._note(is_found=bool(finds))
-        return Finds(bool(finds), list(self._origin), finds, searched, unknown, note or None)
+        return finds, radius
 
-    def _note(self, *, is_found: bool) -> str:
-        note = ""
-        if not is_found and not any(map(self._matches, list(self._met))):
-            known = {name.removeprefix("minecraft:") for name in self._met}
-            for nearest in difflib.get_close_matches(self._name.removeprefix("minecraft:"), known, 1, 0.85):
-                note = f"Did you mean {nearest!r}?"
+    def _note(self, names: list[Name], *, is_found: bool) -> str:
+        meant = [] if is_found and len(names) == 1 else [name.suggestion() for name in names]
+        note = " ".join(f"Did you mean {each!r}?" for each in meant if each)
         if self._unread:
-            note += f" What {self._unread} blocks of mods hold could not be read."
+            note += f" What {len(self._unread)} blocks of mods hold could not be read."
         if self._players is not None:
             note += f" {_WHAT_WAS_LEFT[self._kind]}"
         elif not is_found and self._kind in ("biome", "structure"):
             note += " `radius` goes up to 512. The command `locate` searches farther, and unexplored land."
         return note.strip()
 
-    def _is_match(self, found: str) -> bool:
-        self._met.add(found := found.partition("[")[0])
-        name, bare = self._name, found.partition(":")[2]
-        if ":" in name:
-            return fnmatch.fnmatchcase(found, name)
-        is_variant = self._kind == "structure" and bare.startswith(f"{name}_")  # village_plains
-        return is_variant or fnmatch.fnmatchcase(bare, name) or bare.endswith(f"_{name}")
-
     def _distance(self, position: Sequence[int]) -> float:
         return math.dist(position, self._origin)
-
-    def _find(self, name: str, at: Position, count: int | None = None, container: str | None = None) -> Find:
-        return Find(name, list(at), round(self._distance(at)), count, container)
 
     def _nearest(self, finds: list[Find], limit: int) -> list[Find]:
         kept: list[Find] = []
         apart = _APART.get(self._kind, 0)
         for find in sorted(finds, key=lambda find: self._distance(find.at)):
             if not any(find.id == other.id and math.dist(find.at, other.at) < apart for other in kept):
-                kept.append(find)
+                kept.append(replace(find, distance=round(self._distance(find.at))))
                 if len(kept) == limit:
                     break
         return kept
 
-    def _blocks(self, chunk: Chunk, limit: int) -> Iterator[Find]:
-        if not (wanted := np.array(list(map(self._matches, chunk.palette)))).any():
+    def _blocks(self, name: Name, chunk: Chunk, limit: int) -> Iterator[Find]:
+        if not (wanted := np.array(list(map(name.is_id, chunk.palette)))).any():
             return
         mask = wanted[chunk.ids]
         if not len(layers := np.flatnonzero(mask.any(axis=(1, 2)))):
@@ -115,16 +120,16 @@ class Search:
             mask &= in_sight(self._dimension, blocks, self._players)
         for at in self._spread(np.argwhere(mask)[:, [2, 0, 1]] + np.array([x, y, z]), limit):
             if self._may_open(at) or not contents.is_container(chunk.block_entities.get(at, {})):
-                yield self._find(BlockState.parse(chunk.state(*at)).id, at)
+                yield Find(BlockState.parse(chunk.state(*at)).id, list(at))
 
-    def _biomes(self, chunk: Chunk, limit: int) -> Iterator[Find]:
+    def _biomes(self, name: Name, chunk: Chunk, limit: int) -> Iterator[Find]:
         corner = np.array([chunk.x * 16, chunk.min_y, chunk.z * 16])
         for index, biome in enumerate(chunk.biomes):
-            if self._matches(biome):
+            if name.is_id(biome):
                 for at in self._spread(
                     np.argwhere(chunk.biome_ids == index)[:, [2, 0, 1]] * 4 + 2 + corner, 1
                 ):
-                    yield self._find(biome, at)
+                    yield Find(biome, list(at))
 
     def _spread(self, points: np.ndarray, limit: int) -> Iterator[Position]:
         """The nearest points, but none right beside a nearer one."""
@@ -136,24 +141,44 @@ class Search:
             yield x, y, z
             points = points[((points - nearest) ** 2).sum(axis=1) >= _APART["block"] ** 2]
 
-    def _items(self, chunk: Chunk, limit: int) -> Iterator[Find]:
+    def _items(self, name: Name, chunk: Chunk, limit: int) -> Iterator[Find]:
         for at, entity in chunk.block_entities.items():
-            counts: Counter[str] = Counter()
-            self._unread += self._may_open(at) and hides_items(entity)
-            for _, stack in contents.stacks(entity) if self._may_open(at) else ():
-                for item in (stack, *contents.inside(stack)):
-                    if self._matches(item["id"]):
-                        counts[item["id"]] += count_of(item)
-            for item_id, count in counts.items():
-                yield self._find(item_id, at, count, BlockState.parse(chunk.state(*at)).id)
+            if self._may_open(at):
+                self._unread |= {at} if hides_items(entity) else set()
+                stacks = (stack for _, stack in contents.stacks(entity))
+                yield from item_finds(name, stacks, at, BlockState.parse(chunk.state(*at)).id)
+        for each in self._creatures(chunk.x, chunk.z):
+            if self._may_open(each.at):
+                yield from item_finds(name, creatures.stacks(each), each.cell, each.id)
 
-    def _structures(self, chunk: Chunk) -> Iterator[Find]:
-        for name, box in chunk.structures.items():
-            if self._matches(name if ":" in name else f"minecraft:{name.lower()}"):  # as before 1.18.2
-                yield self._find(name, (chunk.x * 16 + 8, (box.y1 + box.y2) // 2, chunk.z * 16 + 8))
+    def _entities(self, name: Name, chunk: Chunk, limit: int) -> Iterator[Find]:
+        found = []
+        for each in self._creatures(chunk.x, chunk.z):
+            details = creatures.describe(each, self._name_of) if self._may_open(each.at) else EntityDetails()
+            if (each.body or self._may_open(each.at)) and (
+                find := creature_find(name, each, details, self._now)
+            ):
+                found.append((each.cell, find))
+        cells = (cell for cell, _ in found)
+        unseen = set() if self._players is None else set(buried(self._dimension, cells, self._players))
+        return (find for cell, find in found if cell not in unseen)
 
-    def _may_open(self, at: Position) -> bool:
-        return self._players is None or bool(is_near(self._players, self._dimension.name, *at))
+    def _creatures(self, x: int, z: int) -> list[Creature]:
+        try:
+            return self._dimension.creatures(x, z)
+        except WorldError:
+            self._unknown.add((x, z))
+            return []
+
+    def _structures(self, name: Name, chunk: Chunk, limit: int) -> Iterator[Find]:
+        for found, box in chunk.structures.items():
+            if name.is_structure(found):
+                yield Find(found, [chunk.x * 16 + 8, (box.y1 + box.y2) // 2, chunk.z * 16 + 8])
+
+    def _may_open(self, at: Sequence[float]) -> bool:
+        return self._players is None or bool(
+            is_near(self._players, self._dimension.name, *map(math.floor, at))
+        )
 
 
 def _gap(x: int, z: int, chunk_x: int, chunk_z: int) -> float:

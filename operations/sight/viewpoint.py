@@ -1,18 +1,23 @@
 """From `context_id`, `player` or `at` to a place in the world, and a direction of view."""
 
+import contextlib
 import math
 from collections.abc import Sequence
-from typing import Annotated
+from typing import Annotated, Any
+from uuid import UUID
 
 from attrs import frozen
 
 from toolkit import Call, Param, ToolkitError
 from toolkit._base.errors import clipped
+from toolkit._minecraft import snbt
 from toolkit._minecraft.places import OVERWORLD
 from toolkit._minecraft.players import listed_players
 from toolkit.gamedata import Position
 from toolkit.helpers import Json
 from toolkit.worlds import SavedWorld
+
+from ..notes.places import find_place
 
 EYE_HEIGHT = 1.62
 BORDER = 30_000_000
@@ -45,6 +50,7 @@ class Viewpoint:
     player: str | None = None  # None for a bare position
     is_offline: bool = False  # the player is where their file has them
     target: Json | None = None  # what the mod says is within the player's reach
+    uuid: str | None = None  # the player's
 
     @property
     def block(self) -> Position:
@@ -60,6 +66,11 @@ class Viewpoint:
     def direction(self) -> Vector:
         return _direction(self.yaw, self.pitch)
 
+    def ahead(self, distance: float) -> Vector:
+        """The point so far along the gaze."""
+        x, y, z = (start + part * distance for start, part in zip(self.eye, self.direction, strict=True))
+        return x, y, z
+
 
 async def find_viewpoint(
     call: Call,
@@ -67,11 +78,16 @@ async def find_viewpoint(
     player: str | None = None,
     at: list[float] | None = None,
     dimension: str | None = None,
+    place: str | None = None,
 ) -> Viewpoint:
-    """`at` wins, and then a context or a player only gives the dimension.
+    """`at` wins, and then a context or a player only gives the dimension. A saved `place` is an `at`.
 
     With none of them it is the caller's user. On a saved world it is the one player, or the spawn.
     """
+    if place is not None:
+        if at is not None or dimension:
+            raise ToolkitError("bad_request", "A place has its own at and dimension. Leave those out.")
+        dimension, at = await find_place(call, place, context_id, player)
     if at is not None:
         check_position(at, "at")
         if not dimension and (context_id or player):
@@ -153,8 +169,9 @@ def of_record(record: Json, target: Json | None = None) -> Viewpoint:
         height = min(max(target["hit"][1] - rise - record["y"], 0), 30)
     position = record["x"], record["y"], record["z"]
     dimension = record.get("dimension", OVERWORLD)
+    name, uuid = record.get("name"), _uuid(record.get("uuid"))
     return Viewpoint(
-        dimension, position, record["yaw"], record["pitch"], height, record.get("name"), target=target
+        dimension, position, record["yaw"], record["pitch"], height, name, target=target, uuid=uuid
     )
 
 
@@ -180,7 +197,15 @@ def _of_file(nbt: Json, who: str | None) -> Viewpoint:
     except (LookupError, TypeError, ValueError, OverflowError, ToolkitError):
         raise ToolkitError("game_error", "The world's files hold no usable position for that.") from None
     dimension = str(nbt.get("Dimension", OVERWORLD))
-    return Viewpoint(dimension, (x, y, z), yaw, pitch, player=who, is_offline=who is not None)
+    return Viewpoint(
+        dimension, (x, y, z), yaw, pitch, player=who, is_offline=who is not None, uuid=_uuid(nbt.get("UUID"))
+    )
+
+
+def _uuid(told: Any) -> str | None:
+    with contextlib.suppress(ValueError):
+        return str(UUID(told)) if isinstance(told, str) else snbt.uuid_from_ints(told)
+    return None
 
 
 def _direction(yaw: float, pitch: float) -> Vector:

@@ -1,6 +1,7 @@
 """Items in each version's form."""
 
 import pytest
+from toolkit._operations.sight import contents
 
 from toolkit._base.values import to_json
 from toolkit.formats import snbt
@@ -58,3 +59,32 @@ def test_an_item_reads_alike_in_every_form(kind, details, wanted):
 
 def test_a_name_is_no_longer_json_from_1_21_5():
     assert shown("stick", """components: {"minecraft:custom_name": '"A"'}""", 4325) == {"name": '"A"'}
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ("BurnTime", "CookTime", "CookTimeTotal"),
+        ("lit_time_remaining", "cooking_time_spent", "cooking_total_time"),
+    ],
+)
+@pytest.mark.parametrize(
+    ("timers", "slots", "wanted"),
+    [
+        ((1000, 100, 200), [("sand", 10), ("coal", 1)], {"left": 10, "seconds": 95}),
+        ((700, 50, 100), [("raw_iron", 64), ("coal", 2)], {"left": 64, "seconds": 113, "stopsAfter": 23}),
+        (
+            (900, 0, 200),
+            [("sand", 9), ("coal", 9), ("glass", 62)],
+            {"left": 9, "seconds": 20, "stopsAfter": 2},
+        ),
+        ((0, 0, 200), [("sand", 10)], {"left": 10, "stopsAfter": 0}),
+        ((500, 0, 200), [], None),
+    ],
+)
+def test_a_furnace_says_how_long_it_needs(names, timers, slots, wanted):
+    items = [
+        {"Slot": slot, "id": f"minecraft:{kind}", "count": count} for slot, (kind, count) in enumerate(slots)
+    ]
+    furnace = {"id": "minecraft:furnace", "Items": items, **dict(zip(names, timers, strict=True))}
+    assert to_json(contents.describe(furnace, 4000)).get("cooking") == wanted

@@ -5,7 +5,7 @@ A world holds a state as text, such as `minecraft:chest[facing=south]`. The func
 
 from toolkit.gamedata import _traits as traits
 from toolkit.gamedata import _versions as versions
-from toolkit.gamedata._geometry import FACES, SIDES, Box, Position, cells_along, neighbours
+from toolkit.gamedata._geometry import FACES, SIDES, Box, Position, cells_along, neighbours, ray_enters
 from toolkit.gamedata._items import Item, items_inside
 from toolkit.gamedata._kinds import Kind, kind_of
 from toolkit.gamedata._shapes import shape_of
@@ -28,6 +28,7 @@ __all__ = [
     "kind_of",
     "neighbours",
     "plain_text",
+    "ray_enters",
     "shape_of",
     "traits",
     "versions",

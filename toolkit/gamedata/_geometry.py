@@ -71,6 +71,21 @@ def neighbours(at: Position, ways: Iterable[Position] = FACES.values()) -> list[
     return [(x + dx, y + dy, z + dz) for dx, dy, dz in ways]
 
 
+def ray_enters(
+    eye: Sequence[float], direction: Sequence[float], low: Sequence[float], high: Sequence[float]
+) -> tuple[float, int] | None:
+    """How far a ray goes to the box with these corners, and the axis of the face that it meets."""
+    enters, leaves, through = -math.inf, math.inf, 0
+    for axis, (start, part) in enumerate(zip(eye, direction, strict=True)):
+        if part:
+            near, far = sorted(((low[axis] - start) / part, (high[axis] - start) / part))
+            enters, through = max((enters, through), (near, axis))
+            leaves = min(leaves, far)
+        elif not low[axis] <= start <= high[axis]:
+            return None
+    return (max(enters, 0.0), through) if max(enters, 0) <= leaves + 1e-9 and leaves > 0 else None
+
+
 def cells_along(eye: Sequence[float], direction: Sequence[float], reach: float) -> Iterator[Position]:
     """The blocks that a straight line crosses, from `eye` on. `direction` has a length of 1."""
     cell = [math.floor(part) for part in eye]

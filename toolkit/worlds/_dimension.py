@@ -1,19 +1,24 @@
 """One dimension of a saved world."""
 
+import contextlib
 import itertools
 import math
 import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, Literal
+from uuid import UUID
 
 from toolkit._base.errors import ToolkitError
-from toolkit.gamedata import Box, Position
+from toolkit.gamedata import Box, Position, versions
 from toolkit.worlds._chunk import Blocks, Chunk, assemble
+from toolkit.worlds._creatures import Creature, sightings_in
 from toolkit.worlds._decoder import decode_chunk
 from toolkit.worlds._errors import WorldError, expecting
+from toolkit.worlds._light import Light, light_of
 from toolkit.worlds._past.past import History, Past
 from toolkit.worlds._past.versions import Key
+from toolkit.worlds._pets import owned_chunks
 from toolkit.worlds._region import ATTEMPTS, Cache, Record, read_record, saved_chunks
 from toolkit.worlds.nbt import typed
 
@@ -91,7 +96,7 @@ class Dimension:
         return saved_chunks(self.folder / part, (x1 >> 4, z1 >> 4, x2 >> 4, z2 >> 4))
 
     def nbt(self, x: int, z: int, part: Part = "region") -> dict[str, Any] | None:
-        """All that is stored for a chunk, as typed NBT. Raises WorldError, as do the two below."""
+        """All that is stored for a chunk, as typed NBT. Raises WorldError, as do those below."""
         record = read_record(self.folder / part, x, z)
         return typed(record.parse()) if record else None
 
@@ -106,6 +111,27 @@ class Dimension:
             stored = record.parse() if (record := read_record(self._regions, x, z)) else {}
             held = stored.get("entities") or stored.get("Level", {}).get("Entities", [])
             return [dict(entity) for entity in typed(held)]
+
+    def creatures(self, x: int, z: int) -> list[Creature]:
+        """The same entities and their riders, in one form for every version."""
+        if record := read_record(self.folder / "entities", x, z):
+            return sightings_in(self, x, z, record.saved_at)
+        is_old = ((chunk := self.chunk(x, z)).data_version or versions.V1_17) < versions.V1_17
+        return sightings_in(self, x, z, chunk.saved_at or 0) if is_old else []
+
+    def pets(self, owner: str) -> Iterator[list[Creature]]:
+        """Those of the player with this UUID, a few at a time. A file is searched once until it changes."""
+        for chunks in owned_chunks(self.folder / "entities", owner):
+            found = []
+            for x, z in chunks:
+                with contextlib.suppress(WorldError):
+                    found += [each for each in self.creatures(x, z) if each.owner == str(UUID(owner))]
+            yield found
+
+    def light(self, x: int, z: int, low: int, high: int) -> Light | None:
+        """A chunk's saved light between two heights, if it has any that can be trusted."""
+        stored = self.nbt(x, z) if self.chunk(x, z).known else None
+        return light_of(stored, low, high) if stored else None
 
     def points_of_interest(self, x: int, z: int) -> dict[Position, str]:
         """Beds, bells, job sites, hives, portals and the like, each with its type."""

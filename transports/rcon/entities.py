@@ -9,6 +9,7 @@ import trio
 
 from toolkit import resource_id, selector
 from toolkit._base.values import Json, Record
+from toolkit._minecraft.entity_places import parse_places
 from toolkit.formats import ReplyError, parse_data, snbt
 
 from .log_events import Account
@@ -36,8 +37,6 @@ _SAMPLE = 64
 _MAX_EXCLUDED_BYTES = 1100  # a command has room for 1,446
 
 _COUNT = re.compile(r"Test passed[.,] [Cc]ount: (\d{1,10})")
-_NUMBER = r"(-?\d{1,20}\.\d{1,30}(?:E-?\d)?)d"
-_PLACE = re.compile(rf" has the following entity data: \[{_NUMBER}, {_NUMBER}, {_NUMBER}\]")
 
 
 class Group(Record, frozen=True):
@@ -155,7 +154,7 @@ class EntityScan:
 
     async def _group(self, kind: str, count: int) -> Group:
         command = f"{self._each('random', MAX_PLACES, type=kind)} run data get entity @s Pos"
-        places = [list(map(float, each)) for each in _PLACE.findall(await self._queries.console.ask(command))]
+        places = parse_places(await self._queries.console.ask(command))
         sampled = await self._count(type=kind) if len(places) == MAX_PLACES else 0
         weight = sampled / MAX_PLACES if sampled > MAX_PLACES else None
         return Group(kind, count, list(filter(self._reaches, places)), weight)

@@ -13,7 +13,7 @@ from toolkit._interfaces.plugin import Scope
 from toolkit._minecraft.glances import Place
 from toolkit._minecraft.places import Point
 from toolkit.gamedata import UNKNOWN, Position
-from toolkit.worlds import Blocks, Chunk, Dimension, PastDimension, SavedWorld
+from toolkit.worlds import Blocks, Chunk, Creature, Dimension, PastDimension, SavedWorld
 
 _BEYOND = f"It is more than {Scope.REACH} blocks from the player whom this call serves."
 _PUBLIC_DATA = frozenset({"game_rules", "weather", "world_border", "world_clocks"})
@@ -99,6 +99,15 @@ class _FencedDimension(_Fence):
         self._check_chunk(x, z)
         seen = (each for each in self._land.entities(x, z) if self._reaches(each.get("Pos", ())))
         return [each if self._is_open(each["Pos"]) else _Sealed(each) for each in seen]
+
+    def creatures(self, x: int, z: int) -> list[Creature]:
+        if not self._columns(x, z).any():
+            return []
+        seen = (each for each in self._land.creatures(x, z) if self._reaches(each.at))
+        return [each if self._is_open(each.at) else evolve(each, nbt=_Sealed(each.nbt)) for each in seen]
+
+    def light(self, x: int, z: int, low: int, high: int) -> Any:
+        return self._land.light(x, z, low, high) if self._columns(x, z).all() else None
 
     def points_of_interest(self, x: int, z: int) -> dict[Position, str]:
         self._check_chunk(x, z)

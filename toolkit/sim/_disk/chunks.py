@@ -81,6 +81,9 @@ def encode(chunk: Chunk, column: Column | None, version: int = DATA_VERSION) -> 
             if (y := cell[1] >> 4) not in changed:
                 changed[y] = list(ground.section(y))
             changed[y][index_of(*cell)] = whole_state(block)
+    if changed:  # light is not simulated, and a chunk without these is lit again by whatever loads it
+        level.pop("isLightOn", None)
+        level.pop("starlight.light_version", None)
     key = "Sections" if is_old else "sections"
     sections = {section["Y"]: section for section in level[key]}
     for y, states in changed.items():
