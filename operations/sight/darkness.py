@@ -23,10 +23,12 @@ _DIM = 7  # monsters spawn in so much light from the sky, and in the Nether in s
 _TRIED = 32  # places for each torch
 _FAR = 10_000
 _NO_FLOOR = re.compile(
-    r"glass|_leaves|bedrock|barrier|:(frosted_)?ice\b|magma|trapdoor|hopper|cauldron|composter|scaffolding|_grate"
+    r"glass|_leaves|bedrock|barrier|:(frosted_)?ice\b|magma"
+    r"|trapdoor|hopper|cauldron|composter|scaffolding|_grate"
 )
 _NO_ROOM = re.compile(
-    r"rail|button|lever|pressure_plate|redstone|tripwire_hook|wither_rose|berry_bush|:(soul_)?fire\b|powder_snow|layers=[2-8]"
+    r"rail|button|lever|pressure_plate|redstone|tripwire_hook|wither_rose|berry_bush"
+    r"|:(soul_)?fire\b|powder_snow|layers=[2-8]"
 )
 _PEACEFUL = ("minecraft:mushroom_fields", "minecraft:deep_dark")
 

@@ -52,14 +52,13 @@ class Name:
     def is_creature(self, kind: str, details: EntityDetails) -> bool:
         return self._describes(kind, [details.name, details.profession, "baby" * details.baby])
 
-    def suggestion(self) -> str | None:
-        """If no id that it was tried on has matched, the nearest of them."""
-        if any(map(self.is_id, list(self._met))):
+    def suggestion(self, ids: Iterable[str] | None = None) -> str | None:
+        """If none of these matches, the nearest. They are otherwise the ids that it was tried on."""
+        ids = list(self._met if ids is None else ids)
+        if any(map(self.is_id, ids)):
             return None
-        known = {name.removeprefix("minecraft:") for name in self._met}
-        return next(
-            iter(difflib.get_close_matches(self._id.removeprefix("minecraft:"), known, 1, 0.85)), None
-        )
+        known, typed = {each.removeprefix("minecraft:") for each in ids}, self._id.removeprefix("minecraft:")
+        return next(iter(difflib.get_close_matches(typed, known, 1, 0.85)), None)
 
     def _describes(self, kind: str, labels: Iterable[str | None]) -> bool:
         """One word must be a label's, or `diamond` would find a diamond sword."""

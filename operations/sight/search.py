@@ -8,7 +8,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from toolkit._minecraft.blocks import hides_items
-from toolkit.gamedata import BlockState, Box, Position
+from toolkit.gamedata import BlockState, Box, Position, block_types
 from toolkit.worlds import Chunk, Creature, SavedWorld, WorldError
 
 from . import contents, creatures
@@ -45,7 +45,7 @@ class Search:
     def run(self, names: list[Name], radius: int, limit: int, own: Sequence[Find] = ()) -> Finds:
         """Up to `limit` for each name, after the player's `own`."""
         box = Box(*self._origin, *self._origin).grown(radius)
-        finds, searched = list(own), radius
+        finds, searched = [each for n, each in enumerate(own) if each not in own[:n]], radius
         pets = [(each.id, each.at) for each in own if each.owner and not each.dimension]
         for name in names:
             more, reached = self._outwards(name, box, radius, limit, MAX_SECONDS / len(names))
@@ -84,7 +84,9 @@ class Search:
         return finds, radius
 
     def _note(self, names: list[Name], *, is_found: bool) -> str:
-        meant = [] if is_found and len(names) == 1 else [name.suggestion() for name in names]
+        # The blocks that were met include buried ones, which a hint must not give away.
+        ids = block_types() if self._kind == "block" and self._players is not None else None
+        meant = [] if is_found and len(names) == 1 else [name.suggestion(ids) for name in names]
         note = " ".join(f"Did you mean {each!r}?" for each in meant if each)
         if self._unread:
             note += f" What {len(self._unread)} blocks of mods hold could not be read."
@@ -152,16 +154,14 @@ class Search:
                 yield from item_finds(name, creatures.stacks(each), each.cell, each.id)
 
     def _entities(self, name: Name, chunk: Chunk, limit: int) -> Iterator[Find]:
-        found = []
-        for each in self._creatures(chunk.x, chunk.z):
-            details = creatures.describe(each, self._name_of) if self._may_open(each.at) else EntityDetails()
-            if (each.body or self._may_open(each.at)) and (
-                find := creature_find(name, each, details, self._now)
-            ):
-                found.append((each.cell, find))
-        cells = (cell for cell, _ in found)
+        there = self._creatures(chunk.x, chunk.z)
+        cells = (each.cell for each in there)
         unseen = set() if self._players is None else set(buried(self._dimension, cells, self._players))
-        return (find for cell, find in found if cell not in unseen)
+        for each in there:
+            if (is_open := self._may_open(each.at)) or (each.body and each.cell not in unseen):
+                details = creatures.describe(each, self._name_of) if is_open else EntityDetails()
+                if find := creature_find(name, each, details, self._now):
+                    yield find
 
     def _creatures(self, x: int, z: int) -> list[Creature]:
         try:
