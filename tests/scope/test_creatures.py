@@ -36,7 +36,10 @@ async def test_a_run_finds_its_players_pets_anywhere_and_nothing_far_or_buried_o
     world.set_block(49, 40, 2, "beacon")
     world.summon("llama", (48.5, 40.0, 2.5))
     await realm.save()
-    for kind, typos in (("entity", ("llamaa", "camell")), ("block", ("beacom", "conduiy"))):  # there, and not
+    for kind, typos in (
+        ("entity", ("llamaa", "camell")),
+        ("block", ("beaconn", "conduitt")),
+    ):  # there, and not
         notes = [(await wren.call("find", kind=kind, name=each, **context))["note"] for each in typos]
         assert len({"Did you mean" in note for note in notes}) == 1
     await realm.asks(wren, "find", kind="entity", name="horse", player="Moss")
