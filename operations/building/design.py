@@ -90,7 +90,8 @@ class Designer:
     shown: Callable[[Box], Callable[[Position], str]]  # the states in a box, as the caller may know them
     tested: set[Position] = Factory(set)  # where `only` has looked
     _made: Design = Factory(Design)
-    _count: int = 0
+    _count: int = 0  # of the cells that the steps cover
+    _earth: int = 0  # and of those in banks
 
     def design(self, steps: Sequence[StoredStep], origin: Position, turns: int) -> Design:
         made, files, whole = self._made, {}, Copy(turns=turns, origin=origin)
@@ -164,13 +165,18 @@ class Designer:
         made.cleared.update(box.positions())
         tops = {(x, z): self.land.ground(x, z) for x, _, z in floor}
         if min(tops.values()) <= box.y2:
-            made.landscaping += self.land.reshape(dict.fromkeys(tops, box.y1))
-            check_size(sum(max(top - box.y2, 0) for top in tops.values()))
-            made.landscaping += (
+            self._landscape(self.land.reshape(dict.fromkeys(tops, box.y1)))
+            self._landscape(
                 {(x, y, z): AIR for y in range(box.y2 + 1, top + 2)}
                 for (x, z), top in tops.items()
                 if top >= box.y2
             )
+
+    def _landscape(self, columns: Iterable[dict[Position, str]]) -> None:
+        for column in columns:
+            self._earth += len(column)
+            check_size(self._earth)
+            self._made.landscaping.append(column)
 
     def _underpinning(self, blocks: Blocks) -> Cells:
         lowest, count = min(y for _, y, _ in blocks), 0
@@ -227,7 +233,7 @@ class Designer:
         blocks = {at: Block(_paved(mix.at(at), piece)) for at, piece in cells}
         self._made.cleared.update(blocks)
         floor = {at: y for at, y in levels.items() if not paths.is_bridged(self.land, at, y)}
-        self._made.landscaping += self.land.reshape(floor)
+        self._landscape(self.land.reshape(floor))
         return blocks
 
 

@@ -3,13 +3,13 @@
 import functools
 import itertools
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from toolkit.gamedata import AIR, FACES, SIDES, BlockState, Box, Position, neighbours, traits
 
 from .design import Blocks, Design
 from .land import is_ground, is_wet
-from .steps import Step
+from .steps import MAX_CELLS, Step
 
 States = Callable[[Position], str]
 MOST_FAULTS = 6
@@ -91,12 +91,14 @@ def _rooms(steps: Sequence[Step], design: Design, after: States) -> Iterator[str
         for x, y, z in air
         if y + 1 < tops.get((x, z), y) and traits.is_cube(after((x, y - 1, z))) and _fits((x, y, z), after)
     }
-    lit = _lit(design.blocks, tops, after) if floor else set()
+    lit = _lit(design.blocks, after) if floor else set()
     for start in sorted(floor):
         if start in seen:
             continue
         room, ahead, is_open = {start}, [start], False
         while ahead:
+            if len(seen) + len(room) > MAX_CELLS:
+                return
             for at in neighbours(ahead.pop()):
                 if at not in room and _fits(at, after):
                     if at[1] > tops.get(at[::2], box.y1 - 1) or at[1] < box.y1:
@@ -119,10 +121,10 @@ def _is_indoors(at: Position, after: States) -> bool:
     return sum(any(traits.is_wall(after(cell)) for cell in ray) for ray in rays) >= 3
 
 
-def _lit(blocks: Blocks, tops: Mapping[tuple[int, int], int], after: States) -> set[Position]:
+def _lit(blocks: Blocks, after: States) -> set[Position]:
     lit = ring = {at for at, block in blocks.items() if _is_light(block.state)}
     for _ in range(_LIGHT_REACH):
-        beside = {side for at in ring for side in neighbours(at) if side[::2] in tops} - lit
+        beside = {side for at in ring for side in neighbours(at) if side in blocks} - lit
         ring = {at for at in beside if "glass" in (state := after(at)) or not traits.is_cube(state)}
         lit |= ring
     return lit

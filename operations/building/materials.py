@@ -15,7 +15,7 @@ from toolkit.gamedata import BlockState, Position
 
 from . import states
 
-MOST_IN_A_MIX = 8
+MOST_IN_A_MIX, MOST_SWAPS = 8, 32
 _TRUNKS = ("log", "wood", "stem", "hyphae", "leaves")
 _FORMS = """planks stairs slab wall fence fence_gate door trapdoor button pressure_plate shelf sign wall_sign
     hanging_sign wall_hanging_sign wool carpet bed banner wall_banner concrete terracotta stained_glass
@@ -110,6 +110,9 @@ def like(state: str, model: str) -> str:
 
 def checked_swap(swap: Mapping[str, str], version: int) -> dict[str, str]:
     """Each name is a block's, or a family's such as `oak`."""
+
+    if len(swap) > MOST_SWAPS or max(map(len, swap)) > 256:
+        raise ToolkitError("bad_request", f"swap takes up to {MOST_SWAPS} names of blocks.")
 
     def name(text: str) -> str:
         word = BlockState.parse(text.strip().lower().replace(" ", "_")).name

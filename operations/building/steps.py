@@ -20,6 +20,7 @@ MAX_CELLS = 1 << 18
 MAX_OFFSET = 4096
 MAX_STEPS = 500
 _FARTHEST = 60_000_000  # across the world
+_LEAST_READ = 256
 _USUAL_BLOCKS = {"level": "grass_block", "path": "dirt_path", "tree": "oak_log"}
 
 Offset = Annotated[int, Param(ge=-MAX_OFFSET, le=MAX_OFFSET)]
@@ -62,13 +63,13 @@ class Step:
     mirror: Annotated[Literal["x", "z"] | None, Param(description="Adds a copy with that axis negated")] = (
         None
     )
-    turns: Annotated[list[int] | None, Param(description="A copy at each quarter turn about the origin")] = (
-        None
-    )
+    turns: Annotated[
+        list[int] | None, Param(max_length=4, description="A copy at each quarter turn about the origin")
+    ] = None
     to: Annotated[list[int] | None, Param(description="[x,y,z] for copy and again")] = None
     points: Annotated[list[list[int]] | None, Param(description="A path's [x,z]s")] = None
     width: int | None = None
-    only: Annotated[str | None, Param(description="Replace just this block")] = None
+    only: Annotated[str | None, Param(max_length=256, description="Replace just this block")] = None
     on_ground: bool | None = None
     down_to_ground: bool | None = None
 
@@ -192,7 +193,9 @@ def _size(step: Step) -> int:
         "path": round(sum(leg + 9 for leg in legs)) * (step.width or 3) * 5,
         "schematic": 1,
     }
-    return sizes.get(step.shape, width * height * depth)
+    if step.only or step.shape == "copy":  # each reads its whole box, which has a cost however small that is
+        return max(width * height * depth, sizes["layers"], _LEAST_READ)
+    return max(sizes.get(step.shape, width * height * depth), 1)
 
 
 def check_size(cells: int) -> None:
