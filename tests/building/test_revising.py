@@ -180,3 +180,17 @@ async def test_schematics_are_listed_and_priced_without_a_site(live):
         priced = await bot.call("build", steps=steps, preview=True, view="materials")
         assert priced["materials"].items() >= built["materials"].items()
         assert (built["materials"]["oak_door"], built["materials"]["red_bed"]) == (1, 1)
+
+
+async def test_left_is_the_speakers_and_a_moved_build_stays_on_the_ground(town):
+    opened, runs = town
+    async with opened as rig:
+        (wren, _), world = await runs(rig), rig.world
+        fill(world, 5, 70, -16, 12, 71, -11, "dirt")
+        await wren.call("note", name="camp", here=True)
+        edit = (await wren.call("build", place="camp", steps=[box(2, 0, 0, block="bricks")]))["edit"]
+        world.player("Wren").yaw = 90  # facing west, so that north is to the right
+        chat = await rig.chat("@agent move it five blocks right")
+        call = {"context_id": chat["context_id"], "facing": "ahead", "move": [-5, 0, 0]}
+        await rig.woken(chat).call("build", revise=edit, **call)
+        assert [name_at(world, 10, 70, -8), name_at(world, 10, 72, -13)] == ["air", "bricks"]

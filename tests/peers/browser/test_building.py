@@ -28,6 +28,7 @@ def test_a_build_is_seen_before_its_yes_and_its_undo_says_what_it_kept(stage):
     stage.call("command", command="setblock 3 71 3 gold_block")
     page.get_by_role("link", name="Edits").click()
     edit = page.get_by_role("article", name="Edit 1")
+    assert edit.locator("img").evaluate("async image => (await image.decode(), image.naturalWidth)")
     edit.get_by_role("button", name="Undo").click()
     page.get_by_role("dialog").get_by_role("button", name="Undo").click()
     expect(edit.locator(".notice.warn")).to_contain_text("17 blocks put back, 1 kept.")
