@@ -60,7 +60,7 @@ async def find_anchor(
     if before:
         if dimension and dimension.strip().lower() not in before.dimension:
             raise ToolkitError("bad_request", f"That build is in {before.dimension}, and stays there.")
-        # A model gives `ahead` by habit, and a new roof must not turn the house to where its player now looks.
+        # A model gives `ahead` by habit, and a new roof must not turn the whole house.
         is_turned = facing and (facing != "ahead" or place)
         origin, turns = place.block if place else before.origin, turns if is_turned else before.turns
         return Anchor(before.dimension, origin, turns, for_whom, ahead if speaker else None)

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from toolkit.gamedata import AIR, FACES, SIDES, BlockState, Box, Position, neighbours, traits
 
+from ..sight.darkness import lets_light_through
 from .design import Blocks, Design
 from .land import is_ground, is_wet
 from .steps import MAX_CELLS, Step
@@ -125,7 +126,7 @@ def _lit(blocks: Blocks, after: States) -> set[Position]:
     lit = ring = {at for at, block in blocks.items() if _is_light(block.state)}
     for _ in range(_LIGHT_REACH):
         beside = {side for at in ring for side in neighbours(at) if side in blocks} - lit
-        ring = {at for at in beside if "glass" in (state := after(at)) or not traits.is_cube(state)}
+        ring = {at for at in beside if lets_light_through(after(at))}
         lit |= ring
     return lit
 

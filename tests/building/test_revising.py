@@ -31,7 +31,7 @@ def town(live):
         await trusted(rig, "build")
         return [rig.woken(await rig.chat("@agent a hut please", name)) for name in ("Wren", "Moss")]
 
-    return live("mod", {"receivers": {"hook": hook}}), runs
+    return live("mod", {"receivers": {"hook": hook}, "policy": {"trust_names_that_can_be_faked": True}}), runs
 
 
 async def test_a_darker_roof_and_a_move_are_each_one_edit_with_one_undo(live):
