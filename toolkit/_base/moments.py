@@ -12,6 +12,7 @@ _UNITS = {
     **dict.fromkeys(("d", "day", "days"), 86400),
     **dict.fromkeys(("w", "week", "weeks"), 7 * 86400),
 }
+_SHOWN = (("d", 86400, 2), ("h", 3600, 3), ("m", 60, 1))  # each from that many of it
 _PART = r"(\d{1,9}(?:\.\d{1,9})?) ?([a-z]+) ?"
 
 
@@ -22,6 +23,13 @@ def parse_span(text: str) -> float | None:
     if not parts or any(unit not in _UNITS for _, unit in parts):
         return None
     return sum(float(amount) * _UNITS[unit] for amount, unit in parts)
+
+
+def span_in_words(seconds: float) -> str:
+    """Roughly and briefly, such as `5m` or `3d`. Under a minute it is `now`."""
+    return next(
+        (f"{seconds // size:.0f}{unit}" for unit, size, least in _SHOWN if seconds >= size * least), "now"
+    )
 
 
 def parse_moment(name: str, text: str, now: float, *, ahead: bool) -> float:

@@ -40,6 +40,7 @@ _COMMANDS = {
     "proposals": "plugins",
     "edits": "edits",
     "zone": "edits",
+    "past": "past",
     "deliveries": "activity",
     "runs": "activity",
     "body": "bodies",

@@ -13,6 +13,7 @@ from ._past.past import History as History
 from ._past.past import Passage as Passage
 from ._past.past import Past as Past
 from ._past.steps import Change as Change
+from ._past.trails import Trails as Trails
 from ._places import Places as Places
 from ._survey import Use as Use
 from ._world import SavedWorld as SavedWorld

@@ -87,24 +87,31 @@ def read_file(path: Path) -> bytes:
         raise WorldError(f"Cannot read {path.name}: {error.strerror}.") from None
 
 
+def regions_in(folder: Path) -> dict[Path, tuple[int, int]]:
+    """Each region file, with its x and z."""
+    names = ((path, _NAME.fullmatch(path.name)) for path in sorted(folder.glob("r.*.mca")))
+    return {path: (int(name[1]), int(name[2])) for path, name in names if name}
+
+
 def saved_chunks(folder: Path, area: tuple[int, int, int, int] | None) -> Iterator[tuple[int, int]]:
     """Where the folder has a chunk, within the chunks x1, z1 to x2, z2."""
     x1, z1, x2, z2 = area or (-(2**31), -(2**31), 2**31, 2**31)
-    for path in sorted(folder.glob("r.*.mca")):
-        if not (name := _NAME.fullmatch(path.name)):
-            continue
-        left, top = int(name[1]) * 32, int(name[2]) * 32
-        if not (x1 - 32 < left <= x2 and z1 - 32 < top <= z2):
+    for path, (region_x, region_z) in regions_in(folder).items():
+        if not (x1 >> 5 <= region_x <= x2 >> 5 and z1 >> 5 <= region_z <= z2 >> 5):
             continue
         try:
             with path.open("rb", buffering=0) as file:
-                header = file.read(_SECTOR).ljust(_SECTOR, b"\0")
+                header = file.read(2 * _SECTOR)
         except OSError as error:
             raise WorldError(f"Cannot read {path.name}: {error.strerror}.") from None
-        for index, entry in enumerate(struct.unpack(">1024I", header)):
-            x, z = left + index % 32, top + index // 32
-            if entry and x1 <= x <= x2 and z1 <= z <= z2:
-                yield x, z
+        yield from ((x, z) for x, z in saved_times(path, header) if x1 <= x <= x2 and z1 <= z <= z2)
+
+
+def saved_times(region: Path, header: bytes) -> dict[tuple[int, int], int]:
+    """When each of its chunks was saved, in seconds since 1970."""
+    left, top = (int(part) * 32 for part in region.name.split(".")[1:3])
+    numbers = struct.unpack(">2048I", header.ljust(2 * _SECTOR, b"\0"))
+    return {(left + n % 32, top + n // 32): numbers[1024 + n] for n in range(1024) if numbers[n]}
 
 
 def _read_settled(file: BinaryIO, place: int) -> Record | None:

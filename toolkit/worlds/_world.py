@@ -194,6 +194,11 @@ class SavedWorld:
         places = filter(None, (_last_place(file, _written_at(file)) for file in files[-MAX_ABSENT:]))
         return [Creature("player", at, {}) for where, at in places if where == dimension]
 
+    def statistics_files(self) -> list[Path]:
+        """Each is named after its player's UUID."""
+        folder = self._players_folder().with_name("stats")
+        return [path for path in folder.glob("*.json") if _as_uuid(path.stem) == path.stem]
+
     def _players_folder(self) -> Path:
         new = self.folder / "players" / "data"
         return new if new.is_dir() else self.folder / "playerdata"

@@ -15,7 +15,7 @@ from toolkit._base.values import Json
 from toolkit._interfaces.link import Link
 from toolkit._interfaces.store import Store
 from toolkit._settings.model import Config
-from toolkit.worlds import SavedWorld
+from toolkit.worlds import Past, SavedWorld
 
 MAX_NAMES = 50_000
 _PREFIX = "name:v1:"
@@ -58,11 +58,18 @@ class WorldFiles:
         self.world: SavedWorld | None = None
         self.why_not = ""
         self._config = config
-        self._names = names
+        self.names = names
+        self._past: Past | None = None
         self._named: Path | None = None  # by the game
         self._look_again_at = -math.inf
         self._readers = trio.CapacityLimiter(READERS)
         self._turns: weakref.WeakValueDictionary[str, _Turn] = weakref.WeakValueDictionary()
+
+    def keep_past(self, past: Past | None) -> None:
+        """Readers then find it on the world."""
+        self._past = past
+        if self.world:
+            self.world.past = past
 
     def is_due(self) -> bool:
         """Whether to look again. A world can appear later, or be named only by the game."""
@@ -75,10 +82,11 @@ class WorldFiles:
             self._named = Path(named) if isinstance(named := state.get("worldDir"), str) else None
         before = self.world, self.why_not
         places = self._places(link)
-        worlds = (SavedWorld(at, server_folder=self._config.server_dir, names=self._names) for at in places)
+        worlds = (SavedWorld(at, server_folder=self._config.server_dir, names=self.names) for at in places)
         found = next((world for world in worlds if world.exists()), None)
         if not (found and self.world and found.folder == self.world.folder):  # else its cache is kept
             self.world = found
+            self.keep_past(self._past)
         where = f"There is no world at {places[0]}" if places else "The world's files are out of reach"
         advice = "Run the Toolkit on the server's machine, and give --server-dir or --world."
         self.why_not = "" if found else f"{where}. {advice}"

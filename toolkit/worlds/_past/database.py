@@ -20,7 +20,7 @@ _APPLICATION_ID = int.from_bytes(b"MTpa")
 _TABLES = """
 CREATE TABLE chunks (
     id INTEGER PRIMARY KEY, dimension TEXT NOT NULL, x INTEGER NOT NULL, z INTEGER NOT NULL,
-    saved_at INTEGER, digest INTEGER, inhabited INTEGER NOT NULL DEFAULT 0,
+    saved_at INTEGER, digest INTEGER, inhabited INTEGER NOT NULL DEFAULT 0, visited REAL NOT NULL DEFAULT 0,
     has_story INTEGER NOT NULL DEFAULT 0, placed BLOB, UNIQUE (dimension, x, z)
 );
 CREATE TABLE copies (

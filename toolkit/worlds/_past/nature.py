@@ -64,7 +64,7 @@ def is_empty(state: str) -> bool:
 
 def _is_natural(swap: Swap) -> bool:
     old, new = swap
-    if not _turns_into(old.state, new.state):
+    if not turns_into(old.state, new.state):
         return False
     if old.data and new.data and old.differs_inside(new):
         return "LootTable" in old.data or bool(_MACHINE.fullmatch(BlockState.parse(new.state).name))
@@ -72,7 +72,7 @@ def _is_natural(swap: Swap) -> bool:
 
 
 @functools.lru_cache(16_384)
-def _turns_into(old_state: str, new_state: str) -> bool:
+def turns_into(old_state: str, new_state: str) -> bool:
     old, new = BlockState.parse(old_state), BlockState.parse(new_state)
     if is_empty(old_state) and is_empty(new_state):
         return True

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from toolkit._base.errors import ToolkitError
 from toolkit.gamedata import Box, Position
-from toolkit.worlds._errors import WorldError
+from toolkit.worlds._errors import MISSHAPEN, WorldError
 from toolkit.worlds._past.database import Database
 from toolkit.worlds._past.steps import Change, Step
 from toolkit.worlds._past.trails import Trails
@@ -41,11 +41,16 @@ class Past:
     """Times are Unix seconds. `regions` is the folder of a dimension's region files."""
 
     def __init__(
-        self, file: Path, clock: Callable[[], float] = time.time, edits_in: EditsIn = lambda *_: {}
+        self,
+        file: Path,
+        clock: Callable[[], float] = time.time,
+        edits_in: EditsIn = lambda *_: {},
+        *,
+        of_players: bool = True,
     ) -> None:
         self.now = clock
         self.database = Database(file)
-        self.trails = Trails(self.database)
+        self.trails = Trails(self.database, is_kept=of_players)
         self.versions = Versions(self.database, self.trails, edits_in)
 
     def follow(self, key: Key, regions: Path) -> int | None:
@@ -83,8 +88,10 @@ class Past:
     def placed(self, key: Key, regions: Path) -> set[Position]:
         """The blocks that appeared while a player was there. A record that cannot be read knows of none."""
         with contextlib.suppress(ToolkitError):
-            if self.database.path.exists() and self.versions.id_of(key):
-                return self.versions.placed(self.follow(key, regions) or 0)
+            if self.database.path.exists() and (number := self.versions.id_of(key)):
+                with contextlib.suppress(ToolkitError, *MISSHAPEN):  # as when the disk is full
+                    self.follow(key, regions)
+                return self.versions.placed(number)
         return set()
 
     def history(self, dimension: str, regions: Path, box: Box, since: float, until: float) -> History:

@@ -12,7 +12,7 @@ from toolkit._minecraft.blocks import is_still
 from toolkit.gamedata import Position
 from toolkit.worlds import nbt
 from toolkit.worlds._difference import Block, Swap
-from toolkit.worlds._past.nature import natural_among
+from toolkit.worlds._past.nature import is_empty, natural_among, turns_into
 
 if TYPE_CHECKING:
     from toolkit.worlds._chunk import Chunk
@@ -30,6 +30,20 @@ class Change(NamedTuple):
     @property
     def edit(self) -> int | None:
         return self.cause if self.cause > 0 else None
+
+    @property
+    def is_visible(self) -> bool:
+        """Whether the two differ by more than nature could have done."""
+        return not turns_into(self.old.state, self.new.state) or self.old.differs_inside(self.new)
+
+    @property
+    def has_gone(self) -> bool:
+        """Whether the old block was taken away, and was more than air or wild growth."""
+        return not (is_empty(self.old.state) or turns_into(self.old.state, self.new.state))
+
+    @property
+    def has_come(self) -> bool:
+        return not (is_empty(self.new.state) or turns_into(self.old.state, self.new.state))
 
 
 @frozen
@@ -100,7 +114,7 @@ def step_between(old: "Chunk", new: "Chunk", ours: Callable[[], Ours]) -> Step:
     )
     if before != after:  # the game rewrites every container, in ways that cannot all be foreseen
         natural |= {at for at, (was, now) in swaps.items() if was.state == now.state}
-    edited = ours()
+    edited = ours() if len(natural) < len(swaps) else {}
 
     def cause(at: Position, block: Block) -> int:
         state, edit = edited.get(at, ("", 0))

@@ -5,7 +5,7 @@ import json
 import math
 import zlib
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -47,15 +47,19 @@ class _Totals(NamedTuple):
 
 
 class Trails:
-    """Players go by their UUIDs."""
+    """Players go by their UUIDs. Unless it `is_kept`, it takes in nothing."""
 
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, *, is_kept: bool) -> None:
         self._database = database
+        self._is_kept = is_kept
+        self._counted: dict[Path, int] = {}  # when each file of statistics was written
         self._watch = -math.inf, -math.inf
         self._stays: dict[str, _Stay] = {}
 
     def note(self, players: Iterable[tuple[str, str, Position]], now: float) -> None:
         """Takes a sample of everyone who is online, each with their dimension and position."""
+        if not self._is_kept:
+            return
         with self._database.transaction():
             if not 0 <= now - self._watch[1] <= _GAP:
                 self._watch, self._stays = (now, now), {}
@@ -86,20 +90,29 @@ class Trails:
         return seconds
 
     def has_watched(self, since: float, until: float) -> bool:
-        """Whether players were sampled all the while in which a change saved at `until` can have been made."""
+        """Whether players were sampled whenever a change that was saved at `until` can have been made."""
         select = "SELECT until FROM watches WHERE since<=? ORDER BY since DESC LIMIT 1"
         end = self._database.value(select, max(since, until - SAVE_LAG) + _GAP)
         return end is not None and end + _GAP >= until
 
-    def note_counts(self, file: Path, at: float, source: int) -> bool:
-        """Takes a player's file of statistics. False if it cannot be read, as while the game rewrites it."""
+    def count(self, files: Iterable[Path], at: float, source: int = 0) -> Iterator[None]:
+        """Takes in those files of statistics that have been rewritten, and yields after each."""
+        for file in files if self._is_kept else ():
+            with contextlib.suppress(OSError):
+                written = file.stat().st_mtime_ns
+                if (source or written != self._counted.get(file)) and self._note_counts(file, at, source):
+                    self._counted[file] = written
+            yield
+
+    def _note_counts(self, file: Path, at: float, source: int) -> bool:
+        """False if it cannot be read, as while the game rewrites it."""
         with contextlib.suppress(WorldError, RecursionError), expecting("statistics"):
             stats = json.loads(read_file(file)).get("stats", {})
             mined, used, custom = (stats.get(f"minecraft:{kind}", {}) for kind in ("mined", "used", "custom"))
             ticks = custom.get("minecraft:play_time", custom.get("minecraft:play_one_minute", 0))
             totals = msgspec.convert((ticks / 20, mined, used), _Totals)
             last = self._totals(file.stem, "AND at<=? ORDER BY at DESC", at)
-            if source or not last or last[1][1:] != totals[1:]:
+            if not last or (last[0] != at if source else last[1][1:] != totals[1:]):
                 packed = zlib.compress(msgspec.msgpack.encode(totals))
                 self._database.run("INSERT INTO counts VALUES (?,?,?,?)", file.stem, at, source, packed)
             return True
@@ -110,7 +123,7 @@ class Trails:
         run, rises = self._database.run, {}
         latest = until + SAVE_LAG if self.has_watched(since, until) else math.inf
         for (player,) in run("SELECT DISTINCT player FROM counts WHERE at>? AND at<=?", since, latest):
-            end = self._totals(player, "AND at BETWEEN ? AND ? ORDER BY at", until - 2, latest)
+            end = self._totals(player, "AND at BETWEEN ? AND ? ORDER BY at", until, latest)
             at, after = (
                 end or self._totals(player, "AND at<=? ORDER BY at DESC", until) or (0, _Totals(0, {}, {}))
             )
@@ -125,11 +138,14 @@ class Trails:
             )
         return rises
 
-    def forget(self, player: str) -> int:
-        """Returns how many rows there were."""
+    def forget(self, player: str | None) -> int:
+        """With None it forgets everyone. Returns how many rows there were."""
         with self._database.transaction() as connection:
-            self._stays.pop(player, None)
-            deletes = (f"DELETE FROM {table} WHERE player=?" for table in ("stays", "counts"))
+            self._stays = {key: stay for key, stay in self._stays.items() if player not in (key, None)}
+            connection.execute("DELETE FROM watches WHERE ? IS NULL", (player,))
+            deletes = (
+                f"DELETE FROM {table} WHERE player=coalesce(?, player)" for table in ("stays", "counts")
+            )
             count = sum(connection.execute(delete, (player,)).rowcount for delete in deletes)
         self._database.wipe_log()
         return count

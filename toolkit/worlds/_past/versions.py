@@ -6,6 +6,7 @@ read backwards from the copy, and any row can be put in or taken out by rewritin
 """
 
 import functools
+import math
 import zlib
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, NamedTuple
@@ -17,7 +18,6 @@ from toolkit._base.errors import ToolkitError
 from toolkit.gamedata import Box, Position
 from toolkit.worlds._errors import WorldError
 from toolkit.worlds._past.database import Database
-from toolkit.worlds._past.nature import is_empty
 from toolkit.worlds._past.steps import SOMEBODY, Ours, Step, step_between, undone
 from toolkit.worlds._past.trails import SAVE_LAG, Trails
 from toolkit.worlds._region import Record
@@ -68,7 +68,7 @@ class Versions:
         run = self._database.run
         with self._database.transaction():
             if number := self.id_of(key):
-                if not (new := _decoded(record, key)).known:
+                if not (new := decoded(record, key)).known:
                     return number
                 if (copy := self._copy(number, key)).known:
                     run("UPDATE chunks SET inhabited=max(inhabited, ?) WHERE id=?", new.inhabited, number)
@@ -84,9 +84,10 @@ class Versions:
     def at(self, number: int, key: Key, moment: float) -> "tuple[Chunk, float] | None":
         """The chunk, and until when it surely was so, up to that moment. None if the record begins later."""
         with self._database.transaction():
-            if not (row := self._in_force(number, moment)):
+            row, later = self._around(number, moment)
+            if not row:
                 return None
-            copy, later = self._copy(number, key), self._after(number, moment)
+            copy = self._copy(number, key)
             sure = self.last_sure(row) if row.is_made or (row.source != LIVE and not later) else moment
             return undone(copy, (_step(each, key) for each in (row, *later))), min(sure, moment)
 
@@ -110,7 +111,9 @@ class Versions:
 
     def drop(self, number: int, ids: Iterable[int]) -> None:
         """Forgets these states. The others read as before."""
-        run, dropped = self._database.run, set(ids)
+        run = self._database.run
+        if not (dropped := set(ids)):
+            return
         with self._database.transaction():
             key = Key(*run("SELECT dimension, x, z FROM chunks WHERE id=?", number)[0])
             runs: list[list[Row]] = [[]]  # each is a row that stays, with those after it that go
@@ -126,7 +129,7 @@ class Versions:
                 run("DELETE FROM chunks WHERE id=?", number)
 
     def _insert(self, number: int, key: Key, copy: "Chunk", new: "Chunk", record: Record, row: Row) -> None:
-        run, previous, later = self._database.run, self._in_force(number, row.at), self._after(number, row.at)
+        run, (previous, later) = self._database.run, self._around(number, row.at, row.seen)
         following = undone(copy, (_step(each, key) for each in later))
         if previous:
             old = undone(following, [_step(previous, key)])
@@ -148,13 +151,11 @@ class Versions:
         """This outlasts the step, and names nobody."""
         if step.is_made:
             made = {at: change for at, change in step.changes.items() if change.cause}
-            came = [
-                at for at, (_, new, cause) in made.items() if cause == SOMEBODY and not is_empty(new.state)
-            ]
+            came = [at for at, change in made.items() if change.cause == SOMEBODY and change.has_come]
             is_by_hand = came and self._trails.near(key.dimension, Box.around(came), since, until)
             placed = self.placed(number) - made.keys() | set(came if is_by_hand else ())
             packed = zlib.compress(msgspec.msgpack.encode(sorted(placed))) if placed else None
-            self._database.run("UPDATE chunks SET placed=?, has_story=1 WHERE id=?", packed, number)
+            self._database.run("UPDATE chunks SET placed=? WHERE id=?", packed, number)
 
     def _add_row(self, number: int, source: int, at: float, seen: float) -> int:
         insert = "INSERT INTO versions (chunk, source, at, seen) VALUES (?,?,?,?) RETURNING id"
@@ -162,29 +163,28 @@ class Versions:
 
     def _set_step(self, row: int, step: Step, until: float | None) -> None:
         update = "UPDATE versions SET step=?, is_made=?, until=? WHERE id=?"
-        self._database.run(update, step.packed(), step.is_made, until, row)
-
-    def _in_force(self, number: int, moment: float) -> Row | None:
-        return (
-            Row(*rows[0])
-            if (rows := self._database.run(f"{_ROWS} AND at<=? {_LATEST}", number, moment))
-            else None
+        number = self._database.value(
+            f"{update} RETURNING chunk", step.packed(), is_made := step.is_made, until, row
         )
+        self._database.run("UPDATE chunks SET has_story=1 WHERE id=? AND ?", number, is_made)
 
-    def _after(self, number: int, moment: float) -> list[Row]:
-        return [Row(*row) for row in self._database.run(f"{_ROWS} AND at>? {_IN_ORDER}", number, moment)]
+    def _around(self, number: int, at: float, seen: float = math.inf) -> tuple[Row | None, list[Row]]:
+        """The row before that place in their order, and all after it. Two backups can share an `at`."""
+        before = self._database.run(f"{_ROWS} AND (at, seen)<=(?,?) {_LATEST}", number, at, seen)
+        after = self._database.run(f"{_ROWS} AND (at, seen)>(?,?) {_IN_ORDER}", number, at, seen)
+        return Row(*before[0]) if before else None, [Row(*row) for row in after]
 
     def _copy(self, number: int, key: Key) -> "Chunk":
         if not (rows := self._database.run("SELECT method, packed, 0 FROM copies WHERE chunk=?", number)):
             raise ToolkitError("busy", "The record of that place has just made room for others. Try again.")
-        return _decoded(Record._make(rows[0]), key)
+        return decoded(Record._make(rows[0]), key)
 
 
 def _step(row: Row, key: Key) -> Step:
     return Step.unpacked(row.step, key.x, key.z)
 
 
-def _decoded(record: Record, key: Key) -> "Chunk":
+def decoded(record: Record, key: Key) -> "Chunk":
     from toolkit.worlds._chunk import Chunk  # which imports numpy
     from toolkit.worlds._decoder import decode_chunk
 

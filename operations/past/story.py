@@ -1,0 +1,125 @@
+"""A place's story, as far as the caller may know it."""
+
+import math
+from collections import Counter, defaultdict
+
+from attrs import frozen
+
+from toolkit._base.moments import span_in_words
+from toolkit._base.values import encode
+from toolkit.gamedata import Box, Position
+from toolkit.worlds import Change, Dimension, History, Passage
+
+from ..sight.contents import UNTRUSTED, describe
+from ..sight.fairness import in_sight, is_near
+from ..sight.then import written
+from ..sight.viewpoint import Players
+from .episodes import Episode, by_weight, episodes_in, items_in, only
+from .marks import marked
+from .results import Changes, Container, ToldEpisode
+from .witnesses import Witnesses
+
+MOST_BYTES = 1100  # of the episodes that an agent is told
+MOST_NAMES, MOST_CONTAINERS = 4, 3
+_EVIDENCE = "near and fits are evidence, not proof: accuse nobody on them."
+_PRIVATE = "Who was there is told only to the player whose place it is."
+_UNWATCHED = "Where near is missing, nobody's whereabouts were recorded."
+
+
+@frozen
+class Story:
+    """With `players`, it leaves out what none of them could see."""
+
+    _land: Dimension
+    _witnesses: Witnesses
+    _players: Players | None
+    _now: float
+
+    def told(
+        self, history: History, since: float, until: float, limit: int | None, *, draws: bool
+    ) -> Changes:
+        recorded = history.since and written(math.ceil(history.since))
+        if history.since is None or not (history.passages or history.since < min(until, self._now - 1)):
+            return Changes([], recorded or None, note="There is no record of this place from that time.")
+        episodes = episodes_in(visible(self._land, history.passages, self._players))
+        chosen: dict[Episode, ToldEpisode] = {}
+        notes = [f"Nothing is known from before {recorded}."] if since < history.since else []
+        for episode in by_weight(episodes)[: limit or MOST_BYTES // 100]:
+            may_be_told = self._witnesses.may_be_told(episode)
+            if not (may_be_told or self._shows(episode)):
+                episodes.remove(episode)
+                continue
+            told = self._witnesses.named(episode, self._described(episode), may_be_told=may_be_told)
+            if chosen and not limit and len(encode([told, *chosen.values()])) > MOST_BYTES:
+                break
+            chosen[episode] = told
+            if told.near or told.fits:
+                notes.append(_EVIDENCE)
+            if told.near is None and not told.by:
+                notes.append(_UNWATCHED if may_be_told else _PRIVATE)
+        listed = [chosen[each] for each in episodes if each in chosen]
+        has_words = any(each.sign for told in listed for each in told.containers or ())
+        return Changes(
+            listed,
+            recorded or None,
+            blocks=len({at for each in episodes for at in each.changes}),
+            more=len(episodes) - len(listed),
+            note=" ".join(dict.fromkeys(notes)) or None,
+            untrusted=UNTRUSTED.format("sign") if has_words else None,
+            image=marked(self._land, list(chosen), shows_ore=self._players is None)
+            if draws and chosen
+            else None,
+        )
+
+    def _shows(self, episode: Episode) -> bool:
+        """A hole that has been closed again may be the way into a hidden base."""
+        return any(
+            Change(change.old, self._land.chunk(at[0] >> 4, at[2] >> 4).block(*at)).is_visible
+            for at, change in episode.changes.items()
+        )
+
+    def _described(self, episode: Episode) -> ToldEpisode:
+        held = [
+            container
+            for at, change in sorted(episode.changes.items())
+            if self._players is None or is_near(self._players, self._land.name, *at)
+            if (container := _container(at, change)) != Container([*at])
+        ]
+        held.sort(key=lambda each: -sum((each.lost or {}).values()))
+        return ToldEpisode(
+            box=[*episode.box],
+            since=written(episode.before),
+            until=written(math.ceil(episode.until)),
+            ago=span_in_words(self._now - episode.until),
+            went=_commonest(episode.went()),
+            came=_commonest(episode.came()),
+            containers=held[:MOST_CONTAINERS] or None,
+            more_containers=len(held[MOST_CONTAINERS:]),
+            edit=episode.edit,
+        )
+
+
+def visible(land: Dimension, passages: list[Passage], players: Players | None) -> list[Passage]:
+    """Digging under the ground would give a hidden base away."""
+    if players is None:
+        return passages
+    by_chunk, seen = defaultdict[tuple[int, int], set[Position]](set), set[Position]()
+    for at in (at for each in passages for at in each.changes):
+        by_chunk[at[0] >> 4, at[2] >> 4].add(at)
+    for cells in by_chunk.values():
+        blocks = land.blocks(Box.around(cells))
+        mask, (left, bottom, back) = in_sight(land, blocks, players), blocks.origin
+        seen.update((x, y, z) for x, y, z in cells if mask.item(y - bottom, z - back, x - left))
+    return only(passages, seen.__contains__)
+
+
+def _container(at: Position, change: Change) -> Container:
+    before, after = items_in(change.old), items_in(change.new)
+    sign = describe(change.old.data or {}, 0).sign
+    words = " ".join(" ".join([*sign.front, *(sign.back or ())]).split()) if sign else ""
+    return Container([*at], _commonest(before - after), _commonest(after - before), words or None)
+
+
+def _commonest(counts: Counter[str]) -> dict[str, int] | None:
+    shown = dict(counts.most_common(MOST_NAMES))
+    return shown | ({"other": rest} if (rest := counts.total() - sum(shown.values())) else {}) or None

@@ -1,0 +1,102 @@
+"""Who may have been behind an episode, and whether a player may be told."""
+
+import contextlib
+import functools
+import math
+from collections import Counter
+
+from attrs import frozen
+from msgspec.structs import replace
+
+from toolkit._base.errors import ToolkitError, clipped
+from toolkit.gamedata import Box
+from toolkit.worlds import Dimension, SavedWorld, Trails, WorldError
+
+from .block_log import authors
+from .episodes import Episode
+from .results import ToldEpisode
+
+BED_REACH = 48
+SHARED_SECONDS = 3600  # after so long, a place can be the own of several
+MOST_NAMES = 5
+MOST_FITS = 3  # counts that fit more players tell nothing
+
+
+@frozen
+class Witnesses:
+    _world: SavedWorld
+    _land: Dimension
+    _is_whole: bool  # the call may know of every player
+    _uuid: str | None  # of the player whom it serves
+
+    @functools.cached_property
+    def _trails(self) -> Trails:
+        """The game has just saved, and so has rewritten the statistics."""
+        past = self._world.past
+        assert past
+        with contextlib.suppress(ToolkitError):
+            [*past.trails.count(self._world.statistics_files(), past.now())]
+        return past.trails
+
+    def may_be_told(self, episode: Episode) -> bool:
+        """A place is a player's own by their bed, or else by their having spent the most time there."""
+        if self._is_whole:
+            return True
+        seconds = self._trails.near(self._land.name, episode.box, 0, episode.until)
+        longest, mine = max(seconds.values(), default=0), seconds[self._uuid or ""]
+        if self._uuid and self._sleeps_near(self._uuid, episode.box):
+            return mine >= longest / 2 or longest < SHARED_SECONDS  # anyone can lie down in a bed
+        if mine >= max(longest / 2, SHARED_SECONDS):
+            return True
+        others = (uuid for uuid, _ in seconds.most_common(MOST_NAMES))
+        return 0 < mine == longest and not any(self._sleeps_near(uuid, episode.box) for uuid in others)
+
+    def named(self, episode: Episode, told: ToldEpisode, *, may_be_told: bool) -> ToldEpisode:
+        if episode.edit:
+            return replace(told, by=["the Toolkit"])
+        times = episode.began, episode.until
+        by = authors(self._world, self._land.name, episode.changes.keys(), *times)
+        by = [clipped(name, 32) for name in by if may_be_told or name.startswith("#")][:MOST_NAMES]
+        if not may_be_told:
+            return replace(told, by=by or None)
+        trails = self._trails
+        near, has_watched = trails.near(self._land.name, episode.box, *times), trails.has_watched(*times)
+        fits = {
+            self._name(uuid): words
+            for uuid, rise in trails.rises(*times).items()
+            if (uuid in near or not has_watched) and (words := _fit(episode, *rise))
+        }
+        return replace(
+            told,
+            by=by or None,
+            near=[self._name(uuid) for uuid, _ in near.most_common(MOST_NAMES)]
+            if near or has_watched
+            else None,
+            fits=fits if 0 < len(fits) <= MOST_FITS and not by else None,
+        )
+
+    def _name(self, uuid: str) -> str:
+        return clipped(self._world.name_of(uuid) or uuid, 36)
+
+    def _sleeps_near(self, uuid: str, box: Box) -> bool:
+        with contextlib.suppress(WorldError, LookupError, TypeError, ValueError):
+            if saved := self._world.player(uuid):
+                nbt = saved.nbt
+                bed = nbt.get("respawn") or {"pos": [nbt[f"Spawn{axis}"] for axis in "XYZ"]}
+                dimension = bed.get("dimension", nbt.get("SpawnDimension", "minecraft:overworld"))
+                x, y, z = map(math.floor, bed["pos"])
+                return dimension == self._land.name and box.grown(BED_REACH).holds((x, y, z))
+        return False
+
+
+def _fit(episode: Episode, mined: Counter[str], used: Counter[str]) -> str:
+    """The counts name what is used as an item, so `torch` stands for `wall_torch`."""
+    came: Counter[str] = Counter()
+    for name, count in episode.came().items():
+        came[name.replace("wall_", "")] += count
+    said = []
+    for verb, blocks, counts in (("mined", episode.went(), mined), ("placed", came, used)):
+        rises = (counts[name if ":" in name else f"minecraft:{name}"] for name in blocks)
+        if blocks and (covered := sum(map(min, blocks.values(), rises))) * 2 >= blocks.total():
+            said.append(f"{verb} {covered} of {blocks.total()}")
+    return ", ".join(said)
