@@ -16,6 +16,7 @@ from collections.abc import Callable, Iterator
 
 import building
 import fleet
+import past
 import sight
 from stage import (
     HERE,
@@ -289,6 +290,7 @@ MEASURES = {
         long_journal,
         *sight.MEASURES,
         *building.MEASURES,
+        *past.MEASURES,
         *fleet.MEASURES,
     )
 }

@@ -1,4 +1,5 @@
 import json
+import math
 import os
 import signal
 import subprocess
@@ -12,6 +13,7 @@ from support.processes import Machine
 from support.receiver import Receiver
 from support.rig import open_rig
 
+from toolkit._features.past import recording
 from toolkit.cli import main
 
 hypothesis.settings.register_profile(
@@ -36,6 +38,12 @@ def _private_environment(monkeypatch, tmp_path_factory):
 def _own_commands_parse():
     with checking_own_commands():
         yield
+
+
+@pytest.fixture(autouse=True)
+def _no_samples(monkeypatch):
+    """Many tests watch what reaches the game. A daemon in its own process still asks where players are."""
+    monkeypatch.setattr(recording, "SAMPLE_SECONDS", math.inf)
 
 
 @pytest.fixture

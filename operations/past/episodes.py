@@ -1,7 +1,6 @@
 """From what changed at each save to a few episodes, each close in time and place."""
 
 import functools
-import itertools
 import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
@@ -9,12 +8,12 @@ from collections.abc import Callable, Iterable, Sequence
 from attrs import Factory, define
 
 from toolkit._minecraft.blocks import count_of
-from toolkit.gamedata import BlockState, Box, Item, Kind, Position, kind_of
+from toolkit.gamedata import BlockState, Box, Item, Kind, Position, kind_of, neighbours
 from toolkit.worlds import Block, Change, Passage
 
 GAP = 600  # seconds. Paper saves a chunk every 300.
 _CELL = 3  # changes in neighbouring cubes of 2 ** 3 blocks are one
-_ROUND = tuple(itertools.product((-1, 0, 1), repeat=3))
+_ROUND = tuple(Box(-1, -1, -1, 1, 1, 1).positions())
 
 
 @define(eq=False)
@@ -49,7 +48,7 @@ class Episode:
         net: dict[Position, Change] = {}
         for passage in sorted(self.passages, key=lambda each: each.until):
             for at, change in passage.changes.items():
-                net[at] = change._replace(old=net[at].old) if at in net else change
+                net[at] = Change(net[at].old, change.new, change.cause) if at in net else change
         return {at: change for at, change in net.items() if change.is_visible}
 
     @property
@@ -63,35 +62,52 @@ class Episode:
         return _names(change.new for change in self.changes.values() if change.has_come)
 
 
+class _Gathering:
+    """The episodes of one kind, as pieces are added in the order of time."""
+
+    def __init__(self, edit: int | None, is_damage: bool) -> None:
+        self.episodes: dict[Episode, None] = {}
+        self._kind = edit, is_damage
+        self._latest: dict[Position, tuple[float, Episode]] = {}  # by cube
+        self._joined: dict[Episode, Episode] = {}  # each leads to the one that has taken it in
+
+    def add(self, cube: Position, piece: Passage) -> None:
+        # A cube that is still at work has been joined to all its neighbours already.
+        near = self._recent([cube], piece.until) or self._recent(neighbours(cube, _ROUND), piece.until)
+        episode, *others = sorted(near, key=lambda each: -len(each.passages)) or [Episode(*self._kind)]
+        for other in others:
+            self._joined[other] = episode
+            episode.passages += other.passages
+            del self.episodes[other]
+        episode.passages.append(piece)
+        self.episodes[episode], self._latest[cube] = None, (piece.until, episode)
+
+    def _recent(self, cubes: Iterable[Position], now: float) -> list[Episode]:
+        found = {}
+        for until, episode in filter(None, map(self._latest.get, cubes)):
+            while episode in self._joined:
+                episode = self._joined[episode]
+            if now - until <= GAP or episode.edit:
+                found[episode] = until
+        return list(found)
+
+
 def episodes_in(passages: Iterable[Passage]) -> list[Episode]:
     """Newest first. Damage is kept apart from building, or a new wall and its loss would cancel out."""
-    joined: dict[Episode, Episode] = {}  # each leads to the one that has taken it in
-    latest: dict[tuple[object, ...], tuple[float, Episode]] = {}  # by kind and cube
-    episodes: list[Episode] = []
-
-    def whole(episode: Episode) -> Episode:
-        while episode in joined:
-            episode = joined[episode]
-        return episode
-
+    kinds: dict[tuple[int | None, bool], _Gathering] = {}
     for since, until, changes in passages:
-        pieces = defaultdict[tuple[int | None, int, int, int], dict[Position, Change]](dict)
+        pieces = defaultdict[tuple[int | None, Position], dict[Position, Change]](dict)
         for (x, y, z), change in changes.items():
-            pieces[change.edit, x >> _CELL, y >> _CELL, z >> _CELL][x, y, z] = change
+            cube = (
+                (0, 0, 0) if change.edit else (x >> _CELL, y >> _CELL, z >> _CELL)
+            )  # an edit is one episode
+            pieces[change.edit, cube][x, y, z] = change
         is_damage = _is_damage([change for change in changes.values() if not change.edit])
-        for (edit, x, y, z), piece in pieces.items():
-            kind = edit, is_damage and not edit
-            keys = [kind] if edit else [(*kind, x + dx, y + dy, z + dz) for dx, dy, dz in _ROUND]
-            recent = (each for key in keys if (each := latest.get(key)) and (edit or until - each[0] <= GAP))
-            if not (near := list(dict.fromkeys(whole(each) for _, each in recent))):
-                episodes.append(Episode(*kind))
-            episode, *others = sorted(near, key=lambda each: -len(each.passages)) or episodes[-1:]
-            for other in others:
-                joined[other] = episode
-                episode.passages += other.passages
-            episode.passages.append(Passage(since, until, piece))
-            latest[kind if edit else (*kind, x, y, z)] = until, episode
-    told = (each for each in episodes if each not in joined and each.changes)
+        for (edit, cube), piece in pieces.items():
+            if (kind := (edit, is_damage and not edit)) not in kinds:
+                kinds[kind] = _Gathering(*kind)
+            kinds[kind].add(cube, Passage(since, until, piece))
+    told = (each for kind in kinds.values() for each in kind.episodes if each.changes)
     return sorted(told, key=lambda each: -each.until)
 
 

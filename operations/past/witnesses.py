@@ -2,13 +2,13 @@
 
 import contextlib
 import functools
-import math
 from collections import Counter
 
 from attrs import frozen
 from msgspec.structs import replace
 
 from toolkit._base.errors import ToolkitError, clipped
+from toolkit._minecraft.respawn import spot_in
 from toolkit.gamedata import Box
 from toolkit.worlds import Dimension, SavedWorld, Trails, WorldError
 
@@ -79,13 +79,9 @@ class Witnesses:
         return clipped(self._world.name_of(uuid) or uuid, 36)
 
     def _sleeps_near(self, uuid: str, box: Box) -> bool:
-        with contextlib.suppress(WorldError, LookupError, TypeError, ValueError):
-            if saved := self._world.player(uuid):
-                nbt = saved.nbt
-                bed = nbt.get("respawn") or {"pos": [nbt[f"Spawn{axis}"] for axis in "XYZ"]}
-                dimension = bed.get("dimension", nbt.get("SpawnDimension", "minecraft:overworld"))
-                x, y, z = map(math.floor, bed["pos"])
-                return dimension == self._land.name and box.grown(BED_REACH).holds((x, y, z))
+        with contextlib.suppress(WorldError):
+            if (saved := self._world.player(uuid)) and (bed := spot_in(saved.nbt, "respawn")):
+                return bed[0] == self._land.name and box.grown(BED_REACH).holds(bed[1])
         return False
 
 

@@ -204,6 +204,8 @@ def test_the_demo_shows_each_hop_and_then_takes_chat(machine):
         "good signature",
         "minecraft:barrel",
         "approval_required",
+        "Moss and Wren had been near",
+        "--run: 9 blocks changed",
         "mcp add",
     ):
         demo.wait_for(hop)

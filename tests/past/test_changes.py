@@ -7,11 +7,13 @@ import json
 import sqlite3
 
 import pytest
+import trio
 from PIL import Image
 from support.building import box as step
 from support.past import CHEST, HOLE, WALL, open_home, recorded, write_counts
 from support.rig import Clock, open_daemon, refused
 
+from toolkit._features.past import recording
 from toolkit._features.past.feature import PastRecord
 
 AROUND = [-8, 60, -8, 16, 80, 16]
@@ -60,6 +62,24 @@ async def test_who_broke_my_wall(tmp_path, link, options):
         for as_of, planks in ((episode["since"], len(WALL)), (episode["until"], len(WALL) - 4)):
             wall = await asks(rig, "Wren", "blocks", box=[2, 70, 4, 6, 72, 4], as_of=as_of)
             assert wall["counts"]["minecraft:oak_planks"] == planks
+
+
+async def test_the_daemon_records_by_itself(tmp_path, monkeypatch):
+    for name in ("SAMPLE_SECONDS", "LOOK_SECONDS"):
+        monkeypatch.setattr(recording, name, 0.02)
+    async with open_home(tmp_path) as rig:
+        database = rig.core.parts[PastRecord].recording.past.database
+
+        async def comes_to(select):
+            while not await trio.to_thread.run_sync(database.value, select):
+                await trio.sleep(0.01)
+
+        rig.world.add_player("Moss", position=(400.5, 70.0, 0.5))
+        await comes_to("SELECT count(*) FROM chunks WHERE (x, z)=(25, 0)")
+        rig.world.set_block(403, 70, 3, "bricks")
+        await comes_to("SELECT count(*) FROM versions WHERE is_made")
+        (episode,) = (await rig.call("changes", player="Moss"))["episodes"]
+        assert (episode["came"], episode["near"]) == ({"bricks": 1}, ["Moss"])
 
 
 async def test_a_stranger_learns_nobodys_trail_no_far_chest_and_no_digging(tmp_path):

@@ -10,7 +10,7 @@ import uuid
 import httpx
 import pytest
 import yaml
-from peers.hermes.gateway import Gateway, Handler, Model, serving
+from peers.hermes.gateway import Gateway, Handler, Model, serving, wait_until
 from support.processes import Machine, free_port
 
 pytestmark = pytest.mark.timeout(240)
@@ -237,6 +237,55 @@ def test_a_hut_is_built_with_one_yes_and_undone_with_none(stack):
     assert stack.game.wait_for(f'"restored":{built["changed"]}').startswith("to Wren: ")
     stack.gateway.wait_for('done-"restored"')
     assert stack.machine.json("call", "block", "x=40", "y=71", "z=6")["state"] == "minecraft:air"
+
+
+def test_who_broke_my_wall_is_told_and_it_is_put_back_with_one_yes(stack):
+    model, game, machine = stack.gateway.model, stack.game, stack.machine
+
+    def script(turn):
+        context, proof = _proofs(turn)
+        results = [result.replace("\\", "") for result in turn.results]
+        if not results:
+            return "mc_changes", context | proof
+        box, since = re.search(r'"box":(\[[^]]*\]),"since":"([^"]*)"', results[0]).groups()
+        if "@agent put it back" not in turn.prompt:
+            outcome = " ".join(re.search(r'"went":\{([^}]*)\}.*?"near":\[([^]]*)\]', results[0]).groups())
+        elif len(results) == 1:
+            return "mc_rollback", proof | {"box": json.loads(box), "to": since}
+        else:
+            outcome = "mending needs " + re.search("approval_required", results[1])[0]
+        return (
+            f"done-{outcome}" if '"delivered"' in results[-1] else ("mc_reply", context | {"text": outcome})
+        )
+
+    def wall():
+        return machine.json("call", "blocks", "box=[-60,70,5,-56,72,5]")["counts"].get("minecraft:bricks")
+
+    model.script = script
+    for line in ("/tp Wren -58.5 70 0.5", "/spawnpoint Wren -58 70 0", "/forceload add -60 5"):
+        game.type(line)
+    game.type("/fill -60 70 5 -56 72 5 bricks")
+    game.type("Moss: hello")
+    game.type("/tp Moss -58.5 70 8.5")
+    game.type("/save-all flush")
+
+    def is_seen():  # the daemon samples where players are only every few seconds
+        episodes = machine.json("call", "changes", "box=[-60,70,5,-56,72,5]")["episodes"]
+        return wall() == 15 and (not episodes or "Moss" in episodes[0].get("near", ()))
+
+    wait_until(is_seen, lambda: "the wall is not on record")
+    game.type("/fill -59 70 5 -58 71 5 air")
+    game.type("/save-all flush")
+    wait_until(lambda: "Moss" in machine.run("call", "changes", "player=Wren", "since=1m").stdout, str)
+
+    game.type("Wren: @agent who broke my wall?")
+    assert '"Moss"' in game.wait_for('"bricks":4')
+    stack.gateway.wait_for('done-"bricks":4')
+    game.type("Wren: @agent put it back")
+    stack.gateway.wait_for("done-mending needs approval_required")
+    asks = machine.json("approvals", "--json")["asks"]
+    (ask,) = [each for each in asks if each["operation"] == "rollback"]
+    assert (machine.json("approve", ask["id"], "--run")["changed"], wall()) == (4, 15)
 
 
 def test_a_retried_delivery_is_a_duplicate_and_nothing_runs_twice(stack):

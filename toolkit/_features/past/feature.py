@@ -6,6 +6,7 @@ from typing import Annotated
 
 import trio
 from attrs import frozen
+from msgspec.structs import replace
 
 from toolkit import Effect, Param, ToolkitError
 from toolkit._base.errors import clipped
@@ -128,7 +129,9 @@ async def past_forget(call: RunningCall, player: Annotated[str, Param(max_length
         records = sum(map(recording.past.trails.forget, accounts))
         return Forgotten(known.get(accounts[0], wanted), accounts[0], records)
 
-    return await trio.to_thread.run_sync(forget, abandon_on_cancel=True)
+    forgotten = await trio.to_thread.run_sync(forget, abandon_on_cancel=True)
+    deaths = (await call.invoke("deaths_forget", player=forgotten.uuid))["deaths"]
+    return replace(forgotten, records=forgotten.records + deaths)
 
 
 async def _import(recording: Recording, number: int) -> Import:

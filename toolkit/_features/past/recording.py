@@ -42,7 +42,7 @@ class Recording:
         try:
             if self.settings.enabled and not self._link.is_sandbox:
                 async with trio.open_nursery() as nursery:
-                    nursery.start_soon(self._repeat, self.sample, SAMPLE_SECONDS)
+                    nursery.start_soon(self._repeat, self.sample, SAMPLE_SECONDS, SAMPLE_SECONDS)
                     nursery.start_soon(self._repeat, self.look, LOOK_SECONDS)
                     nursery.start_soon(self._repeat, self.survey, LOOK_SECONDS)
                     nursery.start_soon(self._repeat, self.age, AGE_SECONDS)
@@ -94,8 +94,11 @@ class Recording:
             await trio.to_thread.run_sync(self.past.trails.forget, None, abandon_on_cancel=True)
         await work(self.keeper.age(self.settings.days), rest=4)
 
-    async def _repeat(self, task: Callable[[SavedWorld], Awaitable[None]], seconds: float) -> None:
+    async def _repeat(
+        self, task: Callable[[SavedWorld], Awaitable[None]], seconds: float, delay: float = 0
+    ) -> None:
         await self._link.wait_started()
+        await trio.sleep(delay)
         while True:
             while not (world := self._link.files.world):
                 await self._link.changed()

@@ -17,9 +17,10 @@ from toolkit._base.tasks import open_background
 from toolkit._clients.client import Client
 from toolkit._core.core import Core
 from toolkit._core.embedding import open_serving
+from toolkit._features.past.feature import PastRecord
 from toolkit._settings.loading import settings_from
 from toolkit._settings.model import Settings
-from toolkit.cli.demo.scenery import PLAYER, demo_world
+from toolkit.cli.demo.scenery import BREACH, PLAYER, VISITOR, demo_world
 from toolkit.cli.demo.stand_in import open_receiver, open_stand_in
 from toolkit.cli.output import command_line, say
 from toolkit.cli.process import start_logging
@@ -28,6 +29,8 @@ from toolkit.sim import ModServer, World
 
 _TURN_SECONDS = 30
 _NEW_LINK = "/console"
+
+Turn = Callable[[str], Awaitable[None]]
 
 
 async def tour(api_port: int | None, *, once: bool) -> None:
@@ -62,22 +65,41 @@ async def tour(api_port: int | None, *, once: bool) -> None:
 
                     await turn("what is this?")
                     await _build_and_undo(world, owner, turn)
+                    await _break_and_mend(world, core, owner, turn)
                     await turn("op me")
                     if not once:
                         await _invite(core, owner)
                         await _chat_from_keyboard(turn, owner)
 
 
-async def _build_and_undo(world: World, owner: Client, turn: Callable[[str], Awaitable[None]]) -> None:
+async def _build_and_undo(world: World, owner: Client, turn: Turn) -> None:
     player = world.player(PLAYER)
     player.yaw, player.pitch = 180, 20  # at the open ground behind them
     await turn("build me a hut here")
+    await _approve(owner)
+    await turn("undo that")
+
+
+async def _break_and_mend(world: World, core: Core, owner: Client, turn: Turn) -> None:
+    world.add_player(VISITOR, position=(-3.5, 70.0, 9.5))
+    if files := core.link.files.world:  # as it does every few seconds, for which the demo does not wait
+        await core.parts[PastRecord].recording.sample(files)
+    _show("game", f"{VISITOR} breaks into {PLAYER}'s house, and leaves")
+    for at in BREACH:
+        world.break_block(*at)
+    world.remove_player(VISITOR)
+    await owner.call("command", command="save-all flush")
+    await turn("who broke my wall?")
+    await turn("put it back")
+    await _approve(owner)
+
+
+async def _approve(owner: Client) -> None:
     for ask in (await owner.call("approvals"))["asks"]:
         _show("ask", ask["summary"])
-        built = (await owner.call("approve", id=ask["id"], run=True))["result"]
-        _show("owner", f"toolkit approve {ask['id']} --run: {built['changed']} blocks changed")
+        made = (await owner.call("approve", id=ask["id"], run=True))["result"]
+        _show("owner", f"toolkit approve {ask['id']} --run: {made['changed']} blocks changed")
         say("")
-    await turn("undo that")
 
 
 @contextlib.asynccontextmanager
@@ -133,7 +155,7 @@ async def _invite(core: Core, owner: Client) -> None:
     )
 
 
-async def _chat_from_keyboard(turn: Callable[[str], Awaitable[None]], owner: Client) -> None:
+async def _chat_from_keyboard(turn: Turn, owner: Client) -> None:
     # A file object of its own: a thread blocked on sys.stdin would hold its lock at exit.
     keyboard = open(sys.stdin.fileno(), "rb", buffering=0, closefd=False)  # noqa: ASYNC230, SIM115
     while line := await trio.to_thread.run_sync(keyboard.readline, abandon_on_cancel=True):

@@ -6,7 +6,8 @@ import random
 
 from toolkit.sim import World, run_command
 
-PLAYER = "Wren"
+PLAYER, VISITOR = "Wren", "Moss"
+BREACH = [(x, y, 12) for x in (-5, -4, -3) for y in (70, 71, 72)]  # in the house's front
 _GROUND = 70
 _REACH = 72  # beyond it the world is flat
 _POND = (27, 20, 11)  # x, z and radius
@@ -62,6 +63,7 @@ def demo_world() -> World:
         run_command(world, command)
     world.commands.clear()
     world.add_player(PLAYER, position=(8.5, 70.0, 2.5))
+    world.set_respawn(PLAYER, 1, 70, 13)
     for kind, east, south in (
         ("cow", 14.5, 8.5),
         ("cow", 17.5, 4.5),

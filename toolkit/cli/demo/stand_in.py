@@ -79,6 +79,8 @@ class StandIn:
             answer = await self._obey(f"op {context['name']}")
         elif "undo" in words:
             answer = await self._undo()
+        elif "broke" in words or "back" in words:
+            answer = await self._look_back(context_id, mends="back" in words)
         elif "hut" in words:
             result = await self._use("mc_build", context_id=context_id, facing="ahead", steps=_HUT)
             answer = self._verdict("mc_build", result, f"{result.get('changed')} blocks changed")
@@ -97,6 +99,18 @@ class StandIn:
                 result = await self._use("mc_undo", edit=edit["edit"])
                 return self._verdict("mc_undo", result, f"{result.get('restored')} blocks put back")
         return "I have built nothing."
+
+    async def _look_back(self, context_id: str, *, mends: bool) -> str:
+        episodes = (await self._use("mc_changes", context_id=context_id)).get("episodes", ())
+        if not (damage := next((each for each in episodes if "went" in each and "edit" not in each), None)):
+            return "I have no record of any damage here."
+        if mends:
+            result = await self._use("mc_rollback", box=damage["box"], to=damage["since"])
+            return self._verdict("mc_rollback", result, f"{result.get('changed')} blocks put back")
+        went = ", ".join(f"{count} {name}" for name, count in damage["went"].items())
+        self._show("act", f"mc_changes: {went} went from {damage['box']}")
+        near = " and ".join(sorted(damage.get("near", ()))) or "Nobody"
+        return f"You lost {went}. {near} had been near, which proves nothing."
 
     def _verdict(self, tool: str, result: Json, done: str) -> str:
         self._show("act", f"{tool}: {result.get('code') or done}")

@@ -1,5 +1,6 @@
 """What changed in one chunk between two saves, and how that is stored."""
 
+import functools
 import itertools
 import zlib
 from collections.abc import Callable, Iterable, Mapping
@@ -87,7 +88,7 @@ class Step:
         if packed is None:
             return cls(0, {})
         version, palette, gaps, *columns = msgspec.msgpack.decode(zlib.decompress(packed))
-        blocks = [Block(state, None if data is None else nbt.loads(data)) for state, data in palette]
+        blocks = list(itertools.starmap(_block, palette))
         changes = {
             (x * 16 + place % 16, place >> 8, z * 16 + place // 16 % 16): Change(
                 blocks[old], blocks[new], cause
@@ -95,6 +96,11 @@ class Step:
             for place, old, new, cause in zip(itertools.accumulate(gaps), *columns, strict=True)
         }
         return cls(version, changes)
+
+
+@functools.lru_cache(256)  # what one step ends with, the next begins with
+def _block(state: str, data: bytes | None) -> Block:
+    return Block(state, None if data is None else nbt.loads(data))
 
 
 def step_between(old: "Chunk", new: "Chunk", ours: Callable[[], Ours]) -> Step:

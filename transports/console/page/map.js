@@ -5,6 +5,7 @@ import { Feed, change, refresh } from "./feeds.js";
 import { gestures } from "./gestures.js";
 import { linkTrouble } from "./health.js";
 import { KINDS, MAX_MARKERS, kindOf, mobMarkers, playerMarkers, position, typeOf } from "./markers.js";
+import { episodeLayer, pastCard, record, shownTime, timeSlider } from "./past.js";
 import { terrain, terrainCaption, terrainGaps, terrainLayer, terrainTrouble } from "./terrain.js";
 import { button, card, count, empty, loaded, plainId, segments, select } from "./widgets.js";
 import { claims, zoneCard, zoneDrawing, zoneLayer, zones } from "./zones.js";
@@ -82,10 +83,13 @@ function chart(seen, view, reach) {
     terrainLayer(view, scale),
     view.span <= 128 && h("path.chunks", { d: chunkLines(view, scale) }),
     zoneLayer(view, scale),
+    episodeLayer(view, scale),
     centre && h("circle.range", { r: radius * scale, transform: `translate(${pointOf(centre)})` }),
     h("text.compass", { y: -reach - 5 }, "N"),
-    mobMarkers(entities, centre, pointOf),
-    playerMarkers(playersOf(seen, view.dimension), pointOf),
+    shownTime.at === null && [
+      mobMarkers(entities, centre, pointOf),
+      playerMarkers(playersOf(seen, view.dimension), pointOf),
+    ],
   );
 }
 
@@ -123,9 +127,9 @@ function blockAt({ currentTarget, clientX, clientY }) {
   return { x: moved(x, clientX - left - width / 2), z: moved(z, clientY - top - height / 2), dimension };
 }
 
-function shownDimension() {
+function shownView() {
   const isDrawn = !world.error && (world.value?.centre || world.value?.hasFiles);
-  return isDrawn ? viewOf(world.value, chosen, mapReach()).dimension : null;
+  return isDrawn ? viewOf(world.value, chosen, mapReach()) : null;
 }
 
 function drawing(seen, reach, isMovable) {
@@ -157,7 +161,7 @@ const movable = {
 export const mapPanel = (reach, isMovable = false) =>
   h(
     "div.map",
-    isMovable ? { ...movable, ...(shownDimension() && zoneDrawing(blockAt)) } : {},
+    isMovable ? { ...movable, ...(shownView() && zoneDrawing(blockAt)) } : {},
     loaded(world, (seen) => drawing(seen, reach, isMovable)),
   );
 
@@ -204,15 +208,16 @@ export const map = {
   title: "Map",
   about: "The terrain, zones, claims, players, and the entities near one. Drag to move, and scroll or pinch to zoom.",
   icon: "M3 6l6-2 6 2 6-2v14l-6 2-6-2-6 2zM9 4v14M15 6v14",
-  feeds: [world, terrain, zones, claims],
+  feeds: [world, terrain, zones, claims, record],
   isSteady: true,
   render: () =>
     h(
       "div.split.wide.tall",
-      card("From above", controls(), mapPanel(mapReach(), true), legend()),
+      card("From above", controls(), mapPanel(mapReach(), true), timeSlider(), legend()),
       h(
         "div.stack",
-        zoneCard(shownDimension()),
+        pastCard(shownView()),
+        zoneCard(shownView()?.dimension),
         card("Nearby", null, world.error ? empty("Not known") : loaded(world, census)),
       ),
     ),

@@ -3,6 +3,7 @@
 import { askList, waitingAsks } from "./asks.js";
 import { h } from "./dom.js";
 import { status } from "./feeds.js";
+import { shownTime } from "./past.js";
 import { silentServers } from "./fleet.js";
 import { linkState, problems } from "./health.js";
 import { EVENTS, eventLog } from "./live.js";
@@ -58,8 +59,11 @@ export const overview = {
   icon: "M4 4h7v9H4zM15 4h5v5h-5zM15 13h5v7h-5zM4 17h7v3H4z",
   feeds: [...askList.feeds, world, terrain, zones, claims, EVENTS.Chat],
   isSteady: true,
-  enter: askList.enter,
   alerts: waitingAsks,
+  enter() {
+    askList.enter();
+    shownTime.at = null; // its map is of now
+  },
   render: () => [
     tiles(),
     h(

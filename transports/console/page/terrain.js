@@ -2,6 +2,7 @@
 
 import { h } from "./dom.js";
 import { Feed, redraw } from "./feeds.js";
+import { shownTime } from "./past.js";
 import { when } from "./widgets.js";
 
 /**
@@ -48,12 +49,13 @@ function tilesOf({ x, y, z, dimension, across, down }) {
   // From above, the Nether is all roof.
   const cut = dimension === "minecraft:the_nether" && y < 120 ? 4 * Math.floor(y / 4) + 5 : null;
   const scale = Math.min(across, down) > 100 ? 2 : 4;
+  const asOf = shownTime.at === null ? null : new Date(shownTime.at).toISOString();
   const found = [];
   for (let north = SIDE * Math.floor((z - down) / SIDE); north < z + down; north += SIDE) {
     for (let west = SIDE * Math.floor((x - across) / SIDE); west < x + across; west += SIDE) {
-      const params = { x: west, z: north, dimension, cut, scale };
+      const params = { x: west, z: north, dimension, cut, scale, as_of: asOf };
       const distance = Math.hypot(west + SIDE / 2 - x, north + SIDE / 2 - z);
-      found.push({ key: [dimension, cut, west, north].join(), params, distance });
+      found.push({ key: [dimension, cut, west, north, asOf, shownTime.version].join(), params, distance });
     }
   }
   return found.sort((one, other) => one.distance - other.distance).slice(0, MAX_TILES);
@@ -80,8 +82,8 @@ export function terrainCaption() {
   const times = all.map(({ asOf }) => asOf);
   if (all.every(({ known }) => !known)) return "None of this terrain can be read from the files";
   const { cut } = wanted[0].params;
-  const oldest = Math.min(...times);
-  const age = oldest ? [" as saved at ", when(oldest)] : " as last saved";
+  const oldest = shownTime.at ?? Math.min(...times);
+  const age = oldest ? [shownTime.at ? " as it was at " : " as saved at ", when(oldest)] : " as last saved";
   return [cut === null ? "Terrain" : `Terrain up to y ${cut}`, age];
 }
 
