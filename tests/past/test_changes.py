@@ -71,7 +71,7 @@ async def test_the_daemon_records_by_itself(tmp_path, monkeypatch):
         database = rig.core.parts[PastRecord].recording.past.database
 
         async def comes_to(select):
-            while not await trio.to_thread.run_sync(database.value, select):
+            while not await trio.to_thread.run_sync(database.value, select):  # noqa: ASYNC110
                 await trio.sleep(0.01)
 
         rig.world.add_player("Moss", position=(400.5, 70.0, 0.5))
