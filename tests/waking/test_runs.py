@@ -10,11 +10,11 @@ import psutil
 import pytest
 import trio
 from support.rig import Clock, open_daemon, open_game, open_rig, refused, until
+from support.waking import ended, heard, noted, waking
 
 from toolkit import SetupError
 from toolkit._features.runs import launch
-from toolkit._features.runs.records import Runs
-from toolkit._features.runs.waker import Waker, Wakers
+from toolkit._features.runs.waker import Waker
 from toolkit._settings.loading import settings_from
 from toolkit.cli.settings_file import toml_value
 
@@ -24,29 +24,6 @@ sleeper = [sys.executable, "-S", "-c", "import time; time.sleep(600)"]
 children = [subprocess.Popen(sleeper, start_new_session=apart) for apart in APART]
 note("family", [os.getpid(), *(child.pid for child in children)])
 """
-
-
-@contextlib.asynccontextmanager
-async def waking(folder, settings, agent=None, **options):
-    async with open_rig(folder, settings, transports=["jsonl"], **options) as rig:
-        await rig.agent(**agent or {})
-        yield rig
-
-
-async def ended(rig, count=1):
-    """The runs, once so many have ended and their speakers have been told."""
-    waker = rig.core.parts[Wakers].configured["helper"]
-    await until(lambda: len(rig.core.parts[Runs].list({}, 100)) >= count and not waker.status()["running"])
-    return await rig.call("runs")
-
-
-async def noted(folder, name):
-    await until((folder / name).exists)
-    return json.loads((folder / name).read_text())
-
-
-def heard(rig, player="Wren"):
-    return [message.removeprefix("[Agent] ") for message in rig.world.player(player).messages]
 
 
 def is_alive(pid):

@@ -28,10 +28,10 @@ _FILTERS = {
     "id": "id=?{0}",
     "agent": "agent=?{0}",
     "outcome": "(coalesce(code, 'running')=?{0} OR (?{0}='not_ok' AND code<>'ok'))",
-    "contains": "(instr(lower(printf('%s %s %s', operation, CAST(params AS TEXT), message)), lower(?{0})) "
-    "OR EXISTS (SELECT 1 FROM audit_steps WHERE entry=id AND instr(lower(step), lower(?{0}))) "
+    "contains": "(instr(casefold(printf('%s %s %s', operation, params, message)), casefold(?{0})) "
+    "OR EXISTS (SELECT 1 FROM audit_steps WHERE entry=id AND instr(casefold(step), casefold(?{0}))) "
     "OR EXISTS (SELECT 1 FROM audit_faults WHERE entry=id "
-    "AND instr(lower(command || ' ' || reason), lower(?{0}))))",
+    "AND instr(casefold(command || ' ' || reason), casefold(?{0}))))",
 }
 
 

@@ -39,6 +39,8 @@ class Journal:
         self._is_corrupt = False  # a write that misses the damage proves nothing
         self._connection = connection
         self._demanded = self._synced = 0
+        # For searches: SQLite's own `lower` knows only ASCII.
+        connection.create_function("casefold", 1, lambda text: text and text.casefold(), deterministic=True)
 
     def read(self, sql: str, *values: object) -> list[Any]:
         try:

@@ -205,5 +205,9 @@ _FILTERS = {
     "receiver": "receiver=?",
     "outcome": "coalesce(outcome, 'running')=?",
     "player": "player=? COLLATE NOCASE",
-    "contains": "instr(lower(printf('%s %s %s %s %s', player, text, answer, printed, error)), lower(?))",
+    "contains": """instr(casefold(printf(
+        '%s %s %s %s %s %s %s %s', player, shown_as, text, answer, printed, error, stderr,
+        (SELECT group_concat(printf('%s %s %s %s', operation, words, run_calls.outcome, message), ' ')
+            FROM run_calls WHERE run=id)
+    )), casefold(?))""",
 }
