@@ -159,7 +159,7 @@ def source(name, command="say hi"):
 
 
 async def test_saving_the_file_updates_clients_and_a_wrong_edit_keeps_the_old_tools(tmp_path, monkeypatch):
-    monkeypatch.setattr("toolkit._features.owner_tools.feature.WATCH_EVERY", 0.01)
+    monkeypatch.setattr("toolkit._core.hosting.reloading.WATCH_EVERY", 0.01)
     (file := tmp_path / "toolkit.toml").write_text(source("first"))
     async with open_sandbox(file) as sandbox:
         before = await sandbox.operations()
@@ -170,12 +170,12 @@ async def test_saving_the_file_updates_clients_and_a_wrong_edit_keeps_the_old_to
         ]
         for wrong in ("[tools", source("third", "say {typo}")):
             file.write_text(wrong)
-            with refused("bad_request", "The tools stay as they were"):
+            with refused("bad_request", "stay as they were"):
                 await sandbox.call("reload")
             await sandbox.call("server__second")
-            assert str(file) in (await sandbox.call("status"))["failedPlugins"]["server"]
+            assert str(file) in (await sandbox.call("status"))["settings"]["problem"]
         file.write_text("")
-        assert await sandbox.call("reload") == {"tools": []}
+        assert (await sandbox.call("reload"))["tools"] == []
         assert "server" not in (await sandbox.call("status"))["failedPlugins"]
         with refused("forbidden"):
             await sandbox.as_role("assistant").call("reload")

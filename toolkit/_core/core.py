@@ -14,6 +14,7 @@ from toolkit._core.gate.gate import Gate
 from toolkit._core.gate.port import port_for
 from toolkit._core.gate.queues import Syncing
 from toolkit._core.hosting.plugins import PluginHandle, RunningListener
+from toolkit._core.hosting.reloading import Reloader
 from toolkit._core.hosting.transports import Daemon, TransportHost, Transports
 from toolkit._core.plugins.registry import LoadedPlugin, Registry
 from toolkit._core.policy.access import Access
@@ -61,11 +62,12 @@ class Core:
         self.agents = agents = Agents(journal, self.owner_token, self.changed)
         self.access = Access(self.store("access"), registry, agents, self.link)
         self.speakers = Speakers(settings, link.name, self.store("builtin:bodies"))
-        self.tickets = Tickets(journal, self.speakers, settings.policy.ticket_minutes)
+        self.tickets = Tickets(journal, self.speakers, settings.policy)
         self.people = People(settings, self.store("accounts"))
         self.grants = Grants(journal, agents, self.people)
-        hours = settings.policy.ask_hours
-        self.asks = Asks(journal, agents, self.events, hours, daemon.server_name, daemon.console_url)
+        self.asks = Asks(
+            journal, agents, self.events, settings.policy, daemon.server_name, daemon.console_url
+        )
         self.approvals = Approvals(journal, self.grants, self.asks)
         self.authority = Authority(agents, self.access, self.approvals, self.tickets)
         self.audit = Audit(journal, settings.retention)
@@ -87,6 +89,8 @@ class Core:
             self.secrets,
         )
 
+        self.reloader = Reloader(settings)
+        self.reloader.followers.append(self.access.reload)
         self.parts = Parts([*vars(self).values(), settings.retention, settings.policy])
         self.features: list[Feature] = []
         for plugin in list(registry.plugins):
@@ -94,6 +98,7 @@ class Core:
                 plugin.state = feature = self.parts[plugin.feature]
                 feature.register()
                 self.features.append(feature)
+                self.reloader.followers.append(feature.reload)
 
     def store(self, namespace: str) -> JournalStore:
         return JournalStore(self.journal, namespace)

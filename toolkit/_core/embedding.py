@@ -1,6 +1,7 @@
 """A core inside someone else's program, or round one third-party plugin with no game."""
 
 import contextlib
+import functools
 import os
 import tempfile
 from collections.abc import AsyncIterator, Iterable, Mapping
@@ -37,7 +38,8 @@ def given_settings(
 ) -> Settings:
     file = Path(settings).absolute() if isinstance(settings, str | os.PathLike) else None
     data = read_toml(file) if file else settings if isinstance(settings, Mapping) else {}
-    return settings_from(data, home=Path(home).absolute(), file=file)
+    loaded = settings_from(data, home=Path(home).absolute(), file=file)
+    return attrs.evolve(loaded, reread=functools.partial(given_settings, file, loaded.home) if file else None)
 
 
 @contextlib.asynccontextmanager
@@ -93,7 +95,9 @@ async def open_standalone(settings: Settings, name: str) -> AsyncIterator[Client
 
     policy = attrs.evolve(settings.policy, disabled_plugins=tuple(others - {name}))
     with tempfile.TemporaryDirectory(prefix="toolkit-") as home:
-        alone = attrs.evolve(settings, home=Path(home), policy=policy, receivers={}, schedules={}, tools={})
+        alone = attrs.evolve(
+            settings, home=Path(home), policy=policy, receivers={}, schedules={}, tools={}, reread=None
+        )
         _check(Registry(alone), name)  # before its hook runs
         async with open_core(alone, link=NoLink) as core:
             _check(core.registry, name)

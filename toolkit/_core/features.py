@@ -10,6 +10,7 @@ from typing import Any, ClassVar, Self, TypeVar, cast
 import trio
 
 from toolkit._interfaces.plugin import Plugin
+from toolkit._settings.model import Settings
 
 MAX_POLL = 60  # seconds for which an operation may wait for news
 
@@ -37,6 +38,9 @@ class Feature:
 
     async def start(self, nursery: trio.Nursery) -> None:
         """Starts its tasks. A core with no link starts none."""
+
+    def reload(self, settings: Settings) -> None:
+        """The file was read again, and perhaps nothing changed. A `ToolkitError` is shown to the owner."""
 
     def prune(self) -> bool:
         """Applies retention for a moment. True if there may be more to do."""

@@ -15,6 +15,7 @@ from toolkit._core.core import Core
 from toolkit._core.game.connection import GameConnection, NoLink, fetch_contexts
 from toolkit._core.gate.gate import Gate
 from toolkit._core.hosting.plugins import RunningListener, run_lifespan
+from toolkit._core.hosting.reloading import own_copy
 from toolkit._core.hosting.transports import START_SECONDS, Transport
 from toolkit._core.plugins.registry import LoadedPlugin, Registry
 from toolkit._core.storage.journal import open_journal
@@ -41,7 +42,7 @@ async def open_core(
     """With no link it only administers its state, and runs no third party's hooks or listeners."""
     check_trio()
     state = choose_state(settings, serving=link is not None)
-    settings = attrs.evolve(settings, state_name=state.folder.name)
+    settings = own_copy(attrs.evolve(settings, state_name=state.folder.name))
     registry = Registry(settings, modules)
     tables = [plugin.feature.tables for plugin in registry.plugins if plugin.feature]
     if not tables:  # the journal would get a version's number without its tables
@@ -74,6 +75,7 @@ async def open_core(
                         for feature in core.features:
                             await feature.start(nursery)
                         nursery.start_soon(_keep_up, core)
+                        nursery.start_soon(core.reloader.watch)
                     yield core
             finally:
                 core.link.is_closing = True

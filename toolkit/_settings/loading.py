@@ -1,5 +1,6 @@
 """Flags beat `MC_AGENT_*`, which beats a file."""
 
+import functools
 import json
 import logging
 import os
@@ -44,6 +45,7 @@ def load_settings(
     environ: Mapping[str, str] = os.environ,
 ) -> Settings:
     """`flags` maps dotted keys such as `api.port` to values; None means not given."""
+    reread = functools.partial(load_settings, flags, file=file, webhook_file=webhook_file, environ=environ)
     home = find_home(environ)
     if file is None and (home / "toolkit.toml").exists():
         file = home / "toolkit.toml"
@@ -54,7 +56,8 @@ def load_settings(
     for key, value in (flags or {}).items():
         settings = _override(settings, key, value, "command line")
     receivers = settings.receivers | _default_receiver(settings, webhook_file, environ)
-    return attrs.evolve(settings, receivers=receivers, owner_token=variable("IPC_TOKEN", environ))
+    token = variable("IPC_TOKEN", environ)
+    return attrs.evolve(settings, receivers=receivers, owner_token=token, reread=reread)
 
 
 def settings_from(data: Mapping[str, Any], *, home: Path, file: Path | None = None) -> Settings:

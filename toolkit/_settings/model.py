@@ -1,7 +1,7 @@
 """Every setting, with its default. docs/reference/settings.md describes them."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, Literal, get_args
 
@@ -291,6 +291,8 @@ class Settings(Config):
     owner_token: str | None = field(default=None, repr=False)
     server_on_file: str | None = None  # the one that the file names, whatever overrides it
     state_name: str | None = None  # given by `--state`, or else chosen as the core opens
+    # Reads the file again, with whatever overrode it. Without it, a daemon follows no file.
+    reread: Callable[[], "Settings"] | None = field(default=None, repr=False, eq=False)
 
     @property
     def state(self) -> Path:

@@ -36,7 +36,7 @@ _COMMANDS = {
     "dismiss": "approvals",
     "allow": "approvals",
     "approver": "approvals",
-    "audit": "activity",
+    "audit": "audit",
     "proposals": "plugins",
     "edits": "edits",
     "zone": "edits",

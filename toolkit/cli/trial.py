@@ -52,7 +52,9 @@ def _scratch_settings(target: Target, world: Path | None = None) -> Iterator[Set
     with tempfile.TemporaryDirectory(prefix="toolkit-") as folder:
         settings = target.settings({"world": world})
         world = settings.world if world else None
-        yield attrs.evolve(settings, home=Path(folder), server_dir=Path(folder), world=world, receivers={})
+        yield attrs.evolve(
+            settings, home=Path(folder), server_dir=Path(folder), world=world, receivers={}, reread=None
+        )
 
 
 def type_name(described: Json) -> str:

@@ -149,9 +149,12 @@ def _confined(settings: Settings, server_dir: Path, game: SimulatedGame) -> Sett
         name: attrs.evolve(getattr(settings, name), host="127.0.0.1", port=0)
         for name in ("api", "mcp", "console", "ws")
     }
+    reread = settings.reread
     return attrs.evolve(
         settings,
+        reread=(lambda: _confined(reread(), server_dir, game)) if reread else None,
         receivers={},
+        schedules={},
         server_dir=server_dir,
         state_name="0",  # each opening has a new folder, and is still the same server
         vantage="server",

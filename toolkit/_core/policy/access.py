@@ -9,6 +9,7 @@ from toolkit._core.plugins.registry import Operation, Registry
 from toolkit._core.policy.agents import Agent, Agents
 from toolkit._interfaces.plugin import Role
 from toolkit._interfaces.store import Store
+from toolkit._settings.model import Settings
 
 
 def check_owner_only(agent: Agent, operation: Operation, params: Collection[str]) -> None:
@@ -30,6 +31,11 @@ class Access:
         self.command_effects = link.config.policy.commands
         self._off_in_settings = frozenset(link.config.policy.disabled_operations)
         self.switched_off: frozenset[str] = self._off_in_settings.union(self._store.get("off", ()))
+
+    def reload(self, settings: Settings) -> None:
+        if (off := frozenset(settings.policy.disabled_operations)) != self._off_in_settings:
+            self._off_in_settings, self.switched_off = off, off.union(self._store.get("off", ()))
+            self._agents.rights_changed()
 
     def check(self, agent: Agent, operation: Operation) -> None:
         if refusal := self._refusal(agent, operation):

@@ -21,6 +21,7 @@ from toolkit._core.policy.needs import Need, yeses_in_words
 from toolkit._core.policy.people import ANYONE, Origin, Whom, speaker_key
 from toolkit._core.storage.journal import Journal
 from toolkit._interfaces.operation import Assessment
+from toolkit._settings.model import Policy
 
 MAX_PENDING = 50  # for each agent
 MAX_OF_A_SPEAKER = 10  # so that one player cannot take up all of those
@@ -103,7 +104,7 @@ class Asks:
     _journal: Journal
     _agents: Agents
     _events: Events
-    _hours: float  # for which one stays open
+    _policy: Policy
     _server_name: Callable[[], str]
     _console_url: Callable[[], str | None]
     in_use: set[str] = Factory(set)  # one-time approvals whose call is running
@@ -143,7 +144,7 @@ class Asks:
             theirs = sum(each.agent == agent and speaker_key(each.origin) == whose for each in self.pending())
             if theirs >= MAX_OF_A_SPEAKER:
                 raise ToolkitError("busy", f"This player has {theirs} asks that wait for the owner already.")
-        expires = now + self._hours * 3600
+        expires = now + self._policy.ask_hours * 3600
         ask_id, summary = secrets.token_hex(5), clipped(shown.summary, MAX_SHOWN) or None
         row = (
             ask_id,
@@ -228,7 +229,7 @@ class Asks:
         self._journal.write(
             "UPDATE asks SET state='pending', run_at=NULL, expires=at+? "
             "WHERE state='approved' AND run_at IS NOT NULL AND id=coalesce(?, id)",
-            self._hours * 3600,
+            self._policy.ask_hours * 3600,
             ask_id,
         )
 

@@ -37,9 +37,13 @@ class People:
     def __init__(self, config: Config, accounts: Store) -> None:
         self._folder = config.server_dir
         self._accounts = accounts  # the UUID that each name in a group had when it was first seen
-        self.groups = {
+        self._config = config
+
+    @property
+    def groups(self) -> dict[str, list[str]]:
+        return {
             name.strip().lower(): [member.strip().lower() for member in members]
-            for name, members in config.groups.items()
+            for name, members in self._config.groups.items()
         }
 
     def includes(self, whom: str, uuid: str, name: str) -> bool | None:

@@ -14,15 +14,16 @@ from toolkit._core.policy.agents import Agent, Proof, hash_token
 from toolkit._core.policy.people import Origin, Speakers
 from toolkit._core.storage.journal import Journal
 from toolkit._core.storage.store import JournalStore
+from toolkit._settings.model import Policy
 
 _TICKET = re.compile(rb"mtk_[a-z2-7]{24}", re.IGNORECASE)
 
 
 class Tickets:
-    def __init__(self, journal: Journal, speakers: Speakers, minutes: float) -> None:
+    def __init__(self, journal: Journal, speakers: Speakers, policy: Policy) -> None:
         self._journal = journal
         self._speakers = speakers
-        self._seconds = minutes * 60
+        self._policy = policy
         self._store = JournalStore(journal, "tickets")
         self._secret: str | None = self._store.get("secret")
 
@@ -38,7 +39,7 @@ class Tickets:
             "INSERT INTO tickets VALUES (?,?,?,?) ON CONFLICT (hash) DO UPDATE SET expires=excluded.expires",
             hash_token(ticket),
             agent,
-            self._journal.now() + self._seconds,
+            self._journal.now() + self._policy.ticket_minutes * 60,
             encode(self._speakers.origin_of(event, receiver)),
         )
         return ticket

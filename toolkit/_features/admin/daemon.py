@@ -144,6 +144,7 @@ async def status(call: RunningCall) -> Json:
             for name, state in parts.deliveries.status().items()
         },
         "journalError": parts.journal.error,  # after the counts, whose reading may be what finds it
+        "settings": msgspec.to_builtins(parts.reloader.state),
         "transports": transports,
         "failedPlugins": {plugin.name: plugin.error for plugin in parts.registry.plugins if plugin.error},
         "version": __version__,
@@ -247,6 +248,21 @@ async def stop(call: RunningCall) -> dict[str, bool]:
     """Stop the daemon. The game goes on."""
     Admin.of(call).daemon.stop_requested.set()
     return {"stopping": True}
+
+
+class Reloaded(Record, frozen=True):
+    changed: list[str]
+    need_restart: list[str]
+    tools: list[str]
+
+
+@Declaration(effect=Effect.WRITE, owner_only=True)
+async def reload(call: RunningCall) -> Reloaded:
+    """Read toolkit.toml again, now, and name the settings that need a restart."""
+    parts = Admin.of(call)
+    changed = parts.reloader.reload()
+    tools = [name for name in parts.registry.operations if name.startswith("server__")]
+    return Reloaded(changed, parts.reloader.state.need_restart, tools)
 
 
 def _deafness(call: RunningCall) -> dict[str, str]:

@@ -5,6 +5,7 @@ from attrs import frozen
 from toolkit._core.calls.keys import Keys
 from toolkit._core.events.log import Events
 from toolkit._core.features import Feature
+from toolkit._core.hosting.reloading import Reloader
 from toolkit._core.hosting.transports import Daemon, Transports
 from toolkit._core.plugins.registry import Registry
 from toolkit._core.policy.access import Access
@@ -37,6 +38,7 @@ class Admin(Feature):
     budgets: Budgets
     secrets: Secrets
     passes: ConsolePasses
+    reloader: Reloader
     outcomes: Outcomes
     deliveries: Deliveries
     schedules: Schedules

@@ -12,6 +12,7 @@ from toolkit._features.conversation.reminders import Reminders
 from toolkit._features.conversation.schedules import Schedules
 from toolkit._features.conversation.watches import Watches
 from toolkit._features.deliveries.backlog import Deliveries
+from toolkit._settings.model import Settings
 
 _TABLES = {
     2: """
@@ -56,6 +57,9 @@ class Conversation(Feature):
         nursery.start_soon(self.reminders.run)
         nursery.start_soon(self.watches.run)
         nursery.start_soon(self.schedules.run)
+
+    def reload(self, settings: Settings) -> None:
+        self.schedules.reload()
 
     def prune(self) -> bool:
         return self.history.prune()

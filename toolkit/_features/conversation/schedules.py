@@ -19,13 +19,23 @@ _DAY = 86400
 class Schedules:
     def __init__(self, events: Events, settings: Settings) -> None:
         self._events = events
+        self._settings = settings
         self._given = settings.schedules
-        self._receivers = settings.receivers
+        self._keeping = trio.CancelScope()
 
     async def run(self) -> None:
-        async with trio.open_nursery() as nursery:
-            for name, schedule in self._given.items():
-                nursery.start_soon(self._keep, name, schedule)
+        while True:
+            with trio.CancelScope() as self._keeping:
+                async with trio.open_nursery() as nursery:
+                    for name, schedule in self._given.items():
+                        nursery.start_soon(self._keep, name, schedule)
+                    await trio.sleep_forever()
+
+    def reload(self) -> None:
+        """Each goes on from where it had come to."""
+        if self._settings.schedules != self._given:
+            self._given = self._settings.schedules
+            self._keeping.cancel()
 
     def status(self) -> Json:
         upcoming = {name: each.next_after(self._events.now()) for name, each in self._given.items()}
@@ -36,8 +46,8 @@ class Schedules:
 
     async def _keep(self, name: str, schedule: Schedule) -> None:
         """Only the last of the missed times is made up for, and only while it is worth acting on."""
-        through, max_age = self._resume(name, schedule), self._receivers[schedule.receiver].max_age
-        while True:
+        through = self._resume(name, schedule)
+        while self._given.get(name) == schedule:
             now = self._events.now()
             if through > now + _DAY:  # the clock was far out, and has been put right
                 through = now
@@ -46,7 +56,7 @@ class Schedules:
                 continue
             # In the hour that autumn repeats, the calendar looks back past the time that is due.
             through = max(due, schedule.last_by(now).timestamp())
-            if now - through < max_age:
+            if now - through < self._settings.receivers[schedule.receiver].max_age:
                 event = {"type": "schedule", "category": "schedule", "private": True, "schedule": name}
                 event |= {
                     "receiver": schedule.receiver,

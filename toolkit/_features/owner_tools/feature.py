@@ -2,9 +2,7 @@
 
 import contextlib
 import logging
-from pathlib import Path
 
-import trio
 from msgspec.structs import replace
 
 from toolkit import SetupError, ToolkitError
@@ -20,13 +18,9 @@ from toolkit._core.storage.store import JournalStore
 from toolkit._features.owner_tools.definition import Tool, read_tools
 from toolkit._features.owner_tools.handlers import Cooldowns, handler_for
 from toolkit._features.owner_tools.proposals import PREFIX, Proposal, ProposalEntry, Proposals
-from toolkit._settings.home import read_toml
-from toolkit._settings.loading import settings_from
 from toolkit._settings.model import Settings
 
 log = logging.getLogger("toolkit.tools")
-
-WATCH_EVERY = 0.5
 
 
 class Toolbox(Feature):
@@ -51,9 +45,6 @@ class Toolbox(Feature):
         self._loaded: Json = {}
         self._own: list[Tool] = []
         self.proposals = Proposals(JournalStore(journal, "proposals"), settings.policy.commands, journal.now)
-        usual = settings.home / "toolkit.toml"
-        # The usual file counts if it appears later. If it was there and not read, it is someone else's.
-        self._file = settings.file or (None if settings.tools or usual.exists() else usual)
 
     def register(self) -> None:
         try:
@@ -61,18 +52,11 @@ class Toolbox(Feature):
         except (ToolkitError, ValueError) as error:
             log.error("The promoted tools are left out: %s", error)
         with contextlib.suppress(SetupError):  # it is in the log and in `status`, and the rest must serve
-            self.load(from_file=False)
+            self.reload(self._settings)
 
-    async def start(self, nursery: trio.Nursery) -> None:
-        nursery.start_soon(self._watch)
-
-    def load(self, *, from_file: bool) -> list[str]:
-        settings, plugin = self._settings, self._plugin
-        if from_file and not (self._file and self._file.exists()):
-            raise SetupError(f"There is no {self._file or 'settings file'} to reload.")
-        source = str(self._file) if from_file else settings.source
+    def reload(self, settings: Settings) -> None:
+        tables, source, plugin = settings.tools, settings.source, self._plugin
         try:
-            tables = self._read_file() if from_file else settings.tools
             if tables != self._loaded or plugin.error:
                 tools = read_tools(tables, source, settings.policy.commands)
                 self._install(tools)
@@ -87,7 +71,6 @@ class Toolbox(Feature):
             if plugin not in self._registry.plugins:
                 self._registry.plugins.append(plugin)
             raise SetupError(message) from None
-        return [operation.name for operation in plugin.operations]
 
     def install(self) -> None:
         """After a promotion or a demotion. A mistake in the settings is still there."""
@@ -116,30 +99,3 @@ class Toolbox(Feature):
         self._cooldowns.forget_expired(tools.values())
         self._own = own
         self._changed.fire()
-
-    async def _watch(self) -> None:
-        """A file is read once it has stopped changing, since an editor may empty it before it writes."""
-        read = seen = None
-        while self._file:
-            await trio.sleep(WATCH_EVERY)
-            earlier, seen = seen, _stamp(self._file)
-            if seen and seen == earlier and seen != read:
-                read = seen
-                try:
-                    self.load(from_file=True)
-                except SetupError:
-                    pass  # it is logged
-                except Exception:  # no file may end the daemon
-                    log.exception("%s could not be read.", self._file)
-
-    def _read_file(self) -> Json:
-        assert self._file
-        return settings_from(read_toml(self._file), home=self._settings.home, file=self._file).tools
-
-
-def _stamp(file: Path) -> tuple[int, int] | None:
-    try:
-        status = file.stat()
-    except OSError:
-        return None
-    return status.st_mtime_ns, status.st_size

@@ -1,4 +1,4 @@
-"""An agent proposes a tool, and the owner promotes, demotes or reloads tools."""
+"""An agent proposes a tool, and the owner promotes or demotes it."""
 
 from typing import Annotated, Any, Literal
 
@@ -90,9 +90,3 @@ async def tool_demote(
     box.proposals.discard(found) if discard else box.proposals.set_effect(found, None)
     box.install()
     return Demoted(found.id, found.name, discard)
-
-
-@Declaration(effect=Effect.WRITE, owner_only=True)
-async def reload(call: RunningCall) -> dict[str, list[str]]:
-    """Read the tools in toolkit.toml again, now. Other settings need a restart."""
-    return {"tools": Toolbox.of(call).load(from_file=True)}
