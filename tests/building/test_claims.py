@@ -108,6 +108,8 @@ async def test_only_a_members_request_changes_a_claim(town, system):
         calls = [
             ("build", {"at": AT, "steps": [box(1, 0, 1)]}),
             ("build", {"at": AT, "steps": [box(12, 0, 1, block="water")]}),
+            ("build", {"at": AT, "steps": [box(1, -1, 1, only="grass_block")]}),
+            ("build", {"at": AT, "steps": [{"shape": "copy", "box": [20, -1, 1], "to": [1, 0, 1]}]}),
             ("command", {"command": "setblock 2 70 2 stone"}),
         ]
         for operation, params in calls:

@@ -160,11 +160,10 @@ async def test_a_woken_runs_picture_shows_no_cave_in_its_sides(town):
     opened, runs = town
     async with opened as rig:
         (wren, _), world = await runs(rig), rig.world
-        fill(world, 38, 70, -3, 52, 90, -2, "stone")
-        call = {"at": [40, 70, 0], "steps": [box(0, 0, 0, 10, 9, 0, block="bricks")], "preview": True}
-        fill(world, 38, 70, -4, 52, 90, -4, "stone")
+        fill(world, 47, 70, -4, 54, 90, -2, "stone")
+        call = {"at": [40, 70, 0], "steps": [box(0, 0, 0, 0, 9, 0), box(10, 0, 9)], "preview": True}
         solid = (await wren.call("build", **call))["image"]
-        fill(world, 42, 72, -3, 46, 74, -3, "bookshelf")
+        fill(world, 49, 72, -3, 52, 74, -3, "bookshelf")
         await rig.call("build", at=[0, 70, 0], steps=[box(0, 0, 0)])  # so that the files are read afresh
         assert (await wren.call("build", **call))["image"] == solid
 
