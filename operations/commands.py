@@ -135,13 +135,11 @@ async def command_output(
 async def commands(
     call: Call,
     commands: Annotated[list[str], Param(command=True, min_length=1, max_length=MAX_BATCH)],
-    stop_on_error: Annotated[
-        bool, Param(description="Send one at a time, and stop at the first that fails")
-    ] = False,
+    stop_on_error: Annotated[bool, Param(description="Send one at a time")] = False,
 ) -> Commands:
     """Run many commands in order, far quicker than one by one.
 
-    Check `failed`. If it is cut short, each command's status says run, unknown or not_run.
+    Check `failed`.
     """
     batch = call.game.batch(commands)
     call.on_error(lambda: to_json(Progress.of(batch.outcomes)))

@@ -20,8 +20,8 @@ from .world import is_wanted
 
 S = TypeVar("S")
 Describe = Callable[[str | None, str | None, Json], S]  # from a name, a UUID and the NBT
-Who = Annotated[str, Param(max_length=256, description="Name or UUID")]
-ContextId = Annotated[str, Param(max_length=256, description="From the chat event")]
+Who = Annotated[str, Param(max_length=256)]
+ContextId = Annotated[str, Param(max_length=256)]
 
 _CONVERSATION_LINES = 6
 _IN_SIGHT = "This player is in plain sight. Nothing more of them is shown."

@@ -154,7 +154,7 @@ async def mark(call: Call, text: Annotated[str, Param(max_length=4096)]) -> Json
 
 @operation(effect=Effect.READ, requires=["wait"], timeout=lambda arguments: arguments["ticks"] / 10 + 30)
 async def wait(call: Call, ticks: Annotated[int, Param(ge=0, le=72_000)] = 1) -> Json:
-    """Wait for a number of game ticks; 20 are a second. They pass in a frozen world too."""
+    """Wait for game ticks; 20 are a second. They pass in a frozen world too."""
     return await call.game.request("wait", ticks=ticks)
 
 

@@ -1,19 +1,20 @@
 """What changed in a place, and putting it back. The modules that need numpy are imported at first use."""
 
 import math
-from typing import Annotated, Literal, cast
+from typing import TYPE_CHECKING, Annotated, Literal, cast
 
 from attrs import evolve, frozen
 from msgspec.structs import replace as with_fields
 
 from toolkit import Assessment, Call, Effect, Key, Param, ToolkitError, operation
 from toolkit._minecraft.players import listed_players
-from toolkit.gamedata import Box
+from toolkit.gamedata import Box, Position
 from toolkit.worlds import Difference, SavedWorld
 
 from ..building import keys
 from ..building.results import Build
 from ..building.states import try_states
+from ..notes.places import PlaceName
 from ..sight.hidden import shows_hidden
 from ..sight.results import stamped
 from ..sight.then import past_moment, written
@@ -29,6 +30,9 @@ from ..sight.viewpoint import (
     seen_dimension,
 )
 from .results import Changes
+
+if TYPE_CHECKING:
+    from .story import Story
 
 COPIES = Key(
     "rollback:items", Effect.WRITE, "bring back items and treasure that someone may still hold, as copies"
@@ -47,6 +51,7 @@ async def changes(
     context_id: ContextId = None,
     player: PlayerName = None,
     at: At = None,
+    place: PlaceName = None,
     radius: Annotated[int, Param(ge=1, le=256)] = 32,
     box: list[int] | None = None,
     since: Time = None,
@@ -57,8 +62,8 @@ async def changes(
 ) -> Changes:
     """What was broken, built or taken round a place, when, and who was near."""
     if box is None:
-        place = await find_viewpoint(call, context_id, player, at, dimension)
-        (x, _, z), dimension = place.block, place.dimension
+        middle = await find_viewpoint(call, context_id, player, at, dimension, place)
+        (x, _, z), dimension = middle.block, middle.dimension
         box = [x - radius, LOWEST, z - radius, x + radius, HIGHEST, z + radius]
     elif context_id and not dimension:
         dimension = (await find_viewpoint(call, context_id)).dimension
@@ -69,18 +74,28 @@ async def changes(
     if start >= end:
         raise ToolkitError("bad_request", "since must lie before until.")
     players = None if shows_hidden(call) else await online_positions(call)
-    serves, is_whole = call.caller.serves, call.scope.is_whole
+    uuid = call.caller.serves.uuid if call.caller.serves else None
 
-    def read(world: SavedWorld) -> Changes:
+    def read(world: SavedWorld) -> "Story":
         from .story import Story
-        from .witnesses import Witnesses
 
-        history = (land := world.dimension(name)).history(box, start, end)
-        witnesses = Witnesses(world, land, is_whole, serves.uuid if serves else None)
-        return Story(land, witnesses, players, call.now()).told(history, start, end, limit, draws=picture)
+        return Story(land := world.dimension(name), land.history(box, start, end), players, limit)
 
     reading = await call.unscoped_game.read_world(read, max_age=5)
-    return stamped(reading.value, reading)
+    story = reading.value
+
+    async def whose(middle: Position) -> str:
+        home = uuid and await call.invoke("home", uuid=uuid, dimension=story.land.name, at=middle)
+        return str(home["whose"]) if home else "other"
+
+    homes = None if call.scope.is_whole else {each: await whose(each.middle) for each in story.foremost}
+
+    def tell(world: SavedWorld) -> Changes:
+        from .witnesses import Witnesses
+
+        return story.told(Witnesses(world, story.land, uuid, homes), start, end, call.now(), draws=picture)
+
+    return stamped((await call.unscoped_game.read_world(tell, max_age=math.inf)).value, reading)
 
 
 @frozen

@@ -55,6 +55,11 @@ class Episode:
     def box(self) -> Box:
         return Box.around(self.changes)
 
+    @property
+    def middle(self) -> Position:
+        x1, y1, z1, x2, y2, z2 = self.box
+        return (x1 + x2) // 2, (y1 + y2) // 2, (z1 + z2) // 2
+
     def went(self) -> Counter[str]:
         return _names(change.old for change in self.changes.values() if change.has_gone)
 

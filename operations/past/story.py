@@ -3,8 +3,6 @@
 import math
 from collections import Counter, defaultdict
 
-from attrs import frozen
-
 from toolkit._base.moments import span_in_words
 from toolkit._base.values import encode
 from toolkit.gamedata import Box, Position
@@ -20,37 +18,37 @@ from .results import Changes, Container, ToldEpisode
 from .witnesses import Witnesses
 
 MOST_BYTES = 1100  # of the episodes that an agent is told
-MOST_NAMES, MOST_CONTAINERS = 4, 3
+MOST_EPISODES, MOST_NAMES, MOST_CONTAINERS = 8, 4, 3
 _EVIDENCE = "near and fits are evidence, not proof: accuse nobody on them."
 _PRIVATE = "Who was there is told only to the player whose place it is."
 _UNWATCHED = "Where near is missing, nobody's whereabouts were recorded."
 
 
-@frozen
 class Story:
     """With `players`, it leaves out what none of them could see."""
 
-    _land: Dimension
-    _witnesses: Witnesses
-    _players: Players | None
-    _now: float
+    def __init__(self, land: Dimension, history: History, players: Players | None, limit: int | None) -> None:
+        self.land = land
+        self._history = history
+        self._players = players
+        self._limit = limit
+        self._episodes = episodes_in(visible(land, history.passages, players))
+        self.foremost = by_weight(self._episodes)[: limit or MOST_EPISODES]
 
-    def told(
-        self, history: History, since: float, until: float, limit: int | None, *, draws: bool
-    ) -> Changes:
-        recorded = history.since and written(math.ceil(history.since))
-        if history.since is None or not (history.passages or history.since < min(until, self._now - 1)):
-            return Changes([], recorded or None, note="There is no record of this place from that time.")
-        episodes = episodes_in(visible(self._land, history.passages, self._players))
-        chosen: dict[Episode, ToldEpisode] = {}
-        notes = [f"Nothing is known from before {recorded}."] if since < history.since else []
-        for episode in by_weight(episodes)[: limit or MOST_BYTES // 100]:
-            may_be_told = self._witnesses.may_be_told(episode)
+    def told(self, witnesses: Witnesses, since: float, until: float, now: float, *, draws: bool) -> Changes:
+        passages, begins = self._history
+        recorded = None if begins is None else written(math.ceil(begins))
+        if begins is None or not (passages or begins < min(until, now - 1)):
+            return Changes([], recorded, note="There is no record of this place from that time.")
+        episodes, chosen = list(self._episodes), dict[Episode, ToldEpisode]()
+        notes = ["Nothing is known from before recordedSince."] if since < begins else []
+        for episode in self.foremost:
+            may_be_told = witnesses.may_be_told(episode)
             if not (may_be_told or self._shows(episode)):
                 episodes.remove(episode)
                 continue
-            told = self._witnesses.named(episode, self._described(episode), may_be_told=may_be_told)
-            if chosen and not limit and len(encode([told, *chosen.values()])) > MOST_BYTES:
+            told = witnesses.named(episode, self._described(episode, now), may_be_told=may_be_told)
+            if chosen and not self._limit and len(encode([told, *chosen.values()])) > MOST_BYTES:
                 break
             chosen[episode] = told
             if told.near or told.fits:
@@ -59,30 +57,29 @@ class Story:
                 notes.append(_UNWATCHED if may_be_told else _PRIVATE)
         listed = [chosen[each] for each in episodes if each in chosen]
         has_words = any(each.sign for told in listed for each in told.containers or ())
+        shows_ore = self._players is None
         return Changes(
             listed,
-            recorded or None,
+            recorded,
             blocks=len({at for each in episodes for at in each.changes}),
             more=len(episodes) - len(listed),
             note=" ".join(dict.fromkeys(notes)) or None,
             untrusted=UNTRUSTED.format("sign") if has_words else None,
-            image=marked(self._land, list(chosen), shows_ore=self._players is None)
-            if draws and chosen
-            else None,
+            image=marked(self.land, list(chosen), shows_ore=shows_ore) if draws and chosen else None,
         )
 
     def _shows(self, episode: Episode) -> bool:
         """A hole that has been closed again may be the way into a hidden base."""
         return any(
-            Change(change.old, self._land.chunk(at[0] >> 4, at[2] >> 4).block(*at)).is_visible
+            Change(change.old, self.land.chunk(at[0] >> 4, at[2] >> 4).block(*at)).is_visible
             for at, change in episode.changes.items()
         )
 
-    def _described(self, episode: Episode) -> ToldEpisode:
+    def _described(self, episode: Episode, now: float) -> ToldEpisode:
         held = [
             container
             for at, change in sorted(episode.changes.items())
-            if self._players is None or is_near(self._players, self._land.name, *at)
+            if self._players is None or is_near(self._players, self.land.name, *at)
             if (container := _container(at, change)) != Container([*at])
         ]
         held.sort(key=lambda each: -sum((each.lost or {}).values()))
@@ -90,7 +87,7 @@ class Story:
             box=[*episode.box],
             since=written(episode.before),
             until=written(math.ceil(episode.until)),
-            ago=span_in_words(self._now - episode.until),
+            ago=span_in_words(now - episode.until),
             went=_commonest(episode.went()),
             came=_commonest(episode.came()),
             containers=held[:MOST_CONTAINERS] or None,

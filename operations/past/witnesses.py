@@ -3,20 +3,18 @@
 import contextlib
 import functools
 from collections import Counter
+from collections.abc import Mapping
 
 from attrs import frozen
 from msgspec.structs import replace
 
 from toolkit._base.errors import ToolkitError, clipped
-from toolkit._minecraft.respawn import spot_in
-from toolkit.gamedata import Box
-from toolkit.worlds import Dimension, SavedWorld, Trails, WorldError
+from toolkit.worlds import Dimension, SavedWorld, Trails
 
 from .block_log import authors
 from .episodes import Episode
 from .results import ToldEpisode
 
-BED_REACH = 48
 SHARED_SECONDS = 3600  # after so long, a place can be the own of several
 MOST_NAMES = 5
 MOST_FITS = 3  # counts that fit more players tell nothing
@@ -26,8 +24,10 @@ MOST_FITS = 3  # counts that fit more players tell nothing
 class Witnesses:
     _world: SavedWorld
     _land: Dimension
-    _is_whole: bool  # the call may know of every player
-    _uuid: str | None  # of the player whom it serves
+    _uuid: str | None  # of the player whom the call serves
+    _homes: (
+        Mapping[Episode, str] | None
+    )  # whose each place is to them. None if the call may know of everyone.
 
     @functools.cached_property
     def _trails(self) -> Trails:
@@ -39,17 +39,14 @@ class Witnesses:
         return past.trails
 
     def may_be_told(self, episode: Episode) -> bool:
-        """A place is a player's own by their bed, or else by their having spent the most time there."""
-        if self._is_whole:
-            return True
+        """Anyone can lie down in a bed, and many a base has none. So the time spent there counts too."""
+        if self._homes is None or (whose := self._homes[episode]) == "other":
+            return self._homes is None
         seconds = self._trails.near(self._land.name, episode.box, 0, episode.until)
         longest, mine = max(seconds.values(), default=0), seconds[self._uuid or ""]
-        if self._uuid and self._sleeps_near(self._uuid, episode.box):
-            return mine >= longest / 2 or longest < SHARED_SECONDS  # anyone can lie down in a bed
-        if mine >= max(longest / 2, SHARED_SECONDS):
-            return True
-        others = (uuid for uuid, _ in seconds.most_common(MOST_NAMES))
-        return 0 < mine == longest and not any(self._sleeps_near(uuid, episode.box) for uuid in others)
+        if longest >= SHARED_SECONDS:
+            return mine >= longest / 2
+        return whose == "own" or 0 < mine == longest
 
     def named(self, episode: Episode, told: ToldEpisode, *, may_be_told: bool) -> ToldEpisode:
         if episode.edit:
@@ -77,12 +74,6 @@ class Witnesses:
 
     def _name(self, uuid: str) -> str:
         return clipped(self._world.name_of(uuid) or uuid, 36)
-
-    def _sleeps_near(self, uuid: str, box: Box) -> bool:
-        with contextlib.suppress(WorldError):
-            if (saved := self._world.player(uuid)) and (bed := spot_in(saved.nbt, "respawn")):
-                return bed[0] == self._land.name and box.grown(BED_REACH).holds(bed[1])
-        return False
 
 
 def _fit(episode: Episode, mined: Counter[str], used: Counter[str]) -> str:

@@ -11,7 +11,7 @@ from toolkit.worlds import SavedWorld
 
 from .viewpoint import online_positions
 
-Hidden = Annotated[bool | None, Param(description="Also what no player could see. Needs a yes")]
+Hidden = Annotated[bool | None, Param(description="Through rock too. Needs a yes")]
 _ORE = re.compile(r"[_:]ore(\b|_)|ancient_debris|raw_(iron|copper)_block")
 _ROCKS = {"deepslate|raw_iron": "deepslate[axis=y]", "nether|debris": "netherrack", "": "stone"}
 

@@ -24,7 +24,7 @@ async def test_every_tool_and_parameter_that_it_names_exists(rig):
     offered = (await rig.core.client("test", "local-test").call("operations"))["operations"]
     parameters = {each["name"]: set(each["schema"].get("properties", ())) for each in offered}
 
-    named = set(re.findall(r"\bmc_(\w+)", SKILL))
+    named = set(re.findall(r"\bmc_(\w+)", SKILL)) - {"more"}  # which is MCP's own
     assert {"context", "reply", "history", "remind"} <= named <= parameters.keys()
     assert {"text", "context_id", "player", "everyone"} <= parameters["reply"]
     assert "near" in parameters["entities"]

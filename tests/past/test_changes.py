@@ -40,7 +40,6 @@ async def asks(rig, player, operation="changes", **params):
 async def test_who_broke_my_wall(tmp_path, link, options):
     async with open_home(tmp_path, link, **options) as rig:
         await rig.agent()
-        rig.world.set_respawn("Wren", 2, 70, 0)
         rig.world.add_player("Fern", position=(200.5, 70.0, 0.5))
         await moss_breaks_in(rig)
         rig.world.set_block(9, 70, 9, "water[level=3]")
@@ -85,7 +84,6 @@ async def test_the_daemon_records_by_itself(tmp_path, monkeypatch):
 async def test_a_stranger_learns_nobodys_trail_no_far_chest_and_no_digging(tmp_path):
     async with open_home(tmp_path) as rig:
         await rig.agent()
-        rig.world.set_respawn("Wren", 2, 70, 0)
         await moss_breaks_in(rig)
         for y in (40, 41):
             rig.world.set_block(-20, y, -20, "air")
@@ -108,6 +106,22 @@ async def test_a_stranger_learns_nobodys_trail_no_far_chest_and_no_digging(tmp_p
             await asks(rig, "Fern", "block", x=5, y=70, z=2, as_of="now")
         await rig.call("allow", agent="bot", key="see:others")
         assert "Moss" in (await asks(rig, "Fern", box=AROUND))["episodes"][0]["near"]
+
+
+@pytest.mark.parametrize(("sleeper", "resident"), [("Wren", "Moss"), ("Moss", "Wren")])
+async def test_a_bed_alone_does_not_make_a_lived_in_place_ones_own(tmp_path, sleeper, resident):
+    async with open_home(tmp_path) as rig:
+        await rig.agent()
+        await moss_breaks_in(rig)
+        for name in (sleeper, resident):
+            rig.world.set_respawn(name, -3, 70, -3)
+        await recorded(rig)
+        trails, lately = rig.core.parts[PastRecord].recording.past.trails, rig.core.now() - 9000
+        sample = [(rig.world.player(resident).uuid, "minecraft:overworld", (4, 70, 0))]
+        for seconds in range(0, 4000, 10):
+            trails.note(sample, lately + seconds)
+        assert "near" not in (await asks(rig, sleeper))["episodes"][0]
+        assert "near" in (await asks(rig, resident))["episodes"][0]
 
 
 async def test_with_no_record_it_says_so(tmp_path):

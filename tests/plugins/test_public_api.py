@@ -10,11 +10,11 @@ NAMES = {
     "toolkit": """Assessment Batch Call Caller Client Config Effect EventStream Game Host HttpApi Image Key
         Outcome Param Plugin Scope SetupError Store SyncClient ToolkitError __version__ connect connect_sync
         on open_toolkit operation player_target resource_id selector text_component to_snbt Reading Claim
-        Event every""",
+        Event every Blueprint Revisable""",
     "toolkit.formats": """ListedPlayer PlayerList ReplyError Truncated classify is_failure namespaced_command
         parse_data parse_list parse_tick_query snbt verdict_of""",
     "toolkit.gamedata": """AIR BlockState Box FACES Kind Position SIDES UNKNOWN block_types cells_along
-        kind_of neighbours shape_of traits versions""",
+        kind_of neighbours shape_of traits versions Item items_inside plain_text ray_enters""",
     "toolkit.helpers": """BoundedPattern Json LineFramer Signal Wire backoff open_background open_wire
         read_text""",
     "toolkit.links": "Link LinkError LinkHost LinkStatus Op Request may_be_echo",
@@ -25,7 +25,7 @@ NAMES = {
     "toolkit.testing.links": "LinkContract LinkUnderTest",
     "toolkit.webhooks": "Destination Receiver body_of destination_of headers_for",
     "toolkit.worlds": """AIR Block Blocks Chunk Creature Difference Dimension Places SavedWorld Swap Use
-        WorldError nbt""",
+        WorldError nbt Change History Passage Past PastDimension Trails""",
 }
 
 

@@ -32,6 +32,8 @@ async def open_home(folder, link="rcon", settings=None, *, daemon=None, **option
     for at in WALL:
         world.set_block(*at, "oak_planks")
     world.set_block(*CHEST, "chest")
+    world.place_block(-3, 70, -3, "red_bed")
+    world.set_respawn("Wren", -3, 70, -3)
     world.put_item(*CHEST, 0, "diamond", 12)
     world.put_item(*CHEST, 1, "bread", 5)
     async with (

@@ -8,7 +8,7 @@ from pathlib import Path
 from uuid import UUID
 
 from toolkit.worlds._errors import WorldError
-from toolkit.worlds._region import read_record
+from toolkit.worlds._region import read_record, saved_times
 from toolkit.worlds.nbt import unpack
 
 _OWNER = re.compile(rb"\x0b\x00\x05Owner\x00\x00\x00\x04(.{16})", re.S)  # an array of four ints
@@ -24,10 +24,9 @@ def owned_chunks(folder: Path, owner: str) -> Iterator[list[tuple[int, int]]]:
 @functools.lru_cache(16_384)
 def _owners(path: Path, _written_at: int) -> dict[bytes, list[tuple[int, int]]]:
     found: dict[bytes, list[tuple[int, int]]] = {}
-    left, top = (int(part) * 32 for part in path.name.split(".")[1:3])
     with path.open("rb") as file:
-        entries = file.read(4096)
-    for x, z in ((left + n % 32, top + n // 32) for n in range(1024) if any(entries[4 * n : 4 * n + 4])):
+        header = file.read(4096)
+    for x, z in saved_times(path, header):
         with contextlib.suppress(WorldError):
             if record := read_record(path.parent, x, z):
                 for owner in set(_OWNER.findall(unpack(record.packed, record.method))):

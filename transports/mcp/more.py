@@ -1,4 +1,4 @@
-"""`mc_more`, one tool in place of those that a model seldom needs. Each turn pays for the whole list."""
+"""`mc_more`, one tool in place of those that players' requests seldom need. Each turn pays for the list."""
 
 import contextlib
 
@@ -10,18 +10,16 @@ from toolkit._base.values import Json
 from .tools import Tool
 
 NAME = "mc_more"
-_SELDOM = {"mc_status", "mc_capabilities", "mc_save", "mc_mark", "mc_wait", "mc_export", "mc_propose_tool"}
-_SELDOM |= {"mc_fork", "mc_snapshot", "mc_snapshots", "mc_restore", "mc_order", "mc_verify"}
-_NOT_FOR_PLAYERS = {"mc_events", "mc_whoami"}  # a woken run is told its event, and whom it serves
+_NOT_FOR_PLAYERS = frozenset(
+    f"mc_{name}"
+    for name in """status capabilities whoami events save mark wait export propose_tool
+        fork snapshot snapshots restore order verify""".split()  # noqa: SIM905
+)
 
 
 def split(tools: list[Tool]) -> tuple[list[Tool], list[Tool]]:
     """Those to list, and those to fold."""
-    folded = [
-        tool
-        for tool in tools
-        if not tool.chosen and (tool.name in _SELDOM or (tool.woken and tool.name in _NOT_FOR_PLAYERS))
-    ]
+    folded = [tool for tool in tools if tool.woken and not tool.chosen and tool.name in _NOT_FOR_PLAYERS]
     return [tool for tool in tools if tool not in folded], folded
 
 

@@ -19,13 +19,17 @@ _READS = types.ToolAnnotations(read_only_hint=True)
 _ADDS = types.ToolAnnotations(destructive_hint=False)
 _DESTROYS = types.ToolAnnotations(destructive_hint=True)
 _ANNOTATIONS = {"read": _READS, "store": _ADDS, "speak": _ADDS, "write": _ADDS, "destructive": _DESTROYS}
-# Rules that only stop nonsense: a bound that no sensible call comes near, or a default that says "none".
-_NEEDLESS: dict[str, Callable[[Any], bool]] = {
+_Needless = dict[str, Callable[[Any], bool]]
+_NEEDLESS: _Needless = {
     "additionalProperties": lambda allowed: allowed is False,
-    "default": lambda value: value is False or value in ("", []),
+    "maxLength": lambda most: most >= 256,
+}
+# In our own tools we know that these only stop nonsense, and that such a default means "none".
+_NEEDLESS_IN_OURS = _NEEDLESS | {
+    "default": lambda value: value in (False, "", "0", []),
     "maxItems": lambda most: most >= 256,
-    "maxLength": lambda most: most >= 64,
-    "maximum": lambda most: most >= 1000,
+    "maxLength": lambda most: most >= 40,
+    "maximum": lambda most: most >= 500,
     "minItems": lambda least: least <= 1,
     "minLength": lambda least: least <= 1,
     "minimum": lambda least: least in (0, 1) or least <= -1000,
@@ -76,7 +80,7 @@ class Tool(Record, frozen=True):
     def for_model(self) -> types.Tool:
         """Every turn of an agent pays for the list, so rules that only stop nonsense are not shown."""
         hidden = {*self.owner_only_params, *self.tool_arguments}
-        schema = _plain(self.schema)
+        schema = _plain(self.schema, _NEEDLESS if "__" in self.name else _NEEDLESS_IN_OURS)
         schema["properties"] = {
             name: rule for name, rule in schema["properties"].items() if name not in hidden
         }
@@ -106,13 +110,13 @@ class Tool(Record, frozen=True):
                 raise ToolkitError("bad_request", f"{self.name} has no parameter {name[:80]!r}.{hint}")
 
 
-def _plain(rule: Json) -> Json:
-    kept = {key: value for key, value in rule.items() if not (key in _NEEDLESS and _NEEDLESS[key](value))}
+def _plain(rule: Json, needless: _Needless) -> Json:
+    kept = {key: value for key, value in rule.items() if not (key in needless and needless[key](value))}
     for key in ("items", "additionalProperties"):
         if isinstance(kept.get(key), dict):
-            kept[key] = _plain(kept[key])
+            kept[key] = _plain(kept[key], needless)
     if "properties" in kept:
-        kept["properties"] = {name: _plain(each) for name, each in kept["properties"].items()}
+        kept["properties"] = {name: _plain(each, needless) for name, each in kept["properties"].items()}
     return kept
 
 

@@ -88,8 +88,7 @@ async def test_an_agent_has_one_entry_for_every_server(network):
     async with over_stdio(network.desk, "mcp", "--fleet", env={"MC_AGENT_TOKEN": token}) as agent:
         tools = await tools_of(agent)
         assert [name for name in tools if "server" not in tools[name].input_schema["properties"]] == [
-            "mc_servers",
-            "mc_more",  # whose tools take it among their arguments
+            "mc_servers"
         ]
         assert [each["players"] for each in (await call(agent, "mc_servers"))["servers"]] == [
             ["Wren"],
