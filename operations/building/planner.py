@@ -124,7 +124,7 @@ class Site:
     def is_wild(self, at: Position) -> bool:
         """Whether nobody can mind what becomes of it."""
         if at in self.own:
-            return self.places.use(at) is Use.WILD
+            return self.places.use(at) in (Use.WILD, Use.PLACED)
         is_plain = self.has(at) and not self.block(at).data and self.places.use(at) is Use.WILD
         return is_plain and not (self.looks_made(at, is_removed=True) or self._touches_a_build(at))
 
