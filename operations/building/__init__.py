@@ -3,28 +3,35 @@
 import contextlib
 import math
 import weakref
-from collections.abc import AsyncIterator, Sequence
-from typing import Annotated, Any, Literal, cast
+from collections.abc import AsyncIterator
+from typing import Annotated, Any, Literal
 
 import trio
-from attrs import evolve
-from msgspec.structs import replace as with_fields
 
 from toolkit import Assessment, Call, Effect, Param, Plugin, ToolkitError, operation
-from toolkit._base.errors import clipped
-from toolkit._minecraft.players import listed_players
-from toolkit.gamedata import Box, Position
+from toolkit.gamedata import Box
 from toolkit.worlds import SavedWorld
 
 from ..notes.places import PlaceName
-from ..sight.hidden import check_unburied, shows_hidden
+from ..sight.hidden import check_unburied
 from ..sight.results import stamped
-from ..sight.viewpoint import ContextId, DimensionName, check_position, online_positions, seen_dimension
+from ..sight.viewpoint import ContextId, DimensionName, check_position, seen_dimension
 from . import keys
+from .execution import carry_out, checked
 from .library import names_in, new_name, open_library, write_file
-from .order import CELLAR, Looked, Order, Prepared, Replace, Request, Sight, View, materials_alone, take_order
+from .order import (
+    CELLAR,
+    Looked,
+    Order,
+    Prepared,
+    Replace,
+    Request,
+    View,
+    materials_alone,
+    sight_of,
+    take_order,
+)
 from .results import Build, Export
-from .states import try_states
 from .steps import MAX_CELLS, MAX_STEPS, Name, Step
 
 SECONDS = 900
@@ -52,14 +59,7 @@ async def _assess(call: Call, **params: Any) -> Assessment:
 
 async def _assess_at_site(call: Call, order: Order) -> Assessment:
     library, dimension = await open_library(call, order.source.steps, order.version), order.source.dimension
-    sight = Sight(
-        shows_ore=shows_hidden(call),
-        is_scoped=not call.scope.is_whole,
-        is_woken=call.scope.is_woken,
-        asks=call.caller.role == "assistant" and not order.request.preview,
-        standpoints=await online_positions(call),
-        online=[str(each.uuid) for each in listed_players(await call.unscoped_game.state())],
-    )
+    sight = await sight_of(call, preview=order.request.preview)
     looked = Looked(Box.around([order.source.origin]))
 
     def prepare(world: SavedWorld) -> Assessment:
@@ -74,35 +74,7 @@ async def _assess_at_site(call: Call, order: Order) -> Assessment:
             await call.scope.check_place(dimension, looked.box.union(library.extent or looked.box))
             if looked.cells:
                 await check_unburied(call, dimension, looked.cells, CELLAR)
-        prepared = cast(Prepared, reading.value.plan)
-        assert prepared.difference
-        where = prepared.difference.dimension
-        await try_states(call, prepared.difference, order.version)
-        is_free = await call.game.check_edit(prepared.difference)
-    prepared = evolve(prepared, result=with_fields(prepared.result, stale=reading.stale or None))
-    whose = await _whose(call, where, prepared.destroyed) if sight.asks and prepared.destroyed else ""
-    return evolve(
-        reading.value,
-        plan=prepared,
-        summary=reading.value.summary + whose,
-        is_free=is_free or reading.value.is_free,
-    )
-
-
-async def _whose(call: Call, dimension: str, cells: Sequence[Position]) -> str:
-    """For the owner alone. It goes by the claims and beds at both ends of these cells, and in the middle."""
-    residents = set[str]()
-    for at in {cells[0], cells[len(cells) // 2], cells[-1]}:
-        with contextlib.suppress(ToolkitError):  # the ask is worth more than this sentence
-            residents.update(
-                (await call.invoke("home", uuid="nobody", dimension=dimension, at=at))["residents"]
-            )
-    if not residents:
-        return " It is not known whose place this is."
-    names = await call.unscoped_game.read_world(
-        lambda world: sorted({world.name_of(each) or each for each in residents}), max_age=math.inf
-    )
-    return f" It is at the place of {clipped(' and '.join(names.value), 200)}."
+        return await checked(call, reading, order.version, asks=sight.asks)
 
 
 @operation(
@@ -128,21 +100,7 @@ async def build(
     place: PlaceName = None,
 ) -> Build:
     """Build, undoably, at `at` or on the block the speaker looks at. Later steps win."""
-    if call.caller.role == "observer" and not preview:  # through a plugin, which was let in to read
-        raise ToolkitError("forbidden", "An observer may only preview a build.")
-    prepared = await call.plan(Prepared)
-    if preview or not prepared.difference:
-        return with_fields(prepared.result, preview=True)
-    made = await call.game.edit(prepared.difference, prepared.label, prepared.blueprint)
-    return with_fields(
-        prepared.result,
-        edit=made.get("edit"),
-        changed=made["changed"],
-        skipped=prepared.result.skipped + made.get("missed", 0),
-        changed_meanwhile=made.get("missed", 0),
-        error=made.get("error"),
-        flush_millis=made.get("flushMillis"),
-    )
+    return await carry_out(call, preview=preview)
 
 
 @operation(effect=Effect.WRITE, requires=["world_files"], offline=True, timeout=120)

@@ -11,6 +11,9 @@ from toolkit.worlds import Block, Difference
 TREASURE = Key("build:treasure", Effect.WRITE, "build with treasure, such as ore, beacons and diamond blocks")
 HAZARDS = Key("build:hazards", Effect.WRITE, "build with what does harm, such as lava, fire and TNT")
 CREATIVE = Key("build:creative", Effect.WRITE, "build with what survival cannot get, such as bedrock")
+COPIES = Key(
+    "rollback:items", Effect.WRITE, "bring back items and treasure that someone may still hold, as copies"
+)
 
 # A command block is missing here, since it needs the stronger yes to `setblock`.
 _METALS = "netherite|diamond|emerald|gold|iron|lapis|redstone|coal"

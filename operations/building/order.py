@@ -9,11 +9,13 @@ import trio
 from attrs import Factory, define, frozen
 
 from toolkit import Blueprint, Call, ToolkitError
+from toolkit._minecraft.players import listed_players
 from toolkit.gamedata import Box, Position
 from toolkit.worlds import Difference
 
 from ..notes.places import find_place
-from ..sight.viewpoint import Players
+from ..sight.hidden import shows_hidden
+from ..sight.viewpoint import Players, online_positions
 from . import items, materials
 from .anchor import Anchor, find_anchor, turned
 from .library import open_library
@@ -80,7 +82,18 @@ class Prepared:
     difference: Difference | None = None
     label: str = ""
     blueprint: Blueprint | None = None
-    destroyed: Sequence[Position] = ()
+    at_stake: Sequence[Position] = ()  # the cells that may be somebody's
+
+
+async def sight_of(call: Call, *, preview: bool) -> Sight:
+    return Sight(
+        shows_ore=shows_hidden(call),
+        is_scoped=not call.scope.is_whole,
+        is_woken=call.scope.is_woken,
+        asks=call.caller.role == "assistant" and not preview,
+        standpoints=await online_positions(call),
+        online=[str(each.uuid) for each in listed_players(await call.unscoped_game.state())],
+    )
 
 
 async def take_order(call: Call, request: Request, version: int) -> Order:

@@ -1,23 +1,20 @@
 """What changed in a place, and putting it back. The modules that need numpy are imported at first use."""
 
 import math
-from typing import TYPE_CHECKING, Annotated, Literal, cast
+from typing import TYPE_CHECKING, Annotated, Literal
 
-from attrs import evolve, frozen
-from msgspec.structs import replace as with_fields
-
-from toolkit import Assessment, Call, Effect, Key, Param, ToolkitError, operation
-from toolkit._minecraft.players import listed_players
+from toolkit import Assessment, Call, Effect, Param, ToolkitError, operation
 from toolkit.gamedata import Box, Position
-from toolkit.worlds import Difference, SavedWorld
+from toolkit.worlds import SavedWorld
 
 from ..building import keys
+from ..building.execution import carry_out, checked
+from ..building.order import sight_of
 from ..building.results import Build
-from ..building.states import try_states
 from ..notes.places import PlaceName
 from ..sight.hidden import shows_hidden
 from ..sight.results import stamped
-from ..sight.then import past_moment, written
+from ..sight.then import past_moment
 from ..sight.viewpoint import (
     At,
     ContextId,
@@ -34,9 +31,6 @@ from .results import Changes
 if TYPE_CHECKING:
     from .story import Story
 
-COPIES = Key(
-    "rollback:items", Effect.WRITE, "bring back items and treasure that someone may still hold, as copies"
-)
 LOWEST, HIGHEST = -2032, 2031
 _BOX = "[x1, y1, z1, x2, y2, z2]"
 
@@ -98,13 +92,6 @@ async def changes(
     return stamped((await call.unscoped_game.read_world(tell, max_age=math.inf)).value, reading)
 
 
-@frozen
-class _Prepared:
-    difference: Difference
-    label: str
-    result: Build
-
-
 async def _assess(
     call: Call, box: list[int], to: str, items: bool, replace: str, preview: bool, dimension: str | None
 ) -> Assessment:
@@ -112,66 +99,24 @@ async def _assess(
         return Assessment(Effect.WRITE)
     check_position(box, "box", _BOX)
     name, moment = await seen_dimension(call, dimension, box), past_moment(call, "to", to)
-    may_ask, shows_ore = call.caller.role == "assistant" and not preview, shows_hidden(call)
-    players = await online_positions(call) if call.scope.is_woken else None
-    online = [str(each.uuid) for each in listed_players(await call.unscoped_game.state())]
+    sight = await sight_of(call, preview=preview)
+    version = (await call.game.read_world(SavedWorld.data_version, max_age=math.inf)).value
 
     def prepare(world: SavedWorld) -> Assessment:
-        from ..building import summary
-        from ..building.planner import Site
-        from .reversal import reverse
-        from .story import visible
+        from .assessment import Wish, assess
 
-        land, version = world.dimension(name), world.data_version()
-        passages, since = land.history(box, moment)
-        if since is None or since > moment:
-            begins = f" It begins at {written(math.ceil(since))}." if since else ""
-            raise ToolkitError("bad_request", f"There is no record of all that box from that time.{begins}")
-        now = Site(land, version, () if preview and players is not None else world.absent(land.name, online))
-        passages = visible(land, passages, players)
-        then = Site(land.as_of(moment), version)
-        reversal = reverse(now, then, Box.of(box), passages, everything=replace == "all", items=items)
-        plan, label = reversal.plan, f"rollback to {written(int(moment))}"
-        result = summary.figures(plan, Box.of(box)[:3], reversal.notes(), shows_ore=shows_ore)
-        if not (difference := plan.difference).swaps:
-            effect = Effect.READ if preview else Effect.WRITE
-            return Assessment(effect, is_free=True, plan=_Prepared(difference, label, result))
-        image, pictures = summary.pictures(land, difference, 0, asks=may_ask, shows_ore=shows_ore)
-        prepared = _Prepared(difference, label, with_fields(result, image=image))
-        if preview:
-            return Assessment(Effect.READ, plan=prepared)
-        needed = keys.needed(difference, spills=False)
-        gifts = keys.gifts([keys.TREASURE.name] if reversal.copies else [])
-        needed = {
-            key: effect for key, effect in needed.items() if key not in (keys.TREASURE.name, "command:item")
-        }
-        head = f"It puts a place back as it was at {written(int(moment))}. {reversal.warning()}"
-        return Assessment(
-            Effect.DESTRUCTIVE if plan.is_destructive or plan.harmed else Effect.WRITE,
-            keys=needed | ({COPIES.name: COPIES.effect} if reversal.copies else {}),
-            commands=gifts,
-            amount=len(difference.swaps),
-            binding=difference.digest,
-            summary=head + summary.in_words(plan, shows_ore=True),
-            open_summary=head + summary.in_words(plan, shows_ore=False),
-            pictures=pictures,
-            plan=prepared,
-        )
+        wish = Wish(name, Box.of(box), moment, everything=replace == "all", items=items, preview=preview)
+        return assess(world, wish, sight, version)
 
     reading = await call.unscoped_game.read_world(prepare, max_age=5 if preview else 0)
-    prepared = cast(_Prepared, reading.value.plan)
-    version = (await call.game.read_world(SavedWorld.data_version, max_age=math.inf)).value
-    await try_states(call, prepared.difference, version)
-    is_free = await call.game.check_edit(prepared.difference)
-    prepared = evolve(prepared, result=with_fields(prepared.result, stale=reading.stale or None))
-    return evolve(reading.value, plan=prepared, is_free=is_free or reading.value.is_free)
+    return await checked(call, reading, version, asks=sight.asks)
 
 
 @operation(
     effect=Effect.WRITE,
     requires=["command", "world_files"],
     assess=_assess,
-    keys=[COPIES],
+    keys=[keys.COPIES],
     timeout=900,
     listing=_is_recorded,
 )
@@ -185,18 +130,4 @@ async def rollback(
     dimension: DimensionName = None,
 ) -> Build:
     """Put a box back as it was at a time, undoably."""
-    if call.caller.role == "observer" and not preview:  # through a plugin, which was let in to read
-        raise ToolkitError("forbidden", "An observer may only preview a rollback.")
-    prepared = await call.plan(_Prepared)
-    if preview:
-        return with_fields(prepared.result, preview=True)
-    made = await call.game.edit(prepared.difference, prepared.label)
-    return with_fields(
-        prepared.result,
-        edit=made.get("edit"),
-        changed=made["changed"],
-        skipped=prepared.result.skipped + made.get("missed", 0),
-        changed_meanwhile=made.get("missed", 0),
-        error=made.get("error"),
-        flush_millis=made.get("flushMillis"),
-    )
+    return await carry_out(call, preview=preview)

@@ -31,8 +31,8 @@ class Reversal:
     def notes(self) -> list[str]:
         notes = {
             f"{self.kept:,} blocks built since are kept. `replace` `all` takes them away too.": self.kept,
-            f"{self.withheld:,} containers or valuable blocks get nothing back, since someone may still hold "
-            "what they lost. With `items`, the owner is asked for copies.": self.withheld,
+            "Items and treasure are not brought back, since someone may still hold them. "
+            "With `items`, the owner is asked for copies.": self.withheld,
         }
         return [note for note, count in notes.items() if count]
 

@@ -29,12 +29,16 @@ async def test_put_it_back_takes_one_yes_and_can_be_undone(tmp_path, options):
         call = {"box": episode["box"], "to": episode["since"]}
         ask = await asked(rig, run, "rollback", **call)
         assert "puts a place back" in ask["summary"]
+        assert ask["summary"].endswith("It is at the place of Wren.")
         assert sorted(ask["pictures"]) == ["after", "before"]
         assert home(rig.world) == broken
         await rig.call("approve", id=ask["id"])
         done = await run.call("rollback", **call)
         assert (done["changed"], differences(before, home(rig.world))) == (6, {})
         assert (await run.call("changes", box=HOME))["episodes"][0]["edit"] == done["edit"]
+        assert (await rig.call("edit_picture", edit=done["edit"]))["image"]
+        with refused("bad_request"):
+            await run.call("build", revise=done["edit"], move=[1, 0, 0])
         await run.call("undo", edit=done["edit"])
         assert differences(broken, home(rig.world)) == {}
         await asked(rig, run, "rollback", **call)  # that yes was for once
