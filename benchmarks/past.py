@@ -23,7 +23,8 @@ from stage import Result, Stage, dial, exchange, request, seconds
 from toolkit._features.past.recorder import Recorder
 from toolkit._features.past.recording import FILE
 from toolkit.sim import World
-from toolkit.worlds import Past, SavedWorld, nbt
+from toolkit.worlds import SavedWorld, nbt
+from toolkit.worlds._past.past import Past
 from toolkit.worlds._region import read_record, saved_chunks
 
 SAVES = SAMPLES.with_name("saves")

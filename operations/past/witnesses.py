@@ -1,6 +1,5 @@
 """Who may have been behind an episode, and whether a player may be told."""
 
-import contextlib
 import functools
 from collections import Counter
 from collections.abc import Mapping
@@ -8,7 +7,7 @@ from collections.abc import Mapping
 from attrs import frozen
 from msgspec.structs import replace
 
-from toolkit._base.errors import ToolkitError, clipped
+from toolkit._base.errors import clipped
 from toolkit.worlds import Dimension, SavedWorld, Trails
 
 from .block_log import authors
@@ -31,12 +30,7 @@ class Witnesses:
 
     @functools.cached_property
     def _trails(self) -> Trails:
-        """The game has just saved, and so has rewritten the statistics."""
-        past = self._world.past
-        assert past
-        with contextlib.suppress(ToolkitError):
-            [*past.trails.count(self._world.statistics_files(), past.now())]
-        return past.trails
+        return self._world.trails()
 
     def may_be_told(self, episode: Episode) -> bool:
         """Anyone can lie down in a bed, and many a base has none. So the time spent there counts too."""

@@ -96,7 +96,8 @@ def test_a_process_that_is_killed_within_a_step_leaves_the_record_whole(files):
     code = """
 import os, sys
 from pathlib import Path
-from toolkit.worlds import Past, SavedWorld
+from toolkit.worlds import SavedWorld
+from toolkit.worlds._past.past import Past
 from toolkit.worlds._past.versions import Versions
 Versions._add_row = lambda *_: os._exit(9)  # the step before it has been written
 world = SavedWorld(Path(sys.argv[1], "world"))

@@ -15,7 +15,8 @@ from toolkit._features.past.feature import PastRecord
 from toolkit._features.past.keeper import Keeper
 from toolkit._features.past.recorder import Recorder
 from toolkit.sim import World
-from toolkit.worlds import Past, SavedWorld, nbt
+from toolkit.worlds import SavedWorld, nbt
+from toolkit.worlds._past.past import Past
 
 WALL = [(x, y, 4) for x in range(2, 7) for y in (70, 71, 72)]
 HOLE = [(x, y, 4) for x in (3, 4) for y in (70, 71)]

@@ -11,7 +11,6 @@ from ._dimension import PastDimension as PastDimension
 from ._errors import WorldError as WorldError
 from ._past.past import History as History
 from ._past.past import Passage as Passage
-from ._past.past import Past as Past
 from ._past.steps import Change as Change
 from ._past.trails import Trails as Trails
 from ._places import Places as Places

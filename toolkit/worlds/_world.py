@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from toolkit.worlds._chunk import Chunk
     from toolkit.worlds._dimension import Dimension
     from toolkit.worlds._past.past import Past
+    from toolkit.worlds._past.trails import Trails
 
 MAX_ABSENT = 1000
 
@@ -193,6 +194,14 @@ class SavedWorld:
         files = sorted((each for each in self._player_files() if each.stem not in here), key=_written_at)
         places = filter(None, (_last_place(file, _written_at(file)) for file in files[-MAX_ABSENT:]))
         return [Creature("player", at, {}) for where, at in places if where == dimension]
+
+    def trails(self) -> "Trails":
+        """What is on record about players, with the statistics as the files have them now."""
+        if not self.past:
+            raise ToolkitError("unsupported", "This world's past is not being recorded.")
+        with contextlib.suppress(ToolkitError):  # as when the disk is full
+            list(self.past.trails.count(self.statistics_files(), self.past.now()))
+        return self.past.trails
 
     def statistics_files(self) -> list[Path]:
         """Each is named after its player's UUID."""

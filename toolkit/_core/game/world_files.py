@@ -15,7 +15,8 @@ from toolkit._base.values import Json
 from toolkit._interfaces.link import Link
 from toolkit._interfaces.store import Store
 from toolkit._settings.model import Config
-from toolkit.worlds import Past, SavedWorld
+from toolkit.worlds import SavedWorld
+from toolkit.worlds._past.past import Past
 
 MAX_NAMES = 50_000
 _PREFIX = "name:v1:"
