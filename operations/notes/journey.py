@@ -24,6 +24,7 @@ _GAMES_OWN = {  # the key in the files, and what to say without it
     "death": ("LastDeathLocation", "The game knows of no death of this player."),
     "spawn": ("spawn", "The world's files do not say where its spawn is."),
 }
+_SAVED = "saved"
 _ROUND = sorted(itertools.product((0, 1, -1), repeat=2), key=lambda step: abs(step[0]) + abs(step[1]))
 
 
@@ -47,13 +48,15 @@ async def _assess(call: Call, to: str, context_id: str | None, player: str | Non
     if not (online := await call.game.online(book.uuid)):
         raise ToolkitError("bad_request", "That player is not online.")
     summary = f"It takes {online['name']} to {to!r}, unless that is unsafe or another's home."
-    return Assessment(Effect.WRITE, summary=summary, plan=Trip(online, goal))
+    subject = goal if isinstance(goal, str) else _SAVED
+    return Assessment(Effect.WRITE, subject=subject, summary=summary, plan=Trip(online, goal))
 
 
 @operation(
     effect=Effect.WRITE,
     worst=Effect.WRITE,
     assess=_assess,
+    subjects=[*_GAMES_OWN, _SAVED],
     requires=["command", "world_files"],
     vantage="server",
     aliases=ALIASES | {"place": "to"},

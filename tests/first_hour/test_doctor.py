@@ -110,7 +110,7 @@ def test_a_daemon_that_was_not_restarted_after_an_upgrade_fails(machine, doctor,
 
     monkeypatch.setattr("toolkit.cli.doctor.daemon.__version__", "10.0.0")
     assert "fail daemon: Version" in (found := doctor())
-    assert "is older than this command (10.0.0). End it with `toolkit call stop`" in found
+    assert "is older than this command (10.0.0). End it with `toolkit stop`" in found
     assert "ok game" in found
 
 

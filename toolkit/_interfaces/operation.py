@@ -71,7 +71,8 @@ class Assessment:
     A yes to the operation covers its `commands`, except those that the owner has said no to and everyday ones
     that are destructive here. `keys` are approval keys that it needs besides its own. `binding` is a digest
     of whatever else the call reads: a yes then covers that content, once. `amount` is its size, such as a
-    count of blocks, which the owner can bound with `toolkit allow --max`.
+    count of blocks, which the owner can bound with `toolkit allow --max`. `subject` is one of the operation's
+    `subjects`, for `--only`.
 
     An ask shows the `summary` and the `pictures`, each under its name. If the summary tells what the agent
     must not know, `open_summary` takes its place in a question that passes through the agent's client.
@@ -84,6 +85,7 @@ class Assessment:
     keys: Mapping[str, Effect] = field(factory=dict, kw_only=True)
     binding: str = field(default="", kw_only=True)
     amount: int | None = field(default=None, kw_only=True)
+    subject: str = field(default="", kw_only=True)
     summary: str = field(default="", kw_only=True)
     open_summary: str = field(default="", kw_only=True)
     pictures: Mapping[str, Image] = field(factory=dict, kw_only=True)
@@ -105,6 +107,7 @@ class Declaration:
     assess: Assess | None = None
     worst: Effect = Effect.DESTRUCTIVE
     keys: tuple[Key, ...] = ()
+    subjects: tuple[str, ...] = ()
     aliases: Mapping[str, str] = field(factory=dict)
     vantage: str | None = None
     offline: bool = False
@@ -132,6 +135,7 @@ def operation(
     assess: Assess | None = None,
     worst: Effect = Effect.DESTRUCTIVE,
     keys: Iterable[Key] = (),
+    subjects: Iterable[str] = (),
     aliases: Mapping[str, str] | None = None,
     vantage: Literal["server", "client"] | None = None,
     offline: bool = False,
@@ -146,6 +150,7 @@ def operation(
     - `effect` is the most it can do. With `assess(call, **arguments)` it is the usual effect, each call is
       judged by the `Assessment` that this returns, and `worst` is the most that it may find.
     - `keys` declares those of `Assessment.keys` that are its own, so that the owner can answer them ahead.
+    - `subjects` lists what `Assessment.subject` can be, so that the owner can allow only some.
     - `requires` names capabilities of the game link, such as "command", and `vantage` the side that it needs.
       With `offline` it is run even while the game is away.
     - `timeout` is its deadline in seconds when the request sets none, or a function of the arguments.
@@ -172,6 +177,7 @@ def operation(
         assess=assess,
         worst=worst,
         keys=tuple(keys),
+        subjects=tuple(subjects),
         aliases=aliases or {},
         vantage=vantage,
         offline=offline,

@@ -15,6 +15,7 @@ DEFAULT_PORT = 8765
 DAEMON_FILE = "daemon.json"
 SIMULATOR_MARK = "#Written by the Minecraft Toolkit's simulator"  # in its server.properties
 JOURNAL_FILE = "journal.sqlite3"
+RESTORING = "restoring"  # a file that marks a state folder as half replaced
 
 
 def variable(name: str, environ: Mapping[str, str] = os.environ) -> str | None:

@@ -1,5 +1,6 @@
 """Every setting, with its default. docs/reference/settings.md describes them."""
 
+import itertools
 import re
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -20,6 +21,7 @@ Category = Literal[
 ]
 CATEGORIES: frozenset[str] = frozenset(get_args(Category)) - {"*"}
 BUILT_IN_LINKS = ("mod", "rcon", "control", "sim", "files")
+BUDGET_FLAG = "--max-budget-usd"  # Claude Code's
 
 _USUAL_EVENTS: tuple[Category, ...] = ("chat", "game", "mark", "error")
 
@@ -245,6 +247,24 @@ class Receiver(Filter):
             object.__setattr__(self, "private", True)
 
     @property
+    def dollars_a_run(self) -> float | None:
+        amounts = (amount for flag, amount in itertools.pairwise(self.command) if flag == BUDGET_FLAG)
+        return next((float(amount) for amount in amounts if re.fullmatch(r"\d+(\.\d+)?", amount)), None)
+
+    @property
+    def ceiling(self) -> str:
+        """What it can cost, in words."""
+        if not self.command:
+            return "Its runs are not the Toolkit's to count, so limit their cost where they run."
+        runs, share, dollars = self.daily_runs, self.daily_runs_per_player, self.dollars_a_run
+        cost = (
+            f"That is at most about {runs * dollars:g} dollars a day."
+            if dollars
+            else "What one run costs is not limited."
+        )
+        return f"Chat can start {runs} runs a day, and one player {min(share, runs)} of them. {cost}"
+
+    @property
     def filter(self) -> Filter:
         """Without its address and secret."""
         return Filter(**{each.name: getattr(self, each.name) for each in fields(Filter)})
@@ -282,6 +302,10 @@ class Config:
     tools: dict[str, dict[str, Any]] = field(factory=dict)
     schedules: dict[str, Schedule] = field(factory=dict)
     groups: dict[str, tuple[str, ...]] = field(factory=dict, validator=_are_groups)
+
+    def receivers_of(self, agent: str) -> dict[str, Receiver]:
+        named = agent.strip().lower()
+        return {name: to for name, to in self.receivers.items() if (to.agent or "").strip().lower() == named}
 
 
 @frozen(kw_only=True)

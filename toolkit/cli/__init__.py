@@ -6,48 +6,62 @@ import sys
 from typing import Annotated, Any
 
 import typer
-from typer.core import TyperGroup
+from typer.core import TyperGroup, TyperOption
 
 from toolkit._base.errors import ToolkitError, first_cause, printable
 from toolkit._version import __version__
 from toolkit.cli.options import Target, with_target
 
-# Each name is a function, or a Typer for a group, in that module of this package.
-_COMMANDS = {
-    "demo": "daemon",
-    "init": "settings_file",
-    "setup": "setup",
-    "doctor": "doctor",
-    "selftest": "selftest",
-    "serve": "daemon",
-    "run": "daemon",
-    "forward": "daemon",
-    "discover": "daemon",
-    "mcp": "mcp",
-    "call": "call",
-    "watch": "call",
-    "console": "daemon",
-    "servers": "fleet",
-    "agent": "agents",
-    "operations": "agents",
-    "approvals": "approvals",
-    "approve": "approvals",
-    "deny": "approvals",
-    "dismiss": "approvals",
-    "allow": "approvals",
-    "approver": "approvals",
-    "audit": "audit",
-    "proposals": "plugins",
-    "edits": "edits",
-    "zone": "edits",
-    "past": "past",
-    "deliveries": "activity",
-    "runs": "activity",
-    "body": "bodies",
-    "plugins": "plugins",
-    "plugin": "plugins",
-    "skill": "setup.skill",
+# By task. Each name is a function, or a Typer for a group, in that module of this package.
+_PANELS = {
+    "Start here": {
+        "demo": "daemon",
+        "init": "settings_file",
+        "setup": "setup",
+        "serve": "daemon",
+        "console": "daemon",
+    },
+    "Set the rules": {
+        "agent": "agents",
+        "allow": "approvals",
+        "group": "groups",
+        "zone": "edits",
+        "operations": "agents",
+        "proposals": "plugins",
+    },
+    "Answer asks": dict.fromkeys(("approvals", "approve", "deny", "dismiss", "approver"), "approvals"),
+    "See what happened": {
+        "audit": "audit",
+        "runs": "activity",
+        "edits": "edits",
+        "past": "past",
+        "watch": "call",
+        "deliveries": "activity",
+    },
+    "Keep it running": {
+        "status": "upkeep",
+        "doctor": "doctor",
+        "selftest": "selftest",
+        "reload": "upkeep",
+        "stop": "upkeep",
+        "backup": "backups",
+        "restore": "backups",
+        "uninstall": "upkeep",
+    },
+    "For programs and plugins": {
+        "call": "call",
+        "mcp": "mcp",
+        "skill": "setup.skill",
+        "plugins": "plugins",
+        "plugin": "plugins",
+        "body": "bodies",
+        "servers": "fleet",
+        "run": "daemon",
+        "forward": "daemon",
+        "discover": "daemon",
+    },
 }
+_COMMANDS = {name: (panel, module) for panel, names in _PANELS.items() for name, module in names.items()}
 
 
 class _LazyCommands(TyperGroup):
@@ -61,13 +75,31 @@ class _LazyCommands(TyperGroup):
             if not ctx.resilient_parsing:
                 ctx.fail(f"No such command {cmd_name!r}.{did_you_mean(cmd_name, _COMMANDS)}")
             return None
-        found = getattr(importlib.import_module(f"toolkit.cli.{_COMMANDS[cmd_name]}"), cmd_name)
+        panel, module = _COMMANDS[cmd_name]
+        found = getattr(importlib.import_module(f"toolkit.cli.{module}"), cmd_name)
         holder = typer.Typer(add_completion=False)
         if isinstance(found, typer.Typer):
-            holder.add_typer(found, name=cmd_name)
+            holder.add_typer(found, name=cmd_name, rich_help_panel=panel)
         else:
-            holder.command(cmd_name)(found)
-        return typer.main.get_group(holder).commands[cmd_name]
+            holder.command(cmd_name, rich_help_panel=panel)(found)
+        return _with_bare_flags(typer.main.get_group(holder).commands[cmd_name], ctx)
+
+    def format_help(self, ctx: Any, formatter: Any) -> None:
+        for option in self.params:  # each command's own help has these, and here they would bury the commands
+            if isinstance(option, TyperOption) and option.rich_help_panel:
+                option.hidden = True
+        _with_bare_flags(self, ctx)
+        super().format_help(ctx, formatter)
+
+
+def _with_bare_flags(command: Any, ctx: Any) -> Any:
+    """Typer shows a flag as `--json <bool>`, as if it took a value."""
+    for option in command.get_params(ctx):
+        if getattr(option, "is_flag", False):
+            option.metavar = ""
+    for each in getattr(command, "commands", {}).values():
+        _with_bare_flags(each, ctx)
+    return command
 
 
 app = typer.Typer(cls=_LazyCommands, no_args_is_help=True, pretty_exceptions_enable=False)

@@ -4,9 +4,12 @@ from typing import Annotated, Any, Literal
 
 import typer
 
+from toolkit._base.errors import SetupError, printable
+from toolkit._settings.model import Receiver
 from toolkit.cli.administration import administer, name_failures, on_each, on_every_server
-from toolkit.cli.options import AsJson, Target, with_fleet
+from toolkit.cli.options import AsJson, Target, with_fleet, with_target
 from toolkit.cli.output import print_json, print_table, say
+from toolkit.cli.settings_file import editing, spelling
 
 agent = typer.Typer(help="Make and manage the agents that may use this daemon.", no_args_is_help=True)
 operations = typer.Typer(help="List operations, or switch one off for everyone.")
@@ -41,6 +44,53 @@ def list_agents(target: Target, as_json: AsJson = False) -> None:
     """Show every agent."""
     listed = administer(target, "agent_list")
     print_json(listed) if as_json else _show_agents(listed)
+
+
+@agent.command()
+@on_every_server
+def show(target: Target, name: str, as_json: AsJson = False) -> None:
+    """Say all that an agent may see and do."""
+    sentences = administer(target, "agent_show", name=name)
+    print_json(sentences) if as_json else say("\n".join(map(printable, sentences)))
+
+
+@agent.command()
+@with_target
+def limit(
+    target: Target,
+    name: str,
+    dollars: Annotated[float | None, typer.Option(min=0, max=1e6, help="The most in 24 hours.")] = None,
+    runs: Annotated[int | None, typer.Option(min=1, help="The most in 24 hours.")] = None,
+) -> None:
+    """Cap what an agent that chat wakes can cost in a day."""
+    if (dollars is None) == (runs is None):
+        raise typer.BadParameter("give either --dollars or --runs.")
+    found = {key: to for key, to in target.settings().receivers_of(name).items() if to.command}
+    if len(found) != 1:
+        raise SetupError(
+            f"{name} is started by {', '.join(found)}. Set daily_runs for each in the settings."
+            if found
+            else f"The Toolkit starts no program as {name}, so limit its cost on its API key."
+        )
+    ((key, receiver),) = found.items()
+    runs = runs or _runs_within(dollars or 0, receiver)
+    with editing(target) as document:
+        table: Any = document[spelling(document, "receivers")]
+        table = table[spelling(table, key)]
+        table[spelling(table, "daily_runs")] = runs
+        if receiver.daily_runs_per_player == Receiver(daily_runs=receiver.daily_runs).daily_runs_per_player:
+            table[spelling(table, "daily_runs_per_player")] = Receiver(daily_runs=runs).daily_runs_per_player
+    say(target.settings().receivers[key].ceiling)
+
+
+def _runs_within(dollars: float, receiver: Receiver) -> int:
+    if not (each := receiver.dollars_a_run):
+        raise SetupError(
+            "Its program has no limit on what one run costs. Give --runs, and limit its API key."
+        )
+    if not dollars >= each:
+        raise SetupError(f"One run may cost {each:g} dollars, so give at least that.")
+    return int(round(dollars / each, 6))
 
 
 @agent.command("set")

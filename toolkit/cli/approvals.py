@@ -219,7 +219,7 @@ def allow(
     rate: Annotated[str | None, typer.Option(help="How often it may be used, such as 5/day.")] = None,
     only: Annotated[
         list[str] | None,
-        typer.Option(metavar="IDS", help='Only these items, effects or mobs: "bread,cooked_*".'),
+        typer.Option(metavar="IDS", help='Only these items, effects, mobs or goals: "food,oak_*".'),
     ] = None,
     most: Annotated[
         int | None, typer.Option("--max", metavar="N", help="The greatest amount, or a build's most blocks.")

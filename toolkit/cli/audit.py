@@ -20,6 +20,7 @@ def audit(
     entry: Annotated[int | None, typer.Argument(metavar="[ID]", help="Show this entry whole.")] = None,
     limit: Annotated[int, typer.Option(help="How many of the newest entries.")] = 50,
     of: Annotated[str | None, typer.Option(help="Only this agent's.")] = None,
+    player: Annotated[str | None, typer.Option(help="Only what this player asked for.")] = None,
     outcome: Annotated[str | None, typer.Option(help="Such as failed, or not_ok for all but ok.")] = None,
     contains: Annotated[str | None, typer.Option(help="Only entries that hold this text.")] = None,
     before: Annotated[int | None, typer.Option(help="Only entries older than this id.")] = None,
@@ -27,7 +28,14 @@ def audit(
     as_json: AsJson = False,
 ) -> None:
     """Show every change and every refusal: who, what and the outcome."""
-    wanted = {"id": entry, "agent": of, "outcome": outcome, "contains": contains, "before": before}
+    wanted = {
+        "id": entry,
+        "agent": of,
+        "player": player,
+        "outcome": outcome,
+        "contains": contains,
+        "before": before,
+    }
     sent = administer(target, "audit", limit=limit, steps=_ALL_STEPS if entry else steps, **wanted)
     if as_json:
         return print_json(sent)
@@ -38,7 +46,7 @@ def audit(
         (
             each.id,
             local_time(each.at),
-            clipped(each.agent, 24),
+            _who(each),
             f"{each.operation} {clipped(json.dumps(each.params, ensure_ascii=False), 120)}",
             each.effect,
             each.step_count,
@@ -52,8 +60,12 @@ def audit(
     return print_table(columns, rows, empty=empty)
 
 
+def _who(entry: AuditEntry) -> str:
+    return clipped(entry.agent, 24) + (f" for {entry.player}" if entry.player else "")
+
+
 def _show_entry(entry: AuditEntry) -> None:
-    say(f"{local_time(entry.at)}  {entry.agent} called {entry.operation}: {entry.outcome}")
+    say(f"{local_time(entry.at)}  {_who(entry)} called {entry.operation}: {entry.outcome}")
     lines = [entry.message, f"Its arguments: {json.dumps(entry.params, ensure_ascii=False)}"]
     lines += [
         f"Command {each.number}, {each.status.replace('_', ' ')}: {each.command}  {each.reason}"

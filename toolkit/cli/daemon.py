@@ -241,17 +241,20 @@ def console(
     ask: Annotated[str | None, typer.Argument(help="An ask's id, to open that ask alone.")] = None,
     no_open: Annotated[bool, typer.Option("--no-open", help="Only print the link.")] = False,
     public: Annotated[
-        bool, typer.Option("--public", help="Print it with console.public_url, as for your phone.")
+        bool, typer.Option("--public", help="Only print the link with console.public_url.")
     ] = False,
 ) -> None:
     """Open the web console, signed in by a one-use link."""
     links = target.call("console_link", ask=ask)
-    if not (url := links.get("publicUrl" if public else "url")):
+    if public and not links.get("publicUrl"):
         raise SetupError("Set public_url under [console], and restart the daemon.")
-    say(url)
+    say(links.get("publicUrl") or links["url"])
     print("This link signs one browser in as the owner. It works once, within ten minutes.", file=sys.stderr)
+    if links.get("publicUrl") and not public:  # a code of its own, or this browser would use up the phone's
+        links = target.call("console_link", ask=ask)
+        print(f"On this machine, you can also use {links['url']}", file=sys.stderr)
     if not (no_open or public):
-        open_in_browser(url, target.endpoint().home)
+        open_in_browser(links["url"], target.endpoint().home)
 
 
 def open_in_browser(url: str, home: Path) -> None:

@@ -25,11 +25,12 @@ def list_edits(
     target: Target,
     limit: Annotated[int, typer.Option(help="How many of the newest.")] = 30,
     of: Annotated[str | None, typer.Option(help="Only this agent's.")] = None,
+    player: Annotated[str | None, typer.Option(help="Only what this player asked for.")] = None,
     before: Annotated[int | None, typer.Option(help="Only edits older than this id.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """List what was built, undo it, or finish what was cut short."""
-    listed = administer(target, "edits", limit=limit, agent=of, before=before)["edits"]
+    listed = administer(target, "edits", limit=limit, agent=of, player=player, before=before)["edits"]
     if as_json:
         return print_json(listed)
     rows = [
@@ -47,7 +48,9 @@ def list_edits(
     return print_table(
         ("Id", "When", "Who", "What", "Blocks", "Where", "State"),
         rows,
-        empty="No edits are recorded. `toolkit audit` has any change that could not be.",
+        empty="No edit matches."
+        if of or player
+        else "No edits are recorded. `toolkit audit` has any change that could not be.",
     )
 
 

@@ -1,4 +1,4 @@
-"""`toolkit init`, and adding to toolkit.toml. What the owner wrote is never changed."""
+"""`toolkit init`, and writing to toolkit.toml. The owner's comments and order are kept."""
 
 import contextlib
 import itertools
@@ -6,7 +6,7 @@ import json
 import re
 import socket
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Annotated
 
@@ -14,7 +14,7 @@ import attrs
 import tomlkit
 import typer
 
-from toolkit._base.errors import SetupError
+from toolkit._base.errors import SetupError, ToolkitError
 from toolkit._base.files import read_text, typed_path, write_private
 from toolkit._base.values import Json
 from toolkit._minecraft.server_folder import DOCKER_PASSWORD_FILE, MOD_FOLDER
@@ -63,8 +63,7 @@ def toml_value(value: object) -> str:
 
 def add_to_settings(path: Path, *, keys: str = "", tables: str = "") -> None:
     """Top-level `keys` must come before any table, so they go first; `tables` go last."""
-    exists = path.exists()
-    parts = (keys, read_text(path), tables) if exists else (_NEW_FILE, keys, tables)
+    parts = (keys, read_text(path), tables) if path.exists() else (_NEW_FILE, keys, tables)
     text = "\n\n".join(part.strip("\n") for part in parts if part.strip()) + "\n"
     try:
         text.encode()
@@ -74,9 +73,33 @@ def add_to_settings(path: Path, *, keys: str = "", tables: str = "") -> None:
             f"{path} is left as it is, since it would not load with this added ({error}). "
             f"Add it yourself: {' '.join(line for line in (keys + tables).splitlines() if line[:1] != '#')}"
         ) from None
+    _write(path, text)
+
+
+@contextlib.contextmanager
+def editing(target: Target) -> Iterator[tomlkit.TOMLDocument]:
+    """The file, to change. It is saved only if it then loads, and a running daemon takes it at once."""
+    target.settings()  # it says best what is wrong with the file
+    path = settings_path(target)
+    yield (document := tomlkit.parse(read_text(path) if path.exists() else _NEW_FILE))
+    settings_from(document.unwrap(), home=find_home(), file=path)
+    _write(path, document.as_string())
+    try:
+        target.call("reload")
+    except ToolkitError as error:
+        if error.code != "not_connected":
+            raise SetupError(f"{path} is saved, but the daemon says: {error.message}") from None
+
+
+def spelling(table: Iterable[str], key: str) -> str:
+    """A key as the file has it, since any letter case will do."""
+    return next((each for each in table if normal_key(each) == normal_key(key)), key)
+
+
+def _write(path: Path, text: str) -> None:
     try:
         real = path.resolve()
-        mode = real.stat().st_mode if exists else 0o600
+        mode = real.stat().st_mode if real.exists() else 0o600
         write_private(real, text)
         real.chmod(mode)
     except OSError as error:

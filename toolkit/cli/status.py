@@ -1,6 +1,7 @@
 """What commands read of the daemon's `status`. A field has a default where an older daemon may lack it."""
 
 from toolkit._base.values import Json, Record
+from toolkit._core.hosting.reloading import SettingsState
 
 
 class Api(Record, frozen=True):
@@ -49,6 +50,10 @@ class Status(Record, frozen=True):
     transports: dict[str, Json]  # each reports what it likes, as the game does in its hello
     hello: Json | None = None
     rcon: RconStatus = RconStatus()
+    server: str = "the server"
+    frozen: bool = False
+    uptime_seconds: float = 0
+    settings: SettingsState = SettingsState()
 
     def offers(self, capability: str) -> bool:
         return capability in (self.capabilities or ())

@@ -125,6 +125,7 @@ class Ledger:
             params,
             is_minor=is_minor,
             ask=permit.approval.id if permit.approval else None,
+            player=permit.origin.serves.player if permit.origin else None,
         )
 
 

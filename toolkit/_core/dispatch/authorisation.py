@@ -81,7 +81,7 @@ def _uses(
 ) -> dict[str, Uses]:
     """For each key, the forms that a bounded yes would have to cover."""
     uses: dict[str, Counter[Form | None]] = defaultdict(Counter)
-    uses[call.operation.key][Form(amount=call.assessment.amount)] = 1
+    uses[call.operation.key][Form(call.assessment.subject, call.assessment.amount)] = 1
     for key in (*call.assessment.keys, *uncovered):
         uses[key][None] += 1
     for keys, form in commands:

@@ -23,10 +23,11 @@ _SIZE = (
 )
 _MAX_FAULT_TEXT = 500
 _SEARCHED_AT_ONCE = 500  # entries, before others have their turn
-_COLUMNS = "id, at, agent, transport, operation, effect, params, code, message"
+_COLUMNS = "id, at, agent, transport, operation, effect, params, code, message, player"
 _FILTERS = {
     "id": "id=?{0}",
     "agent": "agent=?{0}",
+    "player": "lower(player)=lower(?{0})",
     "outcome": "(coalesce(code, 'running')=?{0} OR (?{0}='not_ok' AND code<>'ok'))",
     "contains": "(instr(casefold(printf('%s %s %s', operation, params, message)), casefold(?{0})) "
     "OR EXISTS (SELECT 1 FROM audit_steps WHERE entry=id AND instr(casefold(step), casefold(?{0}))) "
@@ -62,14 +63,15 @@ class Audit:
         *,
         is_minor: bool,
         ask: str | None = None,
+        player: str | None = None,
     ) -> int:
         data = encode(params)
         if len(data) > _MAX_PARAMS_BYTES:  # the steps hold each command whole
             data = encode({"cut": data[:_MAX_PARAMS_BYTES].decode(errors="ignore"), "bytes": len(data)})
-        columns = "at, agent, transport, operation, effect, params, is_minor, ask"
-        row = (self._journal.now(), agent, transport, operation, effect, data, is_minor, ask)
+        columns = "at, agent, transport, operation, effect, params, is_minor, ask, player"
+        row = (self._journal.now(), agent, transport, operation, effect, data, is_minor, ask, player)
         return (
-            self._journal.write(f"INSERT INTO audit ({columns}) VALUES (?,?,?,?,?,?,?,?)", *row).lastrowid
+            self._journal.write(f"INSERT INTO audit ({columns}) VALUES (?,?,?,?,?,?,?,?,?)", *row).lastrowid
             or 0
         )
 
@@ -142,8 +144,9 @@ class Audit:
                 message,
                 *self._steps(entry, steps),
                 *self._faults(entry, steps),
+                player,
             )
-            for entry, at, name, transport, operation, effect, params, code, message in reversed(rows)
+            for entry, at, name, transport, operation, effect, params, code, message, player in reversed(rows)
         ]
 
     def prune(self) -> bool:

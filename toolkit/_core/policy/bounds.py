@@ -1,5 +1,6 @@
 """How far a yes reaches."""
 
+import re
 from collections.abc import Collection
 from fnmatch import fnmatchcase
 
@@ -8,6 +9,11 @@ from attrs import frozen
 from toolkit._minecraft.forms import Form
 
 SPEAKER = "@speaker"  # no player can have this name
+# What `food` stands for among subjects. None of it is golden, has an effect, or is bought by villagers.
+_FOOD = re.compile(
+    "apple|baked_potato|beetroot_soup|bread|cake|cookie|pumpkin_pie|(mushroom|rabbit)_stew"
+    "|cooked_(beef|chicken|cod|mutton|porkchop|rabbit|salmon)"
+)
 
 
 @frozen
@@ -44,7 +50,7 @@ class Bounds:
         )
         return (
             is_small
-            and (self.only is None or any(fnmatchcase(form.subject, each) for each in self.only))
+            and (self.only is None or any(_is_named(form.subject, each) for each in self.only))
             and (self.on is None or (form.target or "").lower() in targets)
             and self.place in (None, form.place)
         )
@@ -60,6 +66,10 @@ class Bounds:
     @property
     def _kind(self) -> object:
         return self.only, self.level, self.on, self.place
+
+
+def _is_named(subject: str, word: str) -> bool:
+    return fnmatchcase(subject, word) or (word == "food" and bool(_FOOD.fullmatch(subject)))
 
 
 WIDE = Bounds()

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from attrs import frozen
 
 from toolkit._base.effect import Effect
-from toolkit._core.policy.bounds import SPEAKER, WIDE, Bounds
+from toolkit._core.policy.bounds import SPEAKER, Bounds
 from toolkit._core.policy.grants import Answer, Grant, Terms, Uses
 from toolkit._core.policy.people import ANYONE, EVERYONE, UUID, Whom
 from toolkit._minecraft.classifier import PREFIX
@@ -47,7 +47,8 @@ class Need:
 def same_again(key: str, effect: Effect, uses: Uses, speaker: Collection[str]) -> tuple[Bounds, ...]:
     """The bounds of a plain yes to these uses, or none if it is for one call."""
     if not key.startswith(PREFIX):
-        return (WIDE,)
+        subjects = tuple(form.subject for form in uses if form and form.subject)
+        return (Bounds(subjects or None),)
     if effect is not Effect.WRITE or (_is_gift(key) and sum(uses.values()) > GIFTS_A_DAY):
         return ()
     found: list[Bounds] = []

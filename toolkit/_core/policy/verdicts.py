@@ -37,6 +37,7 @@ class AuditEntry(Record, frozen=True):
     step_count: int
     faults: list[Fault]
     fault_count: int
+    player: str | None = None  # whose request the call proved that it served
 
 
 def verdict_on(result: object, error: ToolkitError | None) -> Verdict:

@@ -20,7 +20,7 @@ from toolkit._base.errors import SetupError, ToolkitError
 from toolkit._base.files import make_private_folder
 from toolkit._base.values import decode
 from toolkit._core.storage.schema import APPLICATION_ID, MIGRATIONS
-from toolkit._settings.home import JOURNAL_FILE
+from toolkit._settings.home import JOURNAL_FILE, RESTORING
 
 log = logging.getLogger("toolkit.journal")
 
@@ -145,8 +145,9 @@ def open_journal(
     path = state / JOURNAL_FILE
     with contextlib.ExitStack() as stack:
         try:
-            make_private_folder(state)
-            _lock(stack.enter_context(_connect(state / "lock")), state)
+            stack.enter_context(holding(state))
+            if (state / RESTORING).exists():
+                raise SetupError(f"A restore into {state} was cut short. Run `toolkit restore` again.")
             connection = stack.enter_context(_connect(path))
             _migrate(connection, path, _scripts(tables))
         except OSError as error:
@@ -154,6 +155,15 @@ def open_journal(
         except sqlite3.DatabaseError as error:
             raise SetupError(_explain(path, error)) from None
         yield Journal(path, connection, clock)
+
+
+@contextlib.contextmanager
+def holding(state: Path) -> Iterator[None]:
+    """No other Toolkit opens that folder meanwhile."""
+    make_private_folder(state)
+    with _connect(state / "lock") as connection:
+        _lock(connection, state)
+        yield
 
 
 def _connect(path: Path) -> contextlib.closing[sqlite3.Connection]:
@@ -172,7 +182,7 @@ def _lock(connection: sqlite3.Connection, state: Path) -> None:
         if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
             raise
         raise StateInUseError(
-            f"Another Toolkit is using {state}. `toolkit call stop`, with that daemon's --api-port, ends it. "
+            f"Another Toolkit is using {state}. `toolkit stop`, with that daemon's --api-port, ends it. "
             "A second daemon needs another --api-port, and another --server-dir or `--state NEW_NAME`."
         ) from None
 

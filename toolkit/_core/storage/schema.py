@@ -130,4 +130,7 @@ MIGRATIONS = (
     UPDATE asks SET needs=CAST(replace(replace(replace(CAST(needs AS TEXT),
         '"effect":3', '"effect":4'), '"effect":2', '"effect":3'), '"effect":1', '"effect":2') AS BLOB)
     """,
+    """
+    ALTER TABLE audit ADD COLUMN player TEXT
+    """,
 )

@@ -14,11 +14,14 @@ from toolkit._core.policy.asks import Asks
 from toolkit._core.policy.audit import Audit
 from toolkit._core.policy.budgets import Budgets
 from toolkit._core.policy.grants import Grants
+from toolkit._core.policy.people import People
 from toolkit._core.policy.secrets import ConsolePasses, Secrets
 from toolkit._core.storage.journal import Journal
+from toolkit._features.approvals.approvers import Approvers
 from toolkit._features.approvals.outcomes import Outcomes
 from toolkit._features.conversation.schedules import Schedules
 from toolkit._features.deliveries.backlog import Deliveries
+from toolkit._features.edits.zones import Zones
 from toolkit._features.runs.waker import Wakers
 
 
@@ -39,9 +42,12 @@ class Admin(Feature):
     secrets: Secrets
     passes: ConsolePasses
     reloader: Reloader
+    people: People
+    approvers: Approvers
+    zones: Zones
     outcomes: Outcomes
     deliveries: Deliveries
     schedules: Schedules
     wakers: Wakers
 
-    operations = ("agents", "daemon", "logs")
+    operations = ("agents", "daemon", "leaving", "logs", "summary")

@@ -72,6 +72,7 @@ async def audit(
     call: RunningCall,
     limit: Annotated[int, Param(ge=1, le=1000)] = 50,
     agent: str | None = None,
+    player: Annotated[str | None, Param(max_length=64, description="Whose requests")] = None,
     before: Annotated[
         int | None, Param(ge=1, le=2**62, description="Only entries older than this id")
     ] = None,
@@ -88,6 +89,7 @@ async def audit(
     wanted = {
         "id": id,
         "agent": agent and agent.strip().lower(),
+        "player": player and player.strip(),
         "outcome": outcome and outcome.strip().lower().replace(" ", "_"),
         "contains": contains,
     }

@@ -13,6 +13,7 @@ from toolkit._core.policy.bounds import SPEAKER, Bounds
 from toolkit._core.policy.grants import Terms
 from toolkit._core.policy.people import GROUP, OPS, RISK, UUID, Origin, Whom
 from toolkit._features.approvals.feature import Answering
+from toolkit._interfaces.operation import Declaration
 from toolkit._minecraft.classifier import PREFIX
 from toolkit._minecraft.forms import PARTS
 from toolkit._minecraft.harm import ALL_PLAYERS, Scene, plain_id
@@ -66,14 +67,18 @@ def unknown_player(word: str, hint: str = "") -> ToolkitError:
 
 
 def bounds_of(
-    key: str, only: list[str] | None, most: int | None, on: list[str] | None, *, is_sized: bool
+    key: str, only: list[str] | None, most: int | None, on: list[str] | None, declared: Declaration | None
 ) -> Bounds:
-    """`is_sized` is for an operation that assesses each call, and so can give its amount."""
-    parts = PARTS.get(key.removeprefix(PREFIX), ()) if key.startswith(PREFIX) else ["amount"] * is_sized
+    """An operation that assesses each call can give its subject, or else its amount."""
+    parts = PARTS.get(key.removeprefix(PREFIX), ()) if key.startswith(PREFIX) else ()
+    if declared and declared.assess:
+        parts = frozenset({"subject" if declared.subjects else "amount"})
     for flag, part, given in (("only", "subject", only), ("max", "amount", most), ("on", "target", on)):
         if given is not None and part not in parts:
             raise ToolkitError("bad_request", f"{key} has no {part} for --{flag} to bound.")
     subjects = None if only is None else tuple(map(_subject, words_of(only, "subject, such as bread")))
+    if declared and not {*(subjects or ())} <= {*declared.subjects}:
+        raise ToolkitError("bad_request", f"For {key}, --only takes {', '.join(declared.subjects)}.")
     targets = None if on is None else tuple(map(_target, words_of(on, "target: speaker, or a player")))
     return Bounds(subjects, most, on=targets)
 

@@ -60,7 +60,7 @@ async def allow(
     if chosen and general.no:
         raise ToolkitError("bad_request", f"A no to {yes.key} stands for everyone. First run {withdrawal}.")
     yeses = [evolve(yes, whom=whom) for whom in chosen or [ANYONE]]
-    warnings = grant_warnings(parts, yeses)
+    warnings = _warnings(parts, yeses)
     done = replace(_record(call, yeses), ask_every_time=False, warnings=warnings)
     if chosen and parts.grants.including(yes):
         note = f"A yes for everyone stands too, so this narrows nothing until you run {withdrawal}."
@@ -79,7 +79,7 @@ async def allow_warnings(
     on: On = None,
 ) -> list[str]:
     """What `allow` would warn of: a misspelt or destructive key, one it cannot use, or a no that stands."""
-    return grant_warnings(Answering.of(call), [_bounded(call, agent, key, effect, only, max, on)])
+    return _warnings(Answering.of(call), [_bounded(call, agent, key, effect, only, max, on)])
 
 
 @Declaration(effect=Effect.WRITE, owner_only=True, aliases={"for": "players"})
@@ -194,6 +194,12 @@ def _record(call: RunningCall, grants: list[Grant]) -> Answered:
     return replace(done, answers=stored) if first.whom == ANYONE else replace(done, player_answers=stored)
 
 
+def _warnings(parts: Answering, yeses: list[Grant]) -> list[str]:
+    """An operation's subjects are no command's arguments, so none of them is destructive."""
+    is_command = yeses[0].key.startswith(PREFIX)
+    return [each for each in grant_warnings(parts, yeses) if is_command or "--effect destructive" not in each]
+
+
 def _canonical(call: RunningCall, key: str) -> str:
     key = canonical_key(key)
     return key if key.startswith(PREFIX) else Answering.of(call).registry.key_of(key)
@@ -210,8 +216,7 @@ def _bounded(
 ) -> Grant:
     yes = _resolved(call, agent, key, effect, Answer.YES)
     operation = Answering.of(call).registry.operations.get(yes.key)
-    is_sized = bool(operation and operation.declared.assess)
-    return evolve(yes, bounds=bounds_of(yes.key, only, most, on, is_sized=is_sized))
+    return evolve(yes, bounds=bounds_of(yes.key, only, most, on, operation.declared if operation else None))
 
 
 def _resolved(call: RunningCall, agent: str, key: str, effect: str | None, answer: Answer | None) -> Grant:

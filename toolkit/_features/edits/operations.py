@@ -45,6 +45,7 @@ async def edits(
     limit: Annotated[int, Param(ge=1, le=500)] = 5,
     before: Annotated[int | None, Param(ge=1, le=2**62, owner_only=True)] = None,
     agent: Annotated[str | None, Param(max_length=128, owner_only=True)] = None,
+    player: Annotated[str | None, Param(max_length=64, owner_only=True)] = None,
 ) -> EditList:
     """Your latest builds and block commands, newest first."""
     editor = Edits.of(call).editor
@@ -52,7 +53,8 @@ async def edits(
         await editor.recovery.catch_up()
     whose = (agent and agent.strip().lower()) if call.caller.role == Role.OWNER else call.agent.name
     served = None if call.scope.is_whole else served_by(call) or ""
-    return EditList([*map(editor.records.describe, editor.records.newest(whose, served, before, limit))])
+    found = editor.records.newest(whose, served, player and player.strip(), before, limit)
+    return EditList([*map(editor.records.describe, found)])
 
 
 @Declaration(effect=Effect.READ, owner_only=True)

@@ -337,9 +337,14 @@ class Records:
     def stored(self, numbers: Iterable[int]) -> list[Stored]:
         return self._stored("part", numbers)
 
-    def newest(self, agent: str | None, served: str | None, before: int | None, limit: int) -> list[Edit]:
-        condition = "agent=coalesce(?1, agent) AND (?2 IS NULL OR served=?2) AND id<coalesce(?3, 1<<62)"
-        return self._select(f"{condition} ORDER BY id DESC LIMIT ?4", agent, served, before, limit)
+    def newest(
+        self, agent: str | None, served: str | None, player: str | None, before: int | None, limit: int
+    ) -> list[Edit]:
+        condition = (
+            "agent=coalesce(?1, agent) AND (?2 IS NULL OR served=?2) "
+            "AND (?3 IS NULL OR player=?3 COLLATE NOCASE) AND id<coalesce(?4, 1<<62)"
+        )
+        return self._select(f"{condition} ORDER BY id DESC LIMIT ?5", agent, served, player, before, limit)
 
     def describe(self, edit: Edit) -> ListedEdit:
         last = self.last(edit)

@@ -46,6 +46,10 @@ def check_daemon(settings: Settings, endpoint: Endpoint, status: Status | Toolki
     yield _version(status.version, endpoint)
     if error := status.journal_error:
         yield Finding("journal", "fail", error, f"Free some space, or restore access, in {settings.state}.")
+    if problem := status.settings.problem:
+        yield Finding("settings", "fail", problem, "Mend the file. The daemon reads it again by itself.")
+    if keys := ", ".join(status.settings.need_restart):
+        yield Finding("settings", "note", f"These have changed, and are not in force: {keys}.", "Restart it.")
     for name, transport in status.transports.items():
         if transport["state"] == "restarting":
             crash = f"It crashed: {transport.get('lastError')}"
@@ -69,9 +73,7 @@ def _version(version: str, endpoint: Endpoint) -> Finding:
     answers = f"Version {version} answers at {endpoint!r}"
     if theirs >= ours:
         return Finding("daemon", "ok", f"{answers}.")
-    fix = (
-        "End it with `toolkit call stop`, and start it again from this installation. Or restart its service."
-    )
+    fix = "End it with `toolkit stop`, and start it again from this installation. Or restart its service."
     return Finding("daemon", "fail", f"{answers}, and is older than this command ({__version__}).", fix)
 
 

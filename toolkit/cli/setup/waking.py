@@ -3,9 +3,7 @@
 The harness gets our tools, and as little else as it allows.
 """
 
-import itertools
 import json
-import re
 import shutil
 import subprocess
 import tomllib
@@ -19,7 +17,7 @@ from toolkit._base.files import make_private_folder, write_private
 from toolkit._base.values import Json, Record
 from toolkit._features.runs import launch
 from toolkit._settings.loading import RECEIVER_NAME
-from toolkit._settings.model import Receiver
+from toolkit._settings.model import BUDGET_FLAG, Receiver
 from toolkit.cli.administration import administer
 from toolkit.cli.options import Target
 from toolkit.cli.settings_file import add_to_settings, settings_path, slug, toml_value
@@ -33,7 +31,6 @@ _HANDED_ON = ["MC_AGENT_TOKEN", "MC_AGENT_API_HOST", "MC_AGENT_API_PORT"]
 _PROXIES = ["HTTPS_PROXY", "NO_PROXY"]
 _CODEX_SERVER = f"mcp_servers.{SERVER_NAME}="
 _CODEX_CATALOG = "model_catalog_json="
-_BUDGET = "--max-budget-usd"
 _CODEX_FEATURES = "shell_tool unified_exec view_image image_generation apps plugins hooks goals sleep_tool"
 _CODEX_SETTINGS = """approval_policy=never web_search=disabled agents.enabled=false project_doc_max_bytes=0
 skills.bundled.enabled=false skills.include_instructions=false include_environment_context=false"""
@@ -121,7 +118,7 @@ def _claude_arguments(server: list[str], _: Path) -> list[list[str]]:
         ["--allowedTools", f"mcp__{SERVER_NAME}"],
         ["--system-prompt", _ROLE],
         ["--no-session-persistence"],
-        [_BUDGET, "0.5"],
+        [BUDGET_FLAG, "0.5"],
     ]
 
 
@@ -145,11 +142,6 @@ def _codex_arguments(server: list[str], home: Path) -> list[list[str]]:
 def _codex_server(words: Sequence[str]) -> Json | None:
     entries = (tomllib.loads(word) for word in words if word.startswith(_CODEX_SERVER))
     return next((entry["mcp_servers"][SERVER_NAME] for entry in entries), None)
-
-
-def dollars_a_run(words: Sequence[str]) -> float | None:
-    amounts = (amount for flag, amount in itertools.pairwise(words) if flag == _BUDGET)
-    return next((float(amount) for amount in amounts if re.fullmatch(r"\d+(\.\d+)?", amount)), None)
 
 
 def catalog_in(words: Sequence[str]) -> Path | None:
@@ -258,7 +250,7 @@ def prepare_waking(target: Target, harness: Harness, chosen: str | None, *, rota
         notes.append(f"Added [receivers.{name}] to {path}. Its prompt holds your task and rules.")
 
     receiver, warnings = target.settings().receivers[name], deaf_link(target)
-    notes += [_ceiling(receiver), harness.sign_in_advice(harness.home(settings.home))]
+    notes += [receiver.ceiling, harness.sign_in_advice(harness.home(settings.home))]
     try:
         _write_catalog(receiver, settings.folder)
     except SetupError as error:
@@ -266,18 +258,6 @@ def prepare_waking(target: Target, harness: Harness, chosen: str | None, *, rota
     if others := [other for other, each in settings.receivers.items() if other != name and each.pattern]:
         warnings.append(f"Chat may also wake {', '.join(others)}. Give each receiver a pattern of its own.")
     return Waking(name, name, str(path), notes, warnings, list(harness.risks(receiver)))
-
-
-def _ceiling(receiver: Receiver) -> str:
-    runs, dollars = receiver.daily_runs, dollars_a_run(receiver.command)
-    cost = (
-        f"That is at most about {runs * dollars:g} dollars a day."
-        if dollars
-        else "What one run costs is not limited."
-    )
-    return (
-        f"Chat can start {runs} runs a day, and one player {receiver.daily_runs_per_player} of them. {cost}"
-    )
 
 
 def _write_catalog(receiver: Receiver, folder: Path) -> None:
