@@ -159,6 +159,10 @@ def test_deliveries_are_listed_and_sent_again(machine, receiver):
     game.type("Wren: hello")
     daemon.wait_for("gave up")
     assert "no such route" in machine.run("deliveries", "list").stdout
+    again = machine.run("deliveries", "retry").stdout
+    assert "Wren hello" in again
+    assert "Failed again: 1." in again
+    assert "discarded: 0." in machine.run("deliveries", "discard").stdout
     receiver.status = 202
     assert machine.json("deliveries", "retry", "--json") == {"retried": 1}
     assert receiver.take_accepted().text == "hello"

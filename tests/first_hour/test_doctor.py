@@ -91,13 +91,14 @@ def test_a_running_daemons_flags_and_receivers_count(cli, machine, doctor, recei
     machine.start_game()
     machine.start_daemon("--no-auth", env=receiver.environment())
     cli("setup", "hermes", "--hermes-port", free_port())
+    cli("call", "reload")
     for name, value in receiver.environment().items():
         monkeypatch.setenv(name, value)
 
     found = doctor()
     assert "risk no-auth" in found
     assert "fail deliveries default: Nothing forwards" in found
-    assert "fail deliveries hermes: The daemon started before this receiver was added. Restart it." in found
+    assert "fail deliveries hermes: Nothing forwards" in found
     assert "cannot be reached (ConnectError). Start it with `hermes gateway run`" in found
 
 

@@ -94,7 +94,6 @@ def test_hermes_gets_a_receiver_with_a_private_secret(cli, machine):
     assert route["prompt"][0].isalpha()
     assert route["toolsets"] == printed["config"]["platform_toolsets"]["webhook"] == ["mc-agent"]
     assert "EVERY webhook route" in printed["warnings"][0]
-    assert "restart" in printed["notes"][-1]
     assert not (machine.folder / "hermes").exists()
 
 

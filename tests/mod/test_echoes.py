@@ -5,7 +5,7 @@ import trio
 from support.rig import open_rig, refused, until
 
 from toolkit._core.game import echoes
-from toolkit._features.deliveries.backlog import Deliveries
+from toolkit._features.deliveries.letters import Letters
 from toolkit._interfaces.link import Request
 
 
@@ -76,5 +76,5 @@ async def test_a_receiver_gets_no_echo(tmp_path):
         await rig.call("mark", text="here")
         await anext(marks)
         await rig.chat("hello")
-        waiting = [row.event for row in rig.core.parts[Deliveries].list("agent", None, 10)]
+        waiting = [row.event for row in rig.core.parts[Letters].list("agent", None, 10)]
         assert [(event["type"], event["context"]["timing"]) for event in waiting] == [("chat", "receipt")]

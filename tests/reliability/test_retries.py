@@ -10,10 +10,11 @@ import httpx
 import pytest
 import trio
 from support.rig import open_bare_core
-from toolkit._transports.forwarder import Sender
+from toolkit._transports._shared.sender import Sender
 
 from toolkit._features.deliveries import backlog
 from toolkit._features.deliveries.backlog import Deliveries
+from toolkit._features.deliveries.letters import Letters
 from toolkit.webhooks import Destination
 
 
@@ -54,7 +55,7 @@ async def test_retries_back_off_with_jitter_until_the_event_is_too_old(tmp_path,
     async with open_courier(tmp_path, always(500)) as (core, tries):
         chat(core, "hello")
         await trio.sleep(7200)
-        (letter,) = core.parts[Deliveries].list(None, None, 10)
+        (letter,) = core.parts[Letters].list(None, None, 10)
     pauses = [later[0] - earlier[0] for earlier, later in itertools.pairwise(tries)]
     assert all(
         limit / 2 <= pause <= limit for pause, limit in zip(pauses, (1, 2, 4, 8, 16, 30, 30), strict=False)
@@ -99,7 +100,7 @@ async def test_a_receiver_that_never_answers_is_tried_again(tmp_path, autojump_c
     async with open_courier(tmp_path, trio.sleep_forever) as (core, _):
         chat(core, "hello")
         await trio.sleep(25)
-        (waiting,) = core.parts[Deliveries].list(None, None, 10)
+        (waiting,) = core.parts[Letters].list(None, None, 10)
     assert (waiting.attempts, waiting.reason) == (2, "no answer within 10 s")
 
 
@@ -149,5 +150,5 @@ async def test_retention_spares_what_a_receiver_waits_for_up_to_the_hard_cap(tmp
         core.events.prune()
         core.parts[Deliveries].prune()
         assert core.events.status()["buffered"] == 1
-        listed = [(each.event["text"], each.state) for each in core.parts[Deliveries].list(None, None, 10)]
+        listed = [(each.event["text"], each.state) for each in core.parts[Letters].list(None, None, 10)]
     assert listed == [(text, "dead") for text in "ab"] + [(text, "waiting") for text in "cdefg"]

@@ -7,7 +7,7 @@ import standardwebhooks
 import trio
 from support.receiver import SECRET, Receiver
 from support.rig import open_daemon, open_game, open_rig, refused, until
-from toolkit._transports.forwarder import open_http, post
+from toolkit._transports._shared.sender import open_http, post
 
 from toolkit._features.deliveries.backlog import Deliveries
 from toolkit.webhooks import Destination, body_of
@@ -138,12 +138,14 @@ async def test_a_dead_letter_blocks_nothing_and_can_be_sent_again(tmp_path, rece
     assert not any(hidden in caplog.text for hidden in (SECRET, "private"))
 
 
-async def test_an_ignored_answer_logs_its_likely_cause(tmp_path, receiver, caplog):
+async def test_an_ignored_event_is_kept_until_its_route_lists_it(tmp_path, receiver):
     receiver.status, receiver.answer = 200, b'{"status": "ignored"}'
-    async with open_forwarding(tmp_path, receiver.settings()) as rig:
+    async with open_forwarding(tmp_path, receiver.settings(events="chat")) as rig:
         await rig.chat("hello")
-        await until(lambda: "does not list this event's type" in caplog.text)
-        assert await rig.call("deliveries") == []
+        await until(lambda: rig.core.parts[Deliveries].status()["hook"]["deadLetters"])
+        assert "does not list this event's type" in (await rig.call("deliveries"))[0]["reason"]
+        receiver.answer = b"{}"
+        assert (await rig.call("deliveries_retry", wait=30))["delivered"] == 1
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from toolkit._base.errors import SetupError, clipped, printable
+from toolkit._base.values import Json
 from toolkit._features.runs.results import RunCall, RunEntry
 from toolkit.cli.administration import administer, as_record
 from toolkit.cli.options import AsJson, Target, with_server
@@ -23,7 +24,7 @@ def runs(
     receiver: Annotated[str | None, typer.Option(help="Only this receiver's.")] = None,
     player: Annotated[str | None, typer.Option(help="Only those that this player asked for.")] = None,
     outcome: Annotated[str | None, typer.Option(help="Only with this outcome, such as failed.")] = None,
-    contains: Annotated[str | None, typer.Option(help="Only with this in the request or answer.")] = None,
+    contains: Annotated[str | None, typer.Option(help="Only those that hold this text.")] = None,
     limit: Annotated[int, typer.Option(help="How many of the newest.")] = 20,
     as_json: AsJson = False,
 ) -> None:
@@ -69,7 +70,7 @@ def _show_run(run: RunEntry) -> None:
         say(f"These are the first {len(rows)} of {run.call_count}. `toolkit audit` has every change.")
     parts = {
         "Shown in the game": run.answer,
-        "Printed, and not sent": None if run.printed == run.answer else run.printed,
+        "Printed, and not sent": None if (run.answer or "").endswith(run.printed or "") else run.printed,
         "Error": run.error,
         "Standard error": run.stderr,
         "What now": run.advice,
@@ -115,38 +116,63 @@ def list_deliveries(
     listed = administer(target, "deliveries", receiver=receiver, state="dead" if dead else None, limit=limit)
     if as_json:
         return print_json(listed)
+    return _print_letters(listed, empty="Nothing waits, and there are no dead letters.")
+
+
+def _print_letters(letters: list[Json], *, empty: str) -> None:
     rows = [
         (
             each["seq"],
             each["receiver"],
-            each["state"],
+            "stale" if "stale" in each else each["state"],
             each["attempts"],
             local_time(each["event"].get("happenedAt", each["event"]["receivedAt"])),
             clipped(" ".join(str(each["event"].get(name) or "") for name in ("type", "sender", "text")), 60),
             each["reason"],
         )
-        for each in listed
+        for each in letters
     ]
-    columns = ("Seq", "Receiver", "State", "Tries", "When", "Event", "Reason")
-    return print_table(columns, rows, empty="Nothing waits, and there are no dead letters.")
+    print_table(("Seq", "Receiver", "State", "Tries", "When", "Event", "Reason"), rows, empty=empty)
 
 
 @deliveries.command()
 @with_server
 def retry(
     target: Target,
-    seq: Annotated[int | None, typer.Argument(help="One dead letter; else all of them.")] = None,
+    seq: Annotated[int | None, typer.Argument(help="One dead letter; else all that are not stale.")] = None,
     receiver: Receiver = None,
     as_json: AsJson = False,
 ) -> None:
     """Send dead letters again, with the same id and body."""
+    if not as_json and seq is None:
+        dead = administer(target, "deliveries", receiver=receiver, state="dead")
+        _print_letters([each for each in dead if "stale" not in each], empty="There is nothing to send.")
     done = administer(target, "deliveries_retry", receiver=receiver, seq=seq, wait=0 if as_json else 3)
     if as_json:
         return print_json(done)
     say(f"Dead letters queued again: {done['retried']}.")
     if done["retried"]:
-        say("Delivered: {delivered}. Failed again: {failed}. Still waiting: {waiting}.".format(**done))
+        say("Delivered: {delivered}. Failed again: {failed}. Not ended yet: {waiting}.".format(**done))
+    if "stale" in done:
+        say(
+            f"Left out as stale, since they are old or were asked again: {done['stale']}. "
+            "`toolkit deliveries retry SEQ --receiver NAME` sends one, "
+            "and `toolkit deliveries discard` drops them."
+        )
     return say(done["reason"]) if done["reason"] else None
+
+
+@deliveries.command()
+@with_server
+def discard(
+    target: Target,
+    seq: Annotated[int | None, typer.Argument(help="One dead letter; else the stale ones.")] = None,
+    receiver: Receiver = None,
+    everything: Annotated[bool, typer.Option("--all", help="Also those that are not stale.")] = False,
+) -> None:
+    """Drop dead letters for good."""
+    done = administer(target, "deliveries_discard", receiver=receiver, seq=seq, everything=everything)
+    say(f"Dead letters discarded: {done['discarded']}.")
 
 
 @deliveries.command()

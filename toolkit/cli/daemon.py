@@ -147,7 +147,7 @@ async def _serve(settings: Settings, names: list[str]) -> None:
 
 
 serve = _daemon_command(
-    lambda settings: ["mcp", "console", *(["forwarder"] if _has_webhooks(settings) else [])],
+    lambda settings: ["mcp", "console", "forwarder"],
     "Run the daemon, with MCP over HTTP, the console, and webhooks if a receiver is configured.",
 )
 run = _daemon_command(lambda _: [], "Run the daemon with the JSON-lines API alone, as mc-bridge does.")

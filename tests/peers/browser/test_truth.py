@@ -85,6 +85,7 @@ def test_a_receiver_that_refuses_is_failing_and_an_old_one_can_be_forgotten(stag
     page = stage.open("Deliveries")
     expect(page.get_by_role("row", name="new failing")).to_contain_text("This route is disabled")
     button(page, "Retry all").click()
+    button(page.get_by_role("dialog"), "Retry").click()
     expect(page.locator(".notice.bad", has_text="Retried")).to_contain_text(re.compile(r"\d failed again"))
     expect(page.get_by_text("toolkit deliveries forget old")).to_be_visible()
     button(page, "Forget old").click()

@@ -11,10 +11,12 @@ from toolkit._core.calls.call import RunningCall
 from toolkit._core.events.log import Events
 from toolkit._core.features import MAX_POLL, Feature
 from toolkit._core.hosting.transports import Daemon
-from toolkit._features.deliveries.backlog import Deliveries, Letter, Retried
+from toolkit._features.deliveries.backlog import Deliveries
+from toolkit._features.deliveries.letters import Letter, Letters, Retried
+from toolkit._features.deliveries.notices import Notices
 from toolkit._interfaces.operation import Declaration, Param
 from toolkit._settings.loading import RECEIVER_NAME
-from toolkit._settings.model import Filter
+from toolkit._settings.model import Filter, Settings
 
 _TABLES = {
     1: """
@@ -26,6 +28,12 @@ _TABLES = {
     );
     CREATE INDEX deliveries_in_order ON deliveries (receiver, dead, seq, since);
     """,
+    5: """
+    ALTER TABLE receivers ADD COLUMN last_error TEXT;
+    ALTER TABLE deliveries ADD COLUMN speaker TEXT;
+    ALTER TABLE deliveries ADD COLUMN repeated INTEGER NOT NULL DEFAULT 0;
+    CREATE INDEX last_requests ON deliveries (receiver, speaker) WHERE speaker NOTNULL AND repeated=0;
+    """,
 }
 Name = Annotated[str, Param(pattern=f"^{RECEIVER_NAME.pattern}$")]
 Seq = Annotated[int, Param(ge=1, le=2**62)]
@@ -34,6 +42,8 @@ Seq = Annotated[int, Param(ge=1, le=2**62)]
 @frozen
 class Receivers(Feature):
     deliveries: Deliveries
+    letters: Letters
+    notices: Notices
     events: Events
     daemon: Daemon
 
@@ -41,6 +51,13 @@ class Receivers(Feature):
 
     def register(self) -> None:
         self.events.recorders.insert(0, self.deliveries.queue)  # a chat is no part of its own conversation
+
+    async def start(self, nursery: trio.Nursery) -> None:
+        nursery.start_soon(self.notices.run)
+
+    def reload(self, settings: Settings) -> None:
+        self.deliveries.configure(settings.receivers)
+        self.daemon.changed.fire()  # an agent's tools may now list `ticket`
 
     def prune(self) -> bool:
         return self.deliveries.prune()
@@ -54,7 +71,7 @@ async def deliveries(
     limit: Annotated[int, Param(ge=1, le=10_000)] = 100,
 ) -> list[Letter]:
     """The newest deliveries that still wait, or were given up as dead letters."""
-    return Receivers.of(call).deliveries.list(receiver, None if state is None else state == "dead", limit)
+    return Receivers.of(call).letters.list(receiver, None if state is None else state == "dead", limit)
 
 
 @Declaration(effect=Effect.WRITE, owner_only=True, timeout=lambda arguments: arguments["wait"] + 30)
@@ -64,8 +81,17 @@ async def deliveries_retry(
     seq: Seq | None = None,
     wait: Annotated[float, Param(ge=0, le=MAX_POLL, description="Seconds to wait for what comes of it")] = 0,
 ) -> Retried:
-    """Send dead letters again: one, one receiver's, or all."""
-    return await Receivers.of(call).deliveries.retry(receiver, seq, wait)
+    """Send dead letters again: one, or all that are not stale."""
+    return await Receivers.of(call).letters.retry(receiver, seq, wait)
+
+
+@Declaration(effect=Effect.WRITE, owner_only=True)
+async def deliveries_discard(
+    call: RunningCall, receiver: Name | None = None, seq: Seq | None = None, everything: bool = False
+) -> dict[str, int]:
+    """Drop dead letters: one, the stale ones, or with `everything` all."""
+    letters = Receivers.of(call).letters
+    return {"discarded": letters.discard(receiver, seq, only_stale=not (seq or everything))}
 
 
 @Declaration(effect=Effect.WRITE, owner_only=True)
@@ -108,3 +134,9 @@ async def delivery_report(
 ) -> None:
     """For a forwarder: record how one attempt went."""
     Receivers.of(call).deliveries.report(receiver, seq, outcome, reason)
+
+
+@Declaration(effect=Effect.READ, owner_only=True, always=True)
+async def delivery_leave(call: RunningCall, receiver: Name, problem: str | None = None) -> None:
+    """For a forwarder: let go of a receiver, or say why it cannot be served."""
+    Receivers.of(call).deliveries.release(receiver, call.request.connection, problem)

@@ -1,6 +1,7 @@
 """Which events a receiver wants, and who serves it now."""
 
 import logging
+import math
 import re
 from collections import deque
 from collections.abc import Iterator
@@ -9,7 +10,8 @@ from typing import Protocol
 from toolkit import Event
 from toolkit._base.errors import did_you_mean
 from toolkit._base.patterns import BoundedPattern
-from toolkit._core.events.fields import category_of
+from toolkit._core.events.fields import category_of, served_in
+from toolkit._features.deliveries.notices import Notices
 from toolkit._settings.model import Filter
 
 _BY_NAME = """hello chat game mark snapshot sample_start sample_progress sample_done auto_connect world_failed
@@ -26,6 +28,8 @@ _CATEGORY_OF_TYPE = {
 log = logging.getLogger("toolkit.deliveries")
 
 _RATE_SECONDS = 60
+_NEWS_SECONDS = 3600  # for which `status` names a player whose chat was dropped
+_MAX_NAMED = 10
 _MAX_PLAYERS = 10_000
 
 
@@ -63,16 +67,24 @@ def woken_by(event: Event) -> str | None:
     return event.get("wakes", {}).get("receiver") if event.category == "approval" else None
 
 
+def player_in(event: Event) -> str:
+    return str(served_in(event).player or event.get("displayName") or event.get("player") or "").lower()
+
+
 class Inbox:
-    def __init__(self, name: str, wanted: Filter) -> None:
+    def __init__(self, name: str, wanted: Filter, notices: Notices) -> None:
         self.name = name
+        self._notices = notices
         self.want(wanted)
         self.holder: Holder | None = None
+        self.is_removed = False  # from the settings, since the daemon started
+        self.problem: str | None = None  # why the forwarder cannot serve it
         self.delivered = 0
         self.rate_limited = 0
-        self.last_error: str | None = None
         self.follow_ups = FollowUps()
         self._recent: dict[str, deque[float]] = {}
+        self._told: set[str] = set()  # of a dropped chat, with none let through since
+        self._dropped_at: dict[str, float] = {}  # by the name as it is shown
 
     def want(self, wanted: Filter) -> None:
         self.filter = wanted
@@ -83,6 +95,8 @@ class Inbox:
 
     def takes(self, event: Event) -> bool:
         wanted = self.filter
+        if self.is_removed:
+            return False
         if event.category == "schedule":
             return event.get("receiver") == self.name
         if woken_by(event) == self.name:
@@ -101,8 +115,12 @@ class Inbox:
         if wanted.senders and sender not in (name.strip().lower() for name in wanted.senders):
             return False
         at = event.happened_at
-        if not (self._is_addressed(event, sender, at) and self._within_rate(sender, at, event.received_at)):
+        if not self._is_addressed(event, sender, at):
             return False
+        if not self._within_rate(sender, at, event.received_at):
+            self._drop(event, sender)
+            return False
+        self._told.discard(sender)
         if wanted.follow_up and sender:
             self.follow_ups.asked(sender, at)
         return True
@@ -128,19 +146,54 @@ class Inbox:
         while recent and at - recent[0] >= _RATE_SECONDS:
             recent.popleft()
         if len(recent) >= self.filter.sender_rate:
-            self.rate_limited += 1
             return False
         recent.append(at)
         return True
+
+    def _drop(self, chat: Event, sender: str) -> None:
+        self.rate_limited += 1
+        self._dropped_at[shown := chat.player or chat.display_name or "somebody"] = chat.received_at
+        if sender not in self._told:
+            self._told.add(sender)
+            log.warning("Chat of %s to %s is dropped: it is over sender_rate.", shown, self.name)
+            if self.wakes_agent:
+                self._notices.tell_soon(served_in(chat), "too_fast")
+
+    def over_rate(self, now: float) -> list[str]:
+        """Some of those whose chat was dropped lately."""
+        return [who for who, at in self._dropped_at.items() if now - at < _NEWS_SECONDS][-_MAX_NAMED:]
 
     def forget_quiet_senders(self, now: float) -> None:
         self._recent = {
             who: recent for who, recent in self._recent.items() if 0 <= now - recent[-1] < _RATE_SECONDS
         }
+        self._told &= self._recent.keys()
+        self._dropped_at = {who: at for who, at in self._dropped_at.items() if now - at < _NEWS_SECONDS}
+
+    @property
+    def wakes_agent(self) -> bool:
+        """Any other may be a relay, for which chat is no request."""
+        return bool(self.filter.agent or self.filter.pattern)
+
+    def stale_before(self, now: float) -> float:
+        return now - self.filter.max_age if self.wakes_agent else -math.inf
 
     @property
     def served(self) -> bool:
         return self.holder is not None and self.holder.is_open
+
+    def advice(self, *, is_configured: bool) -> str:
+        """For one that nothing serves."""
+        forget = f"run `toolkit deliveries forget {self.name}`."
+        if is_configured:
+            restart = "Restart `toolkit serve` with forwarder among its transports, or run `toolkit forward`."
+            return self.problem or restart
+        if self.is_removed:
+            return f"It was taken out of the settings with events undelivered. Put it back, or {forget}"
+        return (
+            "It is not in the settings, but still collects events. Start its `toolkit forward`, "
+            f"or if it was renamed or is no longer used, {forget}"
+        )
 
 
 class FollowUps:

@@ -43,8 +43,13 @@ class _Workplace:
     heard_at: float
 
     @property
-    def is_open(self) -> bool:
+    def has_workers(self) -> bool:
         return trio.current_time() - self.heard_at < LEASE_SECONDS
+
+    @property
+    def is_open(self) -> bool:
+        """Whoever took over during a job would start it a second time."""
+        return self.has_workers or bool(self.waker.turns.busy)
 
 
 class Jobs:
@@ -99,7 +104,7 @@ class Jobs:
 
     def _first(self, name: str) -> Delivery | None:
         place = self._places.get(name)
-        return next(place.waker.turns.due(), None) if place and place.is_open else None
+        return next(place.waker.turns.due(), None) if place and place.has_workers else None
 
     async def _run(self, job: _Job, delivery: Delivery, token: str, ending: Ending) -> bool:
         if not (outcome := await self._hand_out(job, replace(delivery, token=token))):

@@ -10,13 +10,16 @@ from toolkit._base.errors import ToolkitError, did_you_mean
 from toolkit._core.calls.call import RunningCall
 from toolkit._core.events.log import Events
 from toolkit._core.features import Feature
+from toolkit._core.gate.gate import Gate
 from toolkit._core.hosting.transports import Transports
 from toolkit._features.deliveries.feature import Name, Seq
 from toolkit._features.runs.records import Runs
 from toolkit._features.runs.results import RunEntry
 from toolkit._features.runs.runner import Runner
+from toolkit._features.runs.speech import note_speech
 from toolkit._features.runs.waker import Wakers
 from toolkit._interfaces.operation import Declaration, Param
+from toolkit._settings.model import Settings
 
 _TABLES = {
     2: """
@@ -57,15 +60,21 @@ class Waking(Feature):
     runner: Runner
     wakers: Wakers
     events: Events
+    gate: Gate
     transports: Transports
 
     tables = _TABLES
 
+    def register(self) -> None:
+        self.gate.checks.append(note_speech)
+
     async def start(self, nursery: trio.Nursery) -> None:
         if self.transports.hosts:  # a daemon, which a run can call
             nursery.start_soon(self.runner.tidy_up)
-            for waker in self.wakers.configured.values():
-                await nursery.start(waker.serve)
+            await self.wakers.start(nursery)
+
+    def reload(self, settings: Settings) -> None:
+        self.wakers.configure(settings.receivers)
 
     def prune(self) -> bool:
         return self.runs.prune()

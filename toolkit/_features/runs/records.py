@@ -16,6 +16,7 @@ from toolkit._core.policy.people import Account
 from toolkit._core.policy.verdicts import Verdict, verdict_on
 from toolkit._core.storage.journal import Journal
 from toolkit._features.deliveries.backlog import Deliveries
+from toolkit._features.deliveries.letters import Letters
 from toolkit._features.runs.launch import Started
 from toolkit._features.runs.results import RunCall, RunEntry
 from toolkit._interfaces.plugin import Served
@@ -38,7 +39,8 @@ class Run:
     id: int
     receiver: str
     serves: Served
-    has_answered: bool = False
+    has_answered: bool = False  # by `reply`, which stands in for what it prints
+    has_spoken: bool = False  # in any way
     calls: int = 0
 
     @property
@@ -48,7 +50,7 @@ class Run:
     def acts(self) -> None:
         """In the transaction before a change. With its delivery gone, no crash can start the run again."""
         self._journal.write("UPDATE runs SET acted=1 WHERE id=?", self.id)
-        self._deliveries.report(self.receiver, self.serves.seq, "delivered", None)
+        self._deliveries.spend(self.receiver, self.serves.seq)
 
     async def listing(self, operation: str, params: object, call: Awaitable[Any]) -> Any:
         """Await a call, and keep it in the record. One with no outcome there was cut short."""
@@ -75,8 +77,12 @@ class Run:
         """A reply was shown to that player, or to everyone."""
         if self._answers(to):
             self.has_answered = True
-            longer = "substr(coalesce(nullif(answer, '') || char(10), '') || ?, 1, ?)"
-            self._keep(f"UPDATE runs SET answer={longer} WHERE id=?", text, _MAX_ANSWER, self.id)
+            self.said(text)
+
+    def said(self, text: str) -> None:
+        self.has_spoken = True
+        longer = "substr(coalesce(nullif(answer, '') || char(10), '') || ?, 1, ?)"
+        self._keep(f"UPDATE runs SET answer={longer} WHERE id=?", text, _MAX_ANSWER, self.id)
 
     def _answers(self, to: Account | None) -> bool:
         """A reply to somebody else answers nobody."""
@@ -102,7 +108,10 @@ def _words(params: object) -> str:
 
 
 class Runs:
-    def __init__(self, journal: Journal, retention: Retention, deliveries: Deliveries) -> None:
+    def __init__(
+        self, journal: Journal, retention: Retention, deliveries: Deliveries, letters: Letters
+    ) -> None:
+        self._letters = letters
         self._journal = journal
         self._retention = retention
         self._deliveries = deliveries
@@ -175,6 +184,7 @@ class Runs:
             delivery=None if is_dead is None else "dead" if is_dead else "waiting",
             advice=None,
             calls=calls,
+            stale=self._letters.staleness(receiver, seq),
         )
         return replace(entry, advice=_advice(entry))
 
@@ -188,6 +198,8 @@ def _advice(run: RunEntry) -> str | None:
         return "It had changed or said something, so it is never started again. Look at its calls."
     if run.delivery == "dead":
         retry = f"toolkit deliveries retry {run.seq} --receiver {run.receiver}"
+        if run.stale:
+            return f"It changed nothing in the game. {run.stale} If it is still wanted, `{retry}` starts it."
         return f"It changed nothing in the game. Once the cause is mended, `{retry}` starts it again."
     return "It changed nothing in the game." + " Its event is tried again." * (run.delivery == "waiting")
 

@@ -33,3 +33,4 @@ class RunEntry(Record, frozen=True):
     delivery: str | None
     advice: str | None
     calls: list[RunCall]
+    stale: str | None = None  # why its dead letter is

@@ -1,7 +1,6 @@
 """One run: the program, its token, and the word that its speaker gets."""
 
 import contextlib
-import logging
 from collections.abc import Awaitable, Callable
 
 from attrs import frozen
@@ -9,19 +8,18 @@ from attrs import frozen
 from toolkit import Event
 from toolkit._base.errors import ToolkitError, clipped
 from toolkit._base.values import encode
-from toolkit._core.dispatch.dispatcher import Dispatcher, LocalClient, owner_client
+from toolkit._core.dispatch.dispatcher import Dispatcher, LocalClient
 from toolkit._core.game.connection import GameConnection
 from toolkit._core.hosting.transports import Transports
 from toolkit._core.policy.agents import Agents, Credential, hash_token
 from toolkit._core.policy.people import Speakers
 from toolkit._core.policy.permit import Connection
+from toolkit._features.deliveries.notices import Notices
 from toolkit._features.runs import launch
 from toolkit._features.runs.launch import Ending, Started, end_leftover, readable, run_program
 from toolkit._features.runs.records import INTERRUPTED, Run, Runs
 from toolkit._interfaces.plugin import Served
 from toolkit._settings.model import Receiver, Settings
-
-log = logging.getLogger("toolkit.runs")
 
 MAX_ANSWER = 2000  # characters; more would scroll out of the game's chat
 _MAX_STDERR = 4000
@@ -37,6 +35,7 @@ class Runner:
     _settings: Settings
     _dispatcher: Dispatcher
     _runs: Runs
+    _notices: Notices
     _speakers: Speakers
     _agents: Agents
     _link: GameConnection
@@ -84,16 +83,7 @@ class Runner:
         return error or None
 
     async def apologise(self, to: Served, *, has_acted: bool) -> None:
-        await self.tell(to, "sorry_partly" if has_acted else "sorry")
-
-    async def tell(self, to: Served, phrase: str) -> None:
-        """In our own name, since the agent may be the trouble."""
-        if to.player:
-            text = self._settings.phrases.say(phrase)
-            try:
-                await owner_client(self._dispatcher, "notice").call("reply", player=_address(to), text=text)
-            except ToolkitError as error:
-                log.warning("%s could not be told that their request came to nothing. %s", to.player, error)
+        await self._notices.tell(to, "sorry_partly" if has_acted else "sorry")
 
     async def tidy_up(self) -> None:
         """After a daemon that stopped in the middle of runs."""
@@ -141,10 +131,12 @@ class Runner:
         if not run.serves.player:
             return "done", ""
         if answer in ("", "-"):  # a model finds it hard to print nothing at all
-            return "silent", ""
+            return "answered" if run.has_spoken else "silent", ""
         client = LocalClient(self._dispatcher, Connection("run"), credential)
         try:
-            sent = await client.call("reply", player=_address(run.serves), text=clipped(answer, MAX_ANSWER))
+            sent = await client.call(
+                "reply", player=run.serves.uuid or run.serves.player, text=clipped(answer, MAX_ANSWER)
+            )
         except ToolkitError as error:
             return "undelivered", f"Its answer did not reach the player. {error.message}"
         if not sent["delivered"]:
@@ -174,7 +166,3 @@ def _judged(ending: Ending, seconds: float) -> tuple[str, str]:
     if ending.code < 0:
         return "failed", f"The program was ended by signal {-ending.code}."
     return ("failed", f"The program exited with code {ending.code}.") if ending.code else ("answered", "")
-
-
-def _address(speaker: Served) -> str | None:
-    return speaker.uuid or speaker.player

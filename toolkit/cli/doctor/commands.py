@@ -19,9 +19,7 @@ from toolkit.cli.setup.waking import Harness, catalog_in, catalog_of, harness_of
 from toolkit.cli.status import RunsStatus
 
 _WAIT_SECONDS = 30
-_ANEW = (
-    "Remove the receiver from the settings, run `toolkit setup` with --wake again, and restart the daemon."
-)
+_ANEW = "Remove the receiver from the settings, and run `toolkit setup` with --wake again."
 
 
 def check_command(
@@ -52,7 +50,7 @@ def check_command(
         yield _tools(f"tools {name}", harness, words, variables, daemon._replace(agent=receiver.agent))
     if (runs.in_a_day or 0) >= runs.daily_runs:
         message = f"It has made its {runs.daily_runs} runs of 24 hours, and turns players away."
-        yield Finding(check, "note", message, "Raise daily_runs, and restart the daemon.")
+        yield Finding(check, "note", message, "Raise daily_runs.")
     if probe:
         yield _test_run(f"run {name}", name, daemon, needs_a_call=bool(harness))
     else:

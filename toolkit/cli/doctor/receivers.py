@@ -63,7 +63,7 @@ def check_receivers(
 def _deliveries(name: str, state: ReceiverStatus | None, *, is_configured: bool) -> Finding:
     check = f"deliveries {name}"
     if state is None:
-        return Finding(check, "fail", "The daemon started before this receiver was added.", "Restart it.")
+        return Finding(check, "fail", "The daemon does not have this receiver.", "Run `toolkit reload`.")
     if not state.served:
         return Finding(
             check, "fail" if is_configured else "note", "Nothing forwards its events.", state.advice
@@ -74,7 +74,7 @@ def _deliveries(name: str, state: ReceiverStatus | None, *, is_configured: bool)
     )
     if state.last_error or state.dead_letters:
         last = f" The last attempt: {state.last_error}." if state.last_error else ""
-        fix = "See `toolkit deliveries list`. After a change of url or secret, restart the daemon."
+        fix = "See `toolkit deliveries list`."
         return Finding(check, "note", counts + last, "See `toolkit runs`." if state.runs else fix)
     return Finding(check, "ok", counts)
 

@@ -67,7 +67,7 @@ def for_hermes(
         f"1. Install the Skill: {skill.install}",
         f"2. Merge the YAML below into {file}, and keep that file private.",
         "3. Write your own task and rules in the route's prompt.",
-        "4. Start `toolkit serve` and `hermes gateway run`, or restart them. Then run `toolkit doctor`.",
+        "4. Start `toolkit serve`, and start or restart `hermes gateway run`. Then run `toolkit doctor`.",
         "",
         *(line for warning in warnings for line in textwrap.wrap(f"Warning: {warning}", 110)),
     )
@@ -121,7 +121,7 @@ def _show_waking(made: Waking, as_json: bool) -> None:
         return print_json(to_json(made))
     warnings = (f"Warning: {warning}" for warning in made.warnings)
     risks = (f"Risk: {risk} Remove the receiver, and run this again." for risk in made.risks)
-    then = "Next: start or restart `toolkit serve`, and say `@agent hello`. `toolkit doctor` checks each hop."
+    then = "Next: start `toolkit serve`, and say `@agent hello`. `toolkit doctor` checks each hop."
     return say("\n".join([*made.notes, *warnings, *risks, then]))
 
 

@@ -123,8 +123,6 @@ def prepare_receiver(
         notes.append(f"Wrote a new webhook secret to {file}.")
     if not notes:
         notes.append(f"[receivers.{name}] in {path} and its secret are left as they are.")
-    else:
-        notes.append("A daemon that is already running takes this up only when you restart it.")
     if name == NAME and not receiver.agent:
         notes.append(f'For answers that hold for one player, add agent = "{NAME}" there, and run this again.')
     return destination_of(name, receiver), notes

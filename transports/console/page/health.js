@@ -24,7 +24,7 @@ export const runProblems = ({ receivers }) =>
     .flatMap(([name, { runs, lastError }]) => {
       if (runs.problem) return [[`${name} cannot start runs.`, runs.problem]];
       if (runs.inADay >= runs.dailyRuns)
-        return [[`${name} has made all its runs for the day.`, "Raise daily_runs, and restart the daemon."]];
+        return [[`${name} has made all its runs for the day.`, "Raise `daily_runs` in toolkit.toml."]];
       return lastError ? [[`The last request to ${name} went wrong.`, lastError]] : [];
     });
 
@@ -37,11 +37,16 @@ export const chatTrouble = (now) =>
 const HOW_TO_MEND = "Mend that, and retry under Deliveries. `toolkit doctor` tries the receiver.";
 
 export const receiverProblems = ({ receivers }) =>
-  Object.entries(receivers).flatMap(([name, { served, advice, lastError, runs, patternError }]) =>
+  Object.entries(receivers).flatMap(([name, { served, advice, lastError, runs, patternError, filterWarning, overRate }]) =>
     [
       !served && [`Nothing delivers to ${name}.`, advice],
       served && !runs && lastError && [`The last webhook to ${name} failed.`, `${lastError}. ${HOW_TO_MEND}`],
       patternError && [`The pattern of ${name} does not work.`, patternError],
+      filterWarning && [`${name} may miss events.`, filterWarning],
+      overRate?.length && [
+        `Chat to ${name} was dropped in the last hour.`,
+        `${overRate.join(", ")} wrote more in a minute than \`sender_rate\` allows.`,
+      ],
     ].filter(Boolean),
   );
 
@@ -54,6 +59,8 @@ export function problems(now) {
     now.journalError && ["The journal cannot be written.", now.journalError],
     ...stopped.map(([name, { lastError }]) => [`The transport ${name} crashed.`, lastError]),
     now.transports.fleet?.connected === false && ["This server is cut off from its fleet.", now.transports.fleet.lastError],
+    now.settings?.problem && ["The settings are not all in force.", now.settings.problem],
+    now.settings?.needRestart?.length && ["Some settings need a restart.", now.settings.needRestart.join(", ")],
     ...receiverProblems(now),
     ...runProblems(now),
     ...Object.entries(now.failedPlugins).map(([name, why]) => [`The plugin ${name} failed to load.`, why]),

@@ -1,6 +1,7 @@
 // The runs of command receivers, newest first.
 
 import { act, toast } from "./actions.js";
+import { isStillWanted } from "./deliveries.js";
 import { h } from "./dom.js";
 import { isUnreachable, status } from "./feeds.js";
 import { runProblems } from "./health.js";
@@ -21,7 +22,8 @@ const OUTCOMES = {
 
 const pages = new Pages("runs", 25, { outcome: "", contains: "" }, (read, params) => read("runs", params));
 
-async function retry({ receiver, seq }) {
+async function retry({ receiver, seq, stale }) {
+  if (!(await isStillWanted(stale))) return;
   const done = await act("deliveries_retry", { receiver, seq }, pages.feed, status);
   if (!done) return;
   if (done.retried) pages.reset();
@@ -67,7 +69,7 @@ const whole = (run) => [
       h("p.muted.small", `These are the first ${run.calls.length}. Audit has every change.`),
   ),
   quoted("Shown in the game", run.answer),
-  run.printed !== run.answer && quoted("Printed, and not sent", run.printed),
+  !run.answer?.endsWith(run.printed) && quoted("Printed, and not sent", run.printed),
   quoted("Standard error", run.stderr),
 ];
 
@@ -91,11 +93,11 @@ function none() {
   if (pages.isNarrowed) return empty("No run matches");
   return Object.values(status.value?.receivers ?? {}).some((receiver) => receiver.runs)
     ? empty("No runs yet", "A run starts when chat matches a receiver's pattern, such as @agent hello.")
-    : empty("No receiver starts a command", "Run toolkit setup claude-code --wake, and restart the daemon.");
+    : empty("No receiver starts a command", "Run toolkit setup claude-code --wake.");
 }
 
 const controls = () => [
-  pages.search("Player or words"),
+  pages.search("Words, call or error"),
   pages.select("Outcome", "outcome", "Any outcome", Object.keys(OUTCOMES)),
   pages.buttons(),
 ];
