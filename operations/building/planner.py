@@ -257,7 +257,7 @@ def plan(site: Site, design: Design, replace: str) -> Plan:
         spared=Counter(use for at, use in made.items() if use > Use.SUPPORT and at in skipped),
         harmed=Counter(use for at, use in made.items() if use > Use.SUPPORT and at in swaps),
         holding=len(held),
-        spills=sum(_spills(at, state_after) for at, (_, new) in swaps.items() if traits.is_water(new.state)),
+        spills=sum(spills(at, state_after) for at, (_, new) in swaps.items() if traits.is_water(new.state)),
         shut_in=site.places.shut_in(Difference(difference.dimension, whole)) if finished else Counter(),
         displaced=site.places.creatures_at(swaps),
     )
@@ -316,7 +316,7 @@ def _left_hanging(site: Site, swaps: dict[Position, Swap]) -> set[Position]:
     return hanging
 
 
-def _spills(at: Position, state_at: connections.States) -> bool:
+def spills(at: Position, state_at: connections.States) -> bool:
     beside = (state_at(other) for other in neighbours(at) if other[1] <= at[1])
     return not all(traits.is_wall(state) or traits.is_water(state) for state in beside)
 

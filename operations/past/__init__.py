@@ -1,7 +1,10 @@
 """What changed in a place, and putting it back. The modules that need numpy are imported at first use."""
 
 import math
-from typing import TYPE_CHECKING, Annotated, Literal
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated, Literal, cast
+
+from attrs import evolve
 
 from toolkit import Assessment, Call, Effect, Param, ToolkitError, operation
 from toolkit.gamedata import Box, Position
@@ -9,7 +12,7 @@ from toolkit.worlds import SavedWorld
 
 from ..building import keys
 from ..building.execution import carry_out, checked
-from ..building.order import sight_of
+from ..building.order import Prepared, sight_of
 from ..building.results import Build
 from ..notes.places import PlaceName
 from ..sight.hidden import shows_hidden
@@ -89,7 +92,8 @@ async def changes(
 
         return story.told(Witnesses(world, story.land, uuid, homes), start, end, call.now(), draws=picture)
 
-    return stamped((await call.unscoped_game.read_world(tell, max_age=math.inf)).value, reading)
+    told = (await call.unscoped_game.read_world(tell, max_age=math.inf)).value
+    return stamped(told, evolve(reading, stale=told.stale or reading.stale))
 
 
 async def _assess(
@@ -109,7 +113,24 @@ async def _assess(
         return assess(world, wish, sight, version)
 
     reading = await call.unscoped_game.read_world(prepare, max_age=5 if preview else 0)
-    return await checked(call, reading, version, asks=sight.asks)
+    assessment = await checked(call, reading, version, asks=sight.asks)
+    if sight.is_woken and await _is_anothers(call, name, cast(Prepared, assessment.plan).at_stake):
+        warning = "It UNDOES what was done at ANOTHER PLAYER'S home. "
+        return evolve(
+            assessment,
+            effect=Effect.DESTRUCTIVE,
+            summary=warning + assessment.summary,
+        )
+    return assessment
+
+
+async def _is_anothers(call: Call, dimension: str, cells: Sequence[Position]) -> bool:
+    """It goes by one cell in each cube of 16."""
+    uuid = (call.caller.serves and call.caller.serves.uuid) or "nobody"
+    for at in {(x >> 4, y >> 4, z >> 4): (x, y, z) for x, y, z in cells}.values():
+        if (await call.invoke("home", uuid=uuid, dimension=dimension, at=at))["whose"] == "other":
+            return True
+    return False
 
 
 @operation(

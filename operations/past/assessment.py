@@ -31,7 +31,7 @@ class Wish:
 
 def assess(world: SavedWorld, wish: Wish, sight: Sight, version: int) -> Assessment:
     land, standpoints = world.dimension(wish.dimension), sight.standpoints if sight.is_woken else None
-    passages, since = land.history(wish.box, wish.to)
+    passages, since, stale = land.history(wish.box, wish.to)
     if since is None or since > wish.to:
         begins = f" It begins at {written(math.ceil(since))}." if since else ""
         raise ToolkitError("bad_request", f"There is no record of all that box from that time.{begins}")
@@ -42,7 +42,13 @@ def assess(world: SavedWorld, wish: Wish, sight: Sight, version: int) -> Assessm
     reversal = reverse(*sites, wish.box, passages, everything=wish.everything, items=wish.items)
     plan, difference = reversal.plan, reversal.plan.difference
     result = replace(
-        summary.figures(plan, wish.box[:3], reversal.notes(), shows_ore=sight.shows_ore), at=None
+        summary.figures(
+            plan,
+            wish.box[:3],
+            [*reversal.notes(), *filter(None, [stale])],
+            shows_ore=sight.shows_ore,
+        ),
+        at=None,
     )
     if not difference.swaps:
         is_free = not plan.spared  # which may be for a player who has logged out there
@@ -57,7 +63,7 @@ def assess(world: SavedWorld, wish: Wish, sight: Sight, version: int) -> Assessm
         return Assessment(Effect.READ, plan=Prepared(result, difference))
     needed = {
         key: effect
-        for key, effect in keys.needed(difference, spills=False).items()
+        for key, effect in keys.needed(difference, spills=bool(plan.spills)).items()
         if key not in _COVERED_BY_COPIES
     }
     time = written(int(wish.to))

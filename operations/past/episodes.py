@@ -101,15 +101,16 @@ def episodes_in(passages: Iterable[Passage]) -> list[Episode]:
     """Newest first. Damage is kept apart from building, or a new wall and its loss would cancel out."""
     kinds: dict[tuple[int | None, bool], _Gathering] = {}
     for since, until, changes in passages:
-        pieces = defaultdict[tuple[int | None, Position], dict[Position, Change]](dict)
+        is_damage = _is_damage([change for change in changes.values() if not change.edit])
+        pieces = defaultdict[tuple[int | None, bool, Position], dict[Position, Change]](dict)
         for (x, y, z), change in changes.items():
             cube = (
                 (0, 0, 0) if change.edit else (x >> _CELL, y >> _CELL, z >> _CELL)
             )  # an edit is one episode
-            pieces[change.edit, cube][x, y, z] = change
-        is_damage = _is_damage([change for change in changes.values() if not change.edit])
-        for (edit, cube), piece in pieces.items():
-            if (kind := (edit, is_damage and not edit)) not in kinds:
+            harms = not change.edit and (is_damage or is_harmful(change.new))
+            pieces[change.edit, harms, cube][x, y, z] = change
+        for (edit, harms, cube), piece in pieces.items():
+            if (kind := (edit, harms)) not in kinds:
                 kinds[kind] = _Gathering(*kind)
             kinds[kind].add(cube, Passage(since, until, piece))
     told = (each for kind in kinds.values() for each in kind.episodes if each.changes)
@@ -123,12 +124,16 @@ def by_weight(episodes: Sequence[Episode]) -> list[Episode]:
     return list(dict.fromkeys([*damage[:2], *episodes[:1], *largest]))
 
 
-def only(passages: Iterable[Passage], is_kept: Callable[[Position], bool]) -> list[Passage]:
+def only(passages: Iterable[Passage], is_kept: Callable[[Position, Change], bool]) -> list[Passage]:
     narrowed = (
-        each._replace(changes={at: change for at, change in each.changes.items() if is_kept(at)})
+        each._replace(changes={at: change for at, change in each.changes.items() if is_kept(at, change)})
         for each in passages
     )
     return [each for each in narrowed if each.changes]
+
+
+def is_harmful(block: Block) -> bool:
+    return BlockState.parse(block.state).name in ("lava", "fire", "soul_fire", "tnt")
 
 
 def items_in(block: Block) -> Counter[str]:

@@ -36,7 +36,7 @@ class Story:
         self.foremost = by_weight(self._episodes)[: limit or MOST_EPISODES]
 
     def told(self, witnesses: Witnesses, since: float, until: float, now: float, *, draws: bool) -> Changes:
-        passages, begins = self._history
+        passages, begins, stale = self._history
         recorded = None if begins is None else written(math.ceil(begins))
         if begins is None or not (passages or begins < min(until, now - 1)):
             return Changes([], recorded, note="There is no record of this place from that time.")
@@ -64,6 +64,7 @@ class Story:
             blocks=len({at for each in episodes for at in each.changes}),
             more=len(episodes) - len(listed),
             note=" ".join(dict.fromkeys(notes)) or None,
+            stale=stale,
             untrusted=UNTRUSTED.format("sign") if has_words else None,
             image=marked(self.land, list(chosen), shows_ore=shows_ore) if draws and chosen else None,
         )
@@ -97,7 +98,7 @@ class Story:
 
 
 def visible(land: Dimension, passages: list[Passage], players: Players | None) -> list[Passage]:
-    """Digging under the ground would give a hidden base away."""
+    """Digging under the ground would give a hidden base away, and a far chest's use its owner's hours."""
     if players is None:
         return passages
     by_chunk, seen = defaultdict[tuple[int, int], set[Position]](set), set[Position]()
@@ -107,7 +108,12 @@ def visible(land: Dimension, passages: list[Passage], players: Players | None) -
         blocks = land.blocks(Box.around(cells))
         mask, (left, bottom, back) = in_sight(land, blocks, players), blocks.origin
         seen.update((x, y, z) for x, y, z in cells if mask.item(y - bottom, z - back, x - left))
-    return only(passages, seen.__contains__)
+
+    def is_seen(at: Position, change: Change) -> bool:
+        is_inside = change.old.data is not None and not (change.has_gone or change.has_come)
+        return at in seen and (not is_inside or bool(is_near(players, land.name, *at)))
+
+    return only(passages, is_seen)
 
 
 def _container(at: Position, change: Change) -> Container:

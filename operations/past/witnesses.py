@@ -34,8 +34,15 @@ class Witnesses:
 
     def may_be_told(self, episode: Episode) -> bool:
         """Anyone can lie down in a bed, and many a base has none. So the time spent there counts too."""
-        if self._homes is None or (whose := self._homes[episode]) == "other":
-            return self._homes is None
+        if self._homes is None:
+            return True
+        # A player's own work is told alike everywhere, or each block that they placed would test for a base.
+        if self._trails.near(self._land.name, episode.box, episode.began, episode.until).keys() == {
+            self._uuid
+        }:
+            return True
+        if (whose := self._homes[episode]) == "other":
+            return False
         seconds = self._trails.near(self._land.name, episode.box, 0, episode.until)
         longest, mine = max(seconds.values(), default=0), seconds[self._uuid or ""]
         if longest >= SHARED_SECONDS:

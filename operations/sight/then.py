@@ -33,13 +33,13 @@ def written(moment: float) -> str:
 
 
 async def see_then(call: Call, dimension: str, as_of: str, see: Callable[["Dimension"], S]) -> S:
-    """The result's `asOf` is the last moment at which the place surely was so."""
     moment = past_moment(call, "as_of", as_of)
 
     def read(world: SavedWorld) -> S:
-        result, stale = see(then := world.dimension(dimension).as_of(moment)), None
-        if then.sure_until < moment - _LONG_AGO:
-            stale = f"Part of it is known only from {written(int(then.sure_until))}, and changed after that."
-        return replace(result, as_of=int(then.sure_until * 1000), stale=stale)
+        result, looked, stale = see(world.dimension(dimension).as_of(moment)), world.last_look(moment), None
+        if looked is None or looked < moment - _LONG_AGO:
+            last = f" The last look before it was at {written(int(looked))}." if looked else ""
+            stale = f"The world was not being watched at that time, so this may be from earlier.{last}"
+        return replace(result, as_of=int(moment * 1000), stale=stale)
 
     return (await call.game.read_world(read)).value

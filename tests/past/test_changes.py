@@ -88,7 +88,7 @@ async def test_a_stranger_learns_nobodys_trail_no_far_chest_and_no_digging(tmp_p
         for y in (40, 41):
             rig.world.set_block(-20, y, -20, "air")
         rig.world.set_block(-20, 69, -20, "air")
-        await recorded(rig)
+        while_open = await recorded(rig)
         assert (await rig.call("changes", at=[-20, 69, -20], radius=2))["blocks"] == 3
         rig.world.set_block(-20, 69, -20, "dirt")
         rig.world.add_player("Fern", position=(30.5, 70.0, 30.5))
@@ -99,6 +99,9 @@ async def test_a_stranger_learns_nobodys_trail_no_far_chest_and_no_digging(tmp_p
         assert "Moss" not in json.dumps(told)
         assert "only to the player whose place" in told["note"]
         assert "near" not in (await asks(rig, "Moss"))["episodes"][0]
+        shaft = {"box": [-20, 69, -20, -20, 69, -20], "as_of": while_open}
+        assert (await rig.call("blocks", **shaft))["counts"] == {"minecraft:air": 1}
+        assert (await asks(rig, "Fern", "blocks", **shaft))["counts"] == {"minecraft:dirt": 1}
         for params in ({"box": [500, 0, 500, 510, 9, 510]}, {"radius": 200}):
             with refused("approval_required", "see:others"):
                 await asks(rig, "Fern", **params)
@@ -122,6 +125,22 @@ async def test_a_bed_alone_does_not_make_a_lived_in_place_ones_own(tmp_path, sle
             trails.note(sample, lately + seconds)
         assert "near" not in (await asks(rig, sleeper))["episodes"][0]
         assert "near" in (await asks(rig, resident))["episodes"][0]
+
+
+async def test_placing_a_block_is_no_test_for_a_base_below(tmp_path):
+    async with open_home(tmp_path) as rig:
+        await rig.agent()
+        rig.world.place_block(-20, 56, -20, "red_bed")
+        rig.world.add_player("Fern", position=(-21.5, 56.0, -19.5))
+        rig.world.set_respawn("Fern", -20, 56, -20)
+        moss = rig.world.add_player("Moss")
+        for x, z in ((-20, -20), (-20, 24)):
+            moss.position = (x + 1.5, 70.0, z + 0.5)
+            moment = await recorded(rig)
+            rig.world.set_block(x, 70, z, "bricks")
+            await recorded(rig)
+            (episode,) = (await asks(rig, "Moss", radius=3, since=moment))["episodes"]
+            assert episode["near"] == ["Moss"]
 
 
 async def test_with_no_record_it_says_so(tmp_path):
@@ -254,7 +273,7 @@ async def test_one_players_records_can_be_erased_from_the_file_itself(tmp_path):
         files = rig.core.settings.state.glob("past.sqlite3*")
         assert not any(moss.uuid.encode() in each.read_bytes() for each in files)
         with refused("bad_request", "No player"):
-            await rig.call("past_forget", player="Nobody")
+            await rig.call("past_forget", player="x" * 36)
 
 
 async def test_the_owner_can_leave_players_out_or_switch_it_all_off(tmp_path):

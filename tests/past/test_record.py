@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from support.past import Files, done
+from support.past import Files, done, write_counts
 from support.rig import refused
 
 from toolkit.worlds import _decoder, nbt
@@ -173,18 +173,68 @@ def test_nature_is_recorded_but_is_nobodys_doing(files, old, new, is_made):
 def test_a_tree_grows_gravel_falls_and_a_hopper_works_by_themselves(files):
     files.blocks = {
         (8, 9, 8): "minecraft:gravel",
-        (9, 1, 9): "minecraft:hopper",
+        (9, 3, 9): "minecraft:hopper",
         (9, 2, 9): "minecraft:chest",
     }
-    files.entities = {(9, 1, 9): chest(3), (9, 2, 9): chest(3)}
+    files.entities = {(9, 3, 9): chest(3), (9, 2, 9): chest(3)}
     files.save()
     files.look()
     files.blocks |= {(2, y, 2): "minecraft:oak_log" for y in (1, 2, 3)} | {(14, 1, 14): "minecraft:oak_log"}
     files.blocks |= {(x, 4, z): "minecraft:oak_leaves[persistent=false]" for x in (1, 3) for z in (1, 3)}
     files.blocks[8, 2, 8] = files.blocks.pop((8, 9, 8))
-    files.entities = {(9, 1, 9): chest(1), (9, 2, 9): chest(1)}
+    files.entities = {(9, 3, 9): chest(1), (9, 2, 9): chest(1)}
     files.save()
     assert files.made() == {(14, 1, 14), (9, 2, 9)}
+
+
+@pytest.mark.parametrize(
+    ("hopper", "count", "is_made"),
+    [
+        ((9, 3, 9), 5, False),
+        ((8, 2, 9), 5, False),
+        ((9, 1, 9), 1, False),
+        ((9, 1, 9), 5, True),
+        ((8, 1, 9), 1, True),
+    ],
+)
+def test_what_a_hopper_fills_or_drains_is_nobodys_doing(files, hopper, count, is_made):
+    files.blocks = {hopper: "minecraft:hopper", (9, 2, 9): "minecraft:chest"}
+    for held in (3, count):
+        files.entities = {hopper: chest(), (9, 2, 9): chest(held)}
+        files.save()
+        files.look()
+    assert files.made() == ({(9, 2, 9)} if is_made else set())
+
+
+def test_counts_go_with_the_days_or_when_forgotten_and_come_back_only_with_their_player(files):
+    def counted():
+        done(files.past.trails.count(files.world.statistics_files(), files.now))
+        return files.past.database.value("SELECT count(*) FROM counts")
+
+    files.save()
+    write_counts(files.world.folder, WREN, mined={"stone": 3})
+    assert counted() == 1
+    files.past.trails.forget(WREN)
+    files.restart()
+    assert counted() == 0
+    files.past.trails.note([(WREN, "minecraft:overworld", (0, 0, 0))], files.now)
+    assert counted() == 1
+    files.now += 31 * DAY
+    files.past.trails.note([], files.now)
+    done(files.keeper.age(30))
+    assert counted() == 0
+
+
+def test_a_backup_of_another_world_is_refused(files):
+    for seed, name in enumerate(("one", "other")):
+        files.save(into=name)
+        level = {
+            "Data": {"LastPlayed": nbt.Long(files.now * 1000), "WorldGenSettings": {"seed": nbt.Long(seed)}}
+        }
+        (files.folder / name / "level.dat").write_bytes(nbt.dumps(level))
+    files.take("one")
+    with refused("bad_request", "another seed"):
+        files.take("other")
 
 
 def test_an_upgrade_and_a_chunk_that_is_generated_anew_blame_nobody(files):
@@ -240,11 +290,17 @@ def test_at_its_cap_the_oldest_goes_and_the_newest_still_reads(tmp_path):
     assert all(files.at(at) == state for at, state in moments[-3:])
 
 
-def test_a_nearly_full_disk_is_left_alone(files, monkeypatch):
+def test_a_nearly_full_disk_is_left_alone_and_the_record_still_reads(files, monkeypatch):
+    first, before = files.save(), files.as_it_is()
+    files.look()
+    files.blocks[1, 1, 1] = "minecraft:dirt"
     files.save()
     monkeypatch.setattr(database, "SPARE_BYTES", shutil.disk_usage(files.folder).total)
-    with refused("busy", "has less than"):
-        files.look()
+    for job in (files.look, lambda: files.past.trails.note([], files.now)):
+        with refused("busy", "nearly full"):
+            job()
+    assert files.at(first) == before
+    assert "nearly full" in files.world.dimension().history((0, 0, 0, 9, 9, 9)).stale
     monkeypatch.undo()
     files.look()
     assert files.at(files.now) == files.as_it_is()

@@ -102,6 +102,57 @@ async def test_items_and_treasure_are_copies_and_need_their_own_yes(tmp_path):
         await asked(rig, bot, "rollback", box=HOME, to=moment, items=True)
 
 
+@pytest.mark.parametrize("liquid", ["lava", "water"])
+async def test_what_was_poured_on_the_roof_goes_with_all_that_has_run_from_it(tmp_path, liquid):
+    async with open_home(tmp_path) as rig:
+        before = home(rig.world)
+        rig.world.set_block(4, 73, 4, liquid)
+        for y in range(70, 74):
+            rig.world.set_block(4, y, 5, f"{liquid}[level={1 if y == 73 else 8}]")
+        (episode,) = (await rig.call("changes", box=HOME))["episodes"]
+        done = await rig.call("rollback", box=episode["box"], to=episode["since"])
+        assert (done["changed"], differences(before, home(rig.world))) == (5, {})
+
+
+async def test_a_standing_yes_refills_no_loot_floods_nothing_and_spares_a_neighbour(tmp_path):
+    async with open_home(tmp_path) as rig:
+        world, far = rig.world, [-28, 68, 20, -20, 75, 28]
+        await rig.agent()
+        await rig.call("allow", agent="bot", key="rollback")
+        world.add_player("Moss", position=(-22.5, 70.0, 18.5))
+        world.set_block(-22, 70, 22, "chest", nbt={"LootTable": "minecraft:chests/end_city_treasure"})
+        world.set_block(-24, 70, 22, "furnace", nbt={"RecipesUsed": {"minecraft:glass": 50_000}})
+        world.set_block(-26, 73, 26, "water")
+        moment, run = await recorded(rig), rig.woken(await rig.chat("put it back", "Moss"))
+        for at in ((-22, 70, 22), (-24, 70, 22), (-26, 73, 26), HOLE[0]):
+            world.set_block(*at, "air")
+
+        async def needs(box, **more):
+            ask = await asked(rig, run, "rollback", box=box, to=moment, **more)
+            return [(each["key"], each["effect"]) for each in ask["needs"]], ask["summary"]
+
+        keys, summary = await needs(low := [*far[:4], 71, far[5]], items=True)
+        assert (keys, "COPIES of what someone may still hold: 1 unopened loot" in summary) == (
+            [("rollback:items", "write")],
+            True,
+        )
+        assert (await needs(far))[0] == [("build:hazards", "write")]
+        keys, summary = await needs(HOME)
+        assert (keys, "ANOTHER PLAYER'S home" in summary) == ([("rollback", "destructive")], True)
+        assert (await run.call("rollback", box=low, to=moment))["changed"] == 2
+        held = world.block_data(-22, 70, 22) | world.block_data(-24, 70, 22)
+        assert not any(map(held.get, ("LootTable", "RecipesUsed")))
+
+
+async def test_what_a_broken_chest_has_spilled_is_not_copied_while_it_lies_there(tmp_path):
+    async with open_home(tmp_path) as rig:
+        moment = await recorded(rig)
+        rig.world.take_item(*CHEST, 1)
+        rig.world.break_block(*CHEST)
+        await rig.call("rollback", box=HOME, to=moment, items=True)
+        assert items_at(rig.world, *CHEST) == {"bread": 5}
+
+
 async def test_zones_creatures_and_the_record_bound_it(tmp_path):
     async with open_home(tmp_path) as rig:
         bot, moment = await rig.agent(), await recorded(rig)

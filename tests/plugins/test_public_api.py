@@ -25,7 +25,7 @@ NAMES = {
     "toolkit.testing.links": "LinkContract LinkUnderTest",
     "toolkit.webhooks": "Destination Receiver body_of destination_of headers_for",
     "toolkit.worlds": """AIR Block Blocks Chunk Creature Difference Dimension Places SavedWorld Swap Use
-        WorldError nbt Change History Passage PastDimension Trails""",
+        WorldError nbt Change History Passage Trails""",
 }
 
 

@@ -7,7 +7,6 @@ from ._difference import Block as Block
 from ._difference import Difference as Difference
 from ._difference import Swap as Swap
 from ._dimension import Dimension as Dimension
-from ._dimension import PastDimension as PastDimension
 from ._errors import WorldError as WorldError
 from ._past.past import History as History
 from ._past.past import Passage as Passage

@@ -74,9 +74,9 @@ class Dimension:
             )
         return assemble(box, itertools.starmap(self.chunk, chunks))
 
-    def as_of(self, moment: float) -> "PastDimension":
+    def as_of(self, moment: float) -> "Dimension":
         """Its blocks as they were saved at that time, in Unix seconds."""
-        return PastDimension(self, self._recorded(), moment)
+        return _PastDimension(self, self._recorded(), moment)
 
     def history(self, box: Sequence[int], since: float = 0, until: float = math.inf) -> History:
         """What changed in a box, without what nature did."""
@@ -158,12 +158,12 @@ class Dimension:
         return chunk
 
 
-class PastDimension(Dimension):
-    """It has no creatures, which are not recorded. All that was read from it held until `sure_until`."""
+class _PastDimension(Dimension):
+    """It has no creatures, which are not recorded."""
 
     def __init__(self, now: Dimension, past: Past, moment: float) -> None:
         super().__init__(now.name, now.folder, now._cache, past)
-        self.sure_until = self._moment = moment
+        self._moment = moment
         self._chunks: dict[tuple[int, int], Chunk] = {}
 
     def chunk(self, x: int, z: int) -> Chunk:
@@ -181,8 +181,7 @@ class PastDimension(Dimension):
 
     def _then(self, x: int, z: int) -> Chunk:
         if found := self._recorded().chunk_at(Key(self.name, x, z), self._regions, self._moment):
-            self.sure_until = min(self.sure_until, found[1])
-            return found[0]
+            return found
         chunk = super().chunk(x, z)
         if chunk.known and not 0 < (chunk.saved_at or 0) <= self._moment - 1:  # else it has lain untouched
             return Chunk(x, z, "There is no record of it from that time.")

@@ -195,6 +195,10 @@ class SavedWorld:
         places = filter(None, (_last_place(file, _written_at(file)) for file in files[-MAX_ABSENT:]))
         return [Creature("player", at, {}) for where, at in places if where == dimension]
 
+    def last_look(self, moment: float) -> float | None:
+        """The last time up to then of which the record has a whole view."""
+        return self.past.trails.last_look(moment) if self.past else None
+
     def trails(self) -> "Trails":
         """What is on record about players, with the statistics as the files have them now."""
         if not self.past:

@@ -12,8 +12,8 @@ from toolkit._core.scope.view import Viewer, spot
 from toolkit._interfaces.plugin import Scope
 from toolkit._minecraft.glances import Place
 from toolkit._minecraft.places import Point
-from toolkit.gamedata import UNKNOWN, Position
-from toolkit.worlds import Blocks, Chunk, Creature, Dimension, PastDimension, SavedWorld
+from toolkit.gamedata import UNKNOWN, Kind, Position, kind_of
+from toolkit.worlds import Blocks, Chunk, Creature, Dimension, SavedWorld
 
 _BEYOND = f"It is more than {Scope.REACH} blocks from the player whom this call serves."
 _PUBLIC_DATA = frozenset({"game_rules", "weather", "world_border", "world_clocks"})
@@ -42,6 +42,7 @@ class FencedWorld(_Fence):
         self._is_own = is_own
         self.exists, self.saved_at, self.data_version = world.exists, world.saved_at, world.data_version
         self.dimensions, self.players, self.name_of = world.dimensions, world.players, world.name_of
+        self.last_look = world.last_look
 
     def dimension(self, name: str = "minecraft:overworld") -> "_FencedDimension":
         return _FencedDimension(self._world.dimension(name), self._viewers)
@@ -71,7 +72,7 @@ class _FencedDimension(_Fence):
     def chunk(self, x: int, z: int) -> Chunk:
         if not (seen := self._columns(x, z)).any():
             return Chunk(x, z, _BEYOND)
-        chunk = self._land.chunk(x, z)
+        chunk = self._unfenced(x, z)
         entities = {
             at: entity if self._is_open(at) else _Sealed(entity)
             for at, entity in chunk.block_entities.items()
@@ -86,11 +87,7 @@ class _FencedDimension(_Fence):
         return Dimension.blocks(cast(Dimension, self), box)
 
     def as_of(self, moment: float) -> "_FencedDimension":
-        return _FencedDimension(self._land.as_of(moment), self._viewers)
-
-    @property
-    def sure_until(self) -> float:
-        return cast(PastDimension, self._land).sure_until
+        return _FencedPast(self._land, self._viewers, moment)
 
     def saved_chunks(self, *part_and_box: Any, **named: Any) -> Iterator[tuple[int, int]]:
         return (at for at in self._land.saved_chunks(*part_and_box, **named) if self._columns(*at).any())
@@ -112,6 +109,9 @@ class _FencedDimension(_Fence):
     def points_of_interest(self, x: int, z: int) -> dict[Position, str]:
         self._check_chunk(x, z)
         return {at: kind for at, kind in self._land.points_of_interest(x, z).items() if self._reaches(at)}
+
+    def _unfenced(self, x: int, z: int) -> Chunk:
+        return self._land.chunk(x, z)
 
     def _check_chunk(self, x: int, z: int) -> None:
         if not self._columns(x, z).any():
@@ -137,6 +137,28 @@ class _FencedDimension(_Fence):
     @functools.cached_property
     def _looked_at(self) -> list[Position]:
         return [cell for viewer in self._viewers if (cell := viewer.looked_at(self._land))]
+
+
+class _FencedPast(_FencedDimension):
+    """Away from its player, what has since been covered with ground stays so. It may hide a base."""
+
+    def __init__(self, now: Dimension, viewers: Sequence[Viewer], moment: float) -> None:
+        super().__init__(now.as_of(moment), viewers)
+        self._now = now
+
+    def _unfenced(self, x: int, z: int) -> Chunk:
+        then, now = self._land.chunk(x, z), self._now.chunk(x, z)
+        covered = {
+            at: now.block(*at)
+            for at in (then.differing(now) if then.known and now.known else ())
+            if kind_of(now.state(*at)) is Kind.NATURAL and kind_of(then.state(*at)) is not Kind.NATURAL
+            if not any(viewer.is_near(spot(self.name, at)) for viewer in self._viewers)
+        }
+        return then.with_blocks(covered) if covered else then
+
+    @functools.cached_property
+    def _looked_at(self) -> list[Position]:
+        return [cell for viewer in self._viewers if (cell := viewer.looked_at(self._now))]
 
 
 class _Sealed(dict[str, Any]):

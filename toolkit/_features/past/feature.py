@@ -14,6 +14,7 @@ from toolkit._base.values import Record
 from toolkit._core.calls.call import RunningCall
 from toolkit._core.features import Feature
 from toolkit._core.game.connection import GameConnection
+from toolkit._core.policy.people import UUID
 from toolkit._features.past.keeper import Import
 from toolkit._features.past.recording import Recording, work
 from toolkit._interfaces.operation import Declaration
@@ -21,6 +22,7 @@ from toolkit.worlds import SavedWorld
 from toolkit.worlds._region import saved_chunks
 
 _HOURS = 12 * 3600
+_KIN = ("_nether", "_the_end")  # what Paper adds to the name of a world
 _USUAL = ("minecraft:overworld", "minecraft:the_nether", "minecraft:the_end")
 
 
@@ -96,7 +98,7 @@ async def past_import(call: RunningCall, folder: Annotated[str, Param(max_length
     backup = await trio.to_thread.run_sync(_backup_in, Path(folder), live, call.now(), abandon_on_cancel=True)
 
     def begin() -> tuple[Iterator[None], int, int]:
-        folders, source = _own_dimensions(backup, live), keeper.begin_import(backup)
+        folders, source = _own_dimensions(backup, live), keeper.begin_import(backup, live)
         total = sum(1 for regions in folders.values() for _ in saved_chunks(regions, None))
         return keeper.take(source, backup, folders), total, source
 
@@ -124,7 +126,7 @@ async def past_forget(call: RunningCall, player: Annotated[str, Param(max_length
         known = {**names, **call.link.files.names}
         wanted = player.strip().lower()
         accounts = [uuid for uuid, name in known.items() if wanted in (uuid, name.lower())]
-        if not (accounts := accounts or [wanted] * (len(wanted) == 36)):
+        if not (accounts := accounts or [wanted] * bool(UUID.fullmatch(wanted))):
             raise ToolkitError("bad_request", f"No player {clipped(player, 40)!r} is known. Give their UUID.")
         records = sum(map(recording.past.trails.forget, accounts))
         return Forgotten(known.get(accounts[0], wanted), accounts[0], records)
@@ -154,16 +156,17 @@ def _backup_in(folder: Path, live: SavedWorld | None, now: float) -> SavedWorld:
     named = [SavedWorld(folder / live.folder.name)] if live else []
     worlds = SavedWorld(folder), SavedWorld.of_server(folder), *named
     if not (backup := next((each for each in worlds if each.level()), None)):
-        inner = next(folder.glob("*/level.dat"), None) or next(folder.glob("*/*/level.dat"), None)
+        inside = (path for depth in (1, 2) for path in sorted(folder.glob("*/" * depth + "level.dat")))
+        inner = next((path for path in inside if not path.parent.name.endswith(_KIN)), None)
         advice = f"Did you mean {inner.parent}?" if inner else "Give the folder that holds level.dat."
         raise ToolkitError("bad_request", f"{folder} is not a copy of a world. {advice}")
+    if backup.folder.name.endswith(_KIN) and not (backup.folder / "region").is_dir():
+        raise ToolkitError("bad_request", f"{backup.folder} is one dimension. Give the folder that holds it.")
     if not backup.region_folders():
         raise ToolkitError("bad_request", f"{backup.folder} has no region files.")
     backup.dimension()  # which refuses one that is too old
     if backup.saved_at() > now + 3600:
         raise ToolkitError("bad_request", f"{backup.folder} says that it was saved in the future.")
-    if live and len({_seed(backup), _seed(live)} - {None}) > 1:
-        raise ToolkitError("bad_request", f"{backup.folder} has another seed, so it is a different world.")
     return backup
 
 
@@ -175,9 +178,3 @@ def _own_dimensions(backup: SavedWorld, live: SavedWorld | None) -> dict[str, Pa
         for name, folder in backup.region_folders().items()
         if name in _USUAL or folder.is_relative_to(backup.folder) or known.get(name, folder) != folder
     }
-
-
-def _seed(world: SavedWorld) -> int | None:
-    level, apart = world.level(), world.data("world_gen_settings")
-    settings = apart.nbt if apart else level.nbt.get("WorldGenSettings") if level else None
-    return seed if isinstance(settings, dict) and isinstance(seed := settings.get("seed"), int) else None

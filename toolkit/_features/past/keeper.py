@@ -36,15 +36,24 @@ class Keeper:
 
     def imports(self) -> list[Import]:
         count = "SELECT count(*) FROM versions WHERE source=imports.id"
-        return [Import(*row) for row in self._database.run(f"SELECT *, ({count}) FROM imports ORDER BY at")]
+        return [
+            Import(*row)
+            for row in self._database.run(f"SELECT id, at, folder, ({count}) FROM imports ORDER BY at")
+        ]
 
-    def begin_import(self, backup: SavedWorld) -> int:
+    def begin_import(self, backup: SavedWorld, live: SavedWorld | None = None) -> int:
         """The same copy again goes on where it was cut short."""
         at, value = backup.saved_at(), self._database.value
         self._database.check_room()
+        seeds = {seed := _seed(backup), _seed(live) if live else None, value("SELECT max(seed) FROM imports")}
+        if seed is not None and len(seeds - {None}) > 1:
+            raise ToolkitError(
+                "bad_request", f"{backup.folder} has another seed, so it is a different world."
+            )
         known = value("SELECT id FROM imports WHERE at=?", at)
         return int(
-            known or value("INSERT INTO imports VALUES (NULL,?,?) RETURNING id", at, str(backup.folder))
+            known
+            or value("INSERT INTO imports VALUES (NULL,?,?,?) RETURNING id", at, str(backup.folder), seed)
         )
 
     def take(self, source: int, backup: SavedWorld, folders: Mapping[str, Path]) -> Iterator[None]:
@@ -126,6 +135,12 @@ class Keeper:
                 select = f"SELECT id FROM versions INDEXED BY versions_by_chunk WHERE chunk=? AND {condition}"
                 self._past.versions.drop(number, [row for (row,) in run(select, number, *values)])
             yield
+
+
+def _seed(world: SavedWorld) -> int | None:
+    level, apart = world.level(), world.data("world_gen_settings")
+    settings = apart.nbt if apart else level.nbt.get("WorldGenSettings") if level else None
+    return seed if isinstance(settings, dict) and isinstance(seed := settings.get("seed"), int) else None
 
 
 _OLDEST = """SELECT min(at) FROM (

@@ -82,7 +82,7 @@ class Recorder:
         self, dimension: str, folder: Path, region: str, times: dict[tuple[int, int], int]
     ) -> Iterator[None]:
         database, least = self._database, 1 if self.is_roomy else LIVED_IN
-        until = database.value("SELECT until FROM surveys WHERE region=?", region) or 0
+        until = database.value("SELECT until FROM surveys WHERE files=?", region) or 0
         for (x, z), saved_at in times.items():
             if saved_at >= until and not self._past.versions.id_of(key := Key(dimension, x, z)):
                 if (ticks := _inhabited(folder, x, z)) >= least:

@@ -40,13 +40,12 @@ class Recording:
 
     async def run(self) -> None:
         try:
-            if self.settings.enabled and not self._link.is_sandbox:
-                async with trio.open_nursery() as nursery:
+            async with trio.open_nursery() as nursery:
+                if self.settings.enabled and not self._link.is_sandbox:
                     nursery.start_soon(self._repeat, self.sample, SAMPLE_SECONDS, SAMPLE_SECONDS)
                     nursery.start_soon(self._repeat, self.look, LOOK_SECONDS)
                     nursery.start_soon(self._repeat, self.survey, LOOK_SECONDS)
-                    nursery.start_soon(self._repeat, self.age, AGE_SECONDS)
-            await trio.sleep_forever()
+                nursery.start_soon(self._repeat, self.age, AGE_SECONDS)
         finally:
             with trio.move_on_after(5, shield=True):
                 await trio.to_thread.run_sync(self.past.database.close, abandon_on_cancel=True)
@@ -90,6 +89,9 @@ class Recording:
             await work(self.recorder.survey(world), rest=4)
 
     async def age(self, _: SavedWorld) -> None:
+        """Also with recording switched off, what was recorded goes in its time."""
+        if not self.past.database.path.exists():
+            return
         if not self.settings.players:
             await trio.to_thread.run_sync(self.past.trails.forget, None, abandon_on_cancel=True)
         await work(self.keeper.age(self.settings.days), rest=4)

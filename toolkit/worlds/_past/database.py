@@ -15,6 +15,7 @@ from toolkit._base.errors import ToolkitError
 
 FORMAT = 1
 SPARE_BYTES = 256 << 20  # with less free on the disk, nothing is added
+PAUSED = "The disk is nearly full, so the past is not being recorded."
 
 _APPLICATION_ID = int.from_bytes(b"MTpa")
 _TABLES = """
@@ -34,9 +35,11 @@ CREATE TABLE versions (
 );
 CREATE INDEX versions_by_chunk ON versions (chunk, at, seen);
 CREATE INDEX versions_by_age ON versions (source, is_made, until);
-CREATE TABLE imports (id INTEGER PRIMARY KEY AUTOINCREMENT, at REAL NOT NULL, folder TEXT NOT NULL);
-CREATE TABLE surveys (region TEXT PRIMARY KEY, until INTEGER NOT NULL) WITHOUT ROWID;
-CREATE TABLE watches (since REAL PRIMARY KEY, until REAL NOT NULL) WITHOUT ROWID;
+CREATE TABLE imports (
+    id INTEGER PRIMARY KEY AUTOINCREMENT, at REAL NOT NULL, folder TEXT NOT NULL, seed INTEGER
+);
+CREATE TABLE surveys (files TEXT PRIMARY KEY, until INTEGER NOT NULL) WITHOUT ROWID;
+CREATE TABLE watches (since REAL PRIMARY KEY, until REAL NOT NULL, of_players INTEGER NOT NULL) WITHOUT ROWID;
 CREATE TABLE stays (
     dimension TEXT, x INTEGER, z INTEGER, since REAL, player TEXT, until REAL NOT NULL,
     x1 INTEGER, y1 INTEGER, z1 INTEGER, x2 INTEGER, y2 INTEGER, z2 INTEGER,
@@ -92,10 +95,12 @@ class Database:
     def size(self) -> int:
         return int(self.value("PRAGMA page_count") * self.value("PRAGMA page_size"))
 
+    def has_room(self) -> bool:
+        return shutil.disk_usage(self.path.parent).free >= SPARE_BYTES
+
     def check_room(self) -> None:
-        if shutil.disk_usage(self.path.parent).free < SPARE_BYTES:
-            full = f"The disk of {self.path} has less than {SPARE_BYTES >> 20} MB free"
-            raise ToolkitError("busy", f"{full}, so the past is not being recorded.")
+        if not self.has_room():
+            raise ToolkitError("busy", PAUSED)
 
     def wipe_log(self) -> None:
         """What was deleted stays in the write-ahead log until this."""

@@ -2,9 +2,10 @@
 
 import functools
 import re
-from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator, Mapping
 
+from toolkit._minecraft.blocks import count_of
 from toolkit.gamedata import BlockState, Box, Kind, Position, kind_of, traits
 from toolkit.worlds._difference import Swap
 
@@ -45,9 +46,9 @@ _MACHINE = _named(
 )
 
 
-def natural_among(swaps: Mapping[Position, Swap]) -> set[Position]:
+def natural_among(swaps: Mapping[Position, Swap], hoppers: Collection[Position]) -> set[Position]:
     """Of the changes to one chunk between two saves."""
-    natural = {at for at, swap in swaps.items() if _is_natural(swap)}
+    natural = {at for at, swap in swaps.items() if _is_natural(swap) or _is_piped(at, swap, hoppers)}
     rest = {at: swap for at, swap in swaps.items() if at not in natural}
     return natural.union(_trunks(rest, swaps), _fallen(rest))
 
@@ -69,6 +70,20 @@ def _is_natural(swap: Swap) -> bool:
     if old.data and new.data and old.differs_inside(new):
         return "LootTable" in old.data or bool(_MACHINE.fullmatch(BlockState.parse(new.state).name))
     return True
+
+
+def _is_piped(at: Position, swap: Swap, hoppers: Collection[Position]) -> bool:
+    """A chest fills from a hopper beside or above either half, and drains into one below."""
+    if not (hoppers and swap.old.data and swap.old.state == swap.new.state):
+        return False
+    before, after = (Counter[str]() for _ in swap)
+    for counts, block in zip((before, after), swap, strict=True):
+        for stack in block.stacks:
+            counts[stack["id"]] += count_of(stack)
+    reach = 1 if re.search("type=(left|right)", swap.new.state) else 0
+    column, y = Box(*at, *at).grown(reach + (not before - after)), at[1]
+    ends = column._replace(y1=y - 1, y2=y - 1) if before - after else column._replace(y1=y, y2=y + 1)
+    return before != after and any(map(ends.holds, hoppers))
 
 
 @functools.lru_cache(16_384)

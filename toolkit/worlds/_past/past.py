@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from toolkit._base.errors import ToolkitError
 from toolkit.gamedata import Box, Position
 from toolkit.worlds._errors import MISSHAPEN, WorldError
-from toolkit.worlds._past.database import Database
+from toolkit.worlds._past.database import PAUSED, Database
 from toolkit.worlds._past.steps import Change, Step
 from toolkit.worlds._past.trails import Trails
 from toolkit.worlds._past.versions import LIVE, EditsIn, Key, Versions
@@ -35,6 +35,7 @@ class Passage(NamedTuple):
 class History(NamedTuple):
     passages: list[Passage]  # oldest first
     since: float | None  # from when all of the box is on record. None if the game has saved none of it.
+    stale: str | None = None  # why the latest changes may be missing
 
 
 class Past:
@@ -79,19 +80,16 @@ class Past:
                 database.run("UPDATE chunks SET saved_at=?, digest=? WHERE id=?", stamp, now_digest, number)
             return number and int(number)
 
-    def chunk_at(self, key: Key, regions: Path, moment: float) -> "tuple[Chunk, float] | None":
-        """The chunk, and until when it surely was so. None if it is not followed, or was not yet."""
-        with self.database.transaction():
-            number = self.versions.id_of(key) and self.follow(key, regions)
-            return self.versions.at(number, key, moment) if number else None
+    def chunk_at(self, key: Key, regions: Path, moment: float) -> "Chunk | None":
+        """None if it is not followed, or was not yet."""
+        number = self.versions.id_of(key) and self._as_far_as_able(key, regions)
+        return self.versions.at(number, key, moment) if number else None
 
     def placed(self, key: Key, regions: Path) -> set[Position]:
         """The blocks that appeared while a player was there. A record that cannot be read knows of none."""
         with contextlib.suppress(ToolkitError):
-            if self.database.path.exists() and (number := self.versions.id_of(key)):
-                with contextlib.suppress(ToolkitError, *MISSHAPEN):  # as when the disk is full
-                    self.follow(key, regions)
-                return self.versions.placed(number)
+            if self.database.path.exists() and self.versions.id_of(key):
+                return self.versions.placed(self._as_far_as_able(key, regions) or 0)
         return set()
 
     def history(self, dimension: str, regions: Path, box: Box, since: float, until: float) -> History:
@@ -100,18 +98,24 @@ class Past:
             raise ToolkitError("too_large", "The past is read for at most 512 by 512 blocks at a time.")
         passages, starts, room = [], [], MAX_CHANGES
         for key in (Key(dimension, *at) for at in box.chunks()):
-            with self.database.transaction():
-                if not (number := self.follow(key, regions)):
-                    continue
-                starts.append(self.versions.first_at(number))
-                for row in self.versions.made(number, since, until):
-                    step = Step.unpacked(row.step, key.x, key.z)
-                    changes = {at: each for at, each in step.changes.items() if each.cause and box.holds(at)}
-                    if (room := room - len(changes)) < 0:
-                        advice = "Give a smaller box, or a shorter time."
-                        raise ToolkitError(
-                            "too_large", f"Over {MAX_CHANGES:,} blocks changed there. {advice}"
-                        )
-                    if changes and row.until:
-                        passages.append(Passage(self.versions.last_sure(row), row.until, changes))
-        return History(sorted(passages, key=lambda each: each.until), max(starts, default=None))
+            number = self._as_far_as_able(key, regions)
+            if not number or (start := self.versions.first_at(number)) is None:
+                continue
+            starts.append(start)
+            for row in self.versions.made(number, since, until):
+                step = Step.unpacked(row.step, key.x, key.z)
+                changes = {at: each for at, each in step.changes.items() if each.cause and box.holds(at)}
+                if (room := room - len(changes)) < 0:
+                    advice = "Give a smaller box, or a shorter time."
+                    raise ToolkitError("too_large", f"Over {MAX_CHANGES:,} blocks changed there. {advice}")
+                if changes and row.until:
+                    passages.append(Passage(self.versions.last_sure(row), row.until, changes))
+        passages.sort(key=lambda each: each.until)
+        return History(passages, max(starts, default=None), None if self.database.has_room() else PAUSED)
+
+    def _as_far_as_able(self, key: Key, regions: Path) -> int | None:
+        """What is on record can be read, even if nothing can be added."""
+        with contextlib.suppress(*MISSHAPEN):
+            if self.database.has_room():
+                return self.follow(key, regions)
+        return self.versions.id_of(key)

@@ -115,9 +115,9 @@ def step_between(old: "Chunk", new: "Chunk", ours: Callable[[], Ours]) -> Step:
     swaps = {at: Swap(old.block(*at), new.block(*at)) for at in places}
     if new.inhabited < old.inhabited or not swaps:  # it was generated anew, or restored from a backup
         return Step(before, {at: Change(*swap, NATURE) for at, swap in swaps.items()})
-    natural = natural_among(
-        {at: Swap(was.for_version(before, after), now) for at, (was, now) in swaps.items()}
-    )
+    hoppers = [at for at in new.block_entities if new.state(*at).startswith("minecraft:hopper")]
+    alike = {at: Swap(was.for_version(before, after), now) for at, (was, now) in swaps.items()}
+    natural = natural_among(alike, hoppers)
     if before != after:  # the game rewrites every container, in ways that cannot all be foreseen
         natural |= {at for at, (was, now) in swaps.items() if was.state == now.state}
     edited = ours() if len(natural) < len(swaps) else {}

@@ -17,7 +17,7 @@ from toolkit.worlds._past.database import Database
 from toolkit.worlds._region import read_file
 
 SAMPLE_SECONDS = 5
-NEAR = 16  # a player reaches five blocks, and walks twenty between two samples
+NEAR, NEAR_IN_HEIGHT = 16, 8  # a player reaches five blocks, and walks twenty between two samples
 SAVE_LAG = 900  # within so many seconds the game has saved a change. Its default is 300.
 
 _GAP = 3 * SAMPLE_SECONDS  # a longer one between two samples ends a watch and a stay
@@ -47,7 +47,7 @@ class _Totals(NamedTuple):
 
 
 class Trails:
-    """Players go by their UUIDs. Unless it `is_kept`, it takes in nothing."""
+    """Players go by their UUIDs. Unless it `is_kept`, it notes only when it was watching."""
 
     def __init__(self, database: Database, *, is_kept: bool) -> None:
         self._database = database
@@ -58,14 +58,13 @@ class Trails:
 
     def note(self, players: Iterable[tuple[str, str, Position]], now: float) -> None:
         """Takes a sample of everyone who is online, each with their dimension and position."""
-        if not self._is_kept:
-            return
+        self._database.check_room()
         with self._database.transaction():
             if not 0 <= now - self._watch[1] <= _GAP:
                 self._watch, self._stays = (now, now), {}
             self._watch, last, self._stays = (self._watch[0], now), self._stays, {}
-            self._database.run("REPLACE INTO watches VALUES (?,?)", *self._watch)
-            for player, dimension, at in players:
+            self._database.run("REPLACE INTO watches VALUES (?,?,?)", *self._watch, self._is_kept)
+            for player, dimension, at in players if self._is_kept else ():
                 stay, old = (
                     _Stay(dimension, at[0] >> 4, at[2] >> 4, now, now, Box(*at, *at)),
                     last.get(player),
@@ -78,7 +77,8 @@ class Trails:
 
     def near(self, dimension: str, box: Box, since: float, until: float) -> Counter[str]:
         """Who was near the box in that time, and for about how many seconds."""
-        reach, seconds = box.grown(NEAR), Counter[str]()
+        reach = box.grown(NEAR)._replace(y1=box.y1 - NEAR_IN_HEIGHT, y2=box.y2 + NEAR_IN_HEIGHT)
+        seconds = Counter[str]()
         select = """SELECT player, min(until, ?2) - max(since, ?1), x1, y1, z1, x2, y2, z2 FROM stays
             WHERE (dimension, x, z)=(?4, ?5, ?6) AND since BETWEEN ?3 AND ?2 AND until>=?1"""
         times = since - SAMPLE_SECONDS, until + SAMPLE_SECONDS, since - SAMPLE_SECONDS - _LONGEST_STAY
@@ -91,18 +91,36 @@ class Trails:
 
     def has_watched(self, since: float, until: float) -> bool:
         """Whether players were sampled whenever a change that was saved at `until` can have been made."""
-        select = "SELECT until FROM watches WHERE since<=? ORDER BY since DESC LIMIT 1"
+        select = "SELECT until FROM watches WHERE since<=? AND of_players ORDER BY since DESC LIMIT 1"
         end = self._database.value(select, max(since, until - SAVE_LAG) + _GAP)
-        return end is not None and end + _GAP >= until
+        return end is not None and end + _GAP * (end == self._watch[1]) >= until
+
+    def last_look(self, moment: float) -> float | None:
+        """The last time up to then at which the daemon was watching, or of which a backup was imported."""
+        select = """SELECT max(at) FROM (
+            SELECT min(until, ?1) AS at FROM watches WHERE since<=?1 UNION SELECT at FROM imports WHERE at<=?1
+        )"""
+        last: float | None = self._database.value(select, moment)
+        return last
 
     def count(self, files: Iterable[Path], at: float, source: int = 0) -> Iterator[None]:
-        """Takes in those files of statistics that have been rewritten, and yields after each."""
-        for file in files if self._is_kept else ():
+        """Takes in the statistics of those who have played since last time, and yields after each file."""
+        if not (self._is_kept and self._database.has_room()):
+            return
+        newest = taken_until = self._database.value("SELECT until FROM surveys WHERE files='stats'") or 0
+        for file in files:
             with contextlib.suppress(OSError):
                 written = file.stat().st_mtime_ns
-                if (source or written != self._counted.get(file)) and self._note_counts(file, at, source):
-                    self._counted[file] = written
+                # One who comes back has their first counts taken before the game rewrites them.
+                is_due = written > taken_until or file.stem in self._stays or self._counted.get(file) == 0
+                if source:
+                    self._note_counts(file, at, source)
+                elif is_due and written != self._counted.get(file):
+                    is_read = self._note_counts(file, at, source)
+                    self._counted[file], newest = written * is_read, max(newest, written * is_read)
             yield
+        if newest > taken_until:
+            self._database.run("REPLACE INTO surveys VALUES ('stats', ?)", newest)
 
     def _note_counts(self, file: Path, at: float, source: int) -> bool:
         """False if it cannot be read, as while the game rewrites it."""
@@ -142,7 +160,7 @@ class Trails:
         """With None it forgets everyone. Returns how many rows there were."""
         with self._database.transaction() as connection:
             self._stays = {key: stay for key, stay in self._stays.items() if player not in (key, None)}
-            connection.execute("DELETE FROM watches WHERE ? IS NULL", (player,))
+            connection.execute("UPDATE watches SET of_players=0 WHERE ? IS NULL", (player,))
             deletes = (
                 f"DELETE FROM {table} WHERE player=coalesce(?, player)" for table in ("stays", "counts")
             )
@@ -151,15 +169,11 @@ class Trails:
         return count
 
     def forget_before(self, moment: float) -> None:
-        """A player's last counts from before it stay, or the first rise after it could not be told."""
         run = self._database.run
         run("DELETE FROM stays WHERE since<?", moment)
         run("DELETE FROM watches WHERE until<?", moment)
-        run(
-            "DELETE FROM counts WHERE NOT source AND at<?1 AND EXISTS "
-            "(SELECT 1 FROM counts AS later WHERE player=counts.player AND at>counts.at AND at<?1)",
-            moment,
-        )
+        run("DELETE FROM counts WHERE NOT source AND at<?", moment)
+        self._counted = {}
 
     def _totals(self, player: str, condition: str, *values: float) -> tuple[float, _Totals] | None:
         select = f"SELECT at, totals FROM counts WHERE player=? {condition} LIMIT 1"

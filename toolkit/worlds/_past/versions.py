@@ -14,7 +14,6 @@ from typing import TYPE_CHECKING, NamedTuple
 import msgspec
 from attrs import frozen
 
-from toolkit._base.errors import ToolkitError
 from toolkit.gamedata import Box, Position
 from toolkit.worlds._errors import WorldError
 from toolkit.worlds._past.database import Database
@@ -27,7 +26,7 @@ if TYPE_CHECKING:
 
 LIVE = 0  # the source of what was read from the server's own files. Any other is an import's id.
 
-_ROWS = "SELECT id, source, at, seen, until, step, is_made FROM versions WHERE chunk=?"
+_ROWS = "SELECT id, source, at, seen, until, step FROM versions WHERE chunk=?"
 _IN_ORDER = "ORDER BY at, seen, id"
 _LATEST = "ORDER BY at DESC, seen DESC, id DESC LIMIT 1"
 
@@ -48,7 +47,6 @@ class Row(NamedTuple):
     seen: float  # until when it surely still was
     until: float | None = None  # from when it was in the next
     step: bytes | None = None
-    is_made: bool = False  # the step holds more than nature
 
 
 @frozen
@@ -81,15 +79,14 @@ class Versions:
             self._add_row(number, source, at, seen)
             return int(number)
 
-    def at(self, number: int, key: Key, moment: float) -> "tuple[Chunk, float] | None":
-        """The chunk, and until when it surely was so, up to that moment. None if the record begins later."""
+    def at(self, number: int, key: Key, moment: float) -> "Chunk | None":
+        """None if the record begins later."""
         with self._database.transaction():
             row, later = self._around(number, moment)
             if not row:
                 return None
             copy = self._copy(number, key)
-            sure = self.last_sure(row) if row.is_made or (row.source != LIVE and not later) else moment
-            return undone(copy, (_step(each, key) for each in (row, *later))), min(sure, moment)
+        return undone(copy, (_step(each, key) for each in (row, *later)))
 
     def last_sure(self, row: Row) -> float:
         """The game rewrites only what has changed, so `seen` can lie long before the change."""
@@ -97,8 +94,9 @@ class Versions:
             return min(max(row.seen, row.until - SAVE_LAG), row.until)
         return min(row.seen, row.until or row.seen)
 
-    def first_at(self, number: int) -> float:
-        return float(self._database.value("SELECT min(at) FROM versions WHERE chunk=?", number))
+    def first_at(self, number: int) -> float | None:
+        first: float | None = self._database.value("SELECT min(at) FROM versions WHERE chunk=?", number)
+        return first
 
     def made(self, number: int, since: float, until: float) -> list[Row]:
         """The rows whose steps hold more than nature, and were saved in that time."""
@@ -175,9 +173,8 @@ class Versions:
         return Row(*before[0]) if before else None, [Row(*row) for row in after]
 
     def _copy(self, number: int, key: Key) -> "Chunk":
-        if not (rows := self._database.run("SELECT method, packed, 0 FROM copies WHERE chunk=?", number)):
-            raise ToolkitError("busy", "The record of that place has just made room for others. Try again.")
-        return decoded(Record._make(rows[0]), key)
+        (row,) = self._database.run("SELECT method, packed, 0 FROM copies WHERE chunk=?", number)
+        return decoded(Record._make(row), key)
 
 
 def _step(row: Row, key: Key) -> Step:
