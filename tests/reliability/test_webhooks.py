@@ -138,7 +138,7 @@ async def test_a_dead_letter_blocks_nothing_and_can_be_sent_again(tmp_path, rece
     assert not any(hidden in caplog.text for hidden in (SECRET, "private"))
 
 
-async def test_an_ignored_event_is_kept_until_its_route_lists_it(tmp_path, receiver):
+async def test_an_ignored_answer_logs_its_likely_cause(tmp_path, receiver, caplog):
     receiver.status, receiver.answer = 200, b'{"status": "ignored"}'
     async with open_forwarding(tmp_path, receiver.settings(events="chat")) as rig:
         await rig.chat("hello")
@@ -146,6 +146,7 @@ async def test_an_ignored_event_is_kept_until_its_route_lists_it(tmp_path, recei
         assert "does not list this event's type" in (await rig.call("deliveries"))[0]["reason"]
         receiver.answer = b"{}"
         assert (await rig.call("deliveries_retry", wait=30))["delivered"] == 1
+        assert "does not list this event's type" in caplog.text
 
 
 @pytest.mark.parametrize(

@@ -33,6 +33,7 @@ _TABLES = {
     ALTER TABLE deliveries ADD COLUMN speaker TEXT;
     ALTER TABLE deliveries ADD COLUMN repeated INTEGER NOT NULL DEFAULT 0;
     CREATE INDEX last_requests ON deliveries (receiver, speaker) WHERE speaker NOTNULL AND repeated=0;
+    CREATE INDEX stale_letters ON deliveries (receiver, dead, repeated, since) WHERE dead=1;
     """,
 }
 Name = Annotated[str, Param(pattern=f"^{RECEIVER_NAME.pattern}$")]
