@@ -88,7 +88,7 @@ async def test_a_server_of_friends(open_home):
         with refused(ASKS):
             await floor(wren, 40)
 
-        assert home.core.settings.receivers["claude-code"].daily_runs == 10
+        assert (await home.call("status"))["receivers"]["claude-code"]["runs"]["dailyRuns"] == 10
         shown = (await home.run("agent", "show", "claude-code")).out
         for words in (
             "Chat can start 10 runs a day, and one player 3 of them. That is at most about 5 dollars a day.",

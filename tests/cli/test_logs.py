@@ -14,7 +14,7 @@ def test_no_secret_and_no_forged_line_reaches_a_log():
         record = logging.LogRecord(
             "toolkit", logging.ERROR, "", 0, "%s", ("a\nb\x1b hunter2-password",), sys.exc_info()
         )
-    first, *rest = _Formatter(["hunter2-password", None], as_json=False).format(record).split("\n")
+    first, *rest = _Formatter(["hunter2-password"], as_json=False).format(record).split("\n")
     assert first.endswith("a\\u000ab\\u001b <secret>")
     assert all(line.startswith("    ") and line.isprintable() for line in rest)
     as_json = _Formatter(["hunter2-password"], as_json=True).format(record)

@@ -142,6 +142,7 @@ def test_a_restore_that_is_cut_short_lets_no_daemon_start_until_it_is_finished(c
         assert "No space" in cli("restore", "b.zip").err
     with pytest.raises(SetupError, match="cut short"), open_journal(state):
         pass
+    assert "cut short" in cli("backup", "b.zip").err
     assert cli("restore", "b.zip").code == 0
     assert "revoked" in cli("agent", "show", "bot").out
     assert not (state / "past.sqlite3").exists()

@@ -1,6 +1,7 @@
 """`toolkit backup` and `restore`. A backup is a zip file of the settings and one server's state."""
 
 import contextlib
+import os
 import re
 import shutil
 import sqlite3
@@ -49,7 +50,9 @@ class Label(Record, frozen=True):
 def backup(target: Target, file: File) -> None:
     """Save the settings, the journal and the record of the past in one file. The daemon may be running."""
     settings = target.settings()
-    if not ((state := choose_state(settings).folder) / JOURNAL_FILE).exists():
+    if ((state := choose_state(settings).folder) / RESTORING).exists():
+        raise SetupError(f"A restore into {state} was cut short. Run `toolkit restore` again first.")
+    if not (state / JOURNAL_FILE).exists():
         raise SetupError(f"There is nothing to back up: {state} has no journal.")
     if file.exists() and not _is_backup(file):
         raise SetupError(f"{file} exists and is no backup, so it is left as it is. Name a new file.")
@@ -63,8 +66,9 @@ def backup(target: Target, file: File) -> None:
             if settings.file:
                 out.write(settings.file, _SETTINGS)
             for path in sorted(each for each in state.iterdir() if _STATE.fullmatch(each.name)):
-                out.write(_snapshot(path, scratch) if path.suffix == ".sqlite3" else path, path.name)
-        replace_file(draft, file)
+                method = zipfile.ZIP_STORED if path.stem == "past" else None  # its chunks are packed already
+                out.write(_snapshot(path, scratch) if path.suffix == ".sqlite3" else path, path.name, method)
+        replace_file(_synced(draft), file)
     say(f"Wrote {file}, {file.stat().st_size / 1e6:,.1f} MB. It holds secrets and chat, so keep it private.")
 
 
@@ -87,7 +91,11 @@ def restore(target: Target, file: File) -> None:
                 present = (state / _REPLACED if was_moved else state) / JOURNAL_FILE
                 news = _keep_shut_out(scratch / JOURNAL_FILE, present)
                 _swap(scratch, state, path)
-    say(f"Restored the backup of {local_time(label.at)}. What it replaced is in {state / _REPLACED}.")
+    say(f"Restored the backup of {local_time(label.at)}.")
+    if any((state / _REPLACED).iterdir()):
+        say(
+            f"What it replaced is in {state / _REPLACED}. That holds chat, so delete it once you are content."
+        )
     say("\n".join([*news, "Start the daemon again."]))
 
 
@@ -104,6 +112,13 @@ def _scratch(parent: Path) -> Iterator[Path]:
     """Private, and on the disk where its files will go."""
     with tempfile.TemporaryDirectory(prefix=".toolkit-", dir=parent) as folder:
         yield Path(folder)
+
+
+def _synced(file: Path) -> Path:
+    """Before it replaces another, or a power cut could leave neither."""
+    with file.open("rb+") as opened:
+        os.fsync(opened.fileno())
+    return file
 
 
 def _is_backup(file: Path) -> bool:
@@ -191,6 +206,6 @@ def _swap(scratch: Path, state: Path, settings_file: Path) -> None:
         shutil.copy(settings_file, replaced / _SETTINGS)
     for path in list(scratch.iterdir()):
         if _STATE.fullmatch(path.name):
-            shutil.move(path, state / path.name)
-    shutil.move(scratch / _SETTINGS, settings_file.resolve())
+            shutil.move(_synced(path), state / path.name)
+    shutil.move(_synced(scratch / _SETTINGS), settings_file.resolve())
     mark.unlink()

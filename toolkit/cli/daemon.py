@@ -23,7 +23,7 @@ from toolkit._settings.loading import override_receiver
 from toolkit._settings.model import Settings, Vantage
 from toolkit.cli.options import Target, with_target
 from toolkit.cli.output import print_json, say
-from toolkit.cli.process import exit_delays, exit_soon, run_until_signalled, start_logging
+from toolkit.cli.process import exit_delays, exit_soon, hide_secrets, run_until_signalled, start_logging
 
 log = logging.getLogger("toolkit")
 
@@ -56,7 +56,7 @@ def _port(text: str) -> Any:
     return typer.Option(min=0, max=65535, metavar="PORT", help=text)
 
 
-def _daemon_command(usual: Callable[[Settings], list[str]], summary: str) -> Callable[..., None]:
+def _daemon_command(usual: list[str], summary: str) -> Callable[..., None]:
     def command(
         target: Target,
         transport: Annotated[
@@ -119,7 +119,7 @@ def _daemon_command(usual: Callable[[Settings], list[str]], summary: str) -> Cal
             }
         )
         settings = attrs.evolve(settings, state_name=state)
-        names = list(dict.fromkeys(["jsonl", *(settings.transport or usual(settings))]))
+        names = list(dict.fromkeys(["jsonl", *(settings.transport or usual)]))
         # With mcp-stdio, standard output is the client's: no log line or plugin's print may reach it.
         with contextlib.redirect_stdout(sys.stderr if "mcp-stdio" in names else sys.stdout):
             start_logging(settings, as_json=log_json)
@@ -139,6 +139,7 @@ async def _serve(settings: Settings, names: list[str]) -> None:
     async with open_serving(settings, names) as core:
         if _has_webhooks(settings) and "forwarder" not in names:
             log.info("Webhooks wait for `toolkit forward`: forwarder is not among the transports.")
+        core.reloader.followers.insert(0, hide_secrets)
         exit_delays.append(lambda: bool(core.dispatcher.cleanups))
         log.info("Ready. State is in %s.", core.settings.state)
         await core.stop_requested.wait()
@@ -147,10 +148,9 @@ async def _serve(settings: Settings, names: list[str]) -> None:
 
 
 serve = _daemon_command(
-    lambda settings: ["mcp", "console", "forwarder"],
-    "Run the daemon, with MCP over HTTP, the console, and webhooks if a receiver is configured.",
+    ["mcp", "console", "forwarder"], "Run the daemon, with MCP over HTTP, the console and webhooks."
 )
-run = _daemon_command(lambda _: [], "Run the daemon with the JSON-lines API alone, as mc-bridge does.")
+run = _daemon_command([], "Run the daemon with the JSON-lines API alone, as mc-bridge does.")
 
 
 @with_target

@@ -11,7 +11,7 @@ import signal
 import sys
 import threading
 import time
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable
 from typing import TextIO
 
 import trio
@@ -26,6 +26,7 @@ _SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGBREAK") 
 exit_delays: list[Callable[[], bool]] = []  # while one of these is true, the hard exit waits
 _MAX_QUEUED = 10_000
 _SHORTEST_SECRET = 6  # hiding anything shorter would garble ordinary words
+_secrets: list[str] = []
 
 
 def run_until_signalled(main: Callable[[], Awaitable[object]]) -> None:
@@ -65,17 +66,15 @@ def _exit_when_due() -> None:
 class _Formatter(logging.Formatter):
     """Readable or JSON, with no secret and no terminal escape."""
 
-    def __init__(self, secrets: Iterable[str | None], *, as_json: bool) -> None:
+    def __init__(self, secrets: list[str], *, as_json: bool) -> None:
         super().__init__()
-        known = [re.escape(secret) for secret in secrets if secret and len(secret) >= _SHORTEST_SECRET]
-        self._secrets = re.compile("|".join([r"mct_[\w-]{43}", *known]))
+        self._secrets = secrets  # it may grow
         self._as_json = as_json
 
     def format(self, record: logging.LogRecord) -> str:
-        message = self._secrets.sub("<secret>", record.getMessage())
-        trace = (
-            self._secrets.sub("<secret>", self.formatException(record.exc_info)) if record.exc_info else ""
-        )
+        secrets = re.compile("|".join([r"mct_[\w-]{43}", *map(re.escape, self._secrets)]))
+        message = secrets.sub("<secret>", record.getMessage())
+        trace = secrets.sub("<secret>", self.formatException(record.exc_info)) if record.exc_info else ""
         moment = time.localtime(record.created)
         if self._as_json:
             entry = {"time": time.strftime("%Y-%m-%dT%H:%M:%S%z", moment), "level": record.levelname.lower()}
@@ -113,15 +112,21 @@ class _Handler(logging.Handler):
         self._writer.join(0.3)
 
 
+def hide_secrets(settings: Settings) -> None:
+    """From the log. A reload may bring more."""
+    given = [settings.owner_token, settings.rcon.password, settings.control.token]
+    for secret in (*given, *(to.secret for to in settings.receivers.values())):
+        if secret and len(secret) >= _SHORTEST_SECRET and secret not in _secrets:
+            _secrets.append(secret)
+
+
 def start_logging(
     settings: Settings, *, as_json: bool = False, news: TextIO | None = None, quiet: bool = False
 ) -> None:
     """Warnings go to standard error, and the rest to `news`, which is standard output unless given."""
-    secrets = [settings.owner_token, settings.rcon.password, settings.control.token]
+    hide_secrets(settings)
     handler = _Handler(news or sys.stdout)
-    handler.setFormatter(
-        _Formatter([*secrets, *(to.secret for to in settings.receivers.values())], as_json=as_json)
-    )
+    handler.setFormatter(_Formatter(_secrets, as_json=as_json))
     # httpx logs whole URLs at INFO.
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
     logging.getLogger("toolkit").setLevel(logging.WARNING if quiet else logging.INFO)
