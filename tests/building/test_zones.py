@@ -219,5 +219,6 @@ def test_the_command_line_manages_zones_with_no_daemon(tmp_path):
         assert machine.json("zone", "list", "--json")[0]["box"] == [-50, -2032, -50, 50, 2031, 50]
         assert "-50 -50 to 50 50 at all heights" in machine.run("zone", "list").stdout
         assert "no option --dim" in machine.run("zone", "add", "a", "free", 1, 2, 3, 4, "--dim", "x").stderr
+        assert "a comma" in machine.run("zone", "add", "other", "free", "1,100", "2,200", 5, 6).stderr
         assert "six numbers" in machine.run("zone", "add", "other", "free", 1, 2, 3).stderr
         assert "Did you mean 'spawn'" in machine.run("zone", "remove", "spwan").stderr

@@ -53,6 +53,25 @@ async def test_its_effect_is_that_of_its_commands_unless_the_owner_lowers_it(rig
     await bot.call("server__starter_kit", **USE)
 
 
+async def test_demoting_takes_its_yeses_and_open_asks_along_but_not_a_namesakes(rig):
+    bot, other = await rig.agent(), await rig.agent("other")
+    first, second = [await bot.call("propose_tool", **KIT, cooldown=time) for time in ("0", "1h")]
+    await rig.call("tool_promote", id=first["id"])
+    await rig.call("allow", agent="bot", key="server__starter_kit")
+    with refused("approval_required"):
+        await other.call("server__starter_kit", **USE)
+
+    async def standing():
+        now = await rig.call("approvals")
+        return len(now["answers"]), len(now["asks"])
+
+    await rig.call("tool_demote", id=second["id"], discard=True)
+    assert await standing() == (1, 1)
+    await rig.call("tool_demote", id=first["id"])
+    assert await standing() == (0, 0)
+    assert (await rig.call("events", category="approval"))["events"][-1]["outcome"] == "expired"
+
+
 async def test_it_outlives_a_restart_and_inherits_no_yes_of_an_earlier_tool(tmp_path):
     async with open_game(tmp_path) as game:
         async with open_daemon(tmp_path, game) as rig:

@@ -249,7 +249,9 @@ def allow(
 
 
 def _ran(ran: Ran) -> str:
-    words = [f"Its outcome: {ran.outcome}.", ran.message, f"(`toolkit audit {ran.entry}` has it whole.)"]
+    words = [f"Its outcome: {ran.outcome}.", ran.message]
+    if ran.entry:
+        words.append(f"(`toolkit audit {ran.entry}` has it whole.)")
     return " ".join(filter(None, words))
 
 

@@ -1,10 +1,12 @@
 """`toolkit edits` and `toolkit zone`."""
 
+import re
 from typing import Annotated, Any, Literal
 
 import typer
 
-from toolkit._base.errors import clipped
+from toolkit._base.errors import ToolkitError, clipped
+from toolkit._core.policy.verdicts import verdict_on
 from toolkit.cli.administration import administer
 from toolkit.cli.options import AsJson, Target, with_server
 from toolkit.cli.output import local_time, print_json, print_table, say
@@ -58,7 +60,7 @@ def list_edits(
 @with_server
 def undo(target: Target, edit: EditId, as_json: AsJson = False) -> None:
     """Put back what an edit replaced. What players have changed since is kept."""
-    done = administer(target, "undo", edit=edit)
+    done = _make(target, "undo", edit)
     if as_json:
         return print_json(done)
     say(f"Blocks put back: {done['restored']:,}. Kept, because they have changed since: {done['kept']:,}.")
@@ -72,7 +74,7 @@ def undo(target: Target, edit: EditId, as_json: AsJson = False) -> None:
 @with_server
 def finish(target: Target, edit: EditId, as_json: AsJson = False) -> None:
     """Finish a build or an undo that was cut short."""
-    done = administer(target, "edit_finish", edit=edit)
+    done = _make(target, "edit_finish", edit)
     if as_json:
         return print_json(done)
     say(f"Blocks set: {done['changed']:,}. Kept, because they have changed since: {done['kept']:,}.")
@@ -117,10 +119,26 @@ def remove(target: Target, name: str) -> None:
     say(f"The zone {administer(target, 'zone_remove', name=name)['name']} is removed.")
 
 
+def _make(target: Target, operation: str, edit: int) -> Any:
+    try:
+        return administer(target, operation, edit=edit)
+    except ToolkitError as error:
+        if "blocksSet" not in error.details:
+            raise
+        advice = f"`toolkit edits finish {error.details['edit']}` does the rest."
+        raise ToolkitError(error.code, f"{verdict_on(None, error).message} {advice}", error.details) from None
+
+
 def _box(corners: list[str]) -> list[int]:
     if option := next((word for word in corners if word.startswith("--")), None):
         raise typer.BadParameter(f"There is no option {option}.")
-    words = " ".join(corners).translate(str.maketrans(",[]\N{MINUS SIGN}", "   -")).split()
+    text = " ".join(corners).translate(str.maketrans("/[]\N{MINUS SIGN}", "   -"))
+    words = text.replace(",", " ").split()
+    fewer = len(re.sub(r"(?<!\d),|,(?!\d)", " ", text).split())  # if "1,100" is one number
+    if fewer < len(words) and fewer in (4, 6):
+        raise typer.BadParameter(
+            "Is a comma there part of a number? Leave the commas out, and put spaces between the numbers."
+        )
     try:
         numbers = [int(float(word) // 1) for word in words]  # as F3 shows them
     except (ValueError, OverflowError):

@@ -6,6 +6,7 @@ from toolkit._base.errors import ToolkitError, clipped
 from toolkit._base.values import Json, Record
 
 _MAX_QUOTED = 120
+_UNCONFIRMED = "The game does not say whether this worked."
 
 
 class Fault(Record, frozen=True):
@@ -21,6 +22,11 @@ class Verdict(NamedTuple):
     outcome: str
     message: str | None = None
     faults: tuple[Fault, ...] = ()
+
+    @property
+    def has_run(self) -> bool:
+        """With no failure that the game has told of."""
+        return self.outcome in ("ok", "unconfirmed")
 
 
 class AuditEntry(Record, frozen=True):
@@ -54,8 +60,12 @@ def verdict_on(result: object, error: ToolkitError | None) -> Verdict:
         outcome, more = "failed", _output(fields)
     elif "edit" in fields and fields.get("error"):
         outcome, more = "failed", str(fields["error"])
+    elif fields.get("found") is False and (why := fields.get("error") or fields.get("note")):
+        outcome, more = "not_found", str(why)
+    elif any(isinstance(each, dict) and each.get("unconfirmed") for each in (fields, *_results(fields))):
+        outcome, more = "unconfirmed", str(fields.get("note") or _UNCONFIRMED)
     else:
-        outcome, more = "ok", str(fields.get("note", "")) if fields.get("unconfirmed") else ""
+        outcome, more = "ok", ""
     return Verdict(outcome, " ".join(filter(None, [*words, more])) or None, faults)
 
 
@@ -72,17 +82,22 @@ def _of_edit(fields: Json) -> str:
     match fields:
         case {"restored": int(restored), "kept": int(kept)}:
             return f"Blocks put back: {restored:,}. Kept, because they have changed since: {kept:,}."
+        case {"edit": int(edit), "blocksSet": int(done), "blocksPlanned": int(planned)}:
+            return f"Edit {edit} was cut short after at least {done:,} of {planned:,} blocks."
         case {"edit": int(edit), "changed": int(changed)}:
             skipped = fields.get("skipped") or fields.get("kept")
             return f"Blocks changed by edit {edit}: {changed:,}." + f" Left out: {skipped}." * bool(skipped)
     return ""
 
 
+def _results(fields: Json) -> list[object]:
+    return results if isinstance(results := fields.get("results"), list) else []
+
+
 def _faults(fields: Json) -> tuple[Fault, ...]:
-    results = fields.get("results")
     return tuple(
         Fault(number, "failed" if each.get("failed") else each["status"], str(each["command"]), _output(each))
-        for number, each in enumerate(results if isinstance(results, list) else (), start=1)
+        for number, each in enumerate(_results(fields), start=1)
         if isinstance(each, dict) and "command" in each
         if each.get("failed") or each.get("status") in ("unknown", "not_run")
     )

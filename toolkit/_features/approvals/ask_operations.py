@@ -88,7 +88,7 @@ async def approve(
         scope.cancel()  # a keyed call would else go on without us
         asks.reopen(stored.id)
     asks.set_state(stored, AskState.USED)
-    outcome = "ran" if verdict_on(result, None).outcome == "ok" else "failed"
+    outcome = "ran" if verdict_on(result, None).has_run else "failed"
     parts.outcomes.announce(stored, outcome, _answerer(call))
     return replace(described(parts, asks.get(stored.id)), result=result)
 

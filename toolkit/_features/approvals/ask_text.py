@@ -23,7 +23,7 @@ def described(parts: Answering, ask: Ask) -> AskEntry:
     """With what each answer would do, or else what the one that was given still does."""
     if (state := parts.asks.state_now(ask)) is AskState.PENDING:
         ask = parts.approvals.as_it_stands(ask)
-    who, ran = ask.speaker, parts.audit.of_ask(ask.id)
+    who = ask.speaker
     entry = AskEntry(
         ask.id,
         ask.agent,
@@ -40,11 +40,18 @@ def described(parts: Answering, ask: Ask) -> AskEntry:
         ask.summary or None,
         Speaker(who.name, who.uuid, who.words, who.is_private, not who.doubt, who.doubt) if who else None,
         int(ask.run_at * 1000) if ask.run_at else None,
-        Ran(*ran) if ran else None,
+        _ran(parts, ask),
     )
     if state is AskState.PENDING:
         return _with_choices(parts, ask, entry)
     return replace(entry, standing=_aftermath(parts, ask, state) or None)
+
+
+def _ran(parts: Answering, ask: Ask) -> Ran | None:
+    """A call may read for a long time before the audit log has it, or that has only an earlier try."""
+    ran = Ran(*found) if (found := parts.audit.of_ask(ask.id)) else None
+    is_unlogged = ask.id in parts.asks.in_use and not (ran and ran.outcome == "running")
+    return Ran(None, "running", None) if is_unlogged else ran
 
 
 def declared_key(parts: Answering, name: str) -> Key | None:

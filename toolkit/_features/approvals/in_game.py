@@ -212,7 +212,7 @@ class Buttons:
             else:
                 result = (await owner.call("approve", id=ask.id, run=True, players=players))["result"]
                 verdict = verdict_on(result, None)
-                outcome, why = "ask_done" if verdict.outcome == "ok" else "ask_failed", verdict.message or ""
+                outcome, why = "ask_done" if verdict.has_run else "ask_failed", verdict.message or ""
         except ToolkitError as error:
             outcome, why = "ask_error", error.message
             seat.told.discard(ask.id)  # if it still waits, it comes again with new buttons

@@ -46,7 +46,7 @@ class Speaker(Record, frozen=True):
 
 
 class Ran(Record, frozen=True):
-    entry: int  # in the audit log
+    entry: int | None  # in the audit log, once it has begun to change something
     outcome: str
     message: str | None
 

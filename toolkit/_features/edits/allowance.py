@@ -63,6 +63,7 @@ class Allowance:
 class Tally(Attachment):
     blocks: int = 0
     edit: int | None = None  # the last that it began
+    cut_short: tuple[int, int] | None = None  # the blocks that it then set, and those that it was to
     raw_edit: int | None = None  # the one that holds all its own commands
     containers: dict[tuple[str, Position], Block] = Factory(dict)  # as that edit left them
     commands: int = 0  # of its own, that change blocks
@@ -78,7 +79,8 @@ class Tally(Attachment):
         return {"edit": self.raw_edit} if self.raw_edit else {}
 
     def for_error(self) -> dict[str, int]:
-        return {"edit": self.edit} if self.edit else {}
+        how_far = dict(zip(("blocksSet", "blocksPlanned"), self.cut_short or (), strict=False))
+        return {"edit": self.edit} | how_far if self.edit else {}
 
 
 def served_by(call: RunningCall) -> str | None:

@@ -157,6 +157,7 @@ class Editor:
             with contextlib.suppress(ToolkitError):
                 records.drop(edit) if is_void else records.end(edit, is_whole=is_whole)
             call.attached(Tally).edit = None if is_void else edit
+            call.attached(Tally).cut_short = None if is_whole else (sending.changed, total)
         if any(each.moves_items for each in own):
             # Or a crash could bring back a chest for a player to empty before we have seen it.
             with contextlib.suppress(ToolkitError):

@@ -353,12 +353,17 @@ class Records:
             state = "undone" if last.is_whole else "partly undone"
         if edit.id in self._open:
             state = "running"
+        what = edit.label
+        if edit.id != edit.family:
+            what = (
+                f"{'undo' if edit.is_undo else 'redo'} of edit {edit.family}: {self.get(edit.family).label}"
+            )
         return ListedEdit(
             edit.id,
             int(edit.at * 1000),
             edit.agent,
             edit.operation,
-            edit.label,
+            what,
             state,
             edit.changed,
             edit.dimension,
@@ -367,6 +372,7 @@ class Records:
             words=edit.words or None,
             kept=last.kept if last.is_undo != edit.is_undo else 0,
             can_finish=state == "cut short" and last.id == edit.id and not edit.is_raw,
+            undone_by=last.id if last.is_undo != edit.is_undo else None,
         )
 
     def prune(self) -> bool:

@@ -54,6 +54,7 @@ class ListedEdit(Record, frozen=True):
     words: str | None = None  # theirs
     kept: int = 0
     can_finish: bool = False
+    undone_by: int | None = None  # the edit whose undo is this one's redo
 
 
 class EditList(Record, frozen=True):

@@ -15,6 +15,7 @@ from toolkit._core.policy.agents import Agents
 from toolkit._core.policy.approvals import Approvals
 from toolkit._core.storage.journal import Journal
 from toolkit._core.storage.store import JournalStore
+from toolkit._features.approvals.outcomes import Outcomes
 from toolkit._features.owner_tools.definition import Tool, read_tools
 from toolkit._features.owner_tools.handlers import Cooldowns, handler_for
 from toolkit._features.owner_tools.proposals import PREFIX, Proposal, ProposalEntry, Proposals
@@ -36,9 +37,11 @@ class Toolbox(Feature):
         events: Events,
         approvals: Approvals,
         agents: Agents,
+        outcomes: Outcomes,
         daemon: Daemon,
     ) -> None:
         self.journal, self.events, self.approvals, self.agents = journal, events, approvals, agents
+        self.outcomes = outcomes
         self._settings, self._registry, self._changed = settings, registry, daemon.changed
         self._cooldowns = Cooldowns(JournalStore(journal, "builtin:tools"), journal.now)
         self._plugin = LoadedPlugin("server")

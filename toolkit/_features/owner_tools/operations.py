@@ -83,10 +83,20 @@ async def tool_promote(
 async def tool_demote(
     call: RunningCall, proposal: Id, discard: Annotated[bool, Param(description="Forget it too")] = False
 ) -> Demoted:
-    """Take a promoted tool away from agents, or discard a proposal."""
+    """Take a promoted tool away from agents, with its yeses and open asks, or discard a proposal."""
     box = Toolbox.of(call)
     if not ((found := box.proposals.get(proposal)).effect or discard):
         raise ToolkitError("bad_request", f"{found.name} is not promoted.")
+    is_offered = found.effect and not box.describe(found).problem  # or the name is another tool's
     box.proposals.discard(found) if discard else box.proposals.set_effect(found, None)
     box.install()
+    if is_offered:
+        _end_answers(box, found.name)
     return Demoted(found.id, found.name, discard)
+
+
+def _end_answers(box: Toolbox, name: str) -> None:
+    waiting = [ask for ask in box.approvals.asks.pending() if ask.operation == PREFIX + name]
+    box.approvals.forget_yeses(PREFIX + name, [agent.name for agent in box.agents.all()])
+    for ask in waiting:  # whose players were told that it waits
+        box.outcomes.announce(ask, "expired")

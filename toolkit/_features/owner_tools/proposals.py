@@ -26,6 +26,7 @@ class Proposal(Record, frozen=True):
     table: Json  # as under `[tools]`
     effect: str | None  # with one it is promoted
     at: int
+    was_promoted: bool = False
 
 
 class ProposedCommand(Record, frozen=True):
@@ -42,6 +43,7 @@ class ProposalEntry(Record, frozen=True):
     at: int
     effect: str | None
     promoted: bool
+    is_new: bool  # the owner has yet to decide on it
     commands: list[ProposedCommand]
     commands_effect: str
     description: str
@@ -95,7 +97,8 @@ class Proposals:
         return made, True
 
     def set_effect(self, proposal: Proposal, effect: Effect | None) -> None:
-        self._store.set(proposal.id, replace(proposal, effect=None if effect is None else str(effect)))
+        level = None if effect is None else str(effect)
+        self._store.set(proposal.id, replace(proposal, effect=level, was_promoted=True))
 
     def discard(self, proposal: Proposal) -> None:
         self._store.delete(proposal.id)
@@ -125,6 +128,7 @@ class Proposals:
             proposal.at,
             proposal.effect,
             proposal.effect is not None,
+            not (proposal.effect or proposal.was_promoted),
             commands,
             str(self.least_effect(proposal)),
             **{name: proposal.table[name] for name in ("description", "params", "cooldown")},
