@@ -26,11 +26,13 @@ from ..sight.viewpoint import (
     Viewpoint,
     find_viewpoint,
 )
+from .starts import MapPlace, starting_places
 
 if TYPE_CHECKING:
     from toolkit.worlds import Dimension
 
 _USUAL_RADIUS = {"eye": 128, "above": 64, "corner": 24}
+_TILE_AGE = 86400  # so that an open map makes the game save only after the Toolkit has changed blocks
 
 Coordinate = Annotated[int, Param(ge=-BORDER, le=BORDER)]
 
@@ -92,7 +94,7 @@ async def map_tile(
     scale: Annotated[int, Param(ge=1, le=4, description="Pixels to a block")] = 2,
     as_of: Time = None,
 ) -> MapTile:
-    """For the console's map: 128 by 128 blocks from above, from x and z on. It never makes the game save."""
+    """For the console's map: 128 by 128 blocks from above, from x and z on."""
 
     moment = past_moment(call, "as_of", as_of) if as_of else None
 
@@ -102,8 +104,14 @@ async def map_tile(
         land = world.dimension(dimension or OVERWORLD)
         return render.tile(land if moment is None else land.as_of(moment), x, z, cut, scale)
 
-    reading = await call.game.read_world(draw, max_age=math.inf)
-    return stamped(reading.value, reading)
+    reading = await call.game.read_world(draw, max_age=math.inf if as_of else _TILE_AGE)
+    return replace(reading.value, as_of=reading.as_of, stale=reading.stale)  # its age alone is no news
+
+
+@operation(effect=Effect.READ, requires=["world_files"], offline=True, owner_only=True)
+async def map_places(call: Call) -> list[MapPlace]:
+    """For the console's map: a place with land in each dimension. The spawn's comes first."""
+    return (await call.game.read_world(starting_places, max_age=math.inf)).value
 
 
 def _players(online: list[Player], dimension: str, place: Viewpoint) -> dict[str, Vector]:

@@ -145,12 +145,17 @@ async def test_the_far_ends_of_each_number_still_give_a_picture(world, params):
         assert max(pixels(await toolkit.call("picture", radius=1, **params)).shape) <= 800
 
 
-async def test_a_map_tile_is_the_owners_and_never_makes_the_game_save(world):
+async def test_a_map_tile_is_the_owners_and_makes_the_game_save_only_after_our_own_changes(world):
     async with sandbox(world) as toolkit:
         with refused("forbidden"):
             await toolkit.as_role("assistant").call("map_tile", x=0, z=0)
         tile = await toolkit.call("map_tile", x=0, z=0, scale=1)
-    assert pixels(tile).shape == (128, 128, 3)
+        assert pixels(tile).shape == (128, 128, 3)
+        await toolkit.call("command", command="fill 1 200 1 4 200 4 magenta_wool")
+        built = await toolkit.call("map_tile", x=0, z=0, scale=1)
+        assert (pixels(built)[2, 2] != pixels(tile)[2, 2]).any()
+        world.commands.clear()
+        await toolkit.call("map_tile", x=0, z=0, scale=1)
     assert not [command for command in world.commands if "save" in command]
 
 

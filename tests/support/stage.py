@@ -55,7 +55,8 @@ class Stage:
     def start_daemon(self, settings=None, *transports, wait=True):
         link, server, settings = self.game.link, self.game.server, settings or {}
         told = {"port": server.port} | settings.get(link, {})
-        settings = settings | {"link": link, link: told, "console": {"port": self.console_port}}
+        console = {"port": self.console_port} | settings.get("console", {})
+        settings = settings | {"link": link, link: told, "console": console}
         opened = open_daemon(
             self.folder, (self.world, server), settings, transports=["console", *transports], wait=wait
         )
@@ -73,6 +74,15 @@ class Stage:
 
     def ask(self, *commands):
         return self.as_agent("bot", "commands", commands=list(commands)).details["ask"]
+
+    def ask_for(self, player, command, **changes):
+        """The ask that a run for that player raises, if any."""
+        chat = self.wait(self.rig.chat, "@agent <b>please</b>", player)
+        try:
+            self.wait(self.do(self.rig.woken, chat | changes).call, "command", command=command)
+        except ToolkitError as error:
+            return error.details["ask"]
+        return None
 
     def open(self, view):
         """A page that is signed in."""

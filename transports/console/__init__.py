@@ -105,6 +105,7 @@ class ConsoleApp:
     def __init__(self, host: Host, others: OtherServers) -> None:
         self._others = others
         self._sign_ins = SignIns(host)
+        self._public_url = host.config.console.public_url
         self._files = {
             f"/page/{file.name}": (file.read_bytes(), kind)
             for file in files(__package__).joinpath("page").iterdir()
@@ -126,7 +127,8 @@ class ConsoleApp:
         elif path in _API:
             response = Response(encode(await self._answer(request)), media_type="application/json")
         elif path == _WAY_IN:
-            response = Response(encode(self._sign_ins.way_in()), media_type="application/json")
+            way = self._sign_ins.way_in() | {"publicUrl": self._public_url}
+            response = Response(encode(way), media_type="application/json")
         elif found := self._files.get("/page/index.html" if _PAGE.fullmatch(path) else path):
             response = Response(found[0], media_type=found[1])
         else:

@@ -1,9 +1,15 @@
 """A build's ask, its undo, and zones."""
 
+import re
+from unittest import mock
+
 import pytest
 from playwright.sync_api import expect
 from support.building import NETHERITE, box
-from support.rig import refused
+from support.pages import button
+from support.rig import refused, until
+
+from toolkit._core.calls.call import RunningCall
 
 
 def test_a_build_is_seen_before_its_yes_and_its_undo_says_what_it_kept(stage):
@@ -36,6 +42,36 @@ def test_a_build_is_seen_before_its_yes_and_its_undo_says_what_it_kept(stage):
     assert "netherite" in stage.call("command", command="data get block 4 70 4")["output"][0]
     page.reload()
     expect(edit.locator(".badge")).to_have_text(["undone", "1 block kept"])
+
+    expect(page.get_by_role("article", name="Edit 2")).to_contain_text("undo of edit 1: ")
+    button(edit, "Redo").click()
+    button(page.get_by_role("dialog"), "Redo").click()
+    expect(edit.locator(".notice")).to_contain_text("17 blocks set again")
+    expect(page.get_by_role("article", name="Edit 3")).to_contain_text("redo of edit 1: ")
+    edit.get_by_role("link", name="3 70 3 to 5 71 5").click()
+    expect(page.locator(".where")).to_contain_text("x 4, z 4")
+    expect(page.locator(".marked")).to_be_visible()
+
+
+def test_an_undo_that_is_cut_off_says_how_far_it_came(stage):
+    stage.start()
+    posts = [box(0, y, z, repeat=[12, 2, 0, 0]) for y in (0, 2) for z in range(0, 24, 2)]
+    stage.call("build", at=[10, 80, 10], steps=posts)
+    page = stage.open("Edits")
+    edit = page.get_by_role("article", name="Edit 1")
+
+    def stall_at_the_undo(call, *_):
+        if call.operation.name == "undo":
+            stage.game.server.stall()
+
+    with mock.patch.object(RunningCall, "progress", stall_at_the_undo):
+        button(edit, "Undo").click()
+        button(page.get_by_role("dialog"), "Undo").click()
+        expect(edit.locator(".badge")).to_have_text("Working…")
+        stage.wait(until, lambda: stage.rig.core.link.stalled_seconds() > 0.5)
+    stage.stop_game()
+    expect(edit.locator(".notice")).to_contain_text(re.compile(r"at least [1-9]\d* of 288 blocks put back"))
+    assert "Edit 2 was cut short after at least" in stage.call("audit")[-1]["message"]
 
 
 def test_an_edit_that_was_cut_short_is_finished(stage):

@@ -2,27 +2,16 @@
 
 from playwright.sync_api import expect
 
-from toolkit import ToolkitError
-
 
 def button(within, name):
     return within.get_by_role("button", name=name, exact=True)
 
 
-def ask_for(stage, player, command, **changes):
-    chat = stage.wait(stage.rig.chat, "@agent <b>please</b>", player)
-    try:
-        stage.wait(stage.do(stage.rig.woken, chat | changes).call, "command", command=command)
-    except ToolkitError as error:
-        return error.details["ask"]
-    return None
-
-
 def test_a_card_shows_who_spoke_and_answers_for_that_player_first(stage):
     stage.start({"policy": {"trust_names_that_can_be_faked": True}})
     stage.do(stage.world.add_player, "Moss")
-    asks = [ask_for(stage, name, "give Wren bread") for name in ("Wren", "Moss")]
-    asks.append(ask_for(stage, "Wren", "tp Wren 0 70 0", replay=True))
+    asks = [stage.ask_for(name, "give Wren bread") for name in ("Wren", "Moss")]
+    asks.append(stage.ask_for("Wren", "tp Wren 0 70 0", replay=True))
     page = stage.open("Overview")
     wrens, mosses, unsure = (page.get_by_role("article", name=ask) for ask in asks)
     expect(wrens).to_contain_text("Wren said @agent <b>please</b>")
@@ -33,7 +22,7 @@ def test_a_card_shows_who_spoke_and_answers_for_that_player_first(stage):
     expect(wrens).to_contain_text("Allowed from now on: command:give (write) for Wren, only bread")
     button(mosses, "Deny for Moss").click()
     expect(mosses).to_contain_text("Refused: command:give (write) for Moss")
-    assert ask_for(stage, "Wren", "give Wren bread") is None
+    assert stage.ask_for("Wren", "give Wren bread") is None
 
     page.get_by_role("navigation").get_by_text("Agents").click()
     button(page, "Withdraw the answer for command:give for Wren").click()
@@ -43,7 +32,7 @@ def test_a_card_shows_who_spoke_and_answers_for_that_player_first(stage):
 
 def test_a_no_for_one_player_asks_before_it_ends_their_yes(stage):
     stage.start({"policy": {"trust_names_that_can_be_faked": True}})
-    ask = ask_for(stage, "Wren", "give Wren bread")
+    ask = stage.ask_for("Wren", "give Wren bread")
     stage.call("allow", agent="bot", key="command:give", players=["Wren"])
     assert "since allowed command:give (write) for Wren" in stage.call("ask", id=ask)["standing"]
     page = stage.open("Overview")
@@ -55,7 +44,7 @@ def test_a_no_for_one_player_asks_before_it_ends_their_yes(stage):
 
 def test_an_ask_that_the_owner_is_running_is_not_shown_as_an_unused_yes(stage):
     stage.start()
-    ask, asks = ask_for(stage, "Wren", "give Wren bread"), stage.rig.core.approvals.asks
+    ask, asks = stage.ask_for("Wren", "give Wren bread"), stage.rig.core.approvals.asks
     page = stage.open("Overview")
     card = page.get_by_role("article", name=ask)
     expect(card).to_contain_text("Expires in")
@@ -100,3 +89,41 @@ def test_a_key_is_entered_on_the_page_that_the_link_names(stage):
     button(page, "Delete NOTES_KEY").click()
     button(page.get_by_role("dialog"), "Delete").click()
     expect(page.get_by_text("Missing")).to_be_visible()
+
+
+def test_live_shows_replies_and_filters_by_player_and_words(stage):
+    stage.start()
+    stage.do(stage.world.add_player, "Moss")
+    for player, text in (("Wren", "Wo sind die ÄPFEL?"), ("Moss", "hello")):
+        stage.wait(stage.rig.chat, text, player)
+    stage.as_agent("bot", "reply", player="Wren", text="In the barn.")
+    page = stage.open("Live")
+    lines = page.get_by_role("log").locator("li.chat, li.reply")
+    expect(lines).to_contain_text(["ÄPFEL", "hello", "bot to WrenIn the barn."])
+    page.get_by_label("Player").select_option("Wren")
+    expect(lines).to_have_count(2)
+    page.get_by_label("Search").fill("äpfel")
+    expect(lines).to_have_count(1)
+    page.get_by_label("Player").select_option("Moss")
+    expect(page.get_by_text("Nothing matches")).to_be_visible()
+
+
+def test_a_proposal_is_announced_until_it_is_decided_and_approvers_are_managed(stage):
+    stage.start({"policy": {"trust_names_that_can_be_faked": True}})
+    stage.as_agent("bot", "propose_tool", name="day", description="Day.", commands=["time set day"])
+    page = stage.open("Overview")
+    alerts = page.get_by_role("navigation").get_by_role("link", name="Agents").locator("b")
+    expect(alerts).to_have_text("1")
+    page.get_by_role("link", name="Read it under Agents").click()
+    for answer in ("Promote", "Demote"):
+        button(page, answer).click()
+    expect(button(page, "Promote")).to_be_visible()
+    expect(alerts).to_have_count(0)
+
+    page.get_by_label("Player").fill("wren")
+    page.keyboard.press("Enter")
+    button(page, "Make approver").click()
+    expect(button(page, "Remove Wren")).to_be_visible()
+    assert [each["name"] for each in stage.call("approvers")] == ["Wren"]
+    button(page, "Remove Wren").click()
+    expect(page.get_by_text("There are none.")).to_be_visible()

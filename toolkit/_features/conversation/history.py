@@ -24,6 +24,7 @@ MAX_LINES = 100_000
 MAX_TEXT = 2000
 CONVERSATION_SECONDS = 1800
 _STEP = 2000  # lines looked at in one go
+_COLUMNS = "at, kind, author, player, uuid, is_private, text"
 _HAPPENINGS = ("join", "leave", "death", "advancement")
 _UNITS = (("d", 86400, 2), ("h", 3600, 3), ("m", 60, 1))  # each from that many of it
 
@@ -94,6 +95,14 @@ class History:
             await trio.lowlevel.checkpoint()
         return found[:limit]
 
+    def replies(self, limit: int) -> list[Line]:
+        """Those among the latest lines, the newest first."""
+        rows = self._journal.read(
+            f"SELECT {_COLUMNS} FROM lines WHERE id>? AND kind='reply' ORDER BY id DESC LIMIT ?",
+            *(self._newest() - _STEP, limit),
+        )
+        return [Line(*row) for row in rows]
+
     def account_of(self, player: str) -> tuple[str, str] | None:
         """The UUID and name of whoever last spoke under that name or UUID."""
         select = "SELECT lower(uuid), player FROM lines WHERE kind='chat' AND uuid NOTNULL AND player NOTNULL"
@@ -117,7 +126,7 @@ class History:
     ) -> Iterator[Line]:
         """One step's lines, the newest first. A reply to everyone is part of each player's conversation."""
         rows = self._journal.read(
-            "SELECT at, kind, author, player, uuid, is_private, text FROM lines "
+            f"SELECT {_COLUMNS} FROM lines "
             "WHERE id<?1 AND id>=?1-?2 AND at>=?3 AND at<=?4 "
             "AND (?5 IS NULL OR player=?5 OR uuid=?5 OR (kind='reply' AND player IS NULL)) ORDER BY id DESC",
             *(end, _STEP, since, until, player and _tidy(player)),

@@ -35,6 +35,13 @@ class Lines(Record, frozen=True):
     more: bool
 
 
+class ShownReply(Record, frozen=True):
+    at: int  # in milliseconds since 1970
+    agent: str | None
+    to: str | None  # None for everyone
+    text: str
+
+
 async def _reply_listing(call: RunningCall) -> bool | str:
     return (
         "context" in call.link.capabilities or "Show plain text in the game's chat. Give player or everyone."
@@ -102,6 +109,13 @@ def _remember(call: RunningCall, to: Account | None, text: str) -> None:
 
 def _undelivered(why: str) -> Replied:
     return Replied("reply", found=False, delivered=False, error=f"{why} Nothing was sent.")
+
+
+@operation(effect=Effect.READ, owner_only=True)
+async def replies(call: RunningCall, limit: Annotated[int, Param(ge=1, le=1000)] = 100) -> list[ShownReply]:
+    """The latest replies that players were shown, oldest first. They are no events, as they wake nobody."""
+    lines = reversed(Conversation.of(call).history.replies(limit))
+    return [ShownReply(int(line.at * 1000), line.author, line.player, line.text) for line in lines]
 
 
 async def _history_listing(call: RunningCall) -> bool | str:

@@ -2,21 +2,34 @@
 
 import { call } from "./api.js";
 import { find, h, patch } from "./dom.js";
-import { refresh } from "./feeds.js";
+import { refresh, status } from "./feeds.js";
 
 /** Call an operation, then refresh the feeds that it changes. */
 export const attempt = (method, params, ...feeds) => attemptOn(undefined, method, params, ...feeds);
 
 /** @returns {Promise<{ result?: any, error?: import("./api.js").Failure }>} */
 export async function attemptOn(server, method, params, ...feeds) {
+  endToast();
   try {
     return { result: await call(method, params, undefined, server) };
   } catch (error) {
     if (error.code === "unreachable") error.message += " Once it is back, look before you repeat that.";
+    if (["unreachable", "not_connected"].includes(error.code)) {
+      await refresh(status);
+      error.awaitsLink = isDown();
+    }
     return { error };
   } finally {
     await refresh(...feeds);
   }
+}
+
+const isDown = () => Boolean(status.error) || !status.value?.connected;
+
+/** Whether it says that the game or the daemon is away, and that has come back since. */
+export function isOver(error) {
+  if (error?.awaitsLink && !isDown()) error.isOver = true;
+  return error?.isOver;
 }
 
 /** The same, with a toast if it fails. Gives its result, or else undefined. */
@@ -25,6 +38,8 @@ export async function act(method, params, ...feeds) {
   if (error) toast(error.message, "bad");
   return result;
 }
+
+export const endToast = () => find("#toasts").replaceChildren();
 
 export function toast(text, tone = "good") {
   const note = document.createElement("p");

@@ -1,10 +1,11 @@
 // Agents, the owner's standing answers to each, and the operations' switches.
 
 import { act, dialog, toast } from "./actions.js";
+import { approverCard, approvers } from "./approvers.js";
 import { approvals } from "./asks.js";
 import { h } from "./dom.js";
 import { Feed } from "./feeds.js";
-import { proposalCards, proposals } from "./proposals.js";
+import { newProposals, proposalCards } from "./proposals.js";
 import { badge, button, card, effectBadge, empty, loaded, notice, segments, table, toggle, when } from "./widgets.js";
 
 const ROLES = {
@@ -149,10 +150,12 @@ export const agents = {
   title: "Agents",
   about: "Who may do what. Changes hold at once, on open connections too.",
   icon: "M5 8h14v11H5zM12 8V4M9.5 13v1M14.5 13v1M2 12v3M22 12v3",
-  feeds: [roster, switches, proposals],
+  feeds: [roster, switches, approvers],
+  alerts: () => newProposals().length,
   render: () => [
     loaded(roster, agentCards),
     proposalCards(),
+    approverCard(),
     h("p.muted", "The keys of the services that plugins call are under ", h("a", { href: "#/keys" }, "Keys"), "."),
     card(
       "Operations",

@@ -1,6 +1,6 @@
 // The daemon, and the session with it. Storage is scoped to this origin; a cookie would reach every port.
 
-/** @typedef {Error & { code?: string }} Failure */
+/** @typedef {Error & { code?: string, details?: any, awaitsLink?: boolean, isOver?: boolean }} Failure */
 
 const SESSION = "toolkit.session.v1";
 const SERVER = "toolkit.server.v1";
@@ -39,7 +39,7 @@ export async function survey() {
   return servers.map((each) => ({ ...each, server: each.isOwn ? "" : each.name }));
 }
 
-/** The `command` that makes a sign-in link for this daemon, and `where` to enter it. */
+/** The `command` that makes a sign-in link for this daemon, `where` to enter it, and its `publicUrl`. */
 export const wayIn = () =>
   fetch("/way-in.json")
     .then((answer) => answer.json())
@@ -64,7 +64,7 @@ async function post(route, secret, body, signal, more) {
   // Only a sign-in's end has a reason. An agent's call that the owner runs can be unauthorized too.
   const reason = answer.code === "unauthorized" && answer.details?.reason;
   if (reason && secret === localStorage.getItem(SESSION)) forget(reason);
-  throw Object.assign(new Error(reason || answer.error.replaceAll("`", "")), { code: answer.code });
+  throw Object.assign(new Error(reason || answer.error.replaceAll("`", "")), { code: answer.code, details: answer.details });
 }
 
 /** A seed among an ask's arguments must not be shown rounded. */

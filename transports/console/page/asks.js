@@ -1,6 +1,6 @@
 // Asks. A card never moves or leaves while it is on show: new ones join at the end, and answered ones stay.
 
-import { attemptOn, dialog } from "./actions.js";
+import { attemptOn, dialog, isOver } from "./actions.js";
 import { shownServer } from "./api.js";
 import { showInAudit } from "./audit.js";
 import { argumentRows, json, pictures, summary } from "./call.js";
@@ -24,7 +24,7 @@ export const approvals = new Feed((read) => read("approvals"));
 export const waitingAsks = () => asksEverywhere() ?? approvals.value?.asks.length;
 
 /**
- * @typedef {{ ask: any, choices?: any, result?: unknown, error?: Error | null, arming?: number } & Flags} Entry
+ * @typedef {{ ask: any, choices?: any, result?: unknown, error?: import("./api.js").Failure | null, arming?: number } & Flags} Entry
  * @typedef {{ isArmed?: boolean, isBusy?: boolean, isWhole?: boolean }} Flags
  */
 
@@ -32,9 +32,15 @@ export const waitingAsks = () => asksEverywhere() ?? approvals.value?.asks.lengt
 const seen = new Map();
 let lastAnswers;
 
+// The asks that this tab has had run, until it has shown how that went. They outlive a reload.
+const RUNS = "toolkit.own-runs.v1";
+const ownRuns = new Map(JSON.parse(sessionStorage.getItem(RUNS) ?? "[]"));
+const keepRuns = () => sessionStorage.setItem(RUNS, JSON.stringify([...ownRuns]));
+
 function remember(ask) {
   const entry = seen.get(ask.id) ?? { ask };
   seen.set(ask.id, entry);
+  if (entry.ask.state !== ask.state && !entry.isBusy) entry.error = null; // it was about what is now over
   return Object.assign(entry, { ask });
 }
 
@@ -55,6 +61,11 @@ const board = new Feed(async (read) => {
   const left = [...seen.values()].filter(({ ask }) => (answers !== lastAnswers || isOpen(ask)) && !waiting.has(ask.id));
   for (const { ask } of left) asks.push(await again(ask));
   lastAnswers = answers;
+  for (const [id, via] of ownRuns) {
+    if (!seen.has(id) && !waiting.has(id) && reached.some(({ server }) => server === via))
+      await read("ask", { id }, via).then((ask) => asks.push({ via, ...ask }), () => null);
+    if (!asks.some((ask) => ask.id === id && isOpen(ask)) && ownRuns.delete(id)) keepRuns();
+  }
   // Only `ask` has the pictures. They are fetched before the card appears, since they make it grow.
   const whole = (ask) => (seen.has(ask.id) ? { pictures: seen.get(ask.id)?.ask.pictures, ...ask } : again(ask));
   return Promise.all(asks.map(whole));
@@ -99,6 +110,7 @@ function askCard(entry, feed) {
   const off = ask.state !== "pending" || !entry.isArmed || entry.isBusy;
   const answer = (method, params) => async () => {
     change(entry, { isBusy: true, error: null });
+    if (params?.run && feed === board && ownRuns.set(ask.id, ask.via)) keepRuns();
     const { result, error } = await attemptOn(ask.via, method, { id: ask.id, ...params }, feed, approvals, fleet);
     change(entry, { isBusy: false, result: result?.result, error });
   };
@@ -146,7 +158,7 @@ function askCard(entry, feed) {
       button(isUnused(ask) ? "Withdraw" : "Dismiss", answer("dismiss"), { off: !canClose }),
       h("span.outcome", progress(entry)),
     ),
-    entry.error && !hasRun(ask) && notice("bad", entry.error.message),
+    entry.error && !isOver(entry.error) && !hasRun(ask) && notice("bad", entry.error.message),
   );
 }
 
@@ -218,8 +230,8 @@ function aftermath({ ask, result }) {
   return h(
     "div.notice.row",
     { class: outcomeTone(ran.outcome), role: "status" },
-    h("p", ran.message ?? (ran.outcome === "ok" ? "It ran." : spaced(ran.outcome)), " ", standing),
+    h("p", ran.message ?? { ok: "It ran.", running: "It is running." }[ran.outcome] ?? spaced(ran.outcome), " ", standing),
     result !== undefined && button("See the result", showResult),
-    !isElsewhere(ask) && h("a", { href: "/#/audit", onclick: () => showInAudit(ran.entry) }, "Open in Audit"),
+    ran.entry && !isElsewhere(ask) && h("a", { href: "/#/audit", onclick: () => showInAudit(ran.entry) }, "Open in Audit"),
   );
 }

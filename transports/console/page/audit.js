@@ -6,7 +6,7 @@ import { Feed, redraw } from "./feeds.js";
 import { Pages } from "./pages.js";
 import { badge, button, card, count, effectBadge, empty, loaded, outcomeBadge, spaced, when, who } from "./widgets.js";
 
-const OUTCOMES = "not_ok ok failed result_unknown approval_required denied forbidden unauthorized not_connected";
+const OUTCOMES = "not_ok ok failed not_found unconfirmed result_unknown approval_required denied forbidden unauthorized not_connected";
 const MAX_STEPS = 10_000;
 
 const roster = new Feed((read) => read("agent_list"), 10_000);

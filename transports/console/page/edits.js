@@ -1,11 +1,12 @@
-// What was built, newest first, with Undo, and Finish for what was cut short.
+// What was built, newest first, with Undo, Redo, and Finish for what was cut short.
 
-import { attempt, dialog } from "./actions.js";
+import { attempt, dialog, isOver } from "./actions.js";
 import { pictures } from "./call.js";
 import { h } from "./dom.js";
 import { change, status } from "./feeds.js";
 import { linkTrouble } from "./health.js";
 import { Pages } from "./pages.js";
+import { goToBox } from "./places.js";
 import { badge, button, card, count, empty, loaded, place, trouble, when, who } from "./widgets.js";
 
 const TONES = { done: "good", running: "info", "cut short": "bad", "partly undone": "bad" };
@@ -22,7 +23,7 @@ const pages = new Pages("edits", 25, {}, async (read, params) => {
   return edits.map((edit) => ({ id: edit.edit, ...edit })).toReversed();
 });
 
-/** @type {{ busy: number | null, report: { id: number, tone: string, title: string, more: unknown } | null }} */
+/** @type {{ busy: number | null, report: { id: number, tone: string, title: string, more: unknown, error?: Error } | null }} */
 const latest = { busy: null, report: null }; // what the owner did last, and what came of it
 
 function report(done, verb) {
@@ -43,11 +44,27 @@ function report(done, verb) {
   };
 }
 
-async function make(method, { id }, verb) {
+function failure(error, verb) {
+  const { edit, blocksSet, blocksPlanned } = error.details ?? {};
+  if (blocksPlanned) {
+    const title = `It was cut short, with at least ${blocksSet.toLocaleString("en")} of ${count(blocksPlanned, "block")} ${verb}.`;
+    return { tone: "warn", title, more: `${error.message} Finish on edit ${edit} does the rest.` };
+  }
+  const isUnknown = ["unreachable", "result_unknown"].includes(error.code);
+  const title = isUnknown ? "How far it came is not known." : "It did not go through.";
+  return { tone: isUnknown ? "warn" : "bad", title, more: error.message, error };
+}
+
+/** The report stands at the row `id`. */
+async function make(method, { id }, verb, edit = id) {
   change(latest, { busy: id, report: null });
-  const { result, error } = await attempt(method, { edit: id }, pages.feed);
-  const made = error ? { tone: "bad", title: "It did not go through.", more: error.message } : report(result, verb);
-  change(latest, { busy: null, report: { id, ...made } });
+  const { result, error } = await attempt(method, { edit }, pages.feed);
+  change(latest, { busy: null, report: { id, ...(error ? failure(error, verb) : report(result, verb)) } });
+}
+
+async function redo(edit) {
+  const effect = `Makes it again at ${place(edit)}. Blocks that players have changed since are kept.`;
+  if (await dialog(`Redo edit ${edit.id}?`, effect, "Redo")) await make("undo", edit, "set again", edit.undoneBy);
 }
 
 async function undo(edit) {
@@ -58,7 +75,7 @@ async function undo(edit) {
 function item(edit) {
   const { id, state, kept, canFinish } = edit;
   const off = latest.busy !== null || state === "running";
-  const made = latest.report?.id === id && latest.report;
+  const made = latest.report?.id === id && !isOver(latest.report?.error) && latest.report;
   return h(
     "article.edit",
     { key: id, "aria-label": `Edit ${id}` },
@@ -71,7 +88,8 @@ function item(edit) {
         "p.muted.small",
         who(edit.agent),
         edit.for && [" for ", h("bdi", edit.for)],
-        ` · ${count(edit.changed, "block")} · ${place(edit)}`,
+        ` · ${count(edit.changed, "block")} · `,
+        edit.box.length > 0 && h("a", { href: "#/map", title: "Show on the map", onclick: () => goToBox(edit) }, place(edit)),
       ),
       images.get(id) && pictures({ after: images.get(id) }),
     ),
@@ -80,7 +98,10 @@ function item(edit) {
       latest.busy === id ? badge("Working…") : badge(state, TONES[state]),
       kept > 0 && badge(`${count(kept, "block")} kept`, "warn"),
       canFinish && button("Finish", () => make("edit_finish", edit, "set"), { off }),
-      button("Undo", () => undo(edit), { off: off || (state === "undone" && !kept) }),
+      edit.operation !== "undo" && [
+        button("Undo", () => undo(edit), { off: off || (state === "undone" && !kept) }),
+        button("Redo", () => redo(edit), { off: off || !edit.undoneBy }),
+      ],
     ),
     made && h("div.notice", { class: made.tone, role: "status" }, h("b", made.title), " ", made.more),
   );
@@ -97,7 +118,7 @@ function none() {
 /** @type {import("./shell.js").View} */
 export const edits = {
   title: "Edits",
-  about: "What agents have built. Undo keeps what players have changed since, and can itself be undone.",
+  about: "What agents have built. Undo keeps what players have changed since, and Redo takes it back.",
   icon: "M12 3l8 4.5v9L12 21l-8-4.5v-9zM12 12l8-4.5M12 12L4 7.5M12 12v9",
   feeds: [pages.feed],
   enter: () => (latest.report = null),

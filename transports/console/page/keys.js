@@ -18,7 +18,7 @@ function keyCard({ name, address, stored, wanted: isWanted }) {
     const form = event.target;
     if (!(await act("service_key_set", { name, secret: form.elements.secret.value }, wanted))) return;
     form.reset();
-    toast(`${name} is stored. The service has not been asked whether it is right.`);
+    toast(`${name} is stored. The service has not been asked whether it is right.`, "info");
   };
   const field = { name: "secret", id: `key-${name}`, type: "password", required: "", autocomplete: "off" };
   return card(

@@ -1,5 +1,6 @@
 // Signs in, picks the view that the address names, and draws it.
 
+import { endToast } from "./actions.js";
 import { agents } from "./agents.js";
 import { isSignedIn, signIn, wayIn, whyEnded } from "./api.js";
 import { approvals, askPage, waitingAsks } from "./asks.js";
@@ -14,6 +15,8 @@ import { keys } from "./keys.js";
 import { live } from "./live.js";
 import { map } from "./map.js";
 import { overview } from "./overview.js";
+import { guardedControl, watchNotices, watchPlace } from "./pointer.js";
+import { proposals } from "./proposals.js";
 import { runs } from "./runs.js";
 import { bareFrame, fullFrame, signedOut } from "./shell.js";
 
@@ -29,22 +32,20 @@ let refusal;
 let way;
 let isHeld = false;
 
-const pointedControl = () =>
-  matchMedia("(hover: hover)").matches && document.querySelector("main :is(button, summary, input, select):hover");
-
 function show(shown, held) {
   [content, isHeld] = [shown, held];
   patch(find("#app"), frame());
 }
 
-/** News that would move the control under the pointer waits, and the page says so. A steady view moves none. */
+/** News that would move the control under the pointer waits, and the page says so. */
 function draw(byOwner = true) {
   const [hadFocus, before] = [document.activeElement, content];
-  const control = !byOwner && view && !view.isSteady && !onlyAsk && pointedControl();
-  const top = control ? control.getBoundingClientRect().top : 0;
-  if (control && isHeld) show(before, true);
+  const control = view && before && guardedControl(byOwner, view.isSteady || onlyAsk);
+  const [hasMoved, showNotice] = [control && watchPlace(control), watchNotices()];
+  if (control && isHeld && !byOwner) show(before, true);
   else show(view?.render(), false);
-  if (control && Math.abs(control.getBoundingClientRect().top - top) > 1) show(before, true);
+  if (hasMoved && hasMoved()) show(before, true);
+  else if (byOwner) showNotice();
   if (!hadFocus?.isConnected) find("main").focus({ preventScroll: true });
   const waiting = view && waitingAsks();
   document.title = `${waiting ? `(${waiting}) ` : ""}${view?.title ?? "Sign in"} · Minecraft Toolkit`;
@@ -53,12 +54,12 @@ function draw(byOwner = true) {
 function frame() {
   if (!view) return bareFrame("Sign in", signedOut(askId, refusal ?? whyEnded(), way));
   const heldBy = view.heldBy?.() || (isHeld && "the pointer is on one of its controls");
-  return onlyAsk ? bareFrame(view.title, content, "Open the whole console") : fullFrame(VIEWS, view, content, heldBy);
+  return onlyAsk ? bareFrame(view.title, content, "Open the whole console", heldBy) : fullFrame(VIEWS, view, content, heldBy);
 }
 
 /** A browser has six connections for all its tabs, so a hidden one holds none: it only counts the asks. */
 function listen() {
-  follow(!view ? [] : document.hidden ? [approvals, fleet] : [status, approvals, fleet, ...view.feeds]);
+  follow(!view ? [] : document.hidden ? [approvals, fleet] : [status, approvals, fleet, proposals, ...view.feeds]);
 }
 
 async function route() {
@@ -71,6 +72,8 @@ async function route() {
   const name = location.hash.slice(2);
   view = isSignedIn() ? onlyAsk || (Object.hasOwn(VIEWS, name) ? VIEWS[name] : overview) : undefined;
   view?.enter?.();
+  content = undefined;
+  endToast();
   listen();
   draw();
   scrollTo(0, 0);

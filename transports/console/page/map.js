@@ -5,21 +5,15 @@ import { Feed, change, refresh } from "./feeds.js";
 import { gestures } from "./gestures.js";
 import { linkTrouble } from "./health.js";
 import { KINDS, MAX_MARKERS, kindOf, mobMarkers, playerMarkers, position, typeOf } from "./markers.js";
-import { episodeLayer, pastCard, record, shownTime, timeSlider } from "./past.js";
-import { terrain, terrainCaption, terrainGaps, terrainLayer, terrainTrouble } from "./terrain.js";
+import { episodeLayer, forgetReport, pastCard, record, timeSlider } from "./past.js";
+import { BORDER, FARTHEST, FOLLOWING, NEAREST, chosen, goToForm, markLayer, starts, within } from "./places.js";
+import { newestEdits, outdateTerrain, shownTime, terrain, terrainCaption, terrainGaps, terrainLayer, terrainTrouble } from "./terrain.js";
 import { button, card, count, empty, loaded, plainId, segments, select } from "./widgets.js";
 import { claims, zoneCard, zoneDrawing, zoneLayer, zones } from "./zones.js";
 
 /** @import { Viewport } from "./terrain.js" */
 
-const [NEAREST, FARTHEST] = [8, 256]; // blocks from the middle to the nearer edge
 const EDGE = 18; // room round the ring, in the drawing's units
-const BORDER = 29_999_000;
-
-// `at` and `span` are where the owner has panned and zoomed to. Until then the map follows the player.
-const FOLLOWING = { at: null, span: null };
-/** @type {{ player: string | null, radius: number, at: object | null, span: number | null }} */
-const chosen = { player: null, radius: 32, ...FOLLOWING };
 
 export const world = new Feed(async (read) => {
   const now = await read("status");
@@ -32,7 +26,8 @@ export const world = new Feed(async (read) => {
   const online = me ? [me] : (state.playerList ?? []);
   const centre = online.filter(isPlaced).find(({ name }) => name === chosen.player) ?? online.find(isPlaced);
   const seen = { online, centre, radius: chosen.radius, entities: [] };
-  if (!centre) return { ...seen, hasFiles: now.capabilities.includes("world_files") };
+  if (!centre) return seen;
+  chosen.last = { x: centre.x, y: centre.y, z: centre.z, dimension: centre.dimension };
   if (!now.capabilities.includes("entities")) return { ...seen, note: "This link cannot list entities." };
   const near = centre === online[0] ? null : centre.name;
   const reply = await read("entities", { radius: seen.radius, near }).catch((error) => {
@@ -43,6 +38,15 @@ export const world = new Feed(async (read) => {
   const tooMany = `Of ${entities.length} entities, the ${MAX_MARKERS} that are hostile or nearest are drawn.`;
   return { ...seen, entities, note: reply.note ?? (entities.length > MAX_MARKERS ? tooMany : undefined) };
 });
+
+export const mapFeeds = [world, starts, newestEdits, terrain, zones, claims];
+
+/** What there is to draw, if anything. The terrain needs only the world's files, and no game. */
+function sight() {
+  const hasFailed = world.error && world.error.code !== "unreachable";
+  const seen = hasFailed ? { online: [], entities: [], trouble: world.error?.message } : world.value;
+  return seen && (seen.centre || starts.value) ? seen : null;
+}
 
 /** Those in the player list, with the way that they face, and those known only as entities. */
 function playersOf({ online, entities }, dimension) {
@@ -56,11 +60,10 @@ function playersOf({ online, entities }, dimension) {
 
 const isPlaced = ({ x, z }) => Number.isFinite(x) && Number.isFinite(z);
 const flat = ({ x, z }) => `x ${Math.floor(x)}, z ${Math.floor(z)}`;
-const within = (low, value, high) => Math.min(Math.max(value, low), high);
 
 /** @returns {Viewport} */
 function viewOf({ centre }, { at, span }, reach) {
-  const { x, y, z, dimension } = { x: 0, y: 64, z: 0, dimension: "minecraft:overworld", ...centre, ...at };
+  const { x, y = 64, z, dimension = "minecraft:overworld" } = at ?? centre ?? chosen.last ?? starts.value[0];
   span ??= chosen.radius;
   const { clientWidth, clientHeight } = document.querySelector(".map") ?? {};
   const [width, height] = [clientWidth || 300, clientHeight || 300];
@@ -84,6 +87,7 @@ function chart(seen, view, reach) {
     view.span <= 128 && h("path.chunks", { d: chunkLines(view, scale) }),
     zoneLayer(view, scale),
     episodeLayer(view, scale),
+    markLayer(view, scale),
     centre && h("circle.range", { r: radius * scale, transform: `translate(${pointOf(centre)})` }),
     h("text.compass", { y: -reach - 5 }, "N"),
     shownTime.at === null && [
@@ -107,8 +111,9 @@ function chunkLines({ x, z, across, down }, scale) {
 const mapReach = () => (innerWidth < 700 ? 150 : 230);
 
 function pan(right, down) {
-  if (!world.value) return;
-  const { x, y, z, dimension, pixel } = viewOf(world.value, chosen, mapReach());
+  const view = shownView();
+  if (!view) return;
+  const { x, y, z, dimension, pixel } = view;
   const moved = (from, pixels) => within(-BORDER, from + pixels * pixel, BORDER);
   change(chosen, { at: { x: moved(x, right), y, z: moved(z, down), dimension } });
 }
@@ -122,28 +127,25 @@ function zoom(factor, right = 0, down = 0) {
 
 function blockAt({ currentTarget, clientX, clientY }) {
   const { left, top, width, height } = currentTarget.getBoundingClientRect();
-  const { x, z, dimension, pixel } = viewOf(world.value, chosen, mapReach());
+  const { x, z, dimension, pixel } = viewOf(sight(), chosen, mapReach());
   const moved = (middle, pixels) => Math.floor(middle + pixels * pixel);
   return { x: moved(x, clientX - left - width / 2), z: moved(z, clientY - top - height / 2), dimension };
 }
 
-function shownView() {
-  const isDrawn = !world.error && (world.value?.centre || world.value?.hasFiles);
-  return isDrawn ? viewOf(world.value, chosen, mapReach()) : null;
-}
+const shownView = () => sight() && viewOf(sight(), chosen, mapReach());
+
+const blank = ({ online }) =>
+  online.length
+    ? empty("No positions", "This link does not say where players are.")
+    : empty("Nobody is online", "The map follows a player.");
 
 function drawing(seen, reach, isMovable) {
-  if (!seen.centre && !seen.hasFiles) {
-    return seen.online.length
-      ? empty("No positions", "This link does not say where players are.")
-      : empty("Nobody is online", "The map follows a player.");
-  }
   const view = viewOf(seen, isMovable ? chosen : FOLLOWING, reach);
   const isAway = seen.centre && seen.centre.dimension !== view.dimension; // they left while it was panned
   const drawn = chart(isAway ? { ...seen, centre: undefined, entities: [] } : seen, view, reach);
   const where = `${plainId(view.dimension)} · ${view.isPanned || !seen.centre ? flat(view) : position(view)}`;
   const nobody = seen.online.length ? "This link does not say where players are." : "Nobody is online.";
-  const notes = [!seen.centre && nobody, seen.note, terrainTrouble()].filter(Boolean);
+  const notes = [!seen.centre && (seen.trouble ?? nobody), seen.note, terrainTrouble()].filter(Boolean);
   const caption = terrainCaption();
   return [
     drawn,
@@ -162,7 +164,7 @@ export const mapPanel = (reach, isMovable = false) =>
   h(
     "div.map",
     isMovable ? { ...movable, ...(shownView() && zoneDrawing(blockAt)) } : {},
-    loaded(world, (seen) => drawing(seen, reach, isMovable)),
+    sight() ? drawing(sight(), reach, isMovable) : loaded(world, blank),
   );
 
 function census({ centre, entities, note }) {
@@ -200,7 +202,7 @@ const legend = () =>
     Object.entries(KINDS).map(([kind, name]) => h("li", h("i.swatch", { class: kind }), name)),
     h("li", h("i.swatch.unknown"), "Unknown terrain"),
     h("li", `The grid is chunks; the ring is ${count(chosen.radius, "block")} away.`),
-    !world.error && terrainGaps().map((reason) => h("li.gap", { key: reason }, `A striped chunk: ${reason}`)),
+    sight() && terrainGaps().map((reason) => h("li.gap", { key: reason }, reason)),
   );
 
 /** @type {import("./shell.js").View} */
@@ -208,12 +210,16 @@ export const map = {
   title: "Map",
   about: "The terrain, zones, claims, players, and the entities near one. Drag to move, and scroll or pinch to zoom.",
   icon: "M3 6l6-2 6 2 6-2v14l-6 2-6-2-6 2zM9 4v14M15 6v14",
-  feeds: [world, terrain, zones, claims, record],
+  feeds: [...mapFeeds, record],
   isSteady: true,
+  enter() {
+    outdateTerrain();
+    forgetReport();
+  },
   render: () =>
     h(
       "div.split.wide.tall",
-      card("From above", controls(), mapPanel(mapReach(), true), timeSlider(), legend()),
+      card("From above", controls(), goToForm(shownView()), mapPanel(mapReach(), true), timeSlider(), legend()),
       h(
         "div.stack",
         pastCard(shownView()),

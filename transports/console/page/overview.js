@@ -3,14 +3,13 @@
 import { askList, waitingAsks } from "./asks.js";
 import { h } from "./dom.js";
 import { status } from "./feeds.js";
-import { shownTime } from "./past.js";
 import { silentServers } from "./fleet.js";
 import { linkState, problems } from "./health.js";
-import { EVENTS, eventLog } from "./live.js";
-import { mapPanel, world } from "./map.js";
-import { terrain } from "./terrain.js";
+import { EVENTS, eventLog, replies } from "./live.js";
+import { mapFeeds, mapPanel, world } from "./map.js";
+import { proposalNews } from "./proposals.js";
+import { outdateTerrain, shownTime } from "./terrain.js";
 import { card, count } from "./widgets.js";
-import { claims, zones } from "./zones.js";
 
 const tile = (label, value, detail, href, tone) =>
   h(
@@ -57,18 +56,19 @@ export const overview = {
   title: "Overview",
   about: "What your agents ask of you, and what goes on in the game.",
   icon: "M4 4h7v9H4zM15 4h5v5h-5zM15 13h5v7h-5zM4 17h7v3H4z",
-  feeds: [...askList.feeds, world, terrain, zones, claims, EVENTS.Chat],
+  feeds: [...askList.feeds, ...mapFeeds, EVENTS.Chat, replies],
   isSteady: true,
   alerts: waitingAsks,
   enter() {
     askList.enter();
+    outdateTerrain();
     shownTime.at = null; // its map is of now
   },
   render: () => [
     tiles(),
     h(
       "div.split",
-      h("div.stack", askList.render(), silentServers()),
+      h("div.stack", askList.render(), silentServers(), proposalNews()),
       h(
         "div.stack.glance",
         card("Map", h("a", { href: "#/map" }, "Open the map"), mapPanel(92)),

@@ -3,6 +3,7 @@
 import { attempt, dialog } from "./actions.js";
 import { h } from "./dom.js";
 import { Feed, change } from "./feeds.js";
+import { outdateTerrain, shownTime } from "./terrain.js";
 import { badge, button, card, count, empty, loaded, notice, place, spaced, toggle, when } from "./widgets.js";
 
 /** @import { Viewport } from "./terrain.js" */
@@ -13,23 +14,22 @@ const MOST_EPISODES = 30;
 
 export const record = new Feed((read) => read("past"), 30_000);
 
-/** `at` is the time that the terrain is of, or null for now. `version` counts the changes made from here. */
-export const shownTime = { at: /** @type {number | null} */ (null), version: 0 };
-
 // Asking makes the game save, so the story is fetched only when the owner wants it.
 /** @type {{ told: any, dimension: string, isBusy: boolean, report: { tone: string, text: unknown } | null }} */
 const story = { told: null, dimension: "", isBusy: false, report: null };
+export const forgetReport = () => void (story.report = null);
 const options = { everything: false, items: false };
 
 /** The last hours take as much of the slider as the weeks before them. */
 export function timeSlider() {
   const first = record.value?.enabled && record.value.firstChangeAt;
   if (!first) return null;
-  const reach = Math.log1p(Math.max(Date.now() - first, 1000) / 60_000);
-  const stop = shownTime.at === null ? 0 : Math.log1p((Date.now() - shownTime.at) / 60_000) / reach;
+  const now = Date.now(); // the same for the slider's ends and for its knob
+  const reach = Math.log1p(Math.max(now - first, 1000) / 60_000);
+  const stop = shownTime.at === null ? 0 : Math.log1p((now - shownTime.at) / 60_000) / reach;
   function slide({ target }) {
     const back = 1 - target.value / STOPS;
-    const at = Math.max(Math.round(Date.now() - Math.expm1(back * reach) * 60_000), first + 1);
+    const at = Math.max(Math.round(now - Math.expm1(back * reach) * 60_000), first + 1);
     change(shownTime, { at: back ? at : null });
   }
   return h(
@@ -80,7 +80,8 @@ async function rollBack({ box, since }, view) {
   const text = failure?.message ?? [`${count(done.changed, "block")} put back. ${done.error ?? ""}`, undo];
   change(story, { report: { tone: failure || done.error ? "bad" : done.changed ? "good" : "warn", text } });
   await fetchStory(view);
-  change(shownTime, { at: null, version: shownTime.version + 1 });
+  outdateTerrain();
+  change(shownTime, { at: null });
 }
 
 const listed = (counts) =>

@@ -17,6 +17,18 @@ const MEANINGS = {
 
 export const proposals = new Feed((read) => read("proposals"), 5000);
 
+export const newProposals = () => proposals.value?.filter(({ isNew }) => isNew) ?? [];
+
+export const proposalNews = () =>
+  newProposals().map(({ id, agent, tool }) =>
+    h(
+      "p.notice.info",
+      { key: id },
+      [h("b", agent), " proposes the tool ", h("code", tool), ". "],
+      h("a", { href: "#/agents" }, "Read it under Agents"),
+    ),
+  );
+
 const chosen = {}; // the effect that the owner has picked, by id
 
 async function promote({ id, tool, commandsEffect }, effect) {
@@ -35,7 +47,7 @@ function proposalCard(proposal) {
   const { id, tool, agent, at, promoted, description, commands, params, cooldown, commandsEffect, problem } = proposal;
   const effect = proposal.effect ?? chosen[id] ?? commandsEffect;
   const options = EFFECTS.filter((each) => each !== "read" || commandsEffect === "read").map((each) => [each, each]);
-  const demote = (discard) => () => act("tool_demote", { id, discard }, proposals);
+  const demote = (discard) => () => act("tool_demote", { id, discard }, proposals, approvals);
   const state = problem ? badge("Not offered", "warn") : promoted ? badge("Promoted", "good") : badge("Does nothing yet");
   return h(
     "article.card.ask.proposal",

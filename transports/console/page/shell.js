@@ -81,14 +81,17 @@ export const fullFrame = (views, view, content, heldBy) =>
     held(heldBy),
   );
 
-export const bareFrame = (title, content, footer) =>
+export const bareFrame = (title, content, footer, heldBy) =>
   h(
     "div.bare",
     { key: title },
     h("header.row", brand(), footer && h("div.row.state", simulated(), badge(...linkState()))),
     main(h("h1.offscreen", title), content, footer && h("p", h("a", { href: "/" }, footer))),
     away(),
+    held(heldBy),
   );
+
+const isPublic = ({ publicUrl }) => publicUrl && new URL(publicUrl).origin === location.origin;
 
 export const signedOut = (askId, refusal, way) =>
   h(
@@ -98,7 +101,7 @@ export const signedOut = (askId, refusal, way) =>
     way
       ? [
           h("p.muted", `Enter this ${way.where}. It gives a link that signs you in once.`),
-          h("pre", askId ? `${way.command} ${askId}` : way.command),
+          h("pre", [way.command, askId, isPublic(way) && "--public"].filter(Boolean).join(" ")),
         ]
       : h("p.muted", "The daemon does not answer. Start it with toolkit serve, and run toolkit console."),
   );

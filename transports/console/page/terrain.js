@@ -2,7 +2,6 @@
 
 import { h } from "./dom.js";
 import { Feed, redraw } from "./feeds.js";
-import { shownTime } from "./past.js";
 import { when } from "./widgets.js";
 
 /**
@@ -14,10 +13,25 @@ import { when } from "./widgets.js";
 const SIDE = 128; // blocks
 const MAX_TILES = 120;
 const STALE = 60_000;
+const [RETRY, PATIENCE] = [5000, 300_000]; // for a game that could not save just then
+
+/** `at` is the time that the terrain is of, or null for now. */
+export const shownTime = { at: /** @type {number | null} */ (null) };
 
 const tiles = new Map(); // the one that was fetched last comes last
 let wanted = []; // those in view, nearest first
 let fetching;
+let outdatedAt = 0; // a tile that was asked for earlier is shown only until it has been read again
+
+export const outdateTerrain = () => void (outdatedAt = Date.now());
+
+/** The terrain follows each edit once that has ended. */
+export const newestEdits = new Feed(async (read, before) => {
+  const { edits } = await read("edits", { limit: 10 });
+  const ended = (all) => JSON.stringify(all.filter(({ state }) => state !== "running"));
+  if (before && ended(before) !== ended(edits)) outdateTerrain();
+  return edits;
+});
 
 /** It fetches one tile at a time, and always the one that the view needs most. */
 export const terrain = new Feed((read) => {
@@ -28,13 +42,17 @@ export const terrain = new Feed((read) => {
 async function fetchTiles(read) {
   const began = Date.now();
   const isMissing = ({ key }) => !tiles.has(key);
-  const isDue = ({ key, params }) =>
-    tiles.get(key).scale < params.scale || tiles.get(key).fetched < began - STALE;
+  const isDue = ({ key, params }) => {
+    const tile = tiles.get(key);
+    const lasts = tile.stale && began < outdatedAt + PATIENCE ? RETRY : STALE;
+    return tile.scale < params.scale || tile.fetched < Math.max(outdatedAt, began - lasts);
+  };
   for (let next; (next = wanted.find(isMissing) ?? wanted.find(isDue)); ) {
+    const asked = { fetched: Date.now(), scale: next.params.scale };
     const { image, ...about } = await read("map_tile", next.params);
     const href = `data:${image.mediaType};base64,${image.data}`;
     tiles.delete(next.key);
-    tiles.set(next.key, { ...about, href, scale: next.params.scale, fetched: Date.now() });
+    tiles.set(next.key, { ...about, ...asked, href });
     const unseen = [...tiles.keys()].find((key) => !wanted.some((tile) => tile.key === key));
     if (tiles.size > MAX_TILES) tiles.delete(unseen);
     terrain.error = undefined;
@@ -55,7 +73,7 @@ function tilesOf({ x, y, z, dimension, across, down }) {
     for (let west = SIDE * Math.floor((x - across) / SIDE); west < x + across; west += SIDE) {
       const params = { x: west, z: north, dimension, cut, scale, as_of: asOf };
       const distance = Math.hypot(west + SIDE / 2 - x, north + SIDE / 2 - z);
-      found.push({ key: [dimension, cut, west, north, asOf, shownTime.version].join(), params, distance });
+      found.push({ key: [dimension, cut, west, north, asOf].join(), params, distance });
     }
   }
   return found.sort((one, other) => one.distance - other.distance).slice(0, MAX_TILES);
@@ -77,7 +95,7 @@ export const terrainTrouble = () => hasFailed() && `No terrain. ${terrain.error?
 
 export function terrainCaption() {
   if (hasFailed()) return null;
-  const all = shown().map(({ key }) => tiles.get(key));
+  const all = shown().map(({ key }) => tiles.get(key)).filter(({ fetched }) => fetched >= outdatedAt);
   if (all.length < wanted.length) return `Terrain: ${all.length} of ${wanted.length} parts so far`;
   const times = all.map(({ asOf }) => asOf);
   if (all.every(({ known }) => !known)) return "None of this terrain can be read from the files";
@@ -87,5 +105,8 @@ export function terrainCaption() {
   return [cut === null ? "Terrain" : `Terrain up to y ${cut}`, age];
 }
 
-/** Why the parts in view that are striped cannot be read. */
-export const terrainGaps = () => [...new Set(shown().flatMap(({ key }) => tiles.get(key).reasons))];
+/** Why parts of what is in view are striped, or may be old. */
+export function terrainGaps() {
+  const gaps = ({ reasons, stale }) => [...reasons.map((reason) => `A striped chunk: ${reason}`), stale];
+  return [...new Set(shown().flatMap(({ key }) => gaps(tiles.get(key))))].filter(Boolean);
+}

@@ -4,7 +4,7 @@ import { h } from "./dom.js";
 
 const UNITS = Object.entries({ day: 86400, hour: 3600, minute: 60 });
 const EFFECT_TONES = { speak: "info", write: "warn", destructive: "bad" };
-const OUTCOME_TONES = { ok: "good", running: "info", approval_required: "warn", result_unknown: "warn" };
+const OUTCOME_TONES = { ok: "good", running: "info", approval_required: "warn", result_unknown: "warn", unconfirmed: "warn" };
 
 export const badge = (text, tone) => h("span.badge", { class: tone }, text);
 export const effectBadge = (effect) => badge(effect, EFFECT_TONES[effect]);

@@ -21,14 +21,24 @@ const BLANK = { name: "", corners: "", dimension: "", isDrawing: false, from: nu
 /** @type {Omit<typeof BLANK, "from" | "error"> & { kind: string, from: number[] | null, error: string | null }} */
 const draft = { ...BLANK, kind: "protect" };
 
-/** Six numbers, or four for all heights, as the game's F3 screen shows them. */
-function boxOf(corners) {
-  const words = corners.replaceAll("\u2212", "-").split(/[\s,/[\]]+/);
-  const numbers = words.filter(Boolean).map((word) => Math.floor(Number(word)));
-  if (!numbers.every(Number.isFinite)) return null;
-  const [x1, z1, x2, z2] = numbers;
-  return { 4: [x1, LOWEST, z1, x2, HIGHEST, z2], 6: numbers }[numbers.length] ?? null;
+/** Numbers as the game's F3 screen shows them, if there are as many as one of `counts`. */
+export function coordinates(text, counts) {
+  const split = (gap) => text.replaceAll("\u2212", "-").split(gap).filter(Boolean);
+  const numbers = split(/[\s,/[\]]/).map((word) => Math.floor(Number(word)));
+  const fewer = split(/[\s/[\]]|(?<!\d),|,(?!\d)/).length; // if "1,100" is one number
+  if (fewer < numbers.length && counts.includes(fewer))
+    return { doubt: "Is a comma there part of a number? Leave the commas out, and put spaces between the numbers." };
+  return counts.includes(numbers.length) && numbers.every(Number.isFinite) ? { numbers } : {};
 }
+
+/** Six numbers, or four for all heights. */
+function boxOf(corners) {
+  const { numbers, doubt = "Give two corners as six numbers, or as X1 Z1 X2 Z2 for all heights." } = coordinates(corners, [4, 6]);
+  const [x1, z1, x2, z2] = numbers ?? [];
+  return { box: numbers?.length === 4 ? [x1, LOWEST, z1, x2, HIGHEST, z2] : numbers, doubt };
+}
+
+const shortName = (dimension) => dimension.replace("minecraft:", "");
 
 const fullName = (dimension) => (dimension.includes(":") ? dimension : `minecraft:${dimension}`);
 
@@ -39,7 +49,7 @@ function asZone({ system, name, members, ...where }) {
 
 /** @param {import("./terrain.js").Viewport} view */
 export function zoneLayer(view, scale) {
-  const box = boxOf(draft.corners);
+  const { box } = boxOf(draft.corners);
   const drafted = box && { ...draft, box, dimension: fullName(draft.dimension || view.dimension), isDraft: true };
   const isInView = ({ dimension, box: [x1, , z1, x2, , z2] }) =>
     dimension === view.dimension &&
@@ -73,9 +83,10 @@ export function zoneLayer(view, scale) {
 export function zoneDrawing(blockAt) {
   function stretch(event) {
     const { x, z, dimension } = blockAt(event);
+    if (!draft.from) draft.dimension = shortName(dimension);
     const [fromX, fromZ] = (draft.from ??= [x, z]);
     const corners = [Math.min, Math.max].flatMap((end) => [end(fromX, x), end(fromZ, z)]);
-    change(draft, { corners: corners.join(" "), dimension: dimension.replace("minecraft:", "") });
+    change(draft, { corners: corners.join(" ") });
   }
   return (
     draft.isDrawing && {
@@ -96,8 +107,8 @@ export function zoneDrawing(blockAt) {
 
 async function add(shownDimension) {
   const { name, kind } = draft;
-  const [box, dimension] = [boxOf(draft.corners), draft.dimension.trim() || shownDimension];
-  if (!box) return change(draft, { error: "Give two corners as six numbers, or as X1 Z1 X2 Z2 for all heights." });
+  const [{ box, doubt }, dimension] = [boxOf(draft.corners), draft.dimension.trim() || shownDimension];
+  if (!box) return change(draft, { error: doubt });
   const effect = `${KINDS.free} It would span ${place({ box, dimension })}.`;
   if (kind === "free" && !(await dialog(`Set ${name} free?`, effect, "Set free"))) return;
   const { error } = await attempt("zone_add", { name, kind, box, dimension }, zones);
@@ -124,15 +135,20 @@ const field = (name, label, props) =>
     }),
   );
 
+/** The map follows a player, who may leave its dimension while the owner types. */
+function pin({ target }, dimension) {
+  if (target.id !== "zone-dimension" && !draft.dimension) change(draft, { dimension: shortName(dimension) });
+}
+
 const form = (dimension, canDraw) =>
   h(
     "form.zoning",
-    { onsubmit: (event) => (event.preventDefault(), add(dimension)) },
+    { onsubmit: (event) => (event.preventDefault(), add(dimension)), oninput: (event) => pin(event, dimension) },
     segments("Kind of zone", Object.keys(KINDS), draft.kind, (kind) => change(draft, { kind })),
     h("p.small", KINDS[draft.kind]),
     field("name", "Name", { required: "", maxlength: 64 }),
     field("corners", "Corners", { required: "", placeholder: "x1 z1 x2 z2" }),
-    field("dimension", "Dimension", { placeholder: dimension.replace("minecraft:", "") }),
+    field("dimension", "Dimension", { placeholder: shortName(dimension) }),
     h(
       "div.row",
       button(draft.isDrawing ? "Now drag…" : "Draw", () => change(draft, { isDrawing: !draft.isDrawing }), {
