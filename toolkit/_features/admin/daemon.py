@@ -105,7 +105,7 @@ async def ping(call: RunningCall) -> dict[str, bool]:
 
 @Declaration(effect=Effect.READ)
 async def status(call: RunningCall) -> Json:
-    """Whether the game is connected and answering, and the state of events, receivers and transports."""
+    """Whether the game is connected and answering, and the daemon's state."""
     parts, link = Admin.of(call), call.link
     transports = parts.transports.status()
     api = transports.get("jsonl", {})
@@ -157,7 +157,7 @@ async def capabilities(
     call: RunningCall,
     brief: Annotated[bool, Param(description="Only which tools are absent, and why")] = False,
 ) -> Json:
-    """What this game link can do: the operations it supports, and why not the others."""
+    """What this game link can do, and why not the rest."""
     parts, link = Admin.of(call), call.link
     hello = link.hello or {}
     advertised = list(hello.get("capabilities") or sorted(link.capabilities)) if link.hello else None

@@ -37,7 +37,7 @@ async def events(
     wait: Annotated[float, Param(ge=0, description=f"Seconds, up to {MAX_POLL}")] = 0,
     stream_id: str | None = None,
 ) -> Json:
-    """The newest chat and other events. Pass back `next` as `since`, and `streamId`, to get each once."""
+    """The newest events. Pass back `next` as `since`, and `streamId`, to get each once."""
     journal, categories = Admin.of(call).events, parse_categories(category)
     audience = call.audience
     limit = min(limit or DEFAULT_LIMIT, MAX_LIMIT)
