@@ -85,3 +85,20 @@ async def test_it_is_no_way_to_watch_another_or_their_home(hamlet):
         await wren.call("remind", when="visitor", text="x")
     hamlet.move("Moss", BASE)
     assert not await has_rung(hamlet)
+
+
+async def test_a_watch_ends_quietly_once_the_place_is_no_longer_theirs(hamlet):
+    wren = await hamlet.run_for()
+    await wren.call("note", name="base", here=True)
+    with refused("forbidden", "need a claim there, or a bed"):
+        await wren.call("remind", when="visitor", place="base", text="x")
+    hamlet.sleep("Wren", (10, 70, 2))
+    light(hamlet, FURNACE)
+    await wren.call("remind", when="furnace", text="x")
+    await wren.call("remind", when="visitor", place="base", every="1m", text="x")
+    hamlet.world.set_block(10, 70, 2, "air")
+    hamlet.sleep("Moss", (6, 70, 2))
+    hamlet.move("Moss", (6, 70, 3))
+    hamlet.world.take_item(*FURNACE, 0)
+    await hamlet.core.link.saves.refresh(hamlet.core.link.files.world, 0)
+    assert (await has_rung(hamlet), await hamlet.call("reminders")) == (0, [])

@@ -27,6 +27,7 @@ from toolkit.worlds import SavedWorld
 LOOK_EVERY = 10.0
 VISITOR_RADIUS = 16
 _LASTS = {"furnace": 86400, "visitor": 30 * 86400}
+_MAY_WATCH = {"furnace": ("own", "nobody"), "visitor": ("own",)}  # when it is set, and when it would ring
 _LIT_FURNACE = re.compile(r"minecraft:(furnace|blast_furnace|smoker)\[.*lit=true")
 
 
@@ -39,7 +40,7 @@ async def furnace_watch(call: RunningCall, uuid: str) -> Watch:
     if not (found := (await game.read_world(lambda world: _lit_furnace(world, viewer), max_age=0)).value):
         raise ToolkitError("game_error", f"No furnace burns within {Scope.NEAR} blocks of that player.")
     at, block = found
-    if (await _home(call, uuid, (viewer.dimension, at)))["whose"] == "other":
+    if (await _home(call, uuid, (viewer.dimension, at)))["whose"] not in _MAY_WATCH["furnace"]:
         raise ToolkitError("forbidden", "That furnace is in a protected place, or in another's home.")
     return Watch("furnace", viewer.dimension, at, call.now() + _LASTS["furnace"], block)
 
@@ -53,8 +54,12 @@ async def visitor_watch(call: RunningCall, uuid: str, place: str | None) -> Watc
     else:
         saved = (await call.unscoped_game.read_world(lambda world: world.player(uuid), max_age=0)).value
         spot = spot_in(saved.nbt, "respawn") if saved else None
-    if not spot or (home := await _home(call, uuid, spot))["whose"] != "own":
-        raise ToolkitError("forbidden", "A player may watch only their own claim, or where their bed is.")
+    if not spot or (home := await _home(call, uuid, spot))["whose"] not in _MAY_WATCH["visitor"]:
+        raise ToolkitError(
+            "forbidden",
+            "A player may watch only their own home, and a saved place is not enough. They need a claim"
+            " there, or a bed there that is their respawn point. In a building, the bed must be inside.",
+        )
     return Watch("visitor", *spot, call.now() + _LASTS["visitor"], residents=home["residents"])
 
 
@@ -99,11 +104,19 @@ class Watches:
                     watching.append((each, each.watch))
         if not watching:
             return
-        players = listed_players(await owner_client(self._dispatcher, "reminder").call("state", sky=False))
+        owner = owner_client(self._dispatcher, "reminder")
+        players = listed_players(await owner.call("state", sky=False))
         for reminder, watch in watching:
             test = self._is_done if watch.kind == "furnace" else self._has_visitor
             if await test(reminder, watch, [each for each in players if each.dimension == watch.dimension]):
-                self._reminders.ring(reminder)
+                with contextlib.suppress(ToolkitError):  # it cannot be told now, so the next look asks again
+                    home = await owner.call(
+                        "home", uuid=reminder.uuid or "nobody", dimension=watch.dimension, at=watch.at
+                    )
+                    if home["whose"] not in _MAY_WATCH[watch.kind]:
+                        self._reminders.cancel(reminder.id)
+                    elif reminder in self._reminders.all():  # it may have been cancelled meanwhile
+                        self._reminders.ring(reminder)
 
     async def _is_done(self, reminder: Reminder, watch: Watch, players: list[Player]) -> bool:
         """Only while its player is near. Otherwise it would tell them that somebody else keeps it loaded."""

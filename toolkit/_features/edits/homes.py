@@ -18,6 +18,7 @@ from toolkit.worlds._respawn import respawn_points
 
 RADIUS = 24  # round a bed
 NEIGHBOURHOOD = 64
+_DISPUTED = {"several"}  # no UUID, so it is another's to everyone
 _SHARED = 4  # a bed that is no more than this further away than the nearest one is in the same home
 
 Name = Annotated[str, Param(max_length=256)]
@@ -38,8 +39,9 @@ async def home(call: RunningCall, uuid: Name, dimension: Name, at: Position) -> 
     if register.faults:
         raise ToolkitError("busy", f"The claims of {' and '.join(register.faults)} cannot be read.")
     names = await trio.to_thread.run_sync(zones.claims.aliases, uuid, abandon_on_cancel=True)
-    sleepers = (await call.unscoped_game.read_world(lambda world: _beds_near(world, dimension, at))).value
-    beds = {who: distance for who, distance in sleepers.items() if distance <= RADIUS}
+    sleepers, owners = (
+        await call.unscoped_game.read_world(lambda world: _by_beds(world, dimension, at))
+    ).value
 
     def claims_within(reach: int) -> list[list[Claim]]:
         return [
@@ -48,16 +50,16 @@ async def home(call: RunningCall, uuid: Name, dimension: Name, at: Position) -> 
         ]
 
     members = (claim.members for claims in claims_within(NEIGHBOURHOOD) for claim in claims)
-    residents, systems = sorted(set(sleepers).union(*members)), claims_within(0)
+    residents, systems = sorted(sleepers.union(*members)), claims_within(0)
     if any(systems):
         return Home("own" if all(_admit(claims, names) for claims in systems) else "other", residents)
-    if uuid in beds and beds[uuid] <= min(beds.values()) + _SHARED:
+    if uuid in owners:
         return Home("own", residents)
     is_protected = any(
         zone.kind == "protect" and zone.dimension == dimension and zone.touches(at * 2)
         for zone in zones.describe()
     )
-    return Home("other" if beds or is_protected else "nobody", residents)
+    return Home("other" if owners or is_protected else "nobody", residents)
 
 
 def _admit(claims: Sequence[Claim], names: set[str]) -> bool:
@@ -66,12 +68,26 @@ def _admit(claims: Sequence[Claim], names: set[str]) -> bool:
     return all(names & claim.members or claim.priority < max(own, default=-math.inf) for claim in claims)
 
 
-def _beds_near(world: SavedWorld, dimension: str, at: Position) -> dict[str, float]:
-    """How far away each is, by its sleeper's UUID."""
+def _by_beds(world: SavedWorld, dimension: str, at: Position) -> tuple[set[str], set[str]]:
+    """The UUIDs of those who sleep in the neighbourhood, and of those whose place this is."""
+    from toolkit.worlds._rooms import building_at  # which imports numpy
+
     land = world.dimension(dimension)
-    return {
-        uuid: distance
+    beds = {
+        uuid: (x, y, z)
         for uuid, (where, (x, y, z)) in respawn_points(world).items()
-        if where == dimension and (distance := math.dist(at, (x, y, z))) <= NEIGHBOURHOOD
+        if where == dimension and math.dist(at, (x, y, z)) <= NEIGHBOURHOOD
         if BED.search(land.chunk(x >> 4, z >> 4).state(x, y, z))
     }
+    near = {uuid: distance for uuid, bed in beds.items() if (distance := math.dist(at, bed)) <= RADIUS}
+    if len(beds) == len(near) <= 1:  # walls would change nothing
+        return set(beds), set(near)
+    building = building_at(land, at, set(beds.values()))
+    inside = {uuid for uuid, bed in beds.items() if bed in building.beds}
+    if building.is_closed or (inside and near and not inside & near.keys()):
+        return set(beds), inside
+    if inside & near.keys():
+        near = {uuid: near[uuid] for uuid in inside & near.keys()}
+    elif building.is_locked and len(near) > 1:  # anyone can put a bed against the wall of a storehouse
+        return set(beds), _DISPUTED
+    return set(beds), {uuid for uuid in near if near[uuid] <= min(near.values()) + _SHARED}
