@@ -34,6 +34,7 @@ _ORES = {  # the blocks that are sought, and the rock that an honest search goes
     "ancient_debris": (("ancient_debris",), ("netherrack", "basalt", "blackstone")),
 }
 _FEWEST_ORES = 10  # a vein or two say nothing
+_LEAST_ROCK = 500  # who has dug so much is a miner, whatever they found
 _NO_PROOF = "Much ore for little rock is a hint of x-ray and no proof: caves, TNT and luck do the same."
 
 
@@ -231,9 +232,9 @@ def _of_server(world: SavedWorld) -> Stats:
             deaths, counted = deaths + files.counts("custom")["deaths"], counted + 1
             for ore, (sought, rocks) in _ORES.items():
                 found, rock = sum(natural[each] for each in sought), sum(mined[each] for each in rocks)
-                if found >= _FEWEST_ORES:
+                if found >= _FEWEST_ORES or rock >= _LEAST_ROCK:
                     miners[ore].append(Miner(name, found, rock, round(1000 * found / max(rock, 1), 1)))
-    ores = {ore: _ranked(each) for ore, each in miners.items() if each}
+    ores = {ore: ranked for ore, each in miners.items() if (ranked := _ranked(each))}
     notes = [_NO_PROOF] * bool(ores) + [f"The files of {counted:,} players were read."] * (
         counted < len(names)
     )
@@ -250,6 +251,9 @@ def _of_server(world: SavedWorld) -> Stats:
     )
 
 
-def _ranked(miners: list[Miner]) -> Ore:
-    highest = sorted(miners, key=lambda each: each.per_thousand, reverse=True)[:TOP]
-    return Ore(round(statistics.median(each.per_thousand for each in miners), 1), highest)
+def _ranked(miners: list[Miner]) -> Ore | None:
+    """The lower median, so that of two miners the cheat does not raise their own baseline."""
+    lucky = (each for each in miners if each.ore >= _FEWEST_ORES)
+    if not (highest := heapq.nlargest(TOP, lucky, lambda each: each.per_thousand)):
+        return None
+    return Ore(statistics.median_low(each.per_thousand for each in miners), highest)

@@ -105,3 +105,11 @@ async def test_the_summary_hints_at_xray_and_outlasts_a_damaged_file(open_scene)
         assert "3 players" in summary["note"]
         with refused("game_error", "damaged"):
             await scene.call("stats", player="Fern")
+
+
+async def test_the_baseline_counts_honest_miners(open_scene):
+    async with open_scene(players=["Wren", "Moss"]) as scene:
+        for name, ores in (("Wren", 2), ("Moss", 80)):
+            record(scene, name, "stats", counts(mined={"diamond_ore": ores, "stone": 900}))
+        ore = (await scene.call("stats"))["ores"]["diamond"]
+        assert (ore["medianPerThousand"], [each["player"] for each in ore["highest"]]) == (2.2, ["Moss"])
