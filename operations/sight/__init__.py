@@ -12,9 +12,11 @@ from toolkit.worlds import SavedWorld
 from ..notes.places import PlaceName
 from .block_lookup import MAX_RANGE, saved_block, see_block, see_box, see_from
 from .contents import marked
+from .creatures import on_show
+from .far import sellers, withheld_pets
 from .hidden import Hidden, assess_hidden, check_unburied, shows_hidden
 from .names import Name
-from .results import BlockInfo, BoxInfo, Find, Finds, Look, Terrain, stamped
+from .results import BlockInfo, BoxInfo, EntityDetails, Find, Finds, Look, Terrain, stamped
 from .then import see_then
 from .viewpoint import (
     At,
@@ -31,6 +33,8 @@ from .viewpoint import (
 
 if TYPE_CHECKING:
     from toolkit.worlds import Dimension
+
+MAX_RADIUS = 512  # of a search
 
 _reads = operation(effect=Effect.READ, requires=["world_files"], offline=True)
 
@@ -125,7 +129,7 @@ async def find(
     player: PlayerName = None,
     at: At = None,
     place: PlaceName = None,
-    radius: Annotated[int, Param(ge=1, le=512)] = 128,
+    radius: Annotated[int, Param(ge=1)] = 128,
     limit: Annotated[int, Param(ge=1, le=50)] = 5,
     hidden: Hidden = None,
     dimension: DimensionName = None,
@@ -133,7 +137,7 @@ async def find(
     """The nearest of a kind. dark: where monsters spawn, and places for torches."""
     names = [] if kind == "dark" else Name.listed(name)
     viewpoint = await find_viewpoint(call, context_id, player, at, dimension, place)
-    players, game = None, call.game
+    players, game, radius = None, call.game, min(radius, MAX_RADIUS)
     if kind in ("biome", "structure"):  # they are nobody's, and are found from a place that the call sees
         game = call.unscoped_game
     elif not call.scope.is_whole:
@@ -143,15 +147,25 @@ async def find(
         if viewpoint.player and not viewpoint.is_offline and call.scope.is_whole:  # they may have walked on
             players.append((viewpoint.dimension, viewpoint.position))
 
-    own, note, now = list[Find](), "", call.now()
+    groups, note, now = list[list[Find]](), "", call.now()
     if kind in ("item", "entity") and viewpoint.player and call.scope.is_own(viewpoint.player):
 
-        def read_own(world: SavedWorld) -> tuple[list[Find], str]:
+        def read_own(world: SavedWorld) -> tuple[list[list[Find]], str]:
             from .belongings import own_finds
 
-            return own_finds(world, viewpoint, kind, names, limit, now)
+            return own_finds(world, viewpoint, kind, names, now)
 
-        own, note = (await call.unscoped_game.read_world(read_own)).value
+        groups, note = (await call.unscoped_game.read_world(read_own)).value
+
+    withheld, shows = list[Find](), on_show
+    if kind == "entity" and not call.scope.is_whole:
+        withheld = await withheld_pets(call, viewpoint, [each for group in groups for each in group])
+        far = await sellers(call, viewpoint, names, radius)
+        shows = lambda creature: far.get(creature.uuid, EntityDetails())  # noqa: E731
+    if withheld:
+        kinds = ", ".join(sorted({each.id for each in withheld}))
+        note += f" A pet of theirs ({kinds}) is alive, but may be at another's home, so no place is told."
+    own = [each for group in groups for each in [pet for pet in group if pet not in withheld][:limit]]
 
     def read(world: SavedWorld) -> Finds:
         from .darkness import find_dark
@@ -159,8 +173,12 @@ async def find(
 
         if kind == "dark":
             return find_dark(world.dimension(viewpoint.dimension), viewpoint.block, radius, limit, players)
-        found = Search(world, viewpoint, kind, players, now).run(names, radius, limit, own)
-        return replace(found, note=f"{found.note or ''} {note}".strip() or None)
+        found = Search(world, viewpoint, kind, players, now, shows).run(names, radius, limit, own)
+        return replace(
+            found,
+            found=found.found or bool(withheld),
+            note=f"{found.note or ''} {note.strip()}".strip() or None,
+        )
 
     reading = await game.read_world(read)
     return stamped(marked(reading.value), reading)

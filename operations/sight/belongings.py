@@ -1,6 +1,5 @@
 """Finds among items and entities. What is a player's own is found wherever it is."""
 
-import itertools
 import math
 import time
 from collections import Counter
@@ -48,32 +47,30 @@ def creature_find(name: Name, creature: Creature, details: EntityDetails, now: f
 
 
 def own_finds(
-    world: SavedWorld, viewpoint: Viewpoint, kind: str, names: list[Name], limit: int, now: float
-) -> tuple[list[Find], str]:
-    """Of the player whose viewpoint it is, with a note if the search did not end."""
+    world: SavedWorld, viewpoint: Viewpoint, kind: str, names: list[Name], now: float
+) -> tuple[list[list[Find]], str]:
+    """Of the player whose viewpoint it is, in groups for `limit`, with a note if the search did not end."""
     if not viewpoint.uuid:
         return [], ""
     if kind == "item":
         places = _carried(saved.nbt if (saved := world.player(viewpoint.uuid)) else {}).items()
-        found = [(name, place, stacks) for name in names for place, stacks in places]
         return [
-            replace(find, distance=0)
-            for name, place, stacks in found
-            for find in list(item_finds(name, stacks, viewpoint.block, place))[:limit]
+            [replace(find, distance=0) for find in item_finds(name, stacks, viewpoint.block, place)]
+            for name in names
+            for place, stacks in places
         ], ""
     pets, note = _pets(world, viewpoint.uuid, viewpoint.dimension)
     pets.sort(key=lambda pet: (pet[0] != viewpoint.dimension, math.dist(pet[1].at, viewpoint.position)))
-    finds: list[Find] = []
-    for name in names:
-        matches = (
+    return [
+        [
             replace(find, distance=round(math.dist(find.at, viewpoint.block)))
             if dimension == viewpoint.dimension
             else replace(find, dimension=dimension)
             for dimension, pet in pets
             if (find := creature_find(name, pet, creatures.describe(pet, world.name_of), now))
-        )
-        finds += itertools.islice(matches, limit)
-    return finds, note
+        ]
+        for name in names
+    ], note
 
 
 def _carried(nbt: Json) -> dict[str, list[Json]]:

@@ -49,6 +49,13 @@ def describe(creature: Creature, name_of: Callable[[str], str | None]) -> Entity
     )
 
 
+def on_show(creature: Creature) -> EntityDetails:
+    """What a seller shows to anyone who walks up to it."""
+    if "Offers" not in creature.nbt:
+        return EntityDetails()
+    return replace(describe(creature, lambda _: None), name=None, owner=None, items=None)
+
+
 def stacks(creature: Creature) -> list[Json]:
     """What it is, shows, wears or carries."""
     nbt = creature.nbt

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 from msgspec.structs import replace
@@ -23,15 +23,22 @@ _APART = {"block": 4, "biome": 64}  # nearer finds of one id than this are one: 
 _WHAT_WAS_LEFT = {
     "block": f"Buried blocks were not searched, nor containers more than {NEAR} blocks from a player.",
     "item": f"Only containers within {NEAR} blocks of a player were searched.",
-    "entity": f"Buried ones were not searched. Names and trades are read within {NEAR} blocks of a player.",
+    "entity": f"Buried ones were not searched. Names are read within {NEAR} blocks of a player. Trades at"
+    " another's home may be left out.",
 }
 
 
 class Search:
-    """With `players`, it finds only what they could find for themselves."""
+    """With `players`, it finds only what they could find for themselves. A far mob tells `on_show`."""
 
     def __init__(
-        self, world: SavedWorld, viewpoint: Viewpoint, kind: str, players: Players | None, now: float
+        self,
+        world: SavedWorld,
+        viewpoint: Viewpoint,
+        kind: str,
+        players: Players | None,
+        now: float,
+        on_show: Callable[[Creature], EntityDetails],
     ) -> None:
         self._dimension = world.dimension(viewpoint.dimension)
         self._name_of = world.name_of
@@ -39,6 +46,7 @@ class Search:
         self._origin = viewpoint.block
         self._players = players
         self._now = now
+        self._on_show = on_show
         self._unknown: set[tuple[int, int]] = set()
         self._unread: set[Position] = set()  # containers whose items could not be read
 
@@ -159,7 +167,7 @@ class Search:
         unseen = set() if self._players is None else set(buried(self._dimension, cells, self._players))
         for each in there:
             if (is_open := self._may_open(each.at)) or (each.body and each.cell not in unseen):
-                details = creatures.describe(each, self._name_of) if is_open else EntityDetails()
+                details = creatures.describe(each, self._name_of) if is_open else self._on_show(each)
                 if find := creature_find(name, each, details, self._now):
                     yield find
 

@@ -29,7 +29,7 @@ async def test_a_run_finds_its_players_pets_anywhere_and_nothing_far_or_buried_o
 
     assert await find(wren, "horse") == [2000]
     assert await find(wren, "villager") == [12, 60]
-    assert await find(wren, "nether_star") == [12]
+    assert await find(wren, "nether_star") == [12, 60]
     assert await find(wren, "nether_star", "item") == []
     assert await find(wren, "Opal, Moss", at=[48, 40, 2]) == []
     assert await find(realm.owner, "horse", player="Wren") == [2000, 48]
