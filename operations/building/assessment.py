@@ -85,16 +85,22 @@ def assess(world: SavedWorld, order: Order, library: Library, sight: Sight, look
         picture=image and summary.thumbnail(image),
         revises=request.revise,
     )
+    copied = [at for box in wanted.copied for at in box.positions()]
+    head = (
+        "It is a COPY of what lies between {} {} {} and {} {} {}. ".format(*Box.around(copied))
+        if copied
+        else ""
+    )
     return Assessment(
         Effect.DESTRUCTIVE if planned.is_destructive else Effect.WRITE,
         keys=(asked := keys.needed(difference, spills=bool(planned.spills))),
         commands=keys.gifts(asked),
         amount=len(swaps),
         binding=difference.digest,
-        summary=summary.in_words(planned, shows_ore=True),
-        open_summary=summary.in_words(planned, shows_ore=False),
+        summary=head + summary.in_words(planned, shows_ore=True),
+        open_summary=head + summary.in_words(planned, shows_ore=False),
         pictures=pictures,
-        plan=Prepared(result, difference, order.label, blueprint, planned.destroyed),
+        plan=Prepared(result, difference, order.label, blueprint, planned.destroyed, copied),
     )
 
 

@@ -37,8 +37,9 @@ class Design:
     blocks: Blocks = Factory(dict)
     by_step: list[Blocks] = Factory(list)
     as_given: set[Position] = Factory(set)  # from a schematic or the world, which needs no finishing touches
+    copied: list[Box] = Factory(list)  # what `copy` has read
     footings: set[Position] = Factory(set)  # levelled ground, under which hollows are filled
-    cleared: set[Position] = Factory(set)  # all that `level` and `path` cover
+    cleared: set[Position] = Factory(set)  # all that `level`, `path` and bridges cover
     landscaping: list[dict[Position, str]] = Factory(list)  # each is done whole, and only on wild land
 
 
@@ -156,6 +157,8 @@ class Designer:
                 blocks = dict(self._replacing(step, blocks))
             if step.shape == "level":
                 self._level(Box.around(blocks))
+            if step.is_bridge:
+                self._made.cleared.update(blocks)
             yield blocks
 
     def _level(self, box: Box) -> None:
@@ -211,7 +214,8 @@ class Designer:
         assert step.source
         box, (origin, turns) = Box.of(step.corners), step.source
         frame = Copy(turns=turns, origin=origin)
-        there = self.shown(Box.around([frame.position(*box[:3]), frame.position(*box[3:])]))
+        self._made.copied.append(read := Box.around([frame.position(*box[:3]), frame.position(*box[3:])]))
+        there = self.shown(read)
 
         @functools.cache
         def emptied(state: str) -> Block:
@@ -259,6 +263,8 @@ def _drawn(step: Step, version: int) -> Draw:
             cells = shapes.line(step.corners)
         case "roof" | "hip_roof":
             cells = shapes.roof(box, hollow=hollow, is_hipped=step.shape == "hip_roof")
+        case "arch" if step.is_bridge:
+            cells = shapes.bridge(box, hollow=hollow)
         case "dome" | "cone" | "arch":
             cells = getattr(shapes, step.shape)(box, hollow=hollow)
         case "spiral":

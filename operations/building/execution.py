@@ -2,13 +2,14 @@
 
 import contextlib
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import cast
 
+import trio
 from attrs import evolve
 from msgspec.structs import replace
 
-from toolkit import Assessment, Call, Reading, ToolkitError
+from toolkit import Assessment, Call, Effect, Reading, ToolkitError
 from toolkit._base.errors import clipped
 from toolkit.gamedata import Position
 
@@ -17,20 +18,35 @@ from .results import Build
 from .states import try_states
 
 
-async def checked(call: Call, reading: Reading[Assessment], version: int, *, asks: bool) -> Assessment:
-    """Raises if the game, a zone or a claim would refuse it. An ask then says whose place is at stake."""
+async def checked(
+    call: Call, reading: Reading[Assessment], version: int, *, asks: bool, reach: int | None = None
+) -> Assessment:
+    """Raises if the game, a zone or a claim would refuse it. An ask then says whose place is at stake.
+
+    What a player wants changed within `reach` of another's bed is destructive. A preview does not tell that.
+    """
     assessment = reading.value
     prepared = cast(Prepared, assessment.plan)
     difference = prepared.difference
     assert difference
     await try_states(call, difference, version)
-    is_free = await call.game.check_edit(difference)
-    whose = await _whose(call, difference.dimension, prepared.at_stake) if asks and prepared.at_stake else ""
+    is_free = await call.game.check_edit(difference) or assessment.is_free
+    dimension, others, whose = difference.dimension, [], ""
+    if asks and call.scope.is_woken and not is_free:
+        uuid = (call.caller.serves and call.caller.serves.uuid) or "nobody"
+        others = await _neighbours(call, uuid, dimension, difference.swaps, reach)
+    if asks and prepared.copied:
+        whose += _place_of("what it copies", await _residents(call, dimension, prepared.copied))
+    if others or (asks and prepared.at_stake):
+        whose += _place_of("it", others or await _residents(call, dimension, prepared.at_stake))
+    warning = "It CHANGES blocks at ANOTHER PLAYER'S home. " * bool(others)
     return evolve(
         assessment,
+        effect=Effect.DESTRUCTIVE if others else assessment.effect,
         plan=evolve(prepared, result=replace(prepared.result, stale=reading.stale or None)),
-        summary=assessment.summary + whose,
-        is_free=is_free or assessment.is_free,
+        summary=warning + assessment.summary + whose,
+        open_summary=warning + assessment.open_summary,
+        is_free=is_free,
     )
 
 
@@ -52,17 +68,34 @@ async def carry_out(call: Call, *, preview: bool) -> Build:
     )
 
 
-async def _whose(call: Call, dimension: str, cells: Sequence[Position]) -> str:
-    """For the owner alone. It goes by the claims and beds at both ends of these cells, and in the middle."""
+async def _neighbours(
+    call: Call, uuid: str, dimension: str, cells: Iterable[Position], reach: int | None = None
+) -> list[str]:
+    few = await trio.to_thread.run_sync(  # one in each cube of 2
+        lambda: list({(x >> 1, y >> 1, z >> 1): (x, y, z) for x, y, z in cells}.values())
+    )
+    given = {"reach": reach} if reach else {}
+    return list(await call.invoke("neighbours", uuid=uuid, dimension=dimension, cells=few, **given))
+
+
+async def _residents(call: Call, dimension: str, cells: Sequence[Position]) -> list[str]:
+    """Who sleeps there, or else has a claim or a bed near either end of these cells, or their middle."""
     residents = set[str]()
-    for at in {cells[0], cells[len(cells) // 2], cells[-1]}:
-        with contextlib.suppress(ToolkitError):  # the ask is worth more than this sentence
+    with contextlib.suppress(ToolkitError):  # the ask is worth more than this sentence
+        if sleepers := await _neighbours(call, "nobody", dimension, cells):
+            return sleepers
+        for at in {cells[0], cells[len(cells) // 2], cells[-1]}:
             residents.update(
                 (await call.invoke("home", uuid="nobody", dimension=dimension, at=at))["residents"]
             )
-    if not residents:
-        return " It is not known whose place this is."
     names = await call.unscoped_game.read_world(
         lambda world: sorted({world.name_of(each) or each for each in residents}), max_age=math.inf
     )
-    return f" It is at the place of {clipped(' and '.join(names.value), 200)}."
+    return names.value
+
+
+def _place_of(what: str, names: Sequence[str]) -> str:
+    """For the owner alone."""
+    if not names:
+        return f" It is not known at whose place {what} is."
+    return f" {what.capitalize()} is at the place of {clipped(' and '.join(names), 200)}."

@@ -56,6 +56,18 @@ def _misplaced(steps: Sequence[Step], design: Design, after: States) -> Iterator
             side not in blocks and holds(side) for at in cells for side in neighbours(at, _RESTS_ON)
         ):
             yield f"Most of step {number} floats. Give on_ground or down_to_ground, unless that is meant."
+        elif step.shape == "arch" and not step.is_bridge and step.copies == 1 and _is_sheer(blocks, after):
+            yield f"Nobody can walk onto step {number}. For a bridge with ramps, give it a stairs block."
+
+
+def _is_sheer(arch: Blocks, after: States) -> bool:
+    """Whether it is long, low and bare like a bridge, and its top ends in a drop."""
+    x1, _, z1, x2, y, z2 = box = Box.around(arch)
+    (width, height, depth), x, z = box.size, (x1 + x2) // 2, (z1 + z2) // 2
+    if min(width, depth) < 2 or max(width, depth) < 3 * height or not _fits((x, y + 1, z), after):
+        return False
+    ends = [(x1 - 1, z), (x2 + 1, z)] if width >= depth else [(x, z1 - 1), (x, z2 + 1)]
+    return not all(any(traits.is_wall(after((east, up, south))) for up in (y - 1, y)) for east, south in ends)
 
 
 def _is_mostly(cells: Sequence[Position], test: Callable[[Position], bool]) -> bool:

@@ -83,6 +83,7 @@ class Prepared:
     label: str = ""
     blueprint: Blueprint | None = None
     at_stake: Sequence[Position] = ()  # the cells that may be somebody's
+    copied: Sequence[Position] = ()
 
 
 async def sight_of(call: Call, *, preview: bool) -> Sight:

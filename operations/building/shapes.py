@@ -81,6 +81,31 @@ def arch(box: Box, *, hollow: bool) -> Cells:
             yield at, AIR
 
 
+def bridge(box: Box, *, hollow: bool) -> Cells:
+    """A deck that climbs by stairs from the box's floor at both ends. If it is wide, it has parapets."""
+    axis = 0 if box.size[0] >= box.size[2] else 2
+    across, crown = 2 - axis, max(box.size[axis] // 2 - 1, 1)
+
+    def deck(far: int) -> int:
+        """Its y, so far from the nearer end."""
+        far = min(far, crown)
+        return box.y1 + min(far, int((box.size[1] - 1) * (1 - (1 - far / crown) ** 2) + 0.5))
+
+    for x, z, east, south in _columns(box):
+        at = x, 0, z
+        far = min(at[axis] - box[axis], box[axis + 3] - at[axis])
+        top, is_edge = deck(far), box.size[across] >= 5 and at[across] in (box[across], box[across + 3])
+        for y in range(box.y1, top + HEADROOM + 1):
+            if y > top:
+                yield (x, y, z), "slab" if is_edge and y == top + 1 else AIR
+            elif y == top > deck(far - 1) and not is_edge:
+                yield (x, y, z), f"stairs[facing={_inwards(*((0, south) if axis else (east, 0)))}]"
+            elif y >= deck(far - 2):
+                yield (x, y, z), "whole"
+            elif hollow:
+                yield (x, y, z), AIR
+
+
 def spiral(box: Box) -> Cells:
     """Half steps round a post, from its north side clockwise. The room above them cuts through any floor."""
     width = min(box.size[0], box.size[2])

@@ -15,6 +15,7 @@ from toolkit.helpers import Json
 
 from . import materials, states
 from .materials import Mix
+from .shapes import HEADROOM
 
 MAX_CELLS = 1 << 18
 MAX_OFFSET = 4096
@@ -88,6 +89,10 @@ class Step:
     @property
     def material(self) -> str | None:
         return self.block or _USUAL_BLOCKS.get(self.shape)
+
+    @property
+    def is_bridge(self) -> bool:
+        return self.shape == "arch" and "_stairs" in (self.block or "")
 
     @property
     def copies(self) -> int:
@@ -189,6 +194,7 @@ def _size(step: Step) -> int:
         "line": max(width, height, depth),
         "roof": width * depth + min(width, depth) ** 2,
         "hip_roof": width * depth,
+        "arch": width * (height + HEADROOM * step.is_bridge) * depth,
         "layers": sum(len(row) + 1 for rows in step.layers or () for row in rows),
         "path": round(sum(leg + 9 for leg in legs)) * (step.width or 3) * 5,
         "schematic": 1,

@@ -1,8 +1,7 @@
 """What changed in a place, and putting it back. The modules that need numpy are imported at first use."""
 
 import math
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Annotated, Literal, cast
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from attrs import evolve
 
@@ -12,7 +11,7 @@ from toolkit.worlds import SavedWorld
 
 from ..building import keys
 from ..building.execution import carry_out, checked
-from ..building.order import Prepared, sight_of
+from ..building.order import sight_of
 from ..building.results import Build
 from ..notes.places import PlaceName
 from ..sight.hidden import shows_hidden
@@ -35,6 +34,7 @@ if TYPE_CHECKING:
     from .story import Story
 
 LOWEST, HIGHEST = -2032, 2031
+_HOMESTEAD = 24  # so far from a bed, what was done is likely its sleeper's work
 _BOX = "[x1, y1, z1, x2, y2, z2]"
 
 
@@ -113,24 +113,7 @@ async def _assess(
         return assess(world, wish, sight, version)
 
     reading = await call.unscoped_game.read_world(prepare, max_age=5 if preview else 0)
-    assessment = await checked(call, reading, version, asks=sight.asks)
-    if sight.is_woken and await _is_anothers(call, name, cast(Prepared, assessment.plan).at_stake):
-        warning = "It UNDOES what was done at ANOTHER PLAYER'S home. "
-        return evolve(
-            assessment,
-            effect=Effect.DESTRUCTIVE,
-            summary=warning + assessment.summary,
-        )
-    return assessment
-
-
-async def _is_anothers(call: Call, dimension: str, cells: Sequence[Position]) -> bool:
-    """It goes by one cell in each cube of 16."""
-    uuid = (call.caller.serves and call.caller.serves.uuid) or "nobody"
-    for at in {(x >> 4, y >> 4, z >> 4): (x, y, z) for x, y, z in cells}.values():
-        if (await call.invoke("home", uuid=uuid, dimension=dimension, at=at))["whose"] == "other":
-            return True
-    return False
+    return await checked(call, reading, version, asks=sight.asks, reach=_HOMESTEAD)
 
 
 @operation(

@@ -167,6 +167,20 @@ def test_a_cone_a_dome_and_an_arch_fit_their_box():
     assert side("arch", 0, 0, 0, 8, 4, 0) == ["#########", "##/   /##", "#/     /#", "#       #", "#       #"]
 
 
+@pytest.mark.parametrize(("length", "height"), [(23, 6), (22, 3), (7, 9), (6, 2), (40, 1)])
+def test_an_arch_of_stairs_can_be_walked_from_end_to_end(length, height):
+    blocks = drawn({"shape": "arch", "box": [-2, 0, 0, 2, height - 1, length - 1], "block": "oak_stairs"})
+    feet = 0
+    for z in range(length):
+        y = max(y for y in range(height) if blocks.get((0, y, z), "air") != "air")
+        state = blocks[0, y, z]
+        assert y + 1 - ("south" in state) == feet
+        feet = y + 1 - ("stairs" in state and "south" not in state)
+        assert (blocks[0, y + 2, z], blocks[2, y + 1, z]) == ("air", "oak_slab")
+        assert blocks.get((0, y - 1, z)) in (None, "oak_planks")
+    assert feet == 0
+
+
 def test_a_hip_roof_rises_from_all_four_eaves():
     roof = drawn({"shape": "hip_roof", "box": [0, 0, 0, 8, 0, 4], "block": "oak_stairs"})
     eaves = {"east": (0, 0, 2), "west": (8, 0, 2), "south": (4, 0, 0), "north": (4, 0, 4)}

@@ -55,7 +55,7 @@ class Edits(Feature):
     guard: CommandGuard
     gate: Gate
 
-    operations = ("homes", "operations")
+    operations = ("homes", "neighbours", "operations")
     tables = _TABLES
 
     def register(self) -> None:

@@ -7,11 +7,14 @@ import trio
 from msgspec.structs import replace
 
 from toolkit import Effect, ToolkitError
+from toolkit._base.errors import clipped
 from toolkit._core.calls.call import RunningCall
 from toolkit._features.edits.allowance import served_by
 from toolkit._features.edits.feature import Edits
+from toolkit._features.edits.neighbours import neighbours_at
 from toolkit._features.edits.occupants import naming_only_the_seen
 from toolkit._features.edits.records import Edit, as_differences
+from toolkit._features.edits.restoration import Traces
 from toolkit._features.edits.results import (
     ClaimList,
     EditList,
@@ -92,20 +95,31 @@ async def _assess_undo(call: RunningCall, edit: int) -> Assessment:
         f"It would undo edit {found.id} by {' and '.join(others or [_maker(found)])} ({found.label}): "
         f"up to {len(traces):,} blocks in {list(found.box or ())} of {found.dimension}."
     )
+    residents = await _neighbours(call, traces) if call.scope.is_woken and not is_free else ""
+    summary = "It CHANGES blocks at ANOTHER PLAYER'S home. " * bool(residents) + summary
     return Assessment(
-        Effect.WRITE,
+        Effect.DESTRUCTIVE if residents else Effect.WRITE,
         keys=refused if found.is_undo else {},  # a redo builds
         binding=str(editor.records.family(found)[-1].id),
-        summary=summary,
-        is_free=is_free or not others,
+        summary=summary + f" It is at the place of {residents}." * bool(residents),
+        open_summary=summary,
+        is_free=is_free or not (others or residents),
     )
+
+
+async def _neighbours(call: RunningCall, traces: Traces) -> str:
+    uuid, names = (call.caller.serves and call.caller.serves.uuid) or "nobody", set[str]()
+    for dimension in {dimension for dimension, _ in traces}:
+        cells = [at for where, at in traces if where == dimension]
+        names.update(await neighbours_at(call, uuid, dimension, cells))
+    return clipped(" and ".join(sorted(names)), 200)
 
 
 def _maker(edit: Edit) -> str:
     return f"{edit.agent} for {edit.player}" if edit.player else edit.agent
 
 
-@Declaration(effect=Effect.WRITE, requires=_NEEDS, assess=_assess_undo, worst=Effect.WRITE, timeout=SECONDS)
+@Declaration(effect=Effect.WRITE, requires=_NEEDS, assess=_assess_undo, timeout=SECONDS)
 async def undo(call: RunningCall, edit: EditId) -> Undone:
     """Put back what an edit replaced, but keep what players have changed since."""
     editor = Edits.of(call).editor
