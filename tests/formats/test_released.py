@@ -7,6 +7,7 @@ from pathlib import Path
 import attrs
 import pytest
 from support.rig import refused
+from toolkit._operations.building.revision import Source
 
 from toolkit import Effect, SetupError
 from toolkit._core.lifecycle import open_core
@@ -16,7 +17,7 @@ from toolkit._features.edits.undo import traces_of
 from toolkit._settings.loading import load_settings
 from toolkit._settings.model import Retention
 
-V1, V2, V3, V4 = FORMATS = [Path(__file__).parent / f"v{number}" for number in range(1, 5)]
+V1, V2, V3, V4, V5 = FORMATS = [Path(__file__).parent / f"v{number}" for number in range(1, 6)]
 A_MINUTE_LATER = 1_800_000_060
 
 
@@ -98,7 +99,7 @@ async def test_a_journal_is_copied_whole_before_it_is_migrated(tmp_path, release
         async with open_core(settings, clock=lambda: A_MINUTE_LATER):
             pass
     copies = {path.name: contents(path) for path in tmp_path.rglob("journal-*")}
-    assert copies == ({} if release is V4 else {f"journal-format{release.name[1:]}.sqlite3": before})
+    assert copies == ({} if release is V5 else {f"journal-format{release.name[1:]}.sqlite3": before})
 
 
 async def test_a_migration_that_fails_leaves_the_old_format(tmp_path, monkeypatch):
@@ -137,6 +138,14 @@ async def test_what_format_3_added(tmp_path):
             True,
         )
         assert core.parts[Editor].records.get(1).player == "Wren"
+
+
+async def test_what_format_5_added(tmp_path):
+    async with open_core(restored(V5, tmp_path), clock=lambda: A_MINUTE_LATER) as core:
+        records = core.parts[Editor].records
+        assert Source.of(records.source(1)).steps[0].block == "stone"
+        assert records.describe(records.get(1)).words == "build me a hut"
+        assert await core.client("test").call("audit", player="Wren")
 
 
 async def test_an_agent_that_was_attended_only_by_default_no_longer_is(tmp_path):

@@ -45,7 +45,8 @@ def did_you_mean(word: str, known: Iterable[str]) -> str:
     """A sentence that names the nearest known word, with its leading space; or nothing."""
     import difflib
 
-    nearest = difflib.get_close_matches(word[:80].lower(), list(known), n=1, cutoff=0.5)
+    nearest = difflib.get_close_matches(word := word[:80].lower(), list(known), cutoff=0.5)
+    nearest.sort(key=lambda each: sorted(each) != sorted(word))  # two letters swapped is the likeliest slip
     return f" Did you mean {nearest[0]!r}?" if nearest else ""
 
 

@@ -95,7 +95,11 @@ def grant_warnings(parts: Answering, yeses: Sequence[Grant]) -> list[str]:
         warnings.append(f"{name} cannot use {key}: what it needs is not among its tools, or is switched off.")
     if effect is Effect.DESTRUCTIVE and bounds.is_wide:
         warnings.append(f"{key} is destructive, and this yes covers any arguments, without asking.")
-    if effect is Effect.WRITE and (harmful := ", ".join(_harmful_among(verb, bounds.only or ()))):
+    if (
+        key.startswith(PREFIX)
+        and effect is Effect.WRITE
+        and (harmful := ", ".join(_harmful_among(verb, bounds.only or ())))
+    ):
         warnings.append(f"It will still ask for {harmful}, which only --effect destructive covers.")
     if bounds.follows_speaker and (why := parts.speakers.fakeable()):
         warnings.append(f"No speaker is sure here, so it will still ask: {why}.")

@@ -60,7 +60,7 @@ async def allow(
     if chosen and general.no:
         raise ToolkitError("bad_request", f"A no to {yes.key} stands for everyone. First run {withdrawal}.")
     yeses = [evolve(yes, whom=whom) for whom in chosen or [ANYONE]]
-    warnings = _warnings(parts, yeses)
+    warnings = grant_warnings(parts, yeses)
     done = replace(_record(call, yeses), ask_every_time=False, warnings=warnings)
     if chosen and parts.grants.including(yes):
         note = f"A yes for everyone stands too, so this narrows nothing until you run {withdrawal}."
@@ -79,7 +79,7 @@ async def allow_warnings(
     on: On = None,
 ) -> list[str]:
     """What `allow` would warn of: a misspelt or destructive key, one it cannot use, or a no that stands."""
-    return _warnings(Answering.of(call), [_bounded(call, agent, key, effect, only, max, on)])
+    return grant_warnings(Answering.of(call), [_bounded(call, agent, key, effect, only, max, on)])
 
 
 @Declaration(effect=Effect.WRITE, owner_only=True, aliases={"for": "players"})
@@ -192,12 +192,6 @@ def _record(call: RunningCall, grants: list[Grant]) -> Answered:
         first.agent, first.key, str(first.effect), first.answer, declared.meaning if declared else None
     )
     return replace(done, answers=stored) if first.whom == ANYONE else replace(done, player_answers=stored)
-
-
-def _warnings(parts: Answering, yeses: list[Grant]) -> list[str]:
-    """An operation's subjects are no command's arguments, so none of them is destructive."""
-    is_command = yeses[0].key.startswith(PREFIX)
-    return [each for each in grant_warnings(parts, yeses) if is_command or "--effect destructive" not in each]
 
 
 def _canonical(call: RunningCall, key: str) -> str:

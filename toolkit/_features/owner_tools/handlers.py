@@ -98,8 +98,8 @@ async def _find_player(call: Call, parameter: Parameter, who: str) -> Account | 
     """Or why there is no such player. An offline player's name stands in for their UUID."""
     name = who
     if parameter.from_context:
-        frozen = await call.invoke("context", context_id=who)
-        if not frozen["found"]:
+        frozen = await call.game.context(who)
+        if frozen["status"] != "ok":
             return f"The context {who} is {frozen['status']}, so its speaker is unknown."
         name, who = frozen["context"]["name"], frozen["context"]["uuid"]
         call.scope.check_speaker(who)

@@ -47,8 +47,10 @@ class Recording:
                     nursery.start_soon(self._repeat, self.survey, LOOK_SECONDS)
                 nursery.start_soon(self._repeat, self.age, AGE_SECONDS)
         finally:
+            database = self.past.database
             with trio.move_on_after(5, shield=True):
-                await trio.to_thread.run_sync(self.past.database.close, abandon_on_cancel=True)
+                if not database.close(waits=False):  # its user may in turn be waiting for the event loop
+                    await trio.to_thread.run_sync(database.close, abandon_on_cancel=True)
 
     async def sample(self, world: SavedWorld) -> None:
         """Notes where the players are, and follows the chunks round them."""

@@ -59,11 +59,14 @@ class Database:
         self._lock = threading.RLock()
         self._is_closed = False
 
-    def close(self) -> None:
-        with self._lock:
-            self._is_closed = True
+    def close(self, *, waits: bool = True) -> bool:
+        """False if it is in use, and would have to wait."""
+        self._is_closed = True
+        if is_free := self._lock.acquire(blocking=waits):
             if self._connection:
                 self._connection.close()
+            self._lock.release()
+        return is_free
 
     @contextlib.contextmanager
     def transaction(self) -> Iterator[sqlite3.Connection]:
