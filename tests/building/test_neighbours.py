@@ -38,10 +38,11 @@ def settle(world, name, *bed):
     world.set_respawn(name, *bed)
 
 
-async def test_a_neighbours_house_and_doorstep_need_a_destructive_yes_that_names_him(street):
+@pytest.mark.parametrize("her_bed", [(21, 70, 4), (4, 70, 3)], ids=["next door", "against his wall"])
+async def test_a_neighbours_house_and_doorstep_need_a_destructive_yes_that_names_him(street, her_bed):
     async with street as (rig, wren, edit):
         settle(rig.world, "Moss", 1, 70, 4)
-        settle(rig.world, "Wren", 21, 70, 4)
+        settle(rig.world, "Wren", *her_bed)
         before = snapshot(rig.world)
         for operation, call in (
             ("undo", {"edit": edit}),

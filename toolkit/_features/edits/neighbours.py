@@ -32,7 +32,11 @@ async def neighbours(
 async def neighbours_at(
     call: RunningCall, uuid: str, dimension: str, cells: Sequence[Position], reach: int = DOORSTEP
 ) -> list[str]:
-    """`home` is asked once for each such bed, about the cell that is most clearly its sleeper's."""
+    """For each such bed, `home` is asked about the cell that is most clearly its sleeper's.
+
+    If that is nearer to it than to the player's own, it is also asked about the bed, so that a bed against
+    another's wall gains no share of their house.
+    """
 
     def read(world: SavedWorld) -> list[tuple[str, str, Position]]:
         beds = {who: at for who, (where, at) in respawn_points(world).items() if where == dimension}
@@ -40,7 +44,8 @@ async def neighbours_at(
         for who, bed in beds.items():
             near = (at for at in cells if math.dist(at, bed) <= reach) if box.holds(bed) else ()
             if leads := [(math.dist(at, bed) - (math.dist(at, own) if own else 0), at) for at in near]:
-                found.append((who, world.name_of(who) or who, min(leads)[1]))
+                (lead, cell), name = min(leads), world.name_of(who) or who
+                found += [(who, name, at) for at in ((cell, bed) if lead < 0 else (cell,))]
         return found
 
     names = set()
