@@ -137,7 +137,7 @@ async def commands(
     commands: Annotated[list[str], Param(command=True, min_length=1, max_length=MAX_BATCH)],
     stop_on_error: Annotated[bool, Param(description="Send one at a time")] = False,
 ) -> Commands:
-    """Run many commands in order, far quicker than one by one.
+    """Run many commands in order, quickly.
 
     Check `failed`.
     """

@@ -18,7 +18,7 @@ from .players import find_online
 from .sight.viewpoint import Vector, online_positions
 
 Near = Annotated[
-    str | None, Param(max_length=256, description="The player to centre on; else the first one online")
+    str | None, Param(max_length=256, description="A player; else the first online")
 ]
 Radius = Annotated[float, Param(description="Blocks; 0 is the whole dimension")]
 
@@ -78,7 +78,7 @@ async def entity_summary(
     types: Annotated[str, Param(description="Only these, such as cow,sheep")] = "",
     near: Near = None,
 ) -> Summary:
-    """The entities round a player: counts, crowded chunks and the nearest. For lag, use radius 0."""
+    """Counts of the entities round a player, and the nearest. For lag, use radius 0."""
     reply = await _entities(call, max(radius, 0), near, census=True)
     wanted = {_type_id(name) for name in types.split(",") if name.strip()}
     if limit is None:  # for lag, the counts say it all

@@ -178,7 +178,7 @@ def _saved(name: str | None, uuid: str | None, data: Json) -> SavedPlayer:
     aliases=dict.fromkeys(("id", "contextId"), "context_id"),
 )
 async def context(call: Call, context_id: ContextId) -> ContextBundle:
-    """Who spoke, where they stood and what they looked at, frozen at a chat message, and their last lines."""
+    """Who spoke, where they stood and what they looked at then, and their last lines."""
     known = await call.game.context(context_id)
     status, bundle, lines, notes = known["status"], known["context"], None, None
     if status == "ok":

@@ -148,7 +148,7 @@ async def save(call: Call) -> WorldSave:
 
 @operation(effect=Effect.SPEAK, requires=["mark"])
 async def mark(call: Call, text: Annotated[str, Param(max_length=4096)]) -> Json:
-    """Put a labelled marker in the event stream. Players do not see it."""
+    """Put a marker, which players do not see, among the events."""
     return await call.game.request("mark", text=text)
 
 

@@ -101,7 +101,7 @@ async def terrain(
     site: Annotated[int, Param(ge=1, le=64, description="Side of the sites to find")] = 7,
     dimension: DimensionName = None,
 ) -> Terrain:
-    """Heights, ground, water, biomes, builds and the flattest free sites round a place."""
+    """Heights, ground, biomes, builds and flat free sites round a place."""
     viewpoint = await find_viewpoint(call, context_id, player, at, dimension, place)
     name = viewpoint.dimension
     # Only a mob's data tells a pet, and that is closed to a call whose player is not near it.

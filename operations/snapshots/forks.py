@@ -98,7 +98,7 @@ async def fork(
     freeze: bool = True,
     dimension: str | None = None,
 ) -> Fork:
-    """Snapshot the entities and copy the world's files, with the game frozen meanwhile."""
+    """Freeze the game, snapshot the entities and copy the world's files."""
     world = await _find_world(call, world_dir) if regions else None
     copy = None
     try:

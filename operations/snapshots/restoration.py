@@ -199,7 +199,7 @@ async def restore_tool(
     replace_existing: Annotated[bool, Param(description="Kill what is in the way")] = False,
     strict: Strict = True,
 ) -> Restoration:
-    """Summon a snapshot's entities again and verify them. Only verdict `ok` is success."""
+    """Summon a snapshot's entities again. Only verdict `ok` is success."""
     result = await restore(
         call,
         directory,

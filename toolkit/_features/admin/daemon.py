@@ -235,7 +235,7 @@ async def operations(
 
 @Declaration(effect=Effect.READ, always=True)
 async def whoami(call: RunningCall) -> Identity:
-    """Your role, the owner's standing answers, and which player your user is."""
+    """Your role, your standing answers, and your user's player."""
     agent = call.agent
     grants = Admin.of(call).grants.all(agent.name)
     public = listed([each for each in grants if each.whom.id == EVERYONE and not each.bounds.place])

@@ -70,7 +70,7 @@ async def remind(
     place: Brief = None,
     cancel: Annotated[str | None, Param(max_length=64, description="An id, or all")] = None,
 ) -> Reminded | Pending:
-    """Show a player a message later, even if they are offline now. With no text, list theirs."""
+    """Tell a player something later. With no text, list theirs."""
     parts, agent, is_new = Conversation.of(call), call.agent, any((text, when, every, place))
     if is_new and (cancel or not (text and text.strip() and (when or every))):
         raise ToolkitError(
