@@ -17,9 +17,7 @@ from toolkit.worlds import SavedWorld
 from .players import find_online
 from .sight.viewpoint import Vector, online_positions
 
-Near = Annotated[
-    str | None, Param(max_length=256, description="A player; else the first online")
-]
+Near = Annotated[str | None, Param(max_length=256, description="A player; else the first online")]
 Radius = Annotated[float, Param(description="Blocks; 0 is the whole dimension")]
 
 CROWD = 10  # fewer in a chunk are not worth a mention

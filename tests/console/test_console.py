@@ -7,7 +7,7 @@ import httpx
 import pytest
 import trio
 from support.processes import free_port
-from support.rig import Clock, open_daemon, open_game, open_rig, refused, until
+from support.rig import Clock, is_polled, open_daemon, open_game, open_rig, refused, until
 from toolkit._transports.console import MAX_BODY_BYTES
 
 from toolkit._core.policy.secrets import LINK_SECONDS, MAX_KEPT, SESSION_SECONDS
@@ -111,7 +111,7 @@ async def test_signing_out_ends_that_session_and_its_long_poll(visitor):
 
     async with trio.open_nursery() as nursery:
         nursery.start_soon(poll)
-        await until(lambda: rig.core.events.arrived._waiting)
+        await until(lambda: is_polled(rig))
         assert (await visitor.send("POST", "/api/sign-out", session)).json()["ok"]
         await rig.chat("a secret")
     assert (await visitor.call(session)).status_code == 401

@@ -22,7 +22,7 @@ async def test_java_s_numbers_are_read(scripted):
     )
     async with scripted({"STATE": [STATE], "ENTITIES": [entities]}) as rig:
         assert (await rig.call("entities"))["entities"][0] == {"type": "a", "x": None, "y": None, "z": 0}
-        shown = (await rig.call("entity_summary", radius=0))["shown"]
+        shown = (await rig.call("entity_summary", radius=0, limit=2))["shown"]
         assert shown == [{"type": "b", "x": 0, "y": 0, "z": 3, "distance": 3}, {"type": "a", "z": 0}]
 
 

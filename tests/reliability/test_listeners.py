@@ -6,7 +6,7 @@ import hypothesis.strategies as st
 import pytest
 import trio
 from hypothesis import given
-from support.rig import RawClient, open_daemon, open_rig, plugin, refused, until
+from support.rig import RawClient, is_polled, open_daemon, open_rig, plugin, refused, until
 
 from toolkit import Call, Effect, operation
 from toolkit._base.lines import LineFramer
@@ -164,7 +164,7 @@ async def test_a_client_that_usually_waits_its_turn_can_still_overtake_and_cance
         for _ in range(30):
             assert await is_served(client)
         await client.send({"id": "poll", "method": "events", "params": {"category": "chat", "wait": 60}})
-        await until(lambda: rig.core.events.arrived._waiting)
+        await until(lambda: is_polled(rig))
         assert await is_served(client)
         await client.ask({"id": 2, "method": "cancel", "params": {"id": "poll"}})
         assert (await client.receive())["code"] == "timeout"

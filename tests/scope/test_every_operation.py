@@ -41,8 +41,9 @@ COMMANDS = [
 ]
 # What differs between any two calls. The two that list what has happened meanwhile are only searched.
 PASSING = re.compile(
-    r'"(millis|tick|asOf|age\w*|\w*Millis|\w+Seconds|\w+At|timeOfDay|clock|ask|url|id|due|confirmed|stale)":'
-    r'("[^"]*"|[\w.]+),?|\b[0-9a-f]{10}\b|"conversation":\[.*?"]'
+    r'"(millis|tick|asOf|age\w*|\w*Millis|\w+Seconds|\w+At|timeOfDay|clock|ask|url|id|due|confirmed|stale'
+    r'|recordedSince)":("[^"]*"|[\w.]+),?|\b[0-9a-f]{10}\b|"conversation":\[.*?"]'
+    r'|"blocks":0,|"note":"(There is no record of this place|Nothing is known from before)[^."]*\.",?'
 )
 SHARES = {"radius": 1, "wait": 0}  # how often a parameter is given, to keep the calls quick
 GROWING = ("events", "history")

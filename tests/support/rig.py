@@ -163,6 +163,12 @@ async def until(condition):
         await trio.sleep(0.002)
 
 
+def is_polled(rig):
+    """Whether a call waits for events. Listeners always do, and do not count."""
+    waiting = rig.core.events.arrived._waiting
+    return any(frame.f_code.co_name == "events" for task in waiting for frame, _ in task.iter_await_frames())
+
+
 class RawClient:
     """A JSON-lines client that shares no code with ours but the line framer."""
 

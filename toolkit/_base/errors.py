@@ -46,7 +46,8 @@ def did_you_mean(word: str, known: Iterable[str]) -> str:
     import difflib
 
     nearest = difflib.get_close_matches(word := word[:80].lower(), list(known), cutoff=0.5)
-    nearest.sort(key=lambda each: sorted(each) != sorted(word))  # two letters swapped is the likeliest slip
+    swapped = {word[:at] + word[at + 1] + word[at] + word[at + 2 :] for at in range(len(word) - 1)}
+    nearest.sort(key=lambda each: each not in swapped)  # that is the likeliest slip
     return f" Did you mean {nearest[0]!r}?" if nearest else ""
 
 
