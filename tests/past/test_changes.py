@@ -41,6 +41,7 @@ async def test_who_broke_my_wall(tmp_path, link, options):
     async with open_home(tmp_path, link, **options) as rig:
         await rig.agent()
         rig.world.add_player("Fern", position=(200.5, 70.0, 0.5))
+        rig.world.add_player("Opal", position=(4.5, 72.0, 3.5), game_mode="spectator")  # is never named
         await moss_breaks_in(rig)
         rig.world.set_block(9, 70, 9, "water[level=3]")
         rig.world.set_block(9, 60, 9, "coal_ore")

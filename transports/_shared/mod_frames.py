@@ -53,6 +53,8 @@ def params_for(request: Request, capabilities: Collection[str]) -> Json:
         given = {"radius": _radius(given.get("radius")) or None} if given.get("is_first") else {}
     elif request.op == Op.ENTITIES:
         given = {"dimension": _dimension((given.get("around") or {}).get("dimension"))}
+    elif request.op == Op.STATE:
+        given = {}
     elif request.op == Op.PLAYER:
         given = {"player": given["player"]}
     elif request.op == Op.SNAPSHOT:

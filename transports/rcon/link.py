@@ -145,10 +145,11 @@ class RconLink(Link):
             await self.queries.check_commands_run()
         return count, accounts
 
-    async def _state(self, _: Request) -> Json:
+    async def _state(self, request: Request) -> Json:
         count, accounts = await self._count()
         displays = {account.name: account.display for account in accounts}
-        places = await self.queries.fields_of_all(displays, ("Pos", "Dimension")) if accounts else []
+        paths = ["Pos", "Dimension", *(["playerGameType"] if request.params.get("modes") else [])]
+        places = await self.queries.fields_of_all(displays, paths) if accounts else []
         pairs = zip(accounts, places, strict=True)
         listed = [{"name": account.name, "uuid": account.uuid, **place} for account, place in pairs]
         return await self._server_frame(

@@ -8,6 +8,7 @@ from collections.abc import Awaitable, Callable, Iterator
 import trio
 
 from toolkit._base.errors import ToolkitError
+from toolkit._base.values import Json
 from toolkit._core.game.connection import GameConnection
 from toolkit._features.past.keeper import Keeper
 from toolkit._features.past.own_edits import OwnEdits
@@ -54,11 +55,12 @@ class Recording:
 
     async def sample(self, world: SavedWorld) -> None:
         """Notes where the players are, and follows the chunks round them."""
-        link, state = self._link, {}
+        link, state, spectators = self._link, {}, None
         if link.connected and {"state", "command"} <= link.capabilities:
             with trio.move_on_after(2 * SAMPLE_SECONDS):
                 try:
-                    state = await link.submit(Request(Op.STATE, {})).result()
+                    state = await link.submit(Request(Op.STATE, {"modes": True})).result()
+                    spectators = await self._spectators(state)
                 except ToolkitError as error:
                     log.debug("The players' places are not known. %s", error)
         players = [
@@ -66,14 +68,28 @@ class Recording:
             for each in listed_players(state)
             if each.uuid and each.dimension and (at := each.position)
         ]
-        self._is_watching = "playerList" in state and len(players) == len(state["playerList"])
+        is_whole = "playerList" in state and len(players) == len(state["playerList"])
+        self._is_watching = is_whole and spectators is not None
+        present = [each for each in players if each[0] not in (spectators or ())]
 
         def note() -> Iterator[None]:
             if self._is_watching:
-                self.past.trails.note(players, link.now())
+                self.past.trails.note(present, link.now())
             yield from self.recorder.follow_players(world, [place[1:] for place in players])
 
         await work(note())
+
+    async def _spectators(self, state: Json) -> set[str]:
+        """They leave no trail: they can break nothing, and naming one would give away the staff."""
+        found = set()
+        for each in state.get("playerList") or ():
+            record = each
+            if "gameMode" not in each and "uuid" in each and "player" in self._link.capabilities:
+                reply = await self._link.submit(Request(Op.PLAYER, {"player": each["uuid"]})).result()
+                record = reply.get("player") or {}
+            if record.get("gameMode") == "spectator":
+                found.add(each["uuid"])
+        return found
 
     async def look(self, world: SavedWorld) -> None:
         def jobs() -> Iterator[None]:
