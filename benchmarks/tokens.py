@@ -10,6 +10,7 @@ from pathlib import Path
 
 import trio
 from mcp_front.clients import over_http
+from support.jars import game_files, write_jar
 from support.rig import open_daemon, open_linked_game
 from tokenizers import Tokenizer
 
@@ -27,6 +28,7 @@ CHAT = (
 
 async def measure(link, count):
     with tempfile.TemporaryDirectory() as folder:
+        write_jar(Path(folder, "server/versions/26.2/paper-26.2.jar"), game_files("26.2"))  # for `recipe`
         async with (
             open_linked_game(Path(folder), link) as game,
             open_daemon(game.folder, (game.world, game.server), {"link": link}, transports=["mcp"]) as rig,

@@ -71,7 +71,7 @@ async def _assess(call: Call, name: str | None, **options: Any) -> Assessment:
 async def snapshot(
     call: Call, name: str | None = None, radius: Radius = 0, dimension: str | None = None
 ) -> Json:
-    """Record a dimension's entities, without blocks or players. Reusing a name overwrites."""
+    """Record a dimension's entities, but not players. Reusing a name overwrites."""
     async with call.state.world:
         ack, _ = await _take(call, await _free_name(call, name), radius, dimension)
     return ack

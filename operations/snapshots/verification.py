@@ -103,7 +103,7 @@ async def verify(
 
 @_reads(stands_for="verify")
 async def verify_tool(call: Call, directory: Directory, strict: Strict = True) -> Verification:
-    """Compare the world's entities with a snapshot: order, position and NBT."""
+    """Compare entities with a snapshot: order, position and NBT."""
     return await verify(call, directory, strict=strict)
 
 

@@ -105,7 +105,7 @@ async def ping(call: RunningCall) -> dict[str, bool]:
 
 @Declaration(effect=Effect.READ)
 async def status(call: RunningCall) -> Json:
-    """Whether the game is connected and answering, and the daemon's state."""
+    """Whether the game answers, and the daemon's state."""
     parts, link = Admin.of(call), call.link
     transports = parts.transports.status()
     api = transports.get("jsonl", {})
