@@ -18,7 +18,7 @@ from unittest import mock
 
 import psutil
 from sight import ICE, SAMPLES, repeated, tokens
-from stage import Result, Stage, dial, exchange, request, seconds
+from stage import Daemon, Result, Stage, dial, exchange, request, seconds
 
 from toolkit._features.past.recorder import Recorder
 from toolkit._features.past.recording import FILE
@@ -88,6 +88,17 @@ def past_idle(stage: Stage) -> Iterator[Result]:
     yield Result("Chunks decoded in it", parse.call_count, "<= 0")
 
 
+def wait_for_survey(daemon: Daemon, regions: int) -> None:
+    """A world is surveyed once, when the daemon first meets it."""
+    for _ in range(120):
+        time.sleep(1)
+        for record in daemon.home.rglob(FILE):
+            with contextlib.closing(sqlite3.connect(record)) as stored, contextlib.suppress(sqlite3.Error):
+                if stored.execute("SELECT count(*) FROM surveys").fetchone()[0] >= regions:
+                    return
+    raise TimeoutError("The first survey did not end.")
+
+
 def past_busy(stage: Stage) -> Iterator[Result]:
     """On real terrain, ten players walk straight on and ten place two blocks a second. Snow falls."""
     world, folder, chance = repeated(stage.folder(), 10), str(stage.folder()), random.Random(1)
@@ -123,10 +134,11 @@ def past_busy(stage: Stage) -> Iterator[Result]:
             game.stdin.write("".join(f"{line}\n" for line in lines).encode())
         game.stdin.flush()
 
+    wait_for_survey(daemon, regions=10)
     process, waits = psutil.Process(daemon.process.pid), []
     with dial(daemon.port) as connection, log:
         for second in range(PLAY_SECONDS + 20):
-            if second == 20:  # the first survey, and numpy's import, are over
+            if second == 20:  # numpy has been imported
                 began, used, waits = time.monotonic(), sum(process.cpu_times()[:2]), []
             play(second)
             for _ in range(10):

@@ -69,6 +69,24 @@ def test_every_recorded_moment_reads_back_through_kills_imports_and_removals(fil
         assert files.at(moment) == expected
 
 
+def test_taking_in_a_save_reads_no_other_chunks_history(files):
+    def steps_of_sqlite(y):
+        files.blocks[1, y, 1], steps = "minecraft:oak_planks", []
+        files.save()
+        stored._connection.set_progress_handler(lambda: steps.append(1), 1)
+        files.look()
+        return len(steps)
+
+    stored = files.past.database
+    files.save()
+    files.look()
+    alone = steps_of_sqlite(1)
+    ((other,),) = stored.run("INSERT INTO chunks (dimension, x, z) VALUES ('other', 0, 0) RETURNING id")
+    for at in range(2000):
+        stored.run("INSERT INTO versions (chunk, source, at, seen) VALUES (?,0,?,?)", other, at, at)
+    assert steps_of_sqlite(2) < alone + 2000
+
+
 def test_two_backups_of_an_untouched_chunk_are_taken_newest_first(files):
     files.blocks[1, 1, 1] = "minecraft:oak_planks"
     first, before = files.save(into="older"), files.as_it_is()

@@ -67,9 +67,11 @@ class Past:
                 record = None
             if not record:
                 return number and int(number)
-            last = database.value("SELECT max(seen) FROM versions WHERE chunk=? AND source=?", number, LIVE)
             if digest != (now_digest := zlib.crc32(record.packed)):
                 database.check_room()
+                select = """SELECT max(seen) FROM versions INDEXED BY versions_by_chunk
+                    WHERE chunk=? AND source=?"""
+                last = database.value(select, number, LIVE)
                 # The header counts whole seconds, and a file that was put back has an older time.
                 at = min(record.saved_at + 1, written) if record.saved_at >= abs(saved_at or 1) else math.inf
                 at = max(min(at, self.now()), (last or 0) + 0.001)
