@@ -128,7 +128,7 @@ def test_a_dead_letter_is_retried(server, page):
     server.receiver.status = 400
     server.game.type("Wren: anyone there?")
     visit(page, "Deliveries")
-    retry = page.get_by_role("row").filter(has_text="anyone there?").get_by_role("button")
+    retry = page.get_by_role("row").filter(has_text="anyone there?").get_by_role("button", name="Retry")
     expect(retry).to_be_visible()
     server.receiver.status = 202
     retry.click()

@@ -192,7 +192,7 @@ def test_chat_reads_no_file_and_the_model_has_no_tool_that_we_do_not_name(stack)
 
 
 def test_doctor_proves_each_hop(stack):
-    stack.model.script, stack.model.requests = lambda _: [("mc_whoami", {}), "ok"], []
+    stack.model.script, stack.model.requests = lambda _: [("mc_more", {"tool": "whoami"}), "ok"], []
     checks = json.loads(stack.toolkit("doctor", "--probe", "--json"))["checks"]
     ours = {(each["check"].split()[0], each["status"]) for each in checks if stack.name in each["check"]}
     hops = {"deliveries", "receiver", "agent", "run"} | ({"tools"} if stack.name != "local" else set())

@@ -51,7 +51,10 @@ Outcome = Literal[
 ]
 Text = Annotated[str | None, Param(max_length=256)]
 
-_TEST = "This is the owner's test, and no player spoke. Call the whoami tool once, and then answer: ok."
+_TEST = (
+    "This is the owner's test, and no player spoke. "
+    "Call the whoami tool once, through mc_more if you have that, and then answer: ok."
+)
 
 
 @frozen
