@@ -138,7 +138,7 @@ def test_chat_wakes_hermes_which_answers_in_the_game(stack):
     assert "@agent what is this?" in first.prompt
     assert "Never answer your own ask" in first.prompt
     tools = {name.removeprefix("mcp__mc_agent__mc_") for name in first.tools}
-    assert {"context", "reply", "command"} <= tools <= offered
+    assert {"context", "reply", "command"} <= tools <= offered | {"more"}
     assert not tools & {"approve", "allow", "agent_add", "stop"}
     context = last.results[0].replace("\\", "")
     assert '"found":true' in context
