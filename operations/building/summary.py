@@ -13,11 +13,10 @@ from numpy.typing import NDArray
 from toolkit import Image
 from toolkit._base.errors import clipped
 from toolkit._minecraft.blocks import count_of
-from toolkit.gamedata import AIR, BlockState, Box, Kind, Position, kind_of, traits
+from toolkit.gamedata import AIR, BlockState, Box, Kind, Position, items_inside, kind_of, traits
 from toolkit.worlds import Block, Blocks, Creature, Difference, Dimension, Use
 
 from ..pictures import views
-from ..sight.contents import inside
 from ..sight.fairness import in_sight
 from ..sight.hidden import disguised
 from ..sight.viewpoint import Players
@@ -132,7 +131,7 @@ def _creatures(creatures: Iterable[Creature]) -> dict[str, int]:
 def _items(blocks: Iterable[Block]) -> dict[str, int]:
     names: Counter[str] = Counter()
     for block in (each for each in blocks if each.may_hold_items):
-        for stack in (each for outer in block.stacks for each in (outer, *inside(outer))):
+        for stack in (each for outer in block.stacks for each in (outer, *items_inside(outer))):
             names[clipped(stack["id"].removeprefix("minecraft:"), 48)] += count_of(stack)
         if block.data and "LootTable" in block.data:
             names["unopened loot"] += 1
@@ -188,7 +187,7 @@ def pictures(
     leaves = trees & before.map(lambda state: "_leaves" in state) & ~ours
     trees[:, MARGIN:-MARGIN, MARGIN:-MARGIN] = False  # round the site, they would hide it
     made = ours & np.array([kind_of(state) is Kind.BUILT for state in (*before.palette, *numbers)])[ids]
-    is_overgrown = _share_hidden(made, leaves & ~trees, turns) > 0.15
+    is_overgrown = share_hidden(made, leaves & ~trees, turns) > 0.15
     cut = _in_the_way(before, ours, turns)
     gone = trees | cut | (leaves & is_overgrown)
     ids[gone] = before.ids[gone] = before.palette.index(AIR)
@@ -238,7 +237,7 @@ def _front_half(site: Blocks, ours: NDArray[np.bool_], turns: int) -> NDArray[np
     return front
 
 
-def _share_hidden(shown: NDArray[np.bool_], hiding: NDArray[np.bool_], turns: int) -> float:
+def share_hidden(shown: NDArray[np.bool_], hiding: NDArray[np.bool_], turns: int) -> float:
     south, east = _TOWARDS_EYE[turns % 4]
     shown, hiding = shown[:, ::south, ::east], hiding[:, ::south, ::east]
     shadow = np.zeros_like(shown)
@@ -249,7 +248,7 @@ def _share_hidden(shown: NDArray[np.bool_], hiding: NDArray[np.bool_], turns: in
 
 def _in_the_way(site: Blocks, changed: NDArray[np.bool_], turns: int) -> NDArray[np.bool_]:
     """All that stays and is above and in front of the change, if it would hide a good part of that."""
-    is_hidden = _share_hidden(changed, site.map(traits.is_wall) & ~changed, turns) > 1 / 3
+    is_hidden = share_hidden(changed, site.map(traits.is_wall) & ~changed, turns) > 1 / 3
     south, east = _TOWARDS_EYE[turns % 4]
     changed = changed[:, ::south, ::east]
     front = np.roll(changed, 1, axis=0) & is_hidden

@@ -1,6 +1,5 @@
 """Giving back what a death cost, once, and only what nobody is known to have."""
 
-import itertools
 import json
 import math
 from functools import partial
@@ -13,7 +12,7 @@ from toolkit._base.errors import clipped, printable
 from toolkit._base.loose import as_list, dig
 from toolkit._base.values import Json, Record, digest
 from toolkit.formats import snbt
-from toolkit.gamedata import Item, items_inside
+from toolkit.gamedata import Box, Item, items_inside
 from toolkit.worlds import Block, SavedWorld
 
 from ..players import find_online
@@ -169,11 +168,10 @@ def _found_at(death: Death, stacks: list[Json], world: SavedWorld) -> dict[str, 
         raise ToolkitError(
             "unsupported", "The game has been upgraded since, and commands do not convert items."
         )
-    around = list(itertools.product(range(-NEAR, NEAR + 1, 16), repeat=2))
     chunks = {
-        (dimension, math.floor(x + east) >> 4, math.floor(z + south) >> 4)
-        for dimension, (x, _, z) in death.spots
-        for east, south in around
+        (dimension, x, z)
+        for dimension, position in death.spots
+        for x, z in Box.of([*map(math.floor, position)] * 2).grown(NEAR).chunks()
     }
     lying, stored = list[Json](), as_list(dig((file := world.player(death.uuid)) and file.nbt, "EnderItems"))
     for dimension, x, z in chunks:

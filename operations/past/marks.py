@@ -2,12 +2,12 @@
 
 import numpy as np
 from attrs import evolve
-from numpy.typing import NDArray
 
 from toolkit import Image
 from toolkit.gamedata import AIR, Box, Position, traits
 from toolkit.worlds import Change, Dimension
 
+from ..building.summary import share_hidden
 from ..pictures import views
 from ..pictures.render import covered
 from ..sight.hidden import disguised
@@ -16,7 +16,7 @@ from .episodes import Episode
 WIDEST = 128
 MARGIN = 5
 _WENT, _CAME = "minecraft:red_concrete", "minecraft:lime_concrete"
-_TOWARDS_EYE = {135: (1, 1), 45: (-1, 1), -45: (-1, -1), -135: (1, -1)}  # along z and x, by the yaw
+_TURNS = {135: 2, 45: 1, -45: 0, -135: 3}  # by the yaw
 
 
 def marked(land: Dimension, episodes: list[Episode], *, shows_ore: bool) -> Image:
@@ -36,20 +36,11 @@ def marked(land: Dimension, episodes: list[Episode], *, shows_ore: bool) -> Imag
             ids[y - box.y1, z - box.z1, x - box.x1] = went + (change.has_come and not change.has_gone)
     marks = ids >= went
     walls = blocks.map(traits.is_wall) & ~marks
-    yaw = min(_TOWARDS_EYE, key=lambda each: _hidden(marks, walls, *_TOWARDS_EYE[each]))
+    yaw = min(_TURNS, key=lambda each: share_hidden(marks, walls, _TURNS[each]))
     caption = "Red went or changed, and green came"
-    if _hidden(marks, walls, *_TOWARDS_EYE[yaw]) > marks.sum() / 2:  # as in a room or a mine
+    if share_hidden(marks, walls, _TURNS[yaw]) > 1 / 2:  # as in a room or a mine
         top = np.flatnonzero(marks.any(axis=(1, 2)))[-1]
         ids[top:][~marks[top:]] = blocks.palette.index(AIR)
         caption += f". Cut open at y {box.y1 + top}"
     blocks = evolve(blocks, ids=ids, palette=(*blocks.palette, _WENT, _CAME))
     return Image(views.png(views.corner(blocks, {}, yaw, caption=caption)))
-
-
-def _hidden(marks: NDArray[np.bool_], walls: NDArray[np.bool_], south: int, east: int) -> int:
-    """How many marks lie behind a wall, for an eye that looks down along the diagonal."""
-    marks, walls = marks[:, ::south, ::east], walls[:, ::south, ::east]
-    shadow = np.zeros_like(marks)
-    for y in reversed(range(len(shadow) - 1)):
-        shadow[y, :-1, :-1] = (shadow[y + 1] | walls[y + 1])[1:, 1:]
-    return int((marks & shadow).sum())

@@ -1,7 +1,6 @@
 """How items are made on this server."""
 
 import contextlib
-import itertools
 import math
 from collections import Counter
 from typing import Annotated
@@ -14,7 +13,7 @@ from toolkit._base.errors import did_you_mean
 from toolkit._base.loose import as_list
 from toolkit._base.values import Record
 from toolkit._minecraft.players import Player
-from toolkit.gamedata import Item
+from toolkit.gamedata import Box, Item
 from toolkit.worlds import SavedWorld
 
 from ..inventory import Inventory
@@ -126,8 +125,8 @@ async def _speaker(call: Call) -> tuple[Player | None, Counter[str]]:
 def _kept_near(world: SavedWorld, player: Player) -> Counter[str]:
     if not (player.position and player.dimension):
         return Counter()
-    land, (x, _, z) = world.dimension(player.dimension), map(math.floor, player.position)
-    chunks = itertools.product(*(range(at - NEARBY >> 4, (at + NEARBY >> 4) + 1) for at in (x, z)))
+    land, feet = world.dimension(player.dimension), [*map(math.floor, player.position)]
+    chunks = Box.of(feet * 2).grown(NEARBY).chunks()
     blocks = (each for chunk in chunks for each in land.chunk(*chunk).block_entities.items())
     near = (data for at, data in blocks if player.distance_to(at) <= NEARBY)
     return _count(
